@@ -1,0 +1,1 @@
+"""The Prefect flow, its config and presets, and the command line."""

@@ -1,0 +1,78 @@
+"""A run's progress: bars on a terminal, and a line now and then in a file."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from flows.cli.terminal import terminal
+from flows.cli.wording import duration, stage_label, stage_row, summary
+from storage.records import Manifest
+from storage.runs import StageRecord
+from tasks.display import Display
+
+_SECONDS_BETWEEN_LINES = 60
+
+
+class Estimate:
+    """Time left, at the pace since the first result: start-up would make it far too long."""
+
+    def __init__(self, total: int, done: int) -> None:
+        self._total, self._done = total, done
+        self._first: tuple[float, int] | None = None
+        self._left = ""
+
+    def describe(self, done: int, now: float) -> str:
+        if done != self._done:
+            if self._first is None or done <= self._first[1]:
+                self._first = now, done
+            else:
+                pace = (now - self._first[0]) / (done - self._first[1])
+                self._left = f", about {duration(pace * (self._total - done))} left"
+        self._done = done
+        return f"{done:,} of {self._total:,}{self._left}" if self._total else ""
+
+
+class LiveDisplay(Display):
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+
+    @contextmanager
+    def progress(self, label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+        estimate, last_line = Estimate(total, done), time.monotonic()
+        bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(bar_width=16),
+            TimeElapsedColumn(),
+            TextColumn("{task.fields[state]}"),
+            console=terminal.messages,
+            disable=not terminal.messages.is_terminal,
+            transient=True,
+            refresh_per_second=2,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        task = bar.add_task(label, total=total or None, completed=done, state="")
+
+        def show(done: int) -> None:
+            nonlocal last_line
+            state = estimate.describe(done, time.monotonic())
+            bar.update(task, completed=done, state=state)
+            if bar.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                terminal.note(f"  {label}: {state}")
+
+        with bar:
+            yield show
+
+    def stage_ended(self, entry: StageRecord, manifest: Manifest | None) -> None:
+        if self._as_json:
+            terminal.json([stage_row(entry, manifest)])
+        if manifest:
+            took = f"in {duration(manifest.seconds)}" if entry.state == "built" else ""
+            outcome = f"{entry.state} {took}".strip()
+            terminal.note(f"{stage_label(entry)}: {outcome} ({summary(manifest.counts)})")
+
+    def note(self, message: str) -> None:
+        terminal.note(message)

@@ -1,0 +1,145 @@
+"""Commands that use a model on the text at hand, with no cluster."""
+
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import thenwhat
+from flows.cli import options
+from flows.cli.terminal import terminal
+from storage import names
+from storage.store import Store
+from thenwhat.corpus import read_documents
+from thenwhat.corpus.decoding import read_text
+from thenwhat.corpus.document import Document, Problem
+from thenwhat.errors import InputError
+from thenwhat.models.protocols import Orderer
+from thenwhat.srl import load_labeller
+from thenwhat.srl.extraction import extract_events
+from thenwhat.text import split_sentences
+
+
+def events(
+    file: Annotated[str, Argument(help="A corpus file, or - for standard input.")],
+    as_json: options.Json = False,
+) -> None:
+    """Show the events of one file, dialogue included."""
+    with _as_path(file) as path:
+        read = list(read_documents(path))
+    documents = [document for document in read if isinstance(document, Document)]
+    problems = [f"{file}: {one.detail}" for one in read if isinstance(one, Problem)]
+    if problems and not documents:
+        raise InputError(f"{problems[0]}.")
+    for problem in problems:
+        terminal.note(f"{problem}, so it was left out.")
+
+    rows = (
+        {"doc_id": _doc_id(document, number, file, len(documents)), **asdict(event)}
+        for number, document in enumerate(documents, start=1)
+        for event in _events_of(document)
+    )
+    if as_json:
+        terminal.json(rows)
+    else:
+        columns = ["doc_id"] * (len(documents) > 1) + ["sentence", "predicate", "text"]
+        terminal.table(columns, ([row[column] for column in columns] for row in rows))
+
+
+def _events_of(document: Document) -> list[thenwhat.Event]:
+    sentences = document.sentences or split_sentences(document.text)
+    return extract_events(load_labeller(), [(document.text, sentences)])[0] if sentences else []
+
+
+def _doc_id(document: Document, number: int, file: str, count: int) -> str:
+    return document.name or Path(file).name + (f"#{number}" if count > 1 else "")
+
+
+def order(
+    given: Annotated[
+        list[str] | None, Argument(metavar="[EVENT]...", help="Events in any order.")
+    ] = None,
+    model: Annotated[
+        str,
+        Option(envvar="THENWHAT_MODEL", metavar="NAME|DIR", help="A folder, a name or a version."),
+    ] = names.LATEST,
+    batch: Annotated[
+        str | None,
+        Option("--input", metavar="FILE", help='Lines of {"events": [...]}; - is standard input.'),
+    ] = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Put events in the order in which they happen."""
+    if bool(given) == bool(batch):
+        raise InputError("Give either the events to order, or --input FILE.")
+    if batch:
+        requests = _read_requests(batch)
+        terminal.json(_answers(_load(model, store), requests, batch))
+    elif given:
+        ordering = _load(model, store).order(given).order
+        if as_json:
+            terminal.json([{"order": ordering, "events": given}])
+        else:
+            for place, index in enumerate(ordering, start=1):
+                terminal.print(f"{place}. {given[index]}")
+
+
+def _load(model: str, store: str) -> Orderer:
+    if Path(model).expanduser().is_dir():
+        return thenwhat.load(model)
+    if "/" in model:
+        raise InputError(f"There is no model folder {model}.")
+    return thenwhat.load(names.find_model(Store.existing(store), model))
+
+
+def _read_requests(file: str) -> dict[int, dict[str, Any]]:
+    """Every line is checked before the model loads, so a bad one costs no time."""
+    with _as_path(file) as path:
+        lines = read_text(path).split("\n")
+    requests = {}
+    for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
+        try:
+            request = json.loads(line)
+        except ValueError:
+            raise InputError(f"Line {number} of {file} is not JSON.") from None
+        listed = request.get("events") if isinstance(request, dict) else None
+        if not isinstance(listed, list) or not all(isinstance(one, str) for one in listed):
+            raise InputError(f'Line {number} of {file} has no "events" list of strings.')
+        requests[number] = request
+    return requests
+
+
+def _answers(
+    model: Orderer, requests: dict[int, dict[str, Any]], file: str
+) -> Iterator[dict[str, Any]]:
+    for number, request in requests.items():
+        try:
+            yield {**request, "order": model.order(request["events"]).order}
+        except InputError as error:
+            raise InputError(f"Line {number} of {file}: {error}") from None
+
+
+@contextmanager
+def _as_path(file: str) -> Iterator[Path]:
+    """Readers look at a file more than once, so what comes through a pipe is put in one."""
+    path = Path(file).expanduser()
+    if file != "-" and path.is_file():
+        yield path
+    elif file != "-" and (path.is_dir() or not path.exists()):
+        raise InputError(f"There is no file {file}.")
+    else:
+        with tempfile.NamedTemporaryFile() as copy:
+            with sys.stdin.buffer if file == "-" else path.open("rb") as source:
+                shutil.copyfileobj(source, copy)
+            copy.flush()
+            yield Path(copy.name)

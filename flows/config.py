@@ -1,0 +1,97 @@
+"""A run's config: a preset, then a file, then single `key=value` settings."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import AfterValidator, Field, ValidationError
+
+from flows.presets import PRESETS
+from tasks.config import (
+    ChainConfig,
+    EvaluateConfig,
+    ExtractConfig,
+    IngestConfig,
+    ReportConfig,
+    SampleConfig,
+)
+from thenwhat.config import Config, one_of
+from thenwhat.corpus.decoding import read_text
+from thenwhat.errors import InputError
+from thenwhat.models import TRAINED
+from training.config import TrainConfig
+
+
+class RunConfig(Config):
+    models: Annotated[
+        tuple[Annotated[str, one_of(TRAINED)], ...],
+        Field(min_length=1),
+        AfterValidator(lambda names: tuple(dict.fromkeys(names))),
+    ] = ("temporalbart-indexed",)
+    ingest: IngestConfig = IngestConfig()
+    extract: ExtractConfig = ExtractConfig()
+    chain: ChainConfig = ChainConfig()
+    sample: SampleConfig = SampleConfig()
+    train: TrainConfig = TrainConfig()
+    evaluate: EvaluateConfig = EvaluateConfig()
+    report: ReportConfig = ReportConfig()
+
+    def by_key(self) -> dict[str, Any]:
+        return dict(_flatten(self.model_dump(mode="json")))
+
+
+def resolve(preset: str, file: Path | None = None, settings: Sequence[str] = ()) -> RunConfig:
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset {preset}: choose from {', '.join(PRESETS)}.")
+    values = PRESETS[preset] | (_read(file) if file else {}) | dict(map(_setting, settings))
+    defaults = RunConfig().by_key()
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        if key not in defaults:
+            raise InputError(_unknown(key, list(defaults)))
+        if isinstance(defaults[key], list) and isinstance(value, str):
+            value = [name.strip(" '\"") for name in value.strip("[]").split(",") if name.strip()]
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    try:
+        return RunConfig.model_validate(nested)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(part for part in first["loc"] if isinstance(part, str))
+        why = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise InputError(f"{key} cannot be {first['input']!r}: {why}.") from None
+
+
+def _setting(setting: str) -> tuple[str, str | None]:
+    key, equals, value = (part.strip() for part in setting.partition("="))
+    if not equals:
+        raise InputError(f"--set takes key=value, not {setting}.")
+    return key, None if value == "null" else value
+
+
+def _read(file: Path) -> dict[str, Any]:
+    text = read_text(file)
+    try:
+        values = tomllib.loads(text) if file.suffix == ".toml" else yaml.safe_load(text) or {}
+    except (tomllib.TOMLDecodeError, yaml.YAMLError) as error:
+        raise InputError(f"The config file {file} does not parse ({error}).") from None
+    if not isinstance(values, dict):
+        raise InputError(f"The config file {file} should hold keys and their values.")
+    return dict(_flatten(values))
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _unknown(key: str, known: list[str]) -> str:
+    close = [k for k in known if k.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
+    hint = f"did you mean {' or '.join(close)}?" if close else "--dry-run lists them all."
+    return f"There is no config key {key}: {hint}"

@@ -1,0 +1,1 @@
+"""Artifacts in a store: their identity, manifests, schemas and SQL views."""

@@ -1,0 +1,76 @@
+"""The JSON records of a store. Each carries its format version."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from storage.identity import digest_of
+
+FORMAT = 1
+
+
+class Record(BaseModel):
+    format: int = FORMAT
+
+
+class File(BaseModel):
+    path: str  # relative to the store
+    digest: str
+    size: int
+    rows: int = 0
+
+
+class Output(Record):
+    """What some work wrote, counted and left out."""
+
+    files: dict[str, list[File]] = {}
+    counts: dict[str, int] = {}
+    drops: dict[str, int] = {}
+    details: dict[str, Any] = {}
+
+    @classmethod
+    def merge(cls, parts: Iterable["Output"]) -> Self:
+        files: dict[str, list[File]] = {}
+        counts: Counter[str] = Counter()
+        drops: Counter[str] = Counter()
+        for part in parts:
+            for table, shards in part.files.items():
+                files.setdefault(table, []).extend(shards)
+            counts.update(part.counts)
+            drops.update(part.drops)
+        return cls(files=files, counts=dict(counts), drops=dict(drops))
+
+    def content_digest(self) -> str:
+        return digest_of({table: [f.digest for f in files] for table, files in self.files.items()})
+
+    def rows(self, table: str) -> int:
+        return sum(file.rows for file in self.files.get(table, []))
+
+
+class Reference(BaseModel):
+    """One attempt at one artifact."""
+
+    stage: str
+    artifact: str
+    attempt: int
+    digest: str
+
+
+class Manifest(Output):
+    stage: str
+    stage_version: int
+    artifact: str
+    attempt: int
+    digest: str
+    config: dict[str, Any]
+    revisions: dict[str, Any]
+    inputs: dict[str, Reference]
+    created: str
+    seconds: float
+    libraries: dict[str, str]
+    commit: str | None
+
+    def reference(self) -> Reference:
+        return Reference.model_validate(self, from_attributes=True)

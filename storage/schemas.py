@@ -1,0 +1,74 @@
+"""The Arrow schema of every table in a store."""
+
+import pyarrow as pa
+
+TEXT, INTEGER, NUMBER = pa.string(), pa.int32(), pa.float64()
+
+
+def _schema(**columns: pa.DataType) -> pa.Schema:
+    return pa.schema(columns, metadata={"thenwhat.format": "1"})
+
+
+def _list_of(**fields: pa.DataType) -> pa.DataType:
+    return pa.list_(pa.struct(fields))
+
+
+DOCUMENTS = _schema(
+    doc_id=TEXT,
+    source_id=TEXT,
+    source_name=TEXT,
+    text=TEXT,
+    sentences=_list_of(start=INTEGER, end=INTEGER),
+)
+EVENTS = _schema(
+    doc_id=TEXT,
+    source_id=TEXT,
+    event=INTEGER,
+    sentence=INTEGER,
+    predicate=TEXT,
+    text=TEXT,
+    start=INTEGER,
+    end=INTEGER,
+    arguments=_list_of(role=TEXT, text=TEXT, start=INTEGER, end=INTEGER),
+)
+CHAINS = _schema(
+    chain_id=TEXT,
+    doc_id=TEXT,
+    source_id=TEXT,
+    length=INTEGER,
+    events=_list_of(event=INTEGER, sentence=INTEGER, predicate=TEXT, text=TEXT),
+)
+STORIES = _schema(benchmark=TEXT, doc_id=TEXT, text=TEXT)
+# `events` is the true order. `shown` is the model's input, as positions in `events`.
+EXAMPLES = _schema(
+    example_id=TEXT,
+    doc_id=TEXT,
+    events=_list_of(predicate=TEXT, text=TEXT),
+    shown=pa.list_(INTEGER),
+    words=INTEGER,
+)
+HISTORY = _schema(step=INTEGER, loss=NUMBER, rate=NUMBER, seconds=NUMBER)
+# `gold` and `predicted` are input indices, earliest first.
+PREDICTIONS = _schema(
+    system=TEXT,
+    benchmark=TEXT,
+    example_id=TEXT,
+    doc_id=TEXT,
+    gold=pa.list_(INTEGER),
+    predicted=pa.list_(INTEGER),
+    pairwise_accuracy=NUMBER,
+)
+SCORES = _schema(
+    system=TEXT,
+    benchmark=TEXT,
+    subset=TEXT,
+    metric=TEXT,
+    value=NUMBER,
+    low=NUMBER,
+    high=NUMBER,
+    n=INTEGER,
+    setting=TEXT,
+    examples=TEXT,
+    budget=TEXT,
+    undertrained=pa.bool_(),
+)

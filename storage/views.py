@@ -1,0 +1,62 @@
+"""DuckDB over a store's Parquet files."""
+
+import glob
+from collections.abc import Sequence
+
+import duckdb
+import pyarrow as pa
+
+from storage import artifacts, schemas
+from storage.records import File
+from storage.runs import RunRecord
+from storage.store import Store
+
+# view: the stage that writes it, and its schema
+_VIEWS = {
+    "documents": ("ingest", schemas.DOCUMENTS),
+    "events": ("extract", schemas.EVENTS),
+    "chains": ("chain", schemas.CHAINS),
+    "predictions": ("evaluate", schemas.PREDICTIONS),
+    "scores": ("report", schemas.SCORES),
+}
+
+
+def connect(store: Store) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "temp_directory": store.path("spill"),
+        }
+    )
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def add_view(
+    connection: duckdb.DuckDBPyConnection,
+    name: str,
+    store: Store,
+    files: Sequence[File],
+    schema: pa.Schema,
+) -> None:
+    """Paths never enter the text of a query. With no files, the view is empty."""
+    if files:
+        relation = connection.read_parquet(_patterns(store, files), hive_partitioning=False)
+    else:
+        relation = connection.from_arrow(schema.empty_table())
+    relation.create_view(name)
+
+
+def connect_to_run(store: Store, run: RunRecord) -> duckdb.DuckDBPyConnection:
+    connection = connect(store)
+    for name, (stage, schema) in _VIEWS.items():
+        reference = run.result_of(stage)
+        files = artifacts.load(store, reference).files.get(name, []) if reference else []
+        add_view(connection, name, store, files, schema)
+    return connection
+
+
+def _patterns(store: Store, files: Sequence[File]) -> list[str]:
+    """DuckDB takes every path for a glob, and a store may be called `runs[1]`."""
+    return [glob.escape(store.path(file.path)) for file in files]

@@ -1,0 +1,29 @@
+"""A chain as examples, for training or for a benchmark."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from thenwhat.corruption import corruptions
+
+# Small, because a file is what evaluation hands to a worker and resumes from.
+EVALUATION_EXAMPLES_PER_FILE = 50
+
+
+def examples_of(
+    chain_id: str,
+    doc_id: str,
+    events: Sequence[Mapping[str, Any]],
+    seed: int = 0,
+    shuffles: int = 2,
+    deletion: float = 0.0,
+) -> Iterator[dict[str, Any]]:
+    inputs = corruptions(len(events), f"{seed}/{chain_id}", shuffles, deletion)
+    for number, shown in enumerate(inputs):
+        yield {
+            "example_id": f"{chain_id}/{number}",
+            "doc_id": doc_id,
+            "events": [{"predicate": e["predicate"], "text": e["text"]} for e in events],
+            "shown": shown,
+            # With its tags and its verb, an event is three words longer in the output.
+            "words": sum(len(event["text"].split()) + 3 for event in events),
+        }

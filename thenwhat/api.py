@@ -1,0 +1,25 @@
+"""The library's two entry points. Neither imports torch before it is called."""
+
+import os
+from pathlib import Path
+
+from thenwhat import models, srl
+from thenwhat.errors import InputError
+from thenwhat.event import Event
+from thenwhat.models.protocols import Orderer
+from thenwhat.srl.extraction import extract_events
+from thenwhat.text import split_sentences
+
+
+def events(text: str) -> list[Event]:
+    """The events of an English text, in the order in which it mentions them."""
+    if not isinstance(text, str):
+        raise InputError(f"events() takes one string, not {type(text).__name__}.")
+    return extract_events(srl.load_labeller(), [(text, split_sentences(text))])[0]
+
+
+def load(path: str | os.PathLike[str] | None = None) -> Orderer:
+    """Load the model that `thenwhat run` exported to a folder."""
+    if path is None:
+        raise InputError("No orderer ships with thenwhat: pass the folder of one that you trained.")
+    return models.load_folder(Path(path).expanduser())

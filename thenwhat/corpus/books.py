@@ -1,0 +1,81 @@
+"""Plain text, and Project Gutenberg books less everything that the author did not write."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from thenwhat.corpus.decoding import read_lines
+from thenwhat.corpus.document import Document
+
+_LINES = re.IGNORECASE | re.MULTILINE
+# Either marker may run over several lines.
+_START = re.compile(
+    r"^\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,400}\*+|^\*END[* ]THE SMALL PRINT.*",
+    _LINES,
+)
+_END = re.compile(
+    r"^\W*END (?:OF )?(?:TH(?:E|IS) )?PROJECT GUTENBERG|^\*+PROJECT GUTENBERG ETEXT", _LINES
+)
+_TITLE = re.compile(r"^Title: *(.+)", re.MULTILINE)
+_THE_END = re.compile(r"^[ \t_*]*(?:THE END|The End|FINIS)[._* \t]*$", re.MULTILINE)
+_INSERT = re.compile(
+    r"\[(?:Illustration|Footnote|Sidenote|Transcriber|Picture)(?:[^][]|\[[^][]*\]){0,3000}\]"
+    r"|\[\d{1,3}\]",
+    re.IGNORECASE,
+)
+_NOT_THE_AUTHOR = re.compile(
+    r"project gutenberg|distributed proofread|transcriber|\be-?(?:text|book)s?\b|https?://"
+    r"|\A\W*produced by|all rights reserved|\bcopyright\b|frontispiece|text enclosed by"
+    r"|typographical|\btypos\b|hyphenat",
+    re.IGNORECASE,
+)
+_BOOKSELLING = re.compile(
+    r"\b(?:12|16|18) ?mo\b|\b(?:8vo|4to)\b|post-?paid|per volume|cloth[ -]bound"
+    r"|\bcloth, (?:illus|price|\d|\$)",
+    re.IGNORECASE,
+)
+_BLANK_LINE = re.compile(r"\n(?:[^\S\n]*\n)+")
+_LAST_PAGES = 0.85
+
+
+def read(path: Path) -> Iterator[Document]:
+    text = "".join(read_lines(path))
+    if start := _START.search(text):
+        title = _TITLE.search(text, 0, start.start())
+        yield Document(_body(text[start.end() :]), title[1].strip() if title else None, True)
+    else:
+        yield Document(text, is_book=True)
+
+
+def _body(text: str) -> str:
+    text = _END.split(text, maxsplit=1)[0]
+    # Publishers' advertisements follow the story's last words.
+    last_pages = int(len(text) * _LAST_PAGES)
+    if endings := list(_THE_END.finditer(text, last_pages)):
+        text = text[: endings[-1].start()]
+    elif advertisement := _BOOKSELLING.search(text, last_pages):
+        text = text[: advertisement.end()]
+    paragraphs = _BLANK_LINE.split(_INSERT.sub("", text))
+    margin = _usual_indent(text)
+    return "\n\n".join(
+        paragraph
+        for paragraph in paragraphs
+        if not _NOT_THE_AUTHOR.search(" ".join(paragraph.split()))
+        and not _BOOKSELLING.search(paragraph)
+        and not _is_set_off(paragraph, margin)
+    )
+
+
+def _indents(text: str) -> list[int]:
+    return [len(line) - len(line.lstrip()) for line in text.split("\n") if line.strip()]
+
+
+def _usual_indent(text: str) -> int:
+    indents = sorted(_indents(text))
+    return indents[len(indents) // 4] if indents else 0
+
+
+def _is_set_off(paragraph: str, margin: int) -> bool:
+    """Verse, letters and tables are indented on every line."""
+    indents = _indents(paragraph)
+    return len(indents) > 1 and min(indents) > margin

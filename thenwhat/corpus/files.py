@@ -1,0 +1,58 @@
+"""From the files, folders and globs that a user names to a list of files."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from thenwhat.corpus import FORMATS, has_known_suffix
+from thenwhat.errors import InputError
+
+_SUFFIXES = ", ".join(sorted({s for known in FORMATS.values() for s in known.suffixes if s}))
+
+
+class Listing(NamedTuple):
+    files: list[Path]
+    passed_over: list[Path]  # in no format that we read
+
+
+def find_files(corpus: Sequence[str], outside: Path | None = None) -> Listing:
+    """List a corpus. Folders are searched in depth, less hidden names and the folder `outside`."""
+    files: set[Path] = set()
+    passed_over: set[Path] = set()
+    for entry in corpus:
+        for match in _matches(entry):
+            for path in _walk(match, outside) if match.is_dir() else [match]:
+                # A bare name inside a folder is more often a LICENSE than a story.
+                wanted = has_known_suffix(path) and (path == match or bool(path.suffix))
+                (files if wanted else passed_over).add(Path(os.path.abspath(path)))
+    if not files:
+        raise InputError(
+            f"The corpus is empty: {', '.join(corpus)} has no file that thenwhat reads "
+            f"({_SUFFIXES}, gzipped or not)."
+        )
+    return Listing(sorted(files), sorted(passed_over - files))
+
+
+def _matches(entry: str) -> list[Path]:
+    literal = os.path.expanduser(entry)
+    found = [literal] if os.path.exists(literal) else glob.glob(literal, recursive=True)
+    if not found:
+        raise InputError(f"No file or folder matches {entry}.")
+    return [Path(match) for match in found]
+
+
+def _walk(folder: Path, outside: Path | None) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"The folder {error.filename} cannot be listed ({error.strerror}).")
+
+    seen = {outside.resolve()} if outside else set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = (
+            name
+            for name in folders
+            if not name.startswith(".") and Path(parent, name).resolve() not in seen
+        )
+        yield from (Path(parent, name) for name in names if not name.startswith("."))

@@ -1,0 +1,46 @@
+"""Models by name. To add one, write it and give it a line in `TRAINED` or `BASELINES`."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from thenwhat.errors import InputError
+from thenwhat.formats import check_format
+from thenwhat.models.baselines import RandomOrder, UnchangedInput
+from thenwhat.models.protocols import Orderer
+
+_FORMAT = 1
+_CARD = "thenwhat.json"
+
+
+def _temporalbart(folder: Path, beams: int, indexed: bool) -> Orderer:
+    from thenwhat.models.temporalbart import TemporalBart
+
+    return TemporalBart.from_folder(folder, indexed, beams)
+
+
+TRAINED: dict[str, Callable[[Path, int], Orderer]] = {
+    "temporalbart": partial(_temporalbart, indexed=False),
+    "temporalbart-indexed": partial(_temporalbart, indexed=True),
+}
+BASELINES: dict[str, Callable[[], Orderer]] = {
+    "random": RandomOrder,
+    "unchanged-input": UnchangedInput,
+}
+
+
+def mark_folder(folder: Path, name: str) -> None:
+    """Say which model an exported folder holds."""
+    (folder / _CARD).write_text(json.dumps({"format": _FORMAT, "model": name}) + "\n")
+
+
+def load_folder(folder: Path, beams: int = 4) -> Orderer:
+    card = folder / _CARD
+    try:
+        name = check_format(json.loads(card.read_text()), _FORMAT, card).get("model")
+    except (OSError, json.JSONDecodeError):
+        raise InputError(f"{folder} is not a thenwhat model: it has no readable {_CARD}.") from None
+    if name not in TRAINED:
+        raise InputError(f"{folder} holds a model unknown to this release, {name}.")
+    return TRAINED[name](folder, beams)

@@ -1,0 +1,59 @@
+"""From text to events, with any labeller."""
+
+from collections.abc import Sequence
+
+from thenwhat.event import Argument, Event
+from thenwhat.srl.frames import Frame, Labeller
+from thenwhat.text import Offsets, clean, split_words
+
+_VERB_ROLES = {"V", "C-V"}
+# Halves of contractions, which are no words once they stand alone in an event's text.
+_WHOLE_WORDS = {
+    "n't": "not",
+    "ca": "can",
+    "wo": "will",
+    "sha": "shall",
+    "'ll": "will",
+    "'d": "would",
+    "'m": "am",
+    "'re": "are",
+    "'ve": "have",
+}
+
+
+def extract_events(
+    labeller: Labeller, texts: Sequence[tuple[str, Sequence[Offsets]]]
+) -> list[list[Event]]:
+    """The events of each text, given with its sentences."""
+    sentences = [
+        (owner, number, text, split_words(text, sentence))
+        for owner, (text, offsets) in enumerate(texts)
+        for number, sentence in enumerate(offsets)
+    ]
+    labelled = labeller.frames(
+        [[clean(text[start:end]) for start, end in words] for _, _, text, words in sentences]
+    )
+    events: list[list[Event]] = [[] for _ in texts]
+    for (owner, number, text, words), frames in zip(sentences, labelled, strict=True):
+        events[owner] += (_event(text, number, words, frame) for frame in frames)
+    return events
+
+
+def _event(text: str, sentence: int, words: list[Offsets], frame: Frame) -> Event:
+    spans = []
+    for role, first, after in frame.spans:
+        start, end = words[first][0], words[after - 1][1]
+        spans.append(Argument(role, clean(text[start:end]), start, end))
+    start, end = words[frame.verb]
+    return Event(
+        predicate=_whole(clean(text[start:end])),
+        text=" ".join(_whole(span.text) for span in spans),
+        arguments=tuple(span for span in spans if span.role not in _VERB_ROLES),
+        sentence=sentence,
+        start=start,
+        end=end,
+    )
+
+
+def _whole(span: str) -> str:
+    return _WHOLE_WORDS.get(span, span)

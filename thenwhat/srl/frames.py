@@ -1,0 +1,60 @@
+"""What a semantic role labeller returns, and the BIO tags that spell it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+Words = Sequence[str]
+
+
+class WordKind(IntEnum):
+    OTHER = 0
+    VERB = 1
+    AUXILIARY = 2
+    PARTICLE = 3
+
+
+class Span(NamedTuple):
+    """Words `start` up to, but not including, `end`."""
+
+    role: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One verb's spans in surface order. The verb's own span has the role `V`."""
+
+    verb: int
+    spans: tuple[Span, ...]
+
+    def shifted(self, offset: int) -> "Frame":
+        spans = (Span(role, start + offset, end + offset) for role, start, end in self.spans)
+        return Frame(self.verb + offset, tuple(spans))
+
+
+class Labeller(Protocol):
+    """An SRL back end."""
+
+    def frames(self, sentences: Sequence[Words]) -> list[list[Frame]]:
+        """For each sentence, a frame for each verb that is not an auxiliary."""
+
+
+def spans_from_tags(tags: Sequence[str]) -> tuple[Span, ...]:
+    """Read valid BIO tags."""
+    spans: list[Span] = []
+    for position, tag in enumerate(tags):
+        if tag.startswith("B-"):
+            spans.append(Span(tag[2:], position, position + 1))
+        elif tag.startswith("I-"):
+            spans[-1] = spans[-1]._replace(end=position + 1)
+    return tuple(spans)
+
+
+def tags_from_spans(spans: Sequence[Span], length: int) -> list[str]:
+    tags = ["O"] * length
+    for role, start, end in spans:
+        tags[start:end] = [f"B-{role}"] + [f"I-{role}"] * (end - start - 1)
+    return tags

@@ -1,0 +1,83 @@
+"""PropBank gold spans in CoNLL-2012 columns, and span F1 against them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from thenwhat.errors import InputError
+from thenwhat.srl.frames import Frame, Span, WordKind
+
+_WORD, _POS, _LEMMA, _FRAMESET, _FIRST_ROLES = 3, 4, 6, 7, 11
+_AUXILIARIES = {("be", "03"), ("have", "01"), ("have", "02"), ("do", "01")}
+
+
+@dataclass(frozen=True)
+class GoldSentence:
+    words: list[str]
+    kinds: list[WordKind]
+    frames: list[Frame]  # of verbs only: no auxiliaries, nouns or adjectives
+
+
+def read_propbank(path: Path) -> list[GoldSentence]:
+    if not path.is_file():
+        raise InputError(f"There is no PropBank file at {path}.")
+    lines = path.read_text(encoding="utf-8-sig").splitlines()
+    rows = (line.split() for line in lines if not line.startswith("#"))
+    try:
+        return [_sentence(list(group)) for filled, group in groupby(rows, key=bool) if filled]
+    except IndexError:
+        raise InputError(f"{path} does not have the CoNLL-2012 columns.") from None
+
+
+def _sentence(rows: list[list[str]]) -> GoldSentence:
+    kinds = [_kind(row) for row in rows]
+    predicates = [position for position, row in enumerate(rows) if row[_FRAMESET] != "-"]
+    frames = [
+        Frame(position, _spans([row[column] for row in rows]))
+        for column, position in enumerate(predicates, start=_FIRST_ROLES)
+        if kinds[position] is WordKind.VERB
+    ]
+    return GoldSentence([row[_WORD] for row in rows], kinds, frames)
+
+
+def _kind(row: list[str]) -> WordKind:
+    if row[_POS] == "RP":
+        return WordKind.PARTICLE
+    if not row[_POS].startswith("VB") or row[_FRAMESET] == "-":
+        return WordKind.OTHER
+    return WordKind.AUXILIARY if (row[_LEMMA], row[_FRAMESET]) in _AUXILIARIES else WordKind.VERB
+
+
+def _spans(brackets: list[str]) -> tuple[Span, ...]:
+    spans = []
+    role, start = "", 0
+    for position, cell in enumerate(brackets):
+        if cell.startswith("("):
+            role, start = cell.strip("(*)"), position
+        if cell.endswith(")"):
+            spans.append(Span(role, start, position + 1))
+    return tuple(spans)
+
+
+def span_scores(
+    gold: Sequence[Sequence[Frame]], predicted: Sequence[Sequence[Frame]]
+) -> dict[str, float]:
+    """Precision, recall and F1 of exact (verb, role, span) matches, 0 to 100, `V` excluded."""
+    wanted, found = _arguments(gold), _arguments(predicted)
+    right = 100 * len(wanted & found)
+    return {
+        "precision": right / max(len(found), 1),
+        "recall": right / max(len(wanted), 1),
+        "f1": 2 * right / max(len(wanted) + len(found), 1),
+    }
+
+
+def _arguments(sentences: Sequence[Sequence[Frame]]) -> set[tuple[int, int, Span]]:
+    return {
+        (number, frame.verb, span)
+        for number, frames in enumerate(sentences)
+        for frame in frames
+        for span in frame.spans
+        if span.role != "V"
+    }

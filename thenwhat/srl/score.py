@@ -1,0 +1,30 @@
+"""Score a tagger: `python -m thenwhat.srl.score FILE.conll [--folder DIR]` prints JSON."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from thenwhat.srl import BACKENDS
+from thenwhat.srl.propbank import GoldSentence, read_propbank, span_scores
+from thenwhat.srl.tagger import Tagger
+
+
+def score(tagger: Tagger, gold: list[GoldSentence]) -> dict[str, Any]:
+    words, frames = [one.words for one in gold], [one.frames for one in gold]
+    verbs = [[frame.verb for frame in one.frames] for one in gold]
+    return {
+        "sentences": len(gold),
+        "verbs": sum(map(len, verbs)),
+        "verbs_given": span_scores(frames, tagger.frames(words, verbs)),
+        "end_to_end": span_scores(frames, tagger.frames(words)),
+    }
+
+
+def main(gold: Path, folder: Path = BACKENDS["tagger"].folder) -> None:
+    print(json.dumps({"file": gold.name, **score(Tagger(folder), read_propbank(gold))}, indent=2))
+
+
+if __name__ == "__main__":
+    typer.run(main)

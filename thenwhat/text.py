@@ -1,0 +1,65 @@
+"""Sentences and words of English prose, as offsets so that they point back into the text."""
+
+import re
+import unicodedata
+
+Offsets = tuple[int, int]
+
+# A full stop after one of these never ends a sentence.
+_TITLES = (
+    "mr|mrs|ms|messrs|mme|mlle|dr|prof|st|mt|capt|col|gen|lieut|lt|sgt|rev|hon|gov|vs|e\\.g|i\\.e"
+)
+# After one of these it does, but only before a capital.
+_SHORTENED = r"(?:[a-z]\.)+[a-z]|etc|jr|sr|inc|ltd|co|jan|feb|aug|sept|oct|nov|dec|ft|lbs?|oz"
+_TITLE_OR_INITIAL = re.compile(rf"(?<![\w.'’])(?:(?i:{_TITLES})|[A-HJ-Z]|(?:[A-Z]\.)+[A-LN-Z])$")
+_ABBREVIATION = re.compile(rf"(?<![\w.])(?:{_SHORTENED})$", re.IGNORECASE)
+_POSSIBLE_END = re.compile(
+    r"""(?P<blank>(?:\r\n?+|\n)[^\S\r\n]*[\r\n])
+      | (?<![.!?…])(?P<stop>[.!?…]++["'”’)\]_]*+)(?=\s+["'“‘(\[_]*(?P<next>\S))
+      | (?<=[a-z]{2})[.!?](?=[A-Z][a-z]+\s)""",
+    re.VERBOSE,
+)
+_LETTER = r"(?:[^\W_]|[\u0300-\u036f])"
+_CLITIC = rf"(?:n['’]t|['’](?:s|d|m|ll|re|ve))(?!{_LETTER})"
+_WORD = re.compile(
+    rf"""{_CLITIC} | (?:{_TITLES})\. | (?:[a-z]\.){{2,}} | \d+(?:[.,:]\d+)+ | can(?=not\b)
+       | (?:(?!{_CLITIC})(?:{_LETTER}|(?<={_LETTER})['’](?={_LETTER})))+
+       | -{{2,}} | \.{{2,}} | [^\s_]""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_PLAIN_TYPOGRAPHY = str.maketrans(
+    {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "…": "...", "\u00ad": "", "\ufeff": ""}
+)
+_ITALICS = re.compile(r"(?<![^\W_])_+|_+(?![^\W_])")
+
+
+def clean(text: str) -> str:
+    """One spelling for quotes, dashes and accents, on one line, without `_italics_` marks."""
+    plain = unicodedata.normalize("NFC", text).translate(_PLAIN_TYPOGRAPHY)
+    return " ".join(_ITALICS.sub("", plain).split())
+
+
+def split_sentences(text: str) -> list[Offsets]:
+    ends = [match.end() for match in _POSSIBLE_END.finditer(text) if _ends_sentence(text, match)]
+    sentences = []
+    for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
+        piece = text[start:end]
+        if any(map(str.isalnum, piece)):
+            sentences.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
+    return sentences
+
+
+def _ends_sentence(text: str, match: re.Match[str]) -> bool:
+    if match["blank"]:
+        return True
+    before = text[max(0, match.start() - 12) : match.start()]
+    if match[0] == "." and _TITLE_OR_INITIAL.search(before):
+        return False
+    if not match["stop"] or match["next"].isupper():
+        return True
+    return match["stop"] == "." and not _ABBREVIATION.search(before)
+
+
+def split_words(text: str, sentence: Offsets) -> list[Offsets]:
+    """Words as the treebank cuts them: "didn't" is "did" and "n't", and a hyphen stands alone."""
+    return [match.span() for match in _WORD.finditer(text, *sentence)]

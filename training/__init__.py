@@ -1,0 +1,1 @@
+"""The one training loop, on DeepSpeed ZeRO, and what it trains."""

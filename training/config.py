@@ -1,0 +1,41 @@
+"""The settings of the training loop."""
+
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from thenwhat.config import EXECUTION_ONLY, Config
+
+
+class LoopConfig(Config):
+    steps: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    warmup_steps: NonNegativeInt
+    decay_steps: PositiveInt | None = None
+    weight_decay: NonNegativeFloat = 0.01
+    max_gradient_norm: PositiveFloat = 1.0
+    seed: NonNegativeInt = 0
+    zero_stage: Annotated[int, Field(ge=1, le=3), EXECUTION_ONLY] = 1
+    micro_batch_size: Annotated[PositiveInt, EXECUTION_ONLY] = 32
+    checkpoint_every: Annotated[PositiveInt, EXECUTION_ONLY] = 500
+
+    def rate_at(self, step: int) -> float:
+        """Linear warm-up, then linear decay that reaches zero at `decay_steps`."""
+        if step < self.warmup_steps:
+            return self.learning_rate * (step + 1) / self.warmup_steps
+        end = max(self.decay_steps or 0, self.steps)
+        return self.learning_rate * (end - step) / (end - self.warmup_steps)
+
+
+class TrainConfig(LoopConfig):
+    """TemporalBART's settings. The defaults are the paper's."""
+
+    # The artifact id takes the model's revision instead, since this may be a path.
+    base: Annotated[str, Field(min_length=1), EXECUTION_ONLY] = "facebook/bart-large"
+    steps: PositiveInt = 20_000
+    batch_size: PositiveInt = 64
+    learning_rate: PositiveFloat = 1e-5
+    warmup_steps: NonNegativeInt = 500
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    order_weight: PositiveFloat = 1.0
