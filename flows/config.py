@@ -1,8 +1,9 @@
 """A run's config: a preset, then a file, then single `key=value` settings."""
 
 import difflib
+import json
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,6 +24,8 @@ from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.models import TRAINED
 from training.config import TrainConfig
+
+_PARSERS: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads}
 
 
 class RunConfig(Config):
@@ -75,8 +78,8 @@ def _setting(setting: str) -> tuple[str, str | None]:
 def _read(file: Path) -> dict[str, Any]:
     text = read_text(file)
     try:
-        values = tomllib.loads(text) if file.suffix == ".toml" else yaml.safe_load(text) or {}
-    except (tomllib.TOMLDecodeError, yaml.YAMLError) as error:
+        values = _PARSERS.get(file.suffix.lower(), yaml.safe_load)(text) or {}
+    except (ValueError, yaml.YAMLError) as error:
         raise InputError(f"The config file {file} does not parse ({error}).") from None
     if not isinstance(values, dict):
         raise InputError(f"The config file {file} should hold keys and their values.")

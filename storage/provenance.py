@@ -6,7 +6,16 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-_LIBRARIES = ["thenwhat", "torch", "transformers", "deepspeed", "ray", "prefect", "pyarrow", "duckdb"]
+_LIBRARIES = (
+    "thenwhat",
+    "torch",
+    "transformers",
+    "deepspeed",
+    "ray",
+    "prefect",
+    "pyarrow",
+    "duckdb",
+)
 
 
 @cache

@@ -39,9 +39,6 @@ class RunRecord(Record):
         self.heartbeat = time.time()
         store.replace(f"runs/{self.id}.json", self)
 
-    def result_of(self, stage: str) -> Reference | None:
-        return next((entry.result for entry in self.stages if entry.stage == stage), None)
-
 
 def new_run_id() -> str:
     """Ids sort by starting time."""

@@ -61,7 +61,9 @@ class Store:
         if not self.fs.isfile(path):
             return None
         try:
-            return kind.model_validate(check_format(json.loads(self.fs.cat(path)), FORMAT, path))
+            return kind.model_validate(
+                check_format(json.loads(self.fs.cat_file(path)), FORMAT, path)
+            )
         except InputError:
             raise
         except ValueError as error:

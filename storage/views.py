@@ -7,7 +7,7 @@ import duckdb
 import pyarrow as pa
 
 from storage import artifacts, schemas
-from storage.records import File
+from storage.records import File, Manifest
 from storage.runs import RunRecord
 from storage.store import Store
 
@@ -50,11 +50,31 @@ def add_view(
 
 def connect_to_run(store: Store, run: RunRecord) -> duckdb.DuckDBPyConnection:
     connection = connect(store)
+    made = {
+        entry.stage: artifacts.load(store, entry.result) for entry in run.stages if entry.result
+    }
     for name, (stage, schema) in _VIEWS.items():
-        reference = run.result_of(stage)
-        files = artifacts.load(store, reference).files.get(name, []) if reference else []
+        files = made[stage].files.get(name, []) if stage in made else []
         add_view(connection, name, store, files, schema)
+    if "ingest" in made:
+        _add_file_column(connection, store, made["ingest"], run)
     return connection
+
+
+def _add_file_column(
+    connection: duckdb.DuckDBPyConnection, store: Store, documents: Manifest, run: RunRecord
+) -> None:
+    """No artifact holds a path, but the run knows which file had which digest."""
+    file_of = {
+        shard: run.corpus_files[file]
+        for file, shards in documents.details["shards"].items()
+        for shard in shards
+    }
+    origins = connection.from_arrow(pa.table({"shard": [*file_of], "file": [*file_of.values()]}))
+    patterns = _patterns(store, documents.files["documents"])
+    passages = connection.read_parquet(patterns, filename=True, hive_partitioning=False)
+    joined = passages.join(origins, "parse_filename(filename, true) = shard")
+    joined.select("* EXCLUDE (filename, shard)").create_view("documents")
 
 
 def _patterns(store: Store, files: Sequence[File]) -> list[str]:

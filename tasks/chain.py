@@ -39,7 +39,7 @@ def chain_shard(store: Store, shard: File, config: ChainConfig) -> Output:
     parameters = {"stopwords": sql.read("stopwords.txt").split(), **config.identity()}
     with views.connect(store) as connection:
         views.add_view(connection, "events", store, [shard], schemas.EVENTS)
-        found = connection.execute(sql.read("chains.sql"), parameters).to_arrow_table()
+        found = connection.sql(sql.read("chains.sql"), params=parameters).to_arrow_table()
     if not len(found):
         return Output()
     chains = found.select(schemas.CHAINS.names).cast(schemas.CHAINS).combine_chunks()

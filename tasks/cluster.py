@@ -17,6 +17,8 @@ _BEFORE_IMPORT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled:",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds to loopback
+    # Without a dashboard Ray Train says this every second, to no purpose.
+    "RAY_DEDUP_LOGS_SKIP_REGEX": "Failed to query Ray Train Controller actor state",
 }
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _FOR_WORKERS = {

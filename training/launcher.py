@@ -82,3 +82,4 @@ def _join_ranks(meeting_point: Path, threads: int) -> None:
     torch.set_num_threads(threads)
     store = dist.FileStore(str(meeting_point), ranks)
     dist.init_process_group("nccl" if on_gpu else "gloo", store=store, rank=rank, world_size=ranks)
+    print(f"Joined as rank={rank}, world_size={ranks}, device={device}, threads={threads}")

@@ -34,7 +34,11 @@ def status(store: options.StoreUrl = options.DEFAULT_STORE, as_json: options.Jso
             for e, made in stages
         ],
     )
-    terminal.print(f"\nLog: {opened.path(runs.log_path(run.id))}")
+    terminal.print()
+    for entry, model in stages:
+        if model and entry.system:
+            terminal.print(f"{entry.system}: {names.model_folder(opened, model)}")
+    terminal.print(f"Log: {opened.path(runs.log_path(run.id))}")
     if any(entry.state == "failed" for entry in run.stages):
         terminal.print("The same command again goes on from the failed stage.")
 

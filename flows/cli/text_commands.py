@@ -93,11 +93,15 @@ def order(
 
 
 def _load(model: str, store: str) -> Orderer:
-    if Path(model).expanduser().is_dir():
-        return thenwhat.load(model)
-    if "/" in model:
-        raise InputError(f"There is no model folder {model}.")
-    return thenwhat.load(names.find_model(Store.existing(store), model))
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        if "/" in model:
+            raise InputError(f"There is no model folder {model}.")
+        folder = names.find_model(Store.existing(store), model)
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+    return thenwhat.load(folder)
 
 
 def _read_requests(file: str) -> dict[int, dict[str, Any]]:

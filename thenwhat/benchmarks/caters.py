@@ -1,4 +1,4 @@
-"""CaTeRS (Mostafazadeh et al., 2016) as an ordering task, by appendix D of the TemporalBART paper."""
+"""CaTeRS (Mostafazadeh et al., 2016) as an ordering task, by TemporalBART's appendix D."""
 
 import re
 from collections import Counter, defaultdict

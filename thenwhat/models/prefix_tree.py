@@ -31,7 +31,8 @@ class PrefixTree:
         start = self._bart.config.decoder_start_token_id
         certain = torch.zeros(self._bart.config.vocab_size)
         empty = Prefix(torch.zeros(0, dtype=torch.long), 0.0, certain)
-        return self.extend([(empty, [start, first_token])])[0]
+        [root] = self.extend([(empty, [start, first_token])])
+        return root._replace(log_probability=0.0)
 
     def extend(self, branches: Sequence[tuple[Prefix, Sequence[int]]]) -> list[Prefix]:
         """Add tokens to prefixes, in one pass. Only the prefixes returned can be extended next."""

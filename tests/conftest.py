@@ -1,0 +1,75 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.update(
+    RAY_USAGE_STATS_ENABLED="0",
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+    GLOO_SOCKET_IFNAME="lo",
+    DO_NOT_TRACK="1",
+    PREFECT_SERVER_ANALYTICS_ENABLED="false",
+    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
+    AWS_EC2_METADATA_DISABLED="true",
+    HF_HUB_OFFLINE="1",
+)
+for name in [name for name in os.environ if name.startswith(("THENWHAT_", "PREFECT_API"))]:
+    del os.environ[name]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def store(tmp_path):
+    from storage.store import Store
+
+    # A name that would break a query or a glob that was pasted together.
+    made = Store(str(tmp_path / "it's [a]=store"))
+    made.initialise()
+    return made
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        assert not os.environ.get("CI"), f"CI must run the tests that need {folder}"
+        pytest.skip("needs the public data sets in ../shared/data: see docs/development.md")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_bart(tmp_path_factory):
+    """A real, random BART with a byte-level vocabulary."""
+    import torch
+    from tokenizers.pre_tokenizers import ByteLevel
+    from transformers import BartConfig, BartForConditionalGeneration
+
+    folder = tmp_path_factory.mktemp("tiny-bart")
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", *sorted(ByteLevel.alphabet()), "<mask>"]
+    (folder / "vocab.json").write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
+    (folder / "merges.txt").write_text("#version: 0.2\n")
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 64}
+    config = BartConfig(
+        vocab_size=len(tokens),
+        d_model=32,
+        init_std=0.1,
+        **{f"{side}_{name}": n for side in ("encoder", "decoder") for name, n in sizes.items()},
+    )
+    torch.manual_seed(0)
+    BartForConditionalGeneration(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_bart, tmp_path_factory):
+    """The tiny BART exported, untrained, as TemporalBART-indexed."""
+    from tests.helpers import bart_objective
+
+    folder = tmp_path_factory.mktemp("tiny-model")
+    objective = bart_objective(tiny_bart, folder)
+    objective.export(dict(objective.model.named_parameters()), folder / "model")
+    return folder / "model"

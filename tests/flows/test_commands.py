@@ -1,0 +1,78 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from flows.cli.live_display import Estimate
+from tests.helpers import SAMPLE, json_lines, thenwhat
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["run", "gone.txt"], "No file or folder matches gone.txt"),
+        (["run", "empty.txt"], "The corpus is empty"),
+        (["extract", "folder"], "The corpus is empty"),
+        (["run", "talk.txt"], "yields no chain"),
+        (["run", "bad.jsonl"], "line 1 is not JSON"),
+        (["run", SAMPLE, "--set", "train.speed=1"], "no config key train.speed"),
+        (["run", SAMPLE, "--config", "gone.yaml"], "gone.yaml"),
+        (["run", SAMPLE, "--data", "folder"], "holds no benchmark"),
+        (["run", SAMPLE, "--set", "train.base=./folder"], "not a model folder"),
+        (["extract", "story.txt", "--store", "empty.txt"], "cannot be the store"),
+        (["extract", "story.txt", "--store", "s3://bucket"], "must be a local folder"),
+        (["status"], "There is no store"),
+        (["events", "gone.txt"], "There is no file gone.txt"),
+        (["order"], "Give either"),
+        (["order", "--input", "bad.jsonl"], "Line 1 of bad.jsonl is not JSON"),
+    ],
+)
+def test_bad_input_gets_one_sentence_before_anything_starts(tmp_path, arguments, cause):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "empty.txt").write_text("\n")
+    (tmp_path / "story.txt").write_text("Al woke. Al left.")
+    (tmp_path / "talk.txt").write_text('"Hello," he said. "Go away," she said.')
+    (tmp_path / "bad.jsonl").write_text("Once upon a time")
+    done = thenwhat(*arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr
+    assert done.stderr.count("\n") == 1
+    assert not (tmp_path / "thenwhat-store").exists()
+
+
+def test_the_command_line_starts_without_the_heavy_libraries():
+    code = "import sys, flows.cli; print({'ray', 'prefect', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_dry_run_writes_nothing(tmp_path):
+    done = thenwhat("extract", SAMPLE, "--dry-run", "--json", cwd=tmp_path)
+    [plan] = json_lines(done.stdout)
+    assert (len(plan["files"]), plan["config"]["sample.deletion"]) == (2, 0.15)
+    assert not list(tmp_path.iterdir())
+
+
+def test_events_from_standard_input():
+    done = thenwhat("events", "-", "--json", input="Mia baked a cake. She ate it.")
+    events = json_lines(done.stdout)
+    assert [(e["doc_id"], e["sentence"], e["text"]) for e in events] == [
+        ("-", 0, "Mia baked a cake"),
+        ("-", 1, "She ate it"),
+    ]
+    assert (events[1]["arguments"][0]["role"], done.stderr) == ("ARG0", "")
+
+
+def test_order_answers_each_line(tiny_model):
+    lines = [{"id": 1, "events": ["Al ate", "Al woke", "Al slept"]}, {"events": []}]
+    batch = "\n".join(map(json.dumps, lines))
+    done = thenwhat("order", "--model", tiny_model, "--input", "-", input=batch)
+    first, second = json_lines(done.stdout)
+    assert (first["id"], sorted(first["order"]), second["order"]) == (1, [0, 1, 2], [])
+    assert done.stderr == ""
+
+
+def test_the_estimate_ignores_start_up_and_resumed_work():
+    estimate = Estimate(total=100, done=0)
+    assert estimate.describe(40, now=500) == "40 of 100"
+    assert estimate.describe(50, now=510) == "50 of 100, about 50 s left"

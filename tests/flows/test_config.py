@@ -1,0 +1,56 @@
+import re
+
+import pytest
+
+from flows.config import resolve
+from flows.presets import PRESETS
+from tests.helpers import ROOT
+from thenwhat.errors import InputError
+
+
+def test_the_paper_preset_is_appendix_c():
+    config = resolve("paper")
+    train, sample = config.train, config.sample
+    assert (train.base, train.steps, train.batch_size) == ("facebook/bart-large", 20_000, 64)
+    assert (train.learning_rate, train.warmup_steps, train.order_weight) == (1e-5, 500, 1)
+    assert (sample.chains, sample.shuffles, sample.deletion) == (100_000, 2, 0.15)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.yaml", "train:\n  steps: 7\n  seed: 1\n  learning_rate: 2e-5\n"),
+        ("a.toml", "[train]\nsteps = 7\nseed = 1\nlearning_rate = 2e-5\n"),
+        ("a.json", '{\n\t"train.steps": 7,\n\t"train": {"seed": 1, "learning_rate": 2e-5}\n}'),
+    ],
+)
+def test_a_setting_beats_a_file_which_beats_the_preset(tmp_path, name, text):
+    (tmp_path / name).write_text(text, encoding="utf-16")
+    config = resolve("demo", tmp_path / name, ["train.seed=2", "models=temporalbart"])
+    assert (config.train.steps, config.train.seed, config.train.learning_rate) == (7, 2, 2e-5)
+    assert (config.train.batch_size, config.models) == (8, ("temporalbart",))
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("train.stpes=3", "no config key train.stpes: did you mean train.steps?"),
+        ("seed=3", "did you mean sample.seed or train.seed?"),
+        ("train.steps=0", "train.steps cannot be '0'"),
+        ("train.learning_rate=inf", "train.learning_rate cannot be 'inf'"),
+        ("models=gpt", "one of temporalbart, temporalbart-indexed"),
+        ("train.steps", "key=value"),
+    ],
+)
+def test_a_bad_setting_is_named(setting, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        resolve("cpu", settings=[setting])
+
+
+def test_the_manual_gives_every_key_its_value_in_every_preset():
+    rows = re.findall(r"^\| `([\w.]+)` \|(.*)", (ROOT / "docs/config.md").read_text(), re.MULTILINE)
+    documented = {key: [cell.strip(" `") for cell in row.split("|")] for key, row in rows}
+    for column, preset in enumerate(PRESETS):
+        assert documented.keys() == resolve(preset).by_key().keys()
+        settings = [f"{key}={cells[column]}" for key, cells in documented.items()]
+        assert resolve(preset, settings=settings) == resolve(preset)

@@ -1,0 +1,70 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from storage import artifacts, schemas
+from storage.records import Output
+from storage.store import Store
+from tasks.examples import examples_of
+from training.config import TrainConfig
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "flows" / "sample"
+COMMAND = str(Path(sys.executable).with_name("thenwhat"))
+
+
+def thenwhat(*arguments, **options):
+    command = [COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def publish(store, table, rows, schema):
+    output = Output(files={table: store.write_rows(rows, schema)})
+    return artifacts.publish(store, artifacts.Recipe(table, 1), output, 0)
+
+
+def plain_events(*texts):
+    return [{"predicate": text.split()[-1], "text": text} for text in texts]
+
+
+def bart_objective(base, folder, name="temporalbart-indexed", **settings):
+    """On a toy task: everybody woke, then ate, then slept."""
+    from training.objectives import OBJECTIVES
+
+    store = Store(str(folder))
+    people = ["Al", "Bea", "Cyrus", "Di", "Eleanor", "Flo"]
+    rows = [
+        example
+        for who in people
+        for example in examples_of(
+            who, who, plain_events(f"{who} woke", f"{who} ate", f"{who} slept"), shuffles=6
+        )
+    ]
+    files = [store.path(file.path) for file in store.write_rows(rows, schemas.EXAMPLES)]
+    return OBJECTIVES[name](name, base, files, TrainConfig(**settings))
+
+
+def write_caters(folder, stories):
+    """Brat files from stories given as (sentences, relations), with events marked [like this]."""
+    text, lines, links = "", [], []
+    for number, (sentences, relations) in enumerate(stories):
+        for piece in re.split(r"(\[.*?\])", "\n".join([*sentences, "***\n"])):
+            if piece.startswith("["):
+                piece = piece[1:-1]
+                span = f"{len(text)} {len(text) + len(piece)}"
+                lines.append((f"T{len(lines) + 1}", number, piece, span))
+            text += piece
+        names = {word: name for name, story, word, _ in lines if story == number}
+        links += [f"{kind} Arg1:{names[a]} Arg2:{names[b]}" for a, kind, b in relations]
+    annotations = [f"{name}\tEvent {span}\t{word}" for name, _, word, span in lines]
+    annotations += [f"R{at}\t{link}\t" for at, link in enumerate(links, start=1)]
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "batch.txt").write_text(text)
+    (folder / "batch.ann").write_text("\n".join(annotations) + "\n")
+    return folder

@@ -1,0 +1,123 @@
+import csv
+from collections import Counter
+
+import pytest
+
+from storage import schemas, views
+from tasks import sql
+from tasks.config import SampleConfig
+from tasks.sample import draw_examples
+from tests.helpers import plain_events, publish
+from thenwhat.benchmarks import caters
+from thenwhat.errors import InputError
+
+STORY = (
+    "Ida kept six hens behind the mill. A fox dug under the wire one night. "
+    "Ida heard the noise and ran outside. The fox fled into the barley. She mended the wire."
+)
+
+
+def sampled(store, chains, passages=(), /, **settings):
+    """`chains` are (source, passage, the texts of its events)."""
+    rows = {
+        "chains": [
+            {
+                "chain_id": f"{doc}:{at}",
+                "doc_id": doc,
+                "source_id": source,
+                "length": len(texts),
+                "events": plain_events(*texts),
+            }
+            for at, (source, doc, texts) in enumerate(chains)
+        ],
+        "documents": [{"doc_id": doc, "text": text} for doc, text in passages],
+        "stories": [{"benchmark": "caters", "doc_id": "story", "text": STORY}],
+    }
+    inputs = {n: publish(store, n, rows[n], getattr(schemas, n.upper())) for n in rows}
+    output = draw_examples(store, inputs, SampleConfig(**settings))
+    train, held_out = (list(store.read_rows(output.files[s])) for s in ("train", "held-out"))
+    return train, held_out, output
+
+
+def books(count, passages=3):
+    return [
+        (f"b{book}", f"b{book}-{at}", [f"{book} {at} {verb}" for verb in ("woke", "ate", "slept")])
+        for book in range(count)
+        for at in range(passages)
+    ]
+
+
+def sources(examples):
+    return {example["doc_id"].split("-")[0] for example in examples}
+
+
+def test_splits_are_by_source_and_stay_as_the_corpus_grows(store):
+    train, held_out, _ = sampled(store, books(100), held_out_share=0.2)
+    assert not sources(train) & sources(held_out)
+    assert 10 <= len(sources(held_out)) <= 30
+    _, later, _ = sampled(store, books(150), held_out_share=0.2)
+    assert sources(later) & sources(train + held_out) == sources(held_out)
+
+
+@pytest.mark.parametrize(("count", "expected"), [(1, (1, 0)), (2, (1, 1))])
+@pytest.mark.parametrize("share", [0.0001, 0.9999])
+def test_a_tiny_corpus_still_trains(store, count, expected, share):
+    train, held_out, _ = sampled(store, books(count), held_out_share=share)
+    assert (len(sources(train)), len(sources(held_out))) == expected
+
+
+def test_two_shuffles_with_deletion_in_training_only(store):
+    train, held_out, _ = sampled(store, books(200), chains=400)
+    assert list(Counter(example["doc_id"] for example in train).values()) == [2] * 400
+    assert sum(len(one["shown"]) for one in train) / 2400 == pytest.approx(0.85, abs=0.03)
+    assert {len(example["shown"]) for example in held_out} == {3}
+
+
+def test_the_seed_alone_decides_the_draw(store):
+    first, again, other = (sampled(store, books(20), chains=9, seed=s)[0] for s in (1, 1, 2))
+    assert first == again != other
+
+
+def test_evaluation_stories_and_near_copies_are_removed(store):
+    passages = {
+        "same": STORY.upper().replace(".", "!"),
+        "edited": STORY.replace("six hens", "ducks").replace("barley", "woods"),
+        "part": "A fox dug under the wire one night. Ida heard the noise.",
+        "within": "Rain fell on the town for a week or more. " * 3 + STORY,
+        "unrelated": "Ida heard the noise of a train. She packed a bag and walked to the station.",
+    }
+    chains = [(name, name, [f"{name} ran", f"{name} hid"]) for name in passages]
+    train, held_out, output = sampled(store, chains, passages.items())
+    assert sources(train + held_out) == {"unrelated"}
+    assert output.details["near_copies"] == {"caters": 4}
+
+
+def test_every_chain_is_used_or_counted(store):
+    flawed = [["0 0 WOKE", "0 0 ate", "0 0 slept"], ["Al ran", "Al ran"], ["Al ran", "far " * 70]]
+    chains = [*books(1), *(("b0", "b0-9", texts) for texts in flawed)]
+    _, _, output = sampled(store, chains)
+    assert output.counts["training chains"] == 3
+    assert sorted(output.drops.values()) == [0, 1, 1, 1]
+
+
+def test_nothing_left_is_an_error_that_says_why(store):
+    with pytest.raises(InputError, match="chain with a long event: 3"):
+        sampled(store, books(1), max_event_words=2)
+
+
+@pytest.mark.slow
+def test_the_caters_stories_are_found_in_rocstories(store, shared_data):
+    folder = shared_data / "rocstories"
+    with next(folder.glob("*.csv")).open() as file:
+        documents = [{"doc_id": row[0], "text": " ".join(row[2:])} for row in csv.reader(file)]
+    texts = "".join(path.read_text() for path in caters.files(shared_data / "caters")[1::2])
+    stories = [{"doc_id": str(at), "text": text} for at, text in enumerate(texts.split("***"))]
+    with views.connect(store) as connection:
+        for name, rows in (("documents", documents), ("stories", stories)):
+            schema = getattr(schemas, name.upper())
+            views.add_view(connection, name, store, store.write_rows(rows, schema), schema)
+        connection.execute(sql.read("near_copies.sql"))
+        found = {row[0] for row in connection.sql("SELECT doc_id FROM near_copies").fetchall()}
+    known = set((folder / "ids_also_in_caters.txt").read_text().split())
+    assert known <= found
+    assert len(found - known) < 20

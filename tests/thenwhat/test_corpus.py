@@ -1,0 +1,161 @@
+import gzip
+from collections import Counter
+
+import pytest
+
+from thenwhat.corpus import read_documents
+from thenwhat.corpus.document import Document, Problem
+from thenwhat.corpus.files import find_files
+from thenwhat.corpus.passages import passages
+from thenwhat.errors import InputError
+
+STORY = "Zoë didn’t wait.\nShe left the café.\n"
+BOOK = """The Project Gutenberg eBook of Rafts. Anyone may copy it. Many do.
+
+Title: Rafts
+
+{start}
+
+Produced by Somebody. Thanks are due.
+
+CHAPTER I. The Raft. Its Making.
+
+Ned cut six logs. He tied them
+with _old_ rope.[1]
+
+[Illustration: Ned worked. The logs [sic] rolled.]
+
+"Will it float?" asked Sal. "I doubt it. I do."
+
+The raft floated. Sal's dog barked.
+
+    The river runs. It runs
+    all day. It never stops.
+
+They sailed away.
+
+THE END
+
+Read the next book. It is even better.
+
+{end}
+
+This licence is long. It goes on.
+"""
+
+
+def read(tmp_path, content, name="story.txt"):
+    path = tmp_path / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return list(read_documents(path))
+
+
+def narration(document):
+    return [passage.text for passage in passages(document, document.is_book, Counter())]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_a_story_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end, pack):
+    [document] = read(tmp_path, pack(STORY.replace("\n", line_end).encode(encoding)))
+    assert document.text == STORY
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        (
+            "*** START OF THIS PROJECT GUTENBERG EBOOK RAFTS ***",
+            "*** END OF THIS PROJECT GUTENBERG",
+        ),
+        ("***START OF THE PROJECT GUTENBERG EBOOK\nRAFTS***", "End of Project Gutenberg's Rafts"),
+        (
+            "*END*THE SMALL PRINT! FOR PUBLIC DOMAIN ETEXTS*END*",
+            "*Project Gutenberg Etext of Rafts*",
+        ),
+    ],
+)
+def test_a_book_loses_boilerplate_headings_verse_and_dialogue(tmp_path, start, end):
+    [book] = read(tmp_path, BOOK.format(start=start, end=end))
+    assert book.name == "Rafts"
+    assert narration(book) == [
+        "Ned cut six logs. He tied them with old rope.",
+        "The raft floated. Sal's dog barked. They sailed away.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "speech",
+    [
+        '"Come in. Sit down," she said.',
+        "“Come in!” Ada cried.",
+        "'Come in. Don't stand there,' she said.",
+        "She said, ‘Come in. It’s late.’",
+    ],
+)
+def test_dialogue_parts_passages(speech):
+    text = f"The boys' boat sank. They swam. {speech} Both went in. They dried 'em off."
+    assert narration(Document(text, is_book=True)) == [
+        "The boys' boat sank. They swam.",
+        "Both went in. They dried 'em off.",
+    ]
+
+
+def test_json_lines_keep_their_dialogue_and_survive_bad_records(tmp_path):
+    lines = ['{"id": 7, "text": "\\"Hi,\\" I said. I left."}', "", "{oops", '{"body": "x"}', "[1]"]
+    document, *problems = read(tmp_path, "\n".join(lines), "stories.jsonl")
+    assert (document.name, narration(document)) == ("7", ['"Hi," I said. I left.'])
+    assert [problem.detail[:6] for problem in problems] == ["line 3", "line 4", "line 5"]
+
+
+def test_events_narratives(tmp_path):
+    text = (
+        "<doc_id> A1\n\n<word> Mr. Lee -LRB- 41 -RRB- did n't stay\n<pos> NNP NNP\n"
+        "<word> He said , `` Go . ''\n<doc_id> empty\n<doc_id> A2\n<word> Ann 's dog ran .\n"
+    )
+    first, second = read(tmp_path, text, "news")
+    assert [first.text[a:b] for a, b in first.sentences] == [
+        "Mr. Lee (41) didn't stay",
+        'He said, "Go."',
+    ]
+    assert (first.name, second.name, second.text) == ("A1", "A2", "Ann's dog ran.")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(gzip.compress(STORY.encode())[:-9], "cut short"), (b"\x89PNG\0\0\0\1", "not a text file")],
+)
+def test_an_unreadable_file_names_its_cause(tmp_path, content, cause):
+    [problem] = read(tmp_path, content)
+    assert isinstance(problem, Problem)
+    assert cause in problem.detail
+
+
+def test_files_folders_and_globs(tmp_path):
+    for name in ("a[1].txt", "deep/b.TXT.gz", "NOTES.md", "LICENSE", ".hidden.txt", "out/c.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(STORY)
+    (tmp_path / "deep" / "loop").symlink_to(tmp_path)
+
+    def names(*corpus):
+        return [path.name for path in find_files([*map(str, corpus)], tmp_path / "out").files]
+
+    assert names(tmp_path, tmp_path / "a[1].txt") == ["a[1].txt", "b.TXT.gz"]
+    assert names(tmp_path / "d*" / "*.gz") == ["b.TXT.gz"]
+    with pytest.raises(InputError, match="No file or folder matches"):
+        names(tmp_path, tmp_path / "gone.txt")
+    with pytest.raises(InputError, match="empty"):
+        names(tmp_path / "NOTES.md")
+
+
+@pytest.mark.slow
+def test_no_real_book_leaks_boilerplate(shared_data):
+    for path in find_files([str(shared_data / "novels")]).files:
+        [book] = read_documents(path)
+        text = " ".join(narration(book))
+        assert len(text) > 5000, path
+        for leak in ("Gutenberg", "[Illustration", "Transcriber's", "\ufffd"):
+            assert leak not in text, path
