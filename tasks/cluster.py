@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
 _BYTES_PER_WORKER = 2 * 2**30
@@ -78,7 +78,7 @@ class Cluster(contextlib.ExitStack):
         fitting = min(cpus, int(resources["memory"] // _BYTES_PER_WORKER), most_workers or cpus)
         count = min(self.workers or max(1, fitting), len(jobs))
         worker = ray.remote(num_cpus=1 if count <= cpus else 0)(_Worker)
-        actors = [worker.remote(max(1, cpus // count)) for _ in range(count)]
+        actors: list[Any] = [worker.remote(max(1, cpus // count)) for _ in range(count)]
         try:
             pool = ray.util.ActorPool(actors)
             yield from pool.map_unordered(lambda actor, job: actor.run.remote(job), list(jobs))

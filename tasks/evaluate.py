@@ -34,7 +34,7 @@ def evaluate(
     def predict(system: str) -> Output:
         model = models.get(system)
         folder = names.model_folder(run.store, model) if model else None
-        jobs = []
+        jobs: list[ShardJob] = []
         for benchmark, shards in examples.items():
             pool = Pool(run.store, recipe, [benchmark, system, model.digest if model else None])
             work = partial(

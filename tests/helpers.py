@@ -33,7 +33,7 @@ def plain_events(*texts):
     return [{"predicate": text.split()[-1], "text": text} for text in texts]
 
 
-def bart_objective(base, folder, name="temporalbart-indexed", **settings):
+def bart_objective(base, folder, /, **settings):
     """On a toy task: everybody woke, then ate, then slept."""
     from training.objectives import OBJECTIVES
 
@@ -47,6 +47,7 @@ def bart_objective(base, folder, name="temporalbart-indexed", **settings):
         )
     ]
     files = [store.path(file.path) for file in store.write_rows(rows, schemas.EXAMPLES)]
+    name = "temporalbart-indexed"
     return OBJECTIVES[name](name, base, files, TrainConfig(**settings))
 
 

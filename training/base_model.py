@@ -22,9 +22,11 @@ class BaseModel(NamedTuple):
 
     def fetch(self) -> Path:
         """The folder, with its weights downloaded if need be."""
-        for wanted, any_of in [(_SMALL_FILES, _TOKENIZERS), *((w, _WEIGHTS) for w in _WEIGHTS)]:
-            if self.on_hub and not self._has(any_of):
-                snapshot_download(self.name, revision=self.revision, allow_patterns=wanted)
+        if self.on_hub and not self._has(_TOKENIZERS):
+            snapshot_download(self.name, revision=self.revision, allow_patterns=_SMALL_FILES)
+        for weights in _WEIGHTS:
+            if self.on_hub and not self._has(_WEIGHTS):
+                snapshot_download(self.name, revision=self.revision, allow_patterns=weights)
         if not (self._has(_TOKENIZERS) and self._has(_WEIGHTS)):
             raise InputError(f"The model {self.name} lacks its weights or its tokenizer.")
         return self.folder

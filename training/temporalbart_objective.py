@@ -91,8 +91,7 @@ class TemporalBartObjective:
     def _encode(self, row: dict[str, Any]) -> tuple[list[int], list[int], list[float]]:
         events = [Event(event["predicate"], event["text"]) for event in row["events"]]
         shown: list[int] = row["shown"]
-        config = self.model.bart.config
-        target, weights = [config.decoder_start_token_id, self._tokens.first], [1.0]
+        target, weights = [*self._tokens.opening], [1.0]
         for position, event in enumerate(events):
             segment = self._tokens.segment(
                 event, shown.index(position) if position in shown else None
@@ -104,7 +103,7 @@ class TemporalBartObjective:
             target += segment
             weights += segment_weights
         source = self._tokens.source([events[position] for position in shown])
-        limit = min(_MAX_TOKENS, config.max_position_embeddings)
+        limit = min(_MAX_TOKENS, self.model.bart.config.max_position_embeddings)
         return source[:limit], [*target, self._tokens.last][:limit], [*weights, 1.0][: limit - 1]
 
     def rate_scale(self, parameter_name: str) -> float:
@@ -125,7 +124,7 @@ class TemporalBartObjective:
             bos_token_id=self._tokens.first,
             eos_token_id=self._tokens.last,
             pad_token_id=trained.config.pad_token_id,
-            decoder_start_token_id=trained.config.decoder_start_token_id,
+            decoder_start_token_id=self._tokens.opening[0],
         )
         bart.save_pretrained(folder)
         self._tokenizer.save_pretrained(folder)

@@ -55,7 +55,7 @@ def test_text_that_spells_a_tag_stays_text(tokenizer):
 def test_the_prefix_tree_gives_the_stock_probabilities(bart):
     source = [0, 9, 8, 7, 2]
     tree = PrefixTree(bart, source)
-    root = tree.root(0)
+    root = tree.root([2, 0])
     left, _, right = tree.extend([(root, [5, 6]), (root, [9]), (root, [7, 8, 9])])
     grown = tree.extend([(right, [11]), (left, [12, 13]), (right, [14, 15])])
     for prefix, output in zip(

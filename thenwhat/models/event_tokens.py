@@ -22,6 +22,7 @@ class EventTokens:
         self.indexed = indexed
         vocabulary = tokenizer.get_vocab()
         self.first, self.last = vocabulary["<s>"], vocabulary["</s>"]
+        self.opening = [self.last, self.first]  # BART's decoder starts from </s>
         self._event, self._arguments = vocabulary[EVENT_TAG], vocabulary[ARGUMENTS_TAG]
         self._indexed = [vocabulary[tag] for tag in INDEXED_TAGS]
 

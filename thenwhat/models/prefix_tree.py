@@ -27,11 +27,11 @@ class PrefixTree:
         self._source = [_keys_values(layer.encoder_attn, encoded) for layer in self._decoder.layers]
         self._cache = [keys_values[:, :, :0] for keys_values in self._source]
 
-    def root(self, first_token: int) -> Prefix:
-        start = self._bart.config.decoder_start_token_id
+    def root(self, opening: Sequence[int]) -> Prefix:
+        """The prefix of tokens that every output starts with."""
         certain = torch.zeros(self._bart.config.vocab_size)
         empty = Prefix(torch.zeros(0, dtype=torch.long), 0.0, certain)
-        [root] = self.extend([(empty, [start, first_token])])
+        [root] = self.extend([(empty, opening)])
         return root._replace(log_probability=0.0)
 
     def extend(self, branches: Sequence[tuple[Prefix, Sequence[int]]]) -> list[Prefix]:

@@ -58,7 +58,7 @@ class TemporalBart:
     @torch.inference_mode()
     def _search(self, source: list[int], segments: list[list[int]]) -> list[int]:
         tree = PrefixTree(self._bart, source)
-        beams = [_Beam((), tree.root(self._tokens.first))]
+        beams = [_Beam((), tree.root(self._tokens.opening))]
         for _ in segments:
             moves = [(b, at) for b in beams for at in range(len(segments)) if at not in b.order]
             if self._tokens.indexed:

@@ -25,7 +25,7 @@ class Pieces(NamedTuple):
 
 
 def to_pieces(tokenizer: Tokenizer, sentences: Sequence[Words]) -> Pieces:
-    first, last, unknown = map(tokenizer.token_to_id, ("[CLS]", "[SEP]", "[UNK]"))
+    first, unknown, last = tokenizer.encode("[UNK]").ids  # between [CLS] and [SEP]
     pieces_of = {
         word: tokenizer.encode(word, add_special_tokens=False).ids[:MAX_PIECES_PER_WORD]
         for word in {word for words in sentences for word in words}
