@@ -54,7 +54,11 @@ def resolve(preset: str, file: Path | None = None, settings: Sequence[str] = ())
     nested: dict[str, Any] = {}
     for key, value in values.items():
         if key not in defaults:
+            if value is None and key in RunConfig.model_fields:
+                continue  # a section with nothing in it
             raise InputError(_unknown(key, list(defaults)))
+        if isinstance(value, bool):
+            raise InputError(f"{key} cannot be {value}: it is not a switch.")
         if isinstance(defaults[key], list) and isinstance(value, str):
             value = [name.strip(" '\"") for name in value.strip("[]").split(",") if name.strip()]
         section, _, name = key.rpartition(".")

@@ -5,6 +5,8 @@ import unicodedata
 
 Offsets = tuple[int, int]
 
+BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n)+")
+
 # A full stop after one of these never ends a sentence.
 _TITLES = (
     "mr|mrs|ms|messrs|mme|mlle|dr|prof|st|mt|capt|col|gen|lieut|lt|sgt|rev|hon|gov|vs|e\\.g|i\\.e"

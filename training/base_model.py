@@ -43,7 +43,10 @@ def locate(name: str) -> BaseModel:
     else:
         snapshot = _hub_config(name).parent
         base = BaseModel(name, snapshot.name, snapshot, True)
-    kind = json.loads((base.folder / "config.json").read_text()).get("model_type")
+    try:
+        kind = json.loads((base.folder / "config.json").read_bytes())["model_type"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"train.base is {name}, whose config.json names no model type.") from None
     if kind != "bart":
         raise InputError(f"train.base must be a BART model, and {name} is {kind}.")
     return base

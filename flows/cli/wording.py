@@ -51,6 +51,10 @@ def show_scores(store: Store, version: Version) -> None:
     terminal.print()
     for system, budget in {s["system"]: s["budget"] for s in scores if s["budget"]}.items():
         terminal.print(f"{system}: {budget}")
+    if any(score["budget"] and score["setting"] == "zero-shot" for score in scores):
+        terminal.print(
+            "zero-shot: unless your corpus shares the benchmark's source (report.in_domain)"
+        )
     if any(score["undertrained"] for score in scores):
         terminal.print("* undertrained: the interval does not lie above chance, which is 50")
 

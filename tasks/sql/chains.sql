@@ -47,8 +47,9 @@ finished AS (
     WHERE len(path) = $max_events
        OR NOT EXISTS (FROM links l WHERE l.doc_id = p.doc_id AND l.earlier = p.path[-1])
 ),
+-- By path and not by id, so that copies of a passage keep the same chains and are known as copies.
 ranked AS (
-    SELECT *, row_number() OVER (PARTITION BY doc_id, path[1] ORDER BY md5(chain_id)) AS place,
+    SELECT *, row_number() OVER (PARTITION BY doc_id, path[1] ORDER BY md5(path::VARCHAR)) AS place,
            count(*) OVER () AS paths_found
     FROM finished
 )

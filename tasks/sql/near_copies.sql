@@ -1,21 +1,22 @@
 -- Passages that are an evaluation story, a near copy of one, a part of one, or hold one.
 -- Texts are compared as sets of four-word runs, without case or punctuation.
-CREATE MACRO runs_of(words) AS list_distinct(
-    [array_to_string(words[start:start + 3], ' ') FOR start IN range(1, len(words) - 2)]
-);
-CREATE MACRO word_runs(text) AS runs_of(regexp_extract_all(lower(text), '[\p{L}\p{N}]+'));
-
 CREATE TABLE near_copies AS
 WITH
-story AS (
-    SELECT benchmark, doc_id, len(runs) AS size, unnest(runs) AS run
-    FROM (SELECT benchmark, doc_id, word_runs(text) AS runs FROM stories)
+texts AS NOT MATERIALIZED (
+    SELECT true AS is_story, benchmark, doc_id, text FROM stories
+    UNION ALL
+    SELECT false, NULL, doc_id, text FROM documents WHERE EXISTS (FROM stories)
 ),
-passage AS (
-    SELECT doc_id, len(runs) AS size, unnest(runs) AS run
-    FROM (SELECT doc_id, word_runs(text) AS runs FROM documents WHERE EXISTS (FROM stories))
+runs AS NOT MATERIALIZED (
+    SELECT is_story, benchmark, doc_id, len(words) - 3 AS size,
+           unnest(words) || ' ' || unnest(words[2:]) || ' ' || unnest(words[3:]) || ' '
+               || unnest(words[4:]) AS run
+    FROM (SELECT *, regexp_extract_all(lower(text), '[\p{L}\p{N}]+') AS words FROM texts)
 )
 SELECT DISTINCT story.benchmark, passage.doc_id
-FROM passage JOIN story USING (run)
+FROM runs passage JOIN runs story USING (run)
+WHERE story.is_story AND NOT passage.is_story
 GROUP BY story.benchmark, story.doc_id, story.size, passage.doc_id, passage.size
-HAVING count(*) >= greatest(0.3 * least(story.size, passage.size), least(5, story.size));
+-- Eight runs are about two sentences. Fewer count only if they are much of a short text.
+HAVING count(DISTINCT run)
+    >= least(8, greatest(5, 0.3 * least(story.size, passage.size)), story.size)

@@ -20,6 +20,7 @@ from tests.helpers import SAMPLE, json_lines, thenwhat
         (["run", SAMPLE, "--config", "gone.yaml"], "gone.yaml"),
         (["run", SAMPLE, "--data", "folder"], "holds no benchmark"),
         (["run", SAMPLE, "--set", "train.base=./folder"], "not a model folder"),
+        (["run", SAMPLE, "--set", "train.base=."], "names no model type"),
         (["extract", "story.txt", "--store", "empty.txt"], "cannot be the store"),
         (["extract", "story.txt", "--store", "s3://bucket"], "must be a local folder"),
         (["status"], "There is no store"),
@@ -30,6 +31,7 @@ from tests.helpers import SAMPLE, json_lines, thenwhat
 )
 def test_bad_input_gets_one_sentence_before_anything_starts(tmp_path, arguments, cause):
     (tmp_path / "folder").mkdir()
+    (tmp_path / "config.json").write_text("{")
     (tmp_path / "empty.txt").write_text("\n")
     (tmp_path / "story.txt").write_text("Al woke. Al left.")
     (tmp_path / "talk.txt").write_text('"Hello," he said. "Go away," she said.')

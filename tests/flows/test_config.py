@@ -47,6 +47,12 @@ def test_a_bad_setting_is_named(setting, message):
         resolve("cpu", settings=[setting])
 
 
+def test_an_empty_section_is_fine_but_true_is_no_number(tmp_path):
+    (tmp_path / "a.yaml").write_text("sample:\ntrain:\n  steps: true\n")
+    with pytest.raises(InputError, match="steps cannot be True"):
+        resolve("cpu", tmp_path / "a.yaml")
+
+
 def test_the_manual_gives_every_key_its_value_in_every_preset():
     rows = re.findall(r"^\| `([\w.]+)` \|(.*)", (ROOT / "docs/config.md").read_text(), re.MULTILINE)
     documented = {key: [cell.strip(" `") for cell in row.split("|")] for key, row in rows}

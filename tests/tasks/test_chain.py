@@ -59,6 +59,11 @@ def test_paths_do_not_grow_exponentially(store):
     assert {events[at][0] for chain in found for at in chain} == set(range(100))
 
 
+def test_copies_of_a_passage_keep_the_same_chains(store):
+    events = [(sentence, "Ann") for sentence in range(5) for _ in range(2)]
+    assert chains(store, events, events) == sorted(chains(store, events) * 2)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_every_chain_obeys_the_rule(store, seed):
     chance = random.Random(seed)

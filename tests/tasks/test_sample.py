@@ -84,12 +84,15 @@ def test_evaluation_stories_and_near_copies_are_removed(store):
         "edited": STORY.replace("six hens", "ducks").replace("barley", "woods"),
         "part": "A fox dug under the wire one night. Ida heard the noise.",
         "within": "Rain fell on the town for a week or more. " * 3 + STORY,
+        "excerpt": "Snow lay deep on every roof of the town, and no cart had come up the pass "
+        "since the first week of autumn, when the last of the hay was sold at the fair. "
+        "A fox dug under the wire one night. Ida heard the noise.",
         "unrelated": "Ida heard the noise of a train. She packed a bag and walked to the station.",
     }
     chains = [(name, name, [f"{name} ran", f"{name} hid"]) for name in passages]
     train, held_out, output = sampled(store, chains, passages.items())
     assert sources(train + held_out) == {"unrelated"}
-    assert output.details["near_copies"] == {"caters": 4}
+    assert output.details["near_copies"] == {"caters": 5}
 
 
 def test_every_chain_is_used_or_counted(store):

@@ -83,8 +83,26 @@ def test_a_book_loses_boilerplate_headings_verse_and_dialogue(tmp_path, start, e
     assert book.name == "Rafts"
     assert narration(book) == [
         "Ned cut six logs. He tied them with old rope.",
-        "The raft floated. Sal's dog barked. They sailed away.",
+        "The raft floated. Sal's dog barked.",
     ]
+    assert read(tmp_path, BOOK.format(start=start, end=end) * 2) == [book, book]
+
+
+@pytest.mark.parametrize(
+    "speech", ["Tom said, 'I walked. I ate.", "''Tis late. I ate,' he said.", "—I walked. I ate."]
+)
+def test_speech_without_a_pair_of_quotes_is_dialogue_too(speech):
+    assert narration(Document(speech, is_book=True)) == []
+
+
+def test_line_layouts():
+    def cut(text):
+        return narration(Document(text, is_book=True))
+
+    story = "Al woke. Al rose. Al ate an egg. Al left. Al ran. Al sat."
+    assert cut(story.replace(". ", ".\n")) == [story]
+    assert cut(story.replace(" ate", "\n\nate").replace(" egg", "\n\negg")) == [story]
+    assert cut(f"{story}\n{story}") == [story, story]
 
 
 @pytest.mark.parametrize(
@@ -104,9 +122,10 @@ def test_dialogue_parts_passages(speech):
     ]
 
 
-def test_json_lines_keep_their_dialogue_and_survive_bad_records(tmp_path):
+@pytest.mark.parametrize("name", ["stories.jsonl", "stories.txt"])
+def test_json_lines_keep_their_dialogue_and_survive_bad_records(tmp_path, name):
     lines = ['{"id": 7, "text": "\\"Hi,\\" I said. I left."}', "", "{oops", '{"body": "x"}', "[1]"]
-    document, *problems = read(tmp_path, "\n".join(lines), "stories.jsonl")
+    document, *problems = read(tmp_path, "\n".join(lines), name)
     assert (document.name, narration(document)) == ("7", ['"Hi," I said. I left.'])
     assert [problem.detail[:6] for problem in problems] == ["line 3", "line 4", "line 5"]
 
@@ -138,12 +157,13 @@ def test_files_folders_and_globs(tmp_path):
     for name in ("a[1].txt", "deep/b.TXT.gz", "NOTES.md", "LICENSE", ".hidden.txt", "out/c.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(STORY)
-    (tmp_path / "deep" / "loop").symlink_to(tmp_path)
+    (tmp_path / "deep" / "loop").symlink_to(tmp_path / "deep")
 
     def names(*corpus):
         return [path.name for path in find_files([*map(str, corpus)], tmp_path / "out").files]
 
     assert names(tmp_path, tmp_path / "a[1].txt") == ["a[1].txt", "b.TXT.gz"]
+    assert names(tmp_path / "*") == ["LICENSE", "a[1].txt", "b.TXT.gz"]
     assert names(tmp_path / "d*" / "*.gz") == ["b.TXT.gz"]
     with pytest.raises(InputError, match="No file or folder matches"):
         names(tmp_path, tmp_path / "gone.txt")

@@ -19,6 +19,7 @@ _TEXT = (".txt", ".text", "")
 # A file's format is the first that has its suffix and recognises it.
 FORMATS = {
     "jsonl": Format((".jsonl", ".ndjson"), json_lines.read),
+    "jsonl-as-text": Format(_TEXT, json_lines.read, json_lines.recognises),
     "events-narratives": Format(_TEXT, events_narratives.read, events_narratives.recognises),
     "text": Format(_TEXT, books.read),
 }

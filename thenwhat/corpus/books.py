@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from thenwhat.corpus.decoding import read_lines
 from thenwhat.corpus.document import Document
+from thenwhat.text import BLANK_LINES
 
 _LINES = re.IGNORECASE | re.MULTILINE
 # Either marker may run over several lines.
@@ -14,7 +16,7 @@ _START = re.compile(
     _LINES,
 )
 _END = re.compile(
-    r"^\W*END (?:OF )?(?:TH(?:E|IS) )?PROJECT GUTENBERG|^\*+PROJECT GUTENBERG ETEXT", _LINES
+    r"^[^\w\n]*END (?:OF )?(?:TH(?:E|IS) )?PROJECT GUTENBERG|^\*+PROJECT GUTENBERG ETEXT", _LINES
 )
 _TITLE = re.compile(r"^Title: *(.+)", re.MULTILINE)
 _THE_END = re.compile(r"^[ \t_*]*(?:THE END|The End|FINIS)[._* \t]*$", re.MULTILINE)
@@ -34,17 +36,20 @@ _BOOKSELLING = re.compile(
     r"|\bcloth, (?:illus|price|\d|\$)",
     re.IGNORECASE,
 )
-_BLANK_LINE = re.compile(r"\n(?:[^\S\n]*\n)+")
 _LAST_PAGES = 0.85
+# It stands for a paragraph that was taken out, so that its neighbours do not become one passage.
+_GAP = "* * *"
 
 
 def read(path: Path) -> Iterator[Document]:
     text = "".join(read_lines(path))
-    if start := _START.search(text):
-        title = _TITLE.search(text, 0, start.start())
-        yield Document(_body(text[start.end() :]), title[1].strip() if title else None, True)
-    else:
+    # A file may be several books joined: each one's header is the tail of the part before it.
+    parts = _START.split(text)
+    if len(parts) == 1:
         yield Document(text, is_book=True)
+    for before, book in pairwise(parts):
+        titles = _TITLE.findall(before)
+        yield Document(_body(book), titles[-1].strip() if titles else None, is_book=True)
 
 
 def _body(text: str) -> str:
@@ -55,14 +60,15 @@ def _body(text: str) -> str:
         text = text[: endings[-1].start()]
     elif advertisement := _BOOKSELLING.search(text, last_pages):
         text = text[: advertisement.end()]
-    paragraphs = _BLANK_LINE.split(_INSERT.sub("", text))
     margin = _usual_indent(text)
-    return "\n\n".join(
-        paragraph
-        for paragraph in paragraphs
-        if not _NOT_THE_AUTHOR.search(" ".join(paragraph.split()))
-        and not _BOOKSELLING.search(paragraph)
-        and not _is_set_off(paragraph, margin)
+    paragraphs = BLANK_LINES.split(_INSERT.sub("", text))
+    return "\n\n".join(one if _is_the_story(one, margin) else _GAP for one in paragraphs)
+
+
+def _is_the_story(paragraph: str, margin: int) -> bool:
+    line = " ".join(paragraph.split())
+    return not (
+        _NOT_THE_AUTHOR.search(line) or _BOOKSELLING.search(line) or _is_set_off(paragraph, margin)
     )
 
 

@@ -23,7 +23,9 @@ def find_files(corpus: Sequence[str], outside: Path | None = None) -> Listing:
     passed_over: set[Path] = set()
     for entry in corpus:
         for match in _matches(entry):
-            for path in _walk(match, outside) if match.is_dir() else [match]:
+            for path in _walk(match) if match.is_dir() else [match]:
+                if outside and path.resolve().is_relative_to(outside.resolve()):
+                    continue
                 # A bare name inside a folder is more often a LICENSE than a story.
                 wanted = has_known_suffix(path) and (path == match or bool(path.suffix))
                 (files if wanted else passed_over).add(Path(os.path.abspath(path)))
@@ -43,11 +45,11 @@ def _matches(entry: str) -> list[Path]:
     return [Path(match) for match in found]
 
 
-def _walk(folder: Path, outside: Path | None) -> Iterator[Path]:
+def _walk(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"The folder {error.filename} cannot be listed ({error.strerror}).")
 
-    seen = {outside.resolve()} if outside else set()
+    seen = set()
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         seen.add(Path(parent).resolve())
         folders[:] = (

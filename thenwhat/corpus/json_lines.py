@@ -8,6 +8,11 @@ from thenwhat.corpus.decoding import read_lines
 from thenwhat.corpus.document import Document, Problem
 
 
+def recognises(path: Path) -> bool:
+    first = next((line for line in read_lines(path) if line.strip()), "")
+    return isinstance(_document(first, 1), Document)
+
+
 def read(path: Path) -> Iterator[Document | Problem]:
     for number, line in enumerate(read_lines(path), start=1):
         if line.strip():

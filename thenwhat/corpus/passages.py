@@ -7,17 +7,18 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from thenwhat.corpus.document import Document
-from thenwhat.text import Offsets, clean, split_sentences
+from thenwhat.text import BLANK_LINES, Offsets, clean, split_sentences
 
 # Short paragraphs are joined until a passage has this many sentences.
 _ENOUGH_SENTENCES = 5
 _WIDEST_WRAPPED_LINE = 200
-_BLANK_LINE = re.compile(r"\n\s*\n")
+_FINISHED = re.compile(r"""[.!?:]["')\]]*$""")
 _HEADING = re.compile(r"(?i:chapter|book|part) (?:\d+|[IVXLC]+|[A-Z][A-Za-z-]+)(?:$|[.:]| ?--)")
 _SPEECH = re.compile(
     r"""(?<!\d)"[^"]*(?:"|$) | «[^»]*(?:»|$)
-      | (?<![\w.,!?])'(?!(?i:em|tis|twas|till?|n)\b)[A-Za-z].{0,3000}?[.,!?;:-]'(?!\w)
-      | ^'[A-Z].*""",
+      | (?<![\w.,!?])'(?!(?i:em|tis|twas|till?|n)\b)'?[A-Za-z].{0,3000}?(?:[.,!?;:-]'(?!\w)|'[;,])
+      | (?:^|(?<=[,:]\ ))'(?!Tis|Twas)'?[A-Z].*  # speech that goes on in the next paragraph
+      | ^--\ ?[A-Z].*""",
     re.VERBOSE,
 )
 # After `"Run!"` the splitter takes "Tom cried." for a sentence of its own.
@@ -51,7 +52,7 @@ def _narration(text: str, drops: Counter[str]) -> Iterator[list[str]]:
     run: list[str] = []
     for paragraph in _paragraphs(text):
         if _is_heading(paragraph):
-            drops["heading"] += 1
+            drops["heading or boilerplate"] += 1
             yield run
             run = []
             continue
@@ -68,11 +69,28 @@ def _narration(text: str, drops: Counter[str]) -> Iterator[list[str]]:
     yield run
 
 
-def _paragraphs(text: str) -> Iterator[str]:
-    for block in _BLANK_LINE.split(text):
-        lines = block.splitlines()
-        wrapped = all(len(line) <= _WIDEST_WRAPPED_LINE for line in lines)
-        yield from filter(None, map(clean, [block] if wrapped else lines))
+def _paragraphs(text: str) -> list[str]:
+    paragraphs: list[str] = []
+    for block in BLANK_LINES.split(text):
+        lines = [line for line in map(clean, block.splitlines()) if line]
+        for paragraph in lines if _is_a_paragraph_a_line(lines) else [clean(block)]:
+            if paragraphs and _continues(paragraphs[-1], paragraph):
+                paragraphs[-1] += f" {paragraph}"
+            else:
+                paragraphs.append(paragraph)
+    return paragraphs
+
+
+def _is_a_paragraph_a_line(lines: list[str]) -> bool:
+    """As opposed to hard-wrapped, or a sentence a line."""
+    return any(len(line) > _WIDEST_WRAPPED_LINE for line in lines) or all(
+        _FINISHED.search(line) and len(split_sentences(line)) > 1 for line in lines
+    )
+
+
+def _continues(before: str, paragraph: str) -> bool:
+    """Double spacing, or a page break, puts a blank line inside a sentence."""
+    return paragraph[0].islower() and not _FINISHED.search(before[-10:])
 
 
 def _is_heading(paragraph: str) -> bool:
