@@ -25,6 +25,8 @@ _FOR_WORKERS = {
     "GLOO_SOCKET_IFNAME": _LOOPBACK,
     "NCCL_SOCKET_IFNAME": _LOOPBACK,
     # glibc would hand each large tensor back to the kernel, and fault it in again the next step.
+    # Only its first arena can keep them, and Ray Train runs the loop in a second thread.
+    "MALLOC_ARENA_MAX": "1",
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(16 * 2**30),
 }
