@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PREFECT_PORT ?= 4200
+S3_PORT ?= 8333
 
-.PHONY: install demo test test-fast lint wheel
+.PHONY: install demo test test-fast lint wheel up down
 
 install: $(INSTALLED)
 
@@ -30,3 +32,6 @@ lint: install
 
 wheel: install
 	$(BIN)/python -m build --wheel
+
+up down: install
+	$(BIN)/python -m infra.stack $@ --prefect-port $(PREFECT_PORT) --s3-port $(S3_PORT)

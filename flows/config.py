@@ -17,6 +17,8 @@ from tasks.config import (
     ExtractConfig,
     IngestConfig,
     ReportConfig,
+    RetrainConfig,
+    RetryConfig,
     SampleConfig,
 )
 from thenwhat.config import Config, one_of
@@ -41,15 +43,25 @@ class RunConfig(Config):
     train: TrainConfig = TrainConfig()
     evaluate: EvaluateConfig = EvaluateConfig()
     report: ReportConfig = ReportConfig()
+    retrain: RetrainConfig = RetrainConfig()
+    retry: RetryConfig = RetryConfig()
 
     def by_key(self) -> dict[str, Any]:
         return dict(_flatten(self.model_dump(mode="json")))
 
 
-def resolve(preset: str, file: Path | None = None, settings: Sequence[str] = ()) -> RunConfig:
-    if preset not in PRESETS:
-        raise InputError(f"There is no preset {preset}: choose from {', '.join(PRESETS)}.")
-    values = PRESETS[preset] | (_read(file) if file else {}) | dict(map(_setting, settings))
+def preset_values(name: str) -> dict[str, Any]:
+    if name not in PRESETS:
+        raise InputError(f"There is no preset {name}: choose from {', '.join(PRESETS)}.")
+    return PRESETS[name]
+
+
+def resolve(
+    start: str | dict[str, Any], file: Path | None = None, settings: Sequence[str] = ()
+) -> RunConfig:
+    """`start` is a preset's name, or values by key."""
+    values = preset_values(start) if isinstance(start, str) else start
+    values = values | (_read(file) if file else {}) | dict(map(_setting, settings))
     defaults = RunConfig().by_key()
     nested: dict[str, Any] = {}
     for key, value in values.items():

@@ -1,9 +1,11 @@
-"""Prefect without a server, and every library's chatter in a log file."""
+"""Prefect for a command: on the user's server if there is one, and else on a temporary one."""
 
+import atexit
 import os
-import sys
-from pathlib import Path
-from typing import TextIO
+import subprocess
+
+import psutil
+from filelock import FileLock
 
 from storage.store import Store
 
@@ -14,30 +16,32 @@ _CALL_NOBODY = {
 }
 
 
-def configure_prefect(store: Store) -> None:
-    """Call this before Prefect is imported. With `PREFECT_API_URL` set, that server is used."""
+def start_prefect(store: Store) -> None:
+    """Call this before Prefect is imported."""
     os.environ.update(_CALL_NOBODY)
     # Child processes would otherwise import from the user's folder.
     os.environ["PYTHONSAFEPATH"] = "1"
-    if not os.environ.get("PREFECT_API_URL"):
-        os.environ.setdefault("PREFECT_HOME", store.path("prefect"))
-        os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
-        # A first start builds a database, which on a busy machine outlasts the default.
-        os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+    if os.environ.get("PREFECT_API_URL"):
+        return
+    home = os.environ.setdefault("PREFECT_HOME", str(store.local_path("prefect")))
+    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
+    # A first start builds a database, which on a busy machine outlasts the default.
+    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+    from prefect import get_client
+
+    # Two runs must not both build it.
+    with FileLock(os.path.join(home, "start.lock")), get_client(sync_client=True) as client:
+        client.hello()
+    for child in psutil.Process().children():
+        if "uvicorn" in child.cmdline():
+            _end_with_this_process(child.pid)
 
 
-def divert_output(log: Path) -> tuple[TextIO, TextIO]:
-    """Send all that this process and its children print to `log`, until it exits.
-
-    Returns the real standard output and error. The descriptors themselves are moved, because Ray
-    and DeepSpeed print from C++ and from other processes, and Prefect prints at exit.
-    """
-    log.parent.mkdir(parents=True, exist_ok=True)
-    real = []
-    with log.open("ab") as file:
-        for stream in (sys.stdout, sys.stderr):
-            stream.flush()
-            copy = os.dup(stream.fileno())
-            real.append(os.fdopen(copy, "w", 1, encoding=stream.encoding, errors="replace"))
-            os.dup2(file.fileno(), stream.fileno())
-    return real[0], real[1]
+def _end_with_this_process(pid: int) -> None:
+    """Prefect stops its server at exit, but not if we are killed. Then this pipe closes."""
+    watcher = subprocess.Popen(
+        ["sh", "-c", 'read -r _; kill "$0"', str(pid)],
+        stdin=subprocess.PIPE,
+        start_new_session=True,
+    )
+    atexit.register(watcher.kill)

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from storage import artifacts
 from storage.names import Version
 from storage.store import Store
+from tasks.scoring import predictions_of, scores_of
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.formats import check_format
@@ -18,10 +18,9 @@ _CELL = ("benchmark", "system", "setting", "subset", "metric")
 
 
 def export(store: Store, version: Version, folder: Path) -> None:
-    report = artifacts.load(store, version.report)
     scores = [
-        {**score, "report": report.artifact, "format": _FORMAT}
-        for score in store.read_rows(report.files["scores"])
+        {**score, "report": version.report.artifact, "format": _FORMAT}
+        for score in scores_of(store, version)
     ]
     # A system's rows for a benchmark are replaced together, as their predictions are.
     replaced = {_file_name(score) for score in scores}
@@ -29,8 +28,7 @@ def export(store: Store, version: Version, folder: Path) -> None:
 
     file_names = {(s["benchmark"], s["system"]): _file_name(s) for s in scores}
     predictions = defaultdict(list)
-    evaluation = artifacts.load(store, version.evaluation)
-    for row in store.read_rows(evaluation.files.get("predictions", [])):
+    for row in predictions_of(store, version):
         brief = {key: row[key] for key in ("example_id", "doc_id", "gold", "predicted")}
         predictions[file_names[row["benchmark"], row["system"]]].append(brief)
     for name, rows in predictions.items():

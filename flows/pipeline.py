@@ -1,61 +1,108 @@
-"""The pipeline: corpus to report."""
+"""The pipeline: corpus to report, or any part of that. Call it inside a Prefect flow."""
 
-from prefect import flow
+from collections.abc import Callable
 
-from flows.config import RunConfig
-from flows.preflight import Inputs, Request, check
+from prefect.runtime import flow_run
+
+from flows.planning import Request
+from flows.prefect_display import also_in_prefect
+from flows.preflight import Inputs, check
+from flows.run_log import keeping_log
+from storage import artifacts
 from storage.provenance import code_commit
-from storage.runs import RunRecord, StageRecord
-from storage.store import Store
+from storage.records import Manifest
+from storage.runs import RunRecord
+from storage.store import DamageError
+from storage.verification import discard_damaged
+from tasks import retraining
 from tasks.chain import chain
 from tasks.cluster import Cluster
 from tasks.evaluate import evaluate
 from tasks.extract import extract
 from tasks.ingest import ingest
 from tasks.prepare import prepare
+from tasks.promote import promote
 from tasks.report import report
 from tasks.run import Run
 from tasks.sample import sample
+from tasks.stage import retrying
 from tasks.train import train
 
 
-@flow(name="thenwhat", flow_run_name="{run_id}", persist_result=False)
-def pipeline(request: Request, run_id: str) -> RunRecord:
-    inputs = check(request)
-    store = Store(request.store)
-    store.initialise()
+def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> RunRecord:
+    """`inputs` are checked here if they have not been, so that the record says if they fail."""
+    store = request.store
     record = RunRecord(
         id=run_id,
         corpus=request.corpus,
-        data=str(request.data.absolute()) if request.data else None,
+        data=str(request.data) if request.data else None,
         config=request.config.model_dump(mode="json"),
-        stages=_pending_stages(request),
+        stages=request.stages,
         commit=code_commit(),
+        workers=request.workers,
+        ray=request.ray,
+        redoes=request.redoes,
+        flow_run=flow_run.id,
     )
-    with Cluster(request.workers) as cluster:
-        run = Run(store, record, cluster)
-        with run.heartbeat():
-            _run_stages(run, inputs, request.config)
+    with (
+        keeping_log(store, run_id),
+        also_in_prefect(),
+        Cluster(store, request.workers, request.ray) as cluster,
+    ):
+        run = Run(store, record, cluster, request.config.retry)
+        with run.alive():
+            inputs = inputs or retrying(check, "preflight", run.retry)(request)
+            if request.redo and _is_sound(run, request.redo):
+                run.afresh = request.redo
+            steps = _steps(run, request, inputs)
+            for stage in request.to_do:
+                steps[stage]()
     return record
 
 
-def _run_stages(run: Run, inputs: Inputs, config: RunConfig) -> None:
-    documents = ingest(run, inputs.files, config.ingest)
-    events = extract(run, documents, config.extract)
-    chains = chain(run, events, config.chain)
-    if inputs.base is None:
-        return
-    benchmarks = prepare(run, inputs.benchmarks, config.extract)
-    dataset = sample(run, documents, chains, benchmarks, config.sample)
-    models = {name: train(run, name, dataset, inputs.base, config.train) for name in config.models}
-    evaluation = evaluate(run, models, benchmarks, dataset, config.evaluate)
-    report(run, evaluation, models, dataset, config.report)
+def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[], object]]:
+    config, made, retrain = request.config, run.made, request.config.retrain
+
+    def models() -> dict[str, Manifest]:
+        return {system: made("train", system) for system in config.models}
+
+    def sample_or_keep() -> None:
+        last = retraining.last_dataset(run.store, config.models, inputs.base_model(), config.train)
+        from_corpus = made("ingest"), made("chain")
+        sample(run, *from_corpus, made("prepare"), config.sample, last, retrain.min_change)
+
+    def train_each() -> None:
+        for system in config.models:
+            train(run, made("sample"), inputs.base_model(), config.train, retrain, system=system)
+
+    def report_and_promote() -> None:
+        scores = report(run, made("evaluate"), models(), made("sample"), config.report)
+        if not run.is_outdated("report"):
+            as_task = retrying(promote, "promote", config.retry)
+            as_task(run, scores, [*models().values()], made("sample"), config.evaluate)
+
+    return {
+        "ingest": lambda: ingest(run, request.corpus, config.ingest),
+        "extract": lambda: extract(run, made("ingest"), config.extract),
+        "chain": lambda: chain(run, made("extract"), config.chain),
+        "prepare": lambda: prepare(run, inputs.benchmarks, config.extract),
+        "sample": sample_or_keep,
+        "train": train_each,
+        "evaluate": lambda: evaluate(
+            run, models(), made("prepare"), made("sample"), config.evaluate
+        ),
+        "report": report_and_promote,
+    }
 
 
-def _pending_stages(request: Request) -> list[StageRecord]:
-    stages = [StageRecord(stage=name) for name in ("ingest", "extract", "chain")]
-    if not request.chains_only:
-        stages += [StageRecord(stage=name) for name in ("prepare", "sample")]
-        stages += [StageRecord(stage="train", system=name) for name in request.config.models]
-        stages += [StageRecord(stage=name) for name in ("evaluate", "report")]
-    return stages
+def _is_sound(run: Run, stage: str) -> bool:
+    """A sound stage is redone from nothing. Of a failed or damaged one, what is sound stays."""
+    sound = True
+    for entry in run.record.entries(stage):
+        try:
+            manifest = artifacts.load(run.store, entry.result) if entry.result else None
+        except DamageError:
+            manifest = None
+        if manifest is None or discard_damaged(run.store, manifest):
+            sound = False
+    return sound

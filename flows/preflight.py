@@ -1,58 +1,51 @@
 """Everything that can be checked before Prefect or Ray starts."""
 
-import os
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from flows.config import RunConfig
-from storage.store import Store
+from flows.planning import Request
 from tasks.config import IngestConfig
 from tasks.document_shards import CorpusFile
+from tasks.sources import Listing, Source, list_corpus
 from thenwhat.benchmarks import BENCHMARKS
-from thenwhat.config import Config
-from thenwhat.corpus.files import find_files
 from thenwhat.errors import InputError
 from training.base_model import BaseModel, locate
 
 
-class Request(Config):
-    """What a user asks of the pipeline."""
-
-    corpus: list[str]
-    config: RunConfig
-    store: str
-    data: Path | None = None
-    workers: int | None = None
-    chains_only: bool = False
-
-
 class Inputs(NamedTuple):
-    files: list[Path]
-    passed_over: list[Path]
+    """Only what the stages to do have need of."""
+
+    sources: list[Source]
+    passed_over: list[str]
     benchmarks: dict[str, Path]
-    base: BaseModel | None  # None if the run stops at chains
+    base: BaseModel | None
+
+    def base_model(self) -> BaseModel:
+        assert self.base, "check() finds it for every stage that asks"
+        return self.base
 
 
 def check(request: Request) -> Inputs:
-    files, passed_over = find_files(request.corpus, outside=Path(Store(request.store).root))
-    if unreadable := next((path for path in files if not os.access(path, os.R_OK)), None):
-        raise InputError(f"{unreadable} is a broken link, or you may not read it.")
-    _check_for_a_passage(files, request.config.ingest)
-    if request.chains_only:
-        return Inputs(files, passed_over, {}, None)
-    return Inputs(files, passed_over, _benchmarks(request.data), locate(request.config.train.base))
+    listing, to_do, config = Listing([], []), set(request.to_do), request.config
+    if "ingest" in to_do:
+        listing = list_corpus(request.corpus, request.store)
+        _check_for_a_passage(listing.sources, config.ingest)
+    benchmarks = _benchmarks(request.data) if "prepare" in to_do else {}
+    base = locate(config.train.base, request.store) if to_do & {"sample", "train"} else None
+    return Inputs(*listing, benchmarks, base)
 
 
-def _check_for_a_passage(files: list[Path], config: IngestConfig) -> None:
+def _check_for_a_passage(sources: list[Source], config: IngestConfig) -> None:
     problem = None
     drops: Counter[str] = Counter()
-    for path in files:
-        file = CorpusFile(path, config)
-        if any(file.rows()):
-            return
+    for source in sources:
+        with source.on_this_machine() as path:
+            file = CorpusFile(path, config)
+            if any(file.rows()):
+                return
         drops += file.drops
-        problem = problem or (file.first_problem and f"{path}: {file.first_problem}")
+        problem = problem or (file.first_problem and f"{source.location}: {file.first_problem}")
     if problem:
         raise InputError(f"The corpus has no usable text ({problem}).")
     if not drops:

@@ -37,5 +37,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "train.decay_steps": 100_000,
         "train.zero_stage": 2,
         "train.micro_batch_size": 8,
+        "retrain.min_change": 0.1,
     },
 }

@@ -1,5 +1,6 @@
 """Artifacts: what identifies one, and how it is found and published."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -7,8 +8,7 @@ from typing import Any
 from storage.identity import digest_of
 from storage.provenance import code_commit, library_versions
 from storage.records import Manifest, Output, Reference
-from storage.store import Store
-from thenwhat.errors import ThenwhatError
+from storage.store import DamageError, Store
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,10 @@ class Recipe:
 
 def find(store: Store, recipe: Recipe) -> Manifest | None:
     """The newest attempt that was made from these very inputs, and is still whole."""
-    for attempt in reversed(_attempts(store, recipe)):
-        manifest = store.read(_path(recipe.stage, recipe.artifact, attempt), Manifest)
-        if manifest and store.holds(manifest):
-            made_from = {name: reference.digest for name, reference in manifest.inputs.items()}
-            if made_from == recipe.input_digests:
-                return manifest
+    for manifest in _newest_first(store, recipe.stage, recipe.artifact):
+        made_from = {name: reference.digest for name, reference in manifest.inputs.items()}
+        if made_from == recipe.input_digests and store.holds(manifest):
+            return manifest
     return None
 
 
@@ -49,7 +47,7 @@ def publish(store: Store, recipe: Recipe, output: Output, seconds: float) -> Man
         stage=recipe.stage,
         stage_version=recipe.version,
         artifact=recipe.artifact,
-        attempt=max(_attempts(store, recipe), default=0) + 1,
+        attempt=max(_attempts(store, recipe.stage, recipe.artifact), default=0) + 1,
         digest=output.content_digest(),
         config=recipe.config,
         revisions=recipe.revisions,
@@ -59,22 +57,42 @@ def publish(store: Store, recipe: Recipe, output: Output, seconds: float) -> Man
         libraries=library_versions(),
         commit=code_commit(),
     )
-    while not store.create(_path(recipe.stage, recipe.artifact, manifest.attempt), manifest):
+    while not store.create(manifest_path(manifest.reference()), manifest):
         manifest.attempt += 1
     return manifest
 
 
 def load(store: Store, reference: Reference) -> Manifest:
-    path = _path(reference.stage, reference.artifact, reference.attempt)
-    manifest = store.read(path, Manifest)
-    if manifest is None:
-        raise ThenwhatError(f"The manifest {store.path(path)} is missing.")
-    return manifest
+    """If its manifest is lost, another attempt with the same content stands in for it."""
+    if manifest := store.read_if_whole(manifest_path(reference), Manifest):
+        return manifest
+    for other in _newest_first(store, reference.stage, reference.artifact):
+        if other.digest == reference.digest:
+            return other
+    raise DamageError(store.path(manifest_path(reference)))
 
 
-def _attempts(store: Store, recipe: Recipe) -> list[int]:
-    return sorted(map(int, store.names_in(f"artifacts/{recipe.stage}/{recipe.artifact}")))
+def load_if_whole(store: Store, reference: Reference) -> Manifest | None:
+    try:
+        manifest = load(store, reference)
+    except DamageError:
+        return None
+    return manifest if store.holds(manifest) else None
 
 
-def _path(stage: str, artifact: str, attempt: int) -> str:
-    return f"artifacts/{stage}/{artifact}/{attempt}.json"
+def manifest_path(reference: Reference) -> str:
+    return f"{_folder(reference.stage, reference.artifact)}/{reference.attempt}.json"
+
+
+def _newest_first(store: Store, stage: str, artifact: str) -> Iterator[Manifest]:
+    for attempt in reversed(_attempts(store, stage, artifact)):
+        if manifest := store.read_if_whole(f"{_folder(stage, artifact)}/{attempt}.json", Manifest):
+            yield manifest
+
+
+def _attempts(store: Store, stage: str, artifact: str) -> list[int]:
+    return sorted(map(int, store.names_in(_folder(stage, artifact))))
+
+
+def _folder(stage: str, artifact: str) -> str:
+    return f"artifacts/{stage}/{artifact}"

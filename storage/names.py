@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 
-from storage import artifacts
+from storage import artifacts, runs
+from storage.folders import local_folder
 from storage.records import Manifest, Record, Reference
 from storage.store import Store
 from thenwhat.errors import InputError
 
-LATEST = "latest"
+LATEST, BEST = "latest", "best"
 _VERSION = re.compile(r"v[1-9]\d*")
 
 
@@ -24,9 +25,33 @@ class Pointer(Record):
     model: Reference
 
 
+def version_path(name: str) -> str:
+    return f"versions/{name}.json"
+
+
+def _pointer_path(name: str) -> str:
+    return f"names/{name}.json"
+
+
+def record_paths(store: Store) -> dict[str, type[Version] | type[Pointer]]:
+    return {
+        **{version_path(name): Version for name in _version_names(store)},
+        **{_pointer_path(name): Pointer for name in store.names_in("names")},
+    }
+
+
+def _version_names(store: Store) -> list[str]:
+    return sorted(filter(_VERSION.fullmatch, store.names_in("versions")), key=lambda n: int(n[1:]))
+
+
 def versions(store: Store) -> list[Version]:
-    names = sorted(filter(_VERSION.fullmatch, store.names_in("versions")), key=lambda n: int(n[1:]))
-    return [version for name in names if (version := store.read(f"versions/{name}.json", Version))]
+    read = (store.read(version_path(name), Version) for name in _version_names(store))
+    return list(filter(None, read))
+
+
+def pointers(store: Store) -> list[Pointer]:
+    read = (store.read(_pointer_path(name), Pointer) for name in store.names_in("names"))
+    return list(filter(None, read))
 
 
 def record_version(
@@ -34,41 +59,48 @@ def record_version(
 ) -> Version:
     """The version that pins this report: the one that already does, or else the next number."""
     while True:
-        existing = versions(store)
-        if same := next((version for version in existing if version.report == report), None):
-            return same
-        name = f"v{int(existing[-1].name[1:]) + 1 if existing else 1}"
+        taken = _version_names(store)
+        for name in reversed(taken):
+            old = store.read_if_whole(version_path(name), Version)
+            if old and (old.report.artifact, old.report.digest) == (report.artifact, report.digest):
+                return old
+        name = f"v{int(taken[-1][1:]) + 1 if taken else 1}"
         version = Version(name=name, run=run, report=report, evaluation=evaluation, models=models)
-        if store.create(f"versions/{name}.json", version):
+        if store.create(version_path(name), version):
             return version
 
 
 def find_version(store: Store, name: str) -> Version:
-    existing = versions(store)
-    for version in reversed(existing):
-        if name in (LATEST, version.name):
-            return version
-    held = f"v1 to {existing[-1].name}" if existing else "none until a run reaches its report"
+    taken = _version_names(store)
+    meant = name
+    if taken and name == LATEST:
+        # A corpus that goes back to an earlier state goes back to that state's version.
+        reached = (run.version for run in runs.newest_first(store) if run.version in taken)
+        meant = next(reached, None) or taken[-1]
+    if meant in taken and (version := store.read(version_path(meant), Version)):
+        return version
+    held = f"{taken[0]} to {taken[-1]}" if taken else "none until a run reaches its report"
     raise InputError(f"There is no version {name}: the store has {held}.")
 
 
 def name_model(store: Store, name: str, model: Manifest) -> None:
-    for pointer in (name, LATEST):
-        store.replace(f"names/{pointer}.json", Pointer(model=model.reference()))
+    store.replace(_pointer_path(name), Pointer(model=model.reference()))
+
+
+def named_model(store: Store, name: str) -> Manifest | None:
+    """The model that has this name, if there is one and it is whole."""
+    pointer = store.read_if_whole(_pointer_path(name), Pointer)
+    return artifacts.load_if_whole(store, pointer.model) if pointer else None
 
 
 def find_model(store: Store, name: str) -> Path:
-    """The folder of a model, by its name, `latest`, or a version, whose last model is meant."""
+    """The folder of a model, by a name or a version, whose last model is meant."""
     known = store.names_in("names")
     if _VERSION.fullmatch(name):
         *_, reference = find_version(store, name).models.values()
-    elif name in known and (pointer := store.read(f"names/{name}.json", Pointer)):
+    elif name in known and (pointer := store.read(_pointer_path(name), Pointer)):
         reference = pointer.model
     else:
         held = ", ".join(known) or "no model yet"
         raise InputError(f"{name} is neither a folder nor a model in the store, which has {held}.")
-    return model_folder(store, artifacts.load(store, reference))
-
-
-def model_folder(store: Store, model: Manifest) -> Path:
-    return store.local_path(model.files["model"][0].path).parent
+    return local_folder(store, artifacts.load(store, reference).files["model"])

@@ -8,19 +8,28 @@ from storage.records import Output
 from storage.store import Store
 
 
+class Pooled(Output):
+    redone_by: str | None = None
+
+
 class Pool:
-    def __init__(self, store: Store, recipe: Recipe, model: object = None) -> None:
+    def __init__(
+        self, store: Store, recipe: Recipe, model: object = None, redone_by: str | None = None
+    ) -> None:
+        """A run that is named in `redone_by` finds only what it has made itself."""
         self.store = store
         self._stage = recipe.stage
         self._method = digest_of([recipe.version, recipe.config, model])
+        self._redone_by = redone_by
 
     def find(self, input_digest: str) -> Output | None:
-        output = self.store.read(self._path(input_digest), Output)
-        return output if output and self.store.holds(output) else None
+        found = self.store.read_if_whole(self._path(input_digest), Pooled)
+        counts = found is not None and self._redone_by in (None, found.redone_by)
+        return found if found and counts and self.store.holds(found) else None
 
     def find_or_make(self, input_digest: str, make: Callable[[], Output]) -> Output:
         if (output := self.find(input_digest)) is None:
-            output = make()
+            output = Pooled(**dict(make()), redone_by=self._redone_by)
             self.store.replace(self._path(input_digest), output)
         return output
 

@@ -15,7 +15,7 @@ class Record(BaseModel):
     format: int = FORMAT
 
 
-class File(BaseModel):
+class File(BaseModel, frozen=True):
     path: str  # relative to the store
     digest: str
     size: int
@@ -45,11 +45,14 @@ class Output(Record):
     def content_digest(self) -> str:
         return digest_of({table: [f.digest for f in files] for table, files in self.files.items()})
 
+    def every_file(self) -> list[File]:
+        return [file for files in self.files.values() for file in files]
+
     def rows(self, table: str) -> int:
         return sum(file.rows for file in self.files.get(table, []))
 
 
-class Reference(BaseModel):
+class Reference(BaseModel, frozen=True):
     """One attempt at one artifact."""
 
     stage: str

@@ -1,18 +1,16 @@
-"""The record that each run keeps: its config, its stages' states and a heartbeat."""
+"""The record that each run keeps: what was asked, its stages' states and a heartbeat."""
 
-import time
 import uuid
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from storage.pulse import Pulse
 from storage.records import Record, Reference
 from storage.store import Store
 from thenwhat.errors import InputError
-
-HEARTBEAT_SECONDS = 10
-_SILENCE_OF_THE_DEAD = 6 * HEARTBEAT_SECONDS
 
 
 class StageRecord(BaseModel):
@@ -22,6 +20,11 @@ class StageRecord(BaseModel):
     artifact: str | None = None
     result: Reference | None = None
     error: str | None = None
+    inherited: bool = False  # no part of this run: a result that it started from
+
+    @property
+    def label(self) -> str:
+        return f"{self.stage} {self.system}" if self.system else self.stage
 
 
 class RunRecord(Record):
@@ -31,30 +34,71 @@ class RunRecord(Record):
     config: dict[str, Any]
     stages: list[StageRecord]
     commit: str | None
-    heartbeat: float = 0.0
-    corpus_files: dict[str, str] = {}  # by digest: artifacts never hold a path
+    workers: int | None = None
+    ray: str | None = None
+    redoes: str | None = None  # the run that a rerun goes back to
+    flow_run: str | None = None  # Prefect's id, which stays the same when Prefect retries
+    pulse: Pulse | None = None  # None once the run has ended
     version: str | None = None
+    error: str | None = None
 
-    def save(self, store: Store) -> None:
-        self.heartbeat = time.time()
-        store.replace(f"runs/{self.id}.json", self)
+    @property
+    def origin(self) -> str:
+        return self.redoes or self.id
+
+    def is_live(self) -> bool:
+        return self.pulse is not None and self.pulse.is_alive()
+
+    def entries(self, stage: str) -> list[StageRecord]:
+        """One, but for `train`, which has one for each model."""
+        return [entry for entry in self.stages if entry.stage == stage]
+
+    def has_made(self, stage: str) -> bool:
+        entries = self.entries(stage)
+        return bool(entries) and all(entry.result and not entry.inherited for entry in entries)
+
+    def first_unfinished(self) -> StageRecord | None:
+        return next((entry for entry in self.stages if not entry.result), None)
 
 
-def new_run_id() -> str:
+def new_run_id(days_ago: int = 0) -> str:
     """Ids sort by starting time."""
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:4]}"
+    return f"{datetime.now(UTC) - timedelta(days_ago):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:4]}"
+
+
+def record_path(run_id: str) -> str:
+    return f"runs/{run_id}.json"
 
 
 def log_path(run_id: str) -> str:
     return f"logs/{run_id}.log"
 
 
-def newest_run(store: Store) -> RunRecord:
-    names = store.names_in("runs")
-    run = store.read(f"runs/{names[-1]}.json", RunRecord) if names else None
+def newest_first(store: Store) -> Iterator[RunRecord]:
+    """A rerun is as old as the run that it redoes, so a repair does not turn the store back."""
+    waiting: list[RunRecord] = []
+    for run in filter(None, (_read(store, one) for one in reversed(store.names_in("runs")))):
+        waiting = sorted([*waiting, run], key=lambda one: (one.origin, one.id))
+        while waiting and waiting[-1].origin >= run.id:
+            yield waiting.pop()
+    yield from reversed(waiting)
+
+
+def find_run(store: Store, run_id: str | None = None) -> RunRecord:
+    """The run with this id, or else the newest."""
+    run = _read(store, run_id) if run_id else next(newest_first(store), None)
     if run is None:
-        raise InputError(f"The store {store.root} holds no run yet.")
-    for entry in run.stages:
-        if entry.state == "running" and time.time() - run.heartbeat > _SILENCE_OF_THE_DEAD:
-            entry.state, entry.error = "failed", "The run was killed, or its machine stopped."
+        raise InputError(f"The store {store.root} holds no run {run_id or 'yet'}.")
+    return run
+
+
+def newest_with(store: Store, stage: str) -> RunRecord | None:
+    return next((run for run in newest_first(store) if run.has_made(stage)), None)
+
+
+def _read(store: Store, run_id: str) -> RunRecord | None:
+    run = store.read_if_whole(record_path(run_id), RunRecord)
+    if run and run.pulse and not run.is_live() and (entry := run.first_unfinished()):
+        entry.state = "failed"
+        entry.error = entry.error or "The run was killed, or lost its machine or its store."
     return run

@@ -31,6 +31,7 @@ EVENTS = _schema(
     end=INTEGER,
     arguments=_list_of(role=TEXT, text=TEXT, start=INTEGER, end=INTEGER),
 )
+SET_ASIDE = _schema(doc_id=TEXT, reason=TEXT)
 CHAINS = _schema(
     chain_id=TEXT,
     doc_id=TEXT,
@@ -71,4 +72,5 @@ SCORES = _schema(
     examples=TEXT,
     budget=TEXT,
     undertrained=pa.bool_(),
+    unchecked=pa.bool_(),
 )

@@ -1,5 +1,6 @@
 """A store's files: JSON records and content-addressed Parquet, each written whole or not at all."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -7,14 +8,13 @@ import uuid
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
-import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
-from fsspec.implementations.local import LocalFileSystem
 
-from storage.identity import file_digest
+from storage.filesystems import cache_home, is_refusal, is_remote, is_taken, open_location, size_of
+from storage.identity import digest_of
 from storage.records import FORMAT, File, Output, Record
 from thenwhat.errors import InputError, ThenwhatError
 from thenwhat.formats import check_format
@@ -23,66 +23,141 @@ _MARKER = "store.json"
 _Record = TypeVar("_Record", bound=Record)
 
 
+class DamageError(ThenwhatError):
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} is damaged or missing: `thenwhat verify` says how to repair it."
+
+
+class Listed(NamedTuple):
+    size: int
+    modified: float
+
+
 class Store:
     def __init__(self, url: str) -> None:
-        protocol, _ = fsspec.core.split_protocol(url)
-        if protocol not in (None, "file"):
-            raise InputError(f"The store must be a local folder; {protocol}:// is not supported.")
-        self.fs = LocalFileSystem(auto_mkdir=True)
-        self.root: str = self.fs._strip_protocol(url)
+        self.fs, self.root = open_location(url)
+        self.is_remote = is_remote(self.root)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        """Each process opens it afresh, with its own credentials."""
+        return type(self), (self.root,)
 
     @classmethod
     def existing(cls, url: str) -> Self:
         store = cls(url)
-        if store.read(_MARKER, Record) is None:
-            raise InputError(f"There is no store at {url}: make one with `thenwhat run CORPUS`.")
+        with store.opening():
+            if store.read(_MARKER, Record) is None:
+                raise InputError(
+                    f"There is no store at {url}: make one with `thenwhat run CORPUS`."
+                )
         return store
 
     def initialise(self) -> None:
-        try:
+        with self.opening():
             if self.read(_MARKER, Record) is None:
                 self.create(_MARKER, Record())
-        except OSError as error:
-            raise InputError(f"{self.root} cannot be the store ({error.strerror}).") from error
+
+    @contextlib.contextmanager
+    def opening(self) -> Iterator[None]:
+        """Tells a place that will never do from one that is away for now."""
+        try:
+            yield
+        except Exception as error:
+            wrong_place = (FileNotFoundError, FileExistsError, NotADirectoryError)
+            if not (is_refusal(error) or isinstance(error, wrong_place)):
+                raise
+            why = getattr(error, "strerror", None) or error
+            raise InputError(f"{self.root} cannot be the store ({why}).") from error
 
     def path(self, relative: str) -> str:
         return f"{self.root}/{relative}"
 
     def local_path(self, relative: str) -> Path:
+        """A place on this machine: in the store if that is local, and else in the user's cache."""
+        if self.is_remote:
+            return Path(cache_home(), "thenwhat", digest_of(self.root)[:16], relative)
         return Path(self.path(relative))
 
     def names_in(self, folder: str) -> list[str]:
         """The records in a folder, without `.json`."""
-        paths = self.fs.ls(self.path(folder)) if self.fs.isdir(self.path(folder)) else []
+        try:
+            paths = self.fs.ls(self.path(folder), detail=False)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
         return sorted(Path(path).stem for path in paths if path.endswith(".json"))
+
+    def files_under(self, folder: str) -> dict[str, Listed]:
+        skip = len(self.fs._strip_protocol(self.root)) + 1
+        return {
+            path[skip:]: Listed(info["size"], info.get("mtime") or info["LastModified"].timestamp())
+            for path, info in self.fs.find(self.path(folder), detail=True).items()
+        }
 
     def read(self, relative: str, kind: type[_Record]) -> _Record | None:
         path = self.path(relative)
-        if not self.fs.isfile(path):
+        try:
+            content = self.fs.cat_file(path)
+        except (FileNotFoundError, NotADirectoryError):
             return None
         try:
-            return kind.model_validate(
-                check_format(json.loads(self.fs.cat_file(path)), FORMAT, path)
-            )
+            return kind.model_validate(check_format(json.loads(content), FORMAT, path))
         except InputError:
             raise
-        except ValueError as error:
-            raise ThenwhatError(f"The record {path} is damaged.") from error
+        except (ValueError, AttributeError) as error:
+            raise DamageError(path) from error
+
+    def read_if_whole(self, relative: str, kind: type[_Record]) -> _Record | None:
+        """For a record that can be made again."""
+        with contextlib.suppress(DamageError):
+            return self.read(relative, kind)
+        return None
 
     def create(self, relative: str, record: Record) -> bool:
         """Write a record unless it exists. Of two that try at once, exactly one succeeds."""
-        draft = self._draft(relative, record.model_dump_json(indent=1).encode())
+        path, content = self.path(relative), record.model_dump_json(indent=1).encode()
         try:
-            os.link(draft, self.path(relative))
-        except FileExistsError:
-            return False
-        finally:
-            self.fs.rm_file(draft)
+            if self.is_remote:
+                self.fs.pipe_file(path, content, mode="create")
+            else:
+                with self._draft(relative, content) as draft:
+                    os.link(draft, path)
+        except OSError as error:
+            if not is_taken(error):
+                raise
+            # A request whose answer was lost is sent again, and finds its own record.
+            return size_of(self.fs, path) == len(content) and self.fs.cat_file(path) == content
         return True
 
     def replace(self, relative: str, record: Record) -> None:
-        draft = self._draft(relative, record.model_dump_json(indent=1).encode())
-        os.replace(draft, self.path(relative))
+        self.write(relative, record.model_dump_json(indent=1).encode())
+
+    def write(self, relative: str, content: bytes) -> None:
+        if self.is_remote:
+            self.fs.pipe_file(self.path(relative), content)
+        else:
+            with self._draft(relative, content) as draft:
+                os.replace(draft, self.path(relative))
+
+    @contextlib.contextmanager
+    def _draft(self, relative: str, content: bytes) -> Iterator[Path]:
+        draft = Path(f"{self.path(relative)}.{uuid.uuid4().hex}.partial")
+        try:
+            self.fs.pipe_file(str(draft), content)
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def remove(self, relatives: Iterable[str]) -> None:
+        """Remove files, if they are there, and the folders that this leaves empty."""
+        for relative in relatives:
+            with contextlib.suppress(FileNotFoundError):
+                self.fs.rm_file(self.path(relative))
+            for folder in [] if self.is_remote else Path(relative).parents[:-2]:
+                with contextlib.suppress(OSError):
+                    os.rmdir(self.path(str(folder)))
 
     def write_table(self, table: pa.Table) -> File:
         sink = pa.BufferOutputStream()
@@ -90,7 +165,7 @@ class Store:
         content = sink.getvalue().to_pybytes()
         digest = hashlib.sha256(content).hexdigest()
         relative = f"data/{digest[:2]}/{digest}.parquet"
-        os.replace(self._draft(relative, content), self.path(relative))
+        self.write(relative, content)
         return File(path=relative, digest=digest, size=len(content), rows=len(table))
 
     def write_rows(
@@ -101,26 +176,30 @@ class Store:
             files.append(self.write_table(pa.Table.from_pylist(chunk, schema)))
         return files
 
+    def read_table(self, file: File) -> pa.Table:
+        try:
+            content = self.fs.cat_file(self.path(file.path))
+        except FileNotFoundError:
+            content = b""
+        if hashlib.sha256(content).hexdigest() != file.digest:
+            raise DamageError(self.path(file.path))
+        return pq.read_table(pa.BufferReader(content))
+
     def read_rows(self, files: Iterable[File]) -> Iterator[dict[str, Any]]:
         for file in files:
-            with self.fs.open(self.path(file.path)) as opened:
-                yield from pq.read_table(opened).to_pylist()
-
-    def describe_folder(self, relative: str) -> list[File]:
-        return [
-            File(path=f"{relative}/{path.name}", digest=file_digest(path), size=path.stat().st_size)
-            for path in sorted(self.local_path(relative).iterdir())
-        ]
+            yield from self.read_table(file).to_pylist()
 
     def holds(self, output: Output) -> bool:
         """Whether every file is still there, at its size."""
-        return all(
-            self.fs.isfile(path := self.path(file.path)) and self.fs.size(path) == file.size
-            for files in output.files.values()
-            for file in files
-        )
+        return all(size_of(self.fs, self.path(f.path)) == f.size for f in output.every_file())
 
-    def _draft(self, relative: str, content: bytes) -> str:
-        draft = f"{self.path(relative)}.{uuid.uuid4().hex}.partial"
-        self.fs.pipe_file(draft, content)
-        return draft
+    def flaw_of(self, file: File) -> str | None:
+        """What is wrong with a file, found by reading all of it."""
+        size = size_of(self.fs, self.path(file.path))
+        if size != file.size:
+            return "missing" if size is None else f"{size:,} bytes, not {file.size:,}"
+        digest = hashlib.sha256()
+        with self.fs.open(self.path(file.path)) as opened:
+            while block := opened.read(2**22):
+                digest.update(block)
+        return None if digest.hexdigest() == file.digest else "changed content"

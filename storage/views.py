@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import duckdb
 import pyarrow as pa
 
-from storage import artifacts, schemas
+from storage import artifacts, lineage, schemas
 from storage.records import File, Manifest
 from storage.runs import RunRecord
 from storage.store import Store
@@ -15,6 +15,7 @@ from storage.store import Store
 _VIEWS = {
     "documents": ("ingest", schemas.DOCUMENTS),
     "events": ("extract", schemas.EVENTS),
+    "set_aside": ("extract", schemas.SET_ASIDE),
     "chains": ("chain", schemas.CHAINS),
     "predictions": ("evaluate", schemas.PREDICTIONS),
     "scores": ("report", schemas.SCORES),
@@ -26,10 +27,13 @@ def connect(store: Store) -> duckdb.DuckDBPyConnection:
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            "temp_directory": store.path("spill"),
+            "temp_directory": str(store.local_path("spill")),
         }
     )
     connection.execute("SET enable_progress_bar = false")
+    if store.is_remote:
+        store.local_path("").mkdir(parents=True, exist_ok=True)
+        connection.register_filesystem(store.fs)
     return connection
 
 
@@ -57,16 +61,16 @@ def connect_to_run(store: Store, run: RunRecord) -> duckdb.DuckDBPyConnection:
         files = made[stage].files.get(name, []) if stage in made else []
         add_view(connection, name, store, files, schema)
     if "ingest" in made:
-        _add_file_column(connection, store, made["ingest"], run)
+        _add_file_column(connection, store, made["ingest"])
     return connection
 
 
 def _add_file_column(
-    connection: duckdb.DuckDBPyConnection, store: Store, documents: Manifest, run: RunRecord
+    connection: duckdb.DuckDBPyConnection, store: Store, documents: Manifest
 ) -> None:
-    """No artifact holds a path, but the run knows which file had which digest."""
+    locations = lineage.corpus_files(store, documents)
     file_of = {
-        shard: run.corpus_files[file]
+        shard: locations[file]
         for file, shards in documents.details["shards"].items()
         for shard in shards
     }

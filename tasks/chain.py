@@ -6,12 +6,12 @@ import pyarrow.compute as pc
 
 from storage import schemas, views
 from storage.artifacts import Recipe
-from storage.pool import Pool
 from storage.records import File, Manifest, Output
 from storage.store import Store
-from tasks import sql
+from tasks import shards, sql
 from tasks.config import ChainConfig
-from tasks.run import Run, ShardJob
+from tasks.run import Run
+from tasks.shards import ShardJob
 from tasks.stage import stage
 from thenwhat.errors import InputError
 
@@ -23,8 +23,10 @@ def chain(run: Run, events: Manifest, config: ChainConfig) -> Manifest:
     recipe = Recipe("chain", _VERSION, config.identity(), {"events": events})
 
     def build() -> Output:
-        pool, work = Pool(run.store, recipe), partial(chain_shard, config=config)
-        output = run.over_shards("chain", [ShardJob(pool, f, work) for f in events.files["events"]])
+        pool, work = run.pool(recipe), partial(chain_shard, config=config)
+        output = shards.here(
+            run, "chain", [ShardJob(pool, f, work) for f in events.files["events"]]
+        )
         if not output.rows("chains"):
             raise InputError(
                 f"The corpus yields no chain: of its {events.rows('events')} events, no two in "
@@ -38,7 +40,7 @@ def chain(run: Run, events: Manifest, config: ChainConfig) -> Manifest:
 def chain_shard(store: Store, shard: File, config: ChainConfig) -> Output:
     parameters = {"stopwords": sql.read("stopwords.txt").split(), **config.identity()}
     with views.connect(store) as connection:
-        views.add_view(connection, "events", store, [shard], schemas.EVENTS)
+        connection.register("events", store.read_table(shard))
         found = connection.sql(sql.read("chains.sql"), params=parameters).to_arrow_table()
     if not len(found):
         return Output()

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from thenwhat.benchmarks import BENCHMARKS
-from thenwhat.config import Config, one_of
+from thenwhat.config import EXECUTION_ONLY, Config, one_of
 from thenwhat.srl import BACKENDS
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+_LONGEST_DELAY = 3600.0
 
 
 class IngestConfig(Config):
@@ -21,6 +22,7 @@ class IngestConfig(Config):
 
 class ExtractConfig(Config):
     labeller: Annotated[str, one_of(BACKENDS)] = "tagger"
+    max_set_aside: Annotated[Share, EXECUTION_ONLY] = 0.01
 
 
 class ChainConfig(Config):
@@ -37,6 +39,19 @@ class SampleConfig(Config):
     shuffles: PositiveInt = 2
     deletion: Share = 0.15
     seed: NonNegativeInt = 0
+
+
+class RetrainConfig(Config):
+    min_change: Share = 0.0
+    start: Literal["base", "last"] = "base"
+
+
+class RetryConfig(Config):
+    times: Annotated[int, Field(ge=0, le=20)] = 3
+    first_delay: NonNegativeFloat = 5.0
+
+    def delays(self) -> list[float]:
+        return [min(self.first_delay * 3**number, _LONGEST_DELAY) for number in range(self.times)]
 
 
 class EvaluateConfig(Config):

@@ -1,6 +1,6 @@
 """How stages tell whoever is watching what they are doing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -24,3 +24,18 @@ class Display:
 
 
 current_display = ContextVar("display", default=Display())  # noqa: B039 (it has no state)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def summary(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "empty"
+
+
+def outcome(entry: StageRecord, manifest: Manifest) -> str:
+    took = f" in {duration(manifest.seconds)}" if entry.state == "built" else ""
+    return f"{entry.label}: {entry.state}{took} ({summary(manifest.counts)})"

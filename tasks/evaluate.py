@@ -1,15 +1,16 @@
 """Evaluate: every system's prediction for every example of every benchmark."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
 
-from storage import names
 from storage.artifacts import Recipe
 from storage.identity import digest_of
-from storage.pool import Pool
-from storage.records import Manifest, Output
+from storage.records import File, Manifest, Output
+from tasks import shards
 from tasks.config import EvaluateConfig
-from tasks.run import Run, ShardJob
+from tasks.run import Run
 from tasks.shard_work import order_shard
+from tasks.shards import ShardJob
 from tasks.stage import stage
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT
 from thenwhat.models import BASELINES
@@ -31,25 +32,38 @@ def evaluate(
     examples = {name: benchmarks.files[name] for name in BENCHMARKS if name in benchmarks.files}
     examples[HELD_OUT] = dataset.files[HELD_OUT]
 
-    def predict(system: str) -> Output:
-        model = models.get(system)
-        folder = names.model_folder(run.store, model) if model else None
-        jobs: list[ShardJob] = []
-        for benchmark, shards in examples.items():
-            pool = Pool(run.store, recipe, [benchmark, system, model.digest if model else None])
-            work = partial(
-                order_shard, benchmark=benchmark, system=system, folder=folder, beams=config.beams
-            )
-            jobs += (ShardJob(pool, shard, work) for shard in shards)
-        return run.over_shards(f"evaluate {system}", jobs, bool(model), _MOST_WORKERS)
-
     def build() -> Output:
-        output = Output.merge(map(predict, [*BASELINES, *models]))
+        output = Output.merge(
+            predict(run, system, models.get(system), examples, config)
+            for system in [*BASELINES, *models]
+        )
         # Of the rows and not of the files, whose bytes change with the Parquet library.
         output.details["examples"] = {
-            benchmark: digest_of(list(run.store.read_rows(shards)))[:16]
-            for benchmark, shards in examples.items()
+            benchmark: digest_of(list(run.store.read_rows(files)))[:16]
+            for benchmark, files in examples.items()
         }
         return output
 
     return run.materialise(recipe, build)
+
+
+def predict(
+    run: Run,
+    system: str,
+    model: Manifest | None,
+    examples: Mapping[str, Sequence[File]],
+    config: EvaluateConfig,
+) -> Output:
+    """One system's predictions. A baseline has no model."""
+    method = Recipe("evaluate", _VERSION, config.identity())
+    model_files = tuple(model.files["model"]) if model else ()
+    jobs: list[ShardJob] = []
+    for benchmark, files in examples.items():
+        pool = run.pool(method, [benchmark, system, model.digest if model else None])
+        work = partial(
+            order_shard, benchmark=benchmark, system=system, model=model_files, beams=config.beams
+        )
+        jobs += (ShardJob(pool, shard, work) for shard in files)
+    if model:
+        return shards.on_ray(run, f"evaluate {system}", jobs, _MOST_WORKERS)
+    return shards.here(run, f"evaluate {system}", jobs)

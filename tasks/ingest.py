@@ -2,34 +2,36 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
+from storage import lineage
 from storage.artifacts import Recipe
-from storage.identity import digest_of, file_digest
-from storage.pool import Pool
 from storage.records import Manifest, Output
+from storage.store import Store
 from tasks.config import IngestConfig
 from tasks.document_shards import CorpusFile
 from tasks.run import Run
+from tasks.sources import Source, confirm_removals, content_digest, list_corpus
 from tasks.stage import stage
-from thenwhat.corpus import suffix_of
+from thenwhat.errors import PassingFault
 
 _VERSION = 1
 _PROBLEMS_SHOWN = 5
 
 
 @stage
-def ingest(run: Run, files: Sequence[Path], config: IngestConfig) -> Manifest:
-    # The suffix is part of what a file holds: it says how the bytes are read.
-    paths = {digest_of([file_digest(path), suffix_of(path)]): path for path in files}
-    run.record.corpus_files = {digest: str(path) for digest, path in paths.items()}
-    recipe = Recipe("ingest", _VERSION, config.identity(), revisions={"files": sorted(paths)})
+def ingest(run: Run, corpus: Sequence[str], config: IngestConfig) -> Manifest:
+    sources = list_corpus(corpus, run.store).sources
+    confirm_removals(run.store, corpus, sources)
+    by_digest = {source.digest(run.store): source for source in sources}
+    recipe = Recipe("ingest", _VERSION, config.identity(), revisions={"files": sorted(by_digest)})
+    locations = {digest: source.location for digest, source in by_digest.items()}
+    lineage.record_locations(run.store, recipe.artifact, locations)
 
     def build() -> Output:
-        pool, parts = Pool(run.store, recipe), {}
-        with run.display.progress("ingest", len(paths)) as show:
-            for digest, path in sorted(paths.items()):
-                write = partial(CorpusFile(path, config).write, run.store)
+        pool, parts = run.pool(recipe), {}
+        with run.display.progress("ingest", len(by_digest)) as show:
+            for digest, source in sorted(by_digest.items()):
+                write = partial(_write_shards, run.store, source, digest, config)
                 parts[digest] = pool.find_or_make(digest, write)
                 show(len(parts))
         return _without_copies(parts)
@@ -37,10 +39,18 @@ def ingest(run: Run, files: Sequence[Path], config: IngestConfig) -> Manifest:
     manifest = run.materialise(recipe, build)
     problems = list(manifest.details["problems"].items())
     for digest, problem in problems[:_PROBLEMS_SHOWN]:
-        run.display.note(f"{paths[digest]}: {problem}, so it was left out.")
+        run.display.note(f"{locations[digest]}: {problem}, so it was left out.")
     if len(problems) > _PROBLEMS_SHOWN:
         run.display.note(f"{len(problems) - _PROBLEMS_SHOWN} more files have such problems.")
     return manifest
+
+
+def _write_shards(store: Store, source: Source, digest: str, config: IngestConfig) -> Output:
+    with source.on_this_machine() as path:
+        output = CorpusFile(path, config).write(store)
+        if content_digest(path) != digest:
+            raise PassingFault(f"{source.location} changed while it was being read.")
+    return output
 
 
 def _without_copies(parts: dict[str, Output]) -> Output:

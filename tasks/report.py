@@ -1,22 +1,20 @@
 """Report: predictions to scores with intervals, as a numbered version and a Prefect artifact."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from prefect.artifacts import create_table_artifact
 
-from storage import names, schemas
+from storage import artifacts, names, schemas
 from storage.artifacts import Recipe
 from storage.records import Manifest, Output
+from storage.store import Store
 from tasks.config import ReportConfig
 from tasks.run import Run
+from tasks.scoring import as_text, score_predictions
 from tasks.stage import stage
 from thenwhat.benchmarks import HELD_OUT
-from thenwhat.metrics import bootstrap_mean
 
 _VERSION = 1
-_FEWEST_EVENTS = {"all": 2, "3_or_more": 3}
 _CHANCE = 50
 
 
@@ -34,8 +32,9 @@ def report(
 
     def build() -> Output:
         predictions = run.store.read_rows(evaluation.files.get("predictions", []))
+        checked = _checked(run.store, evaluation, dataset)
         scores = [
-            _with_context(score, models.get(score["system"]), evaluation, in_domain)
+            _with_context(score, models.get(score["system"]), evaluation, in_domain, checked)
             for score in score_predictions(predictions)
         ]
         files = run.store.write_rows(scores, schemas.SCORES)
@@ -51,35 +50,38 @@ def report(
     )
     run.record.version = version.name
     create_table_artifact(
-        list(run.store.read_rows(manifest.files["scores"])),
+        [_for_the_ui(score) for score in run.store.read_rows(manifest.files["scores"])],
         key="scores",
-        description=f"Scores of version {version.name}, with 95% intervals",
+        description=f"Version {version.name}: pairwise accuracy, with 95% intervals",
     )
     return manifest
 
 
-def score_predictions(predictions: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    cells = defaultdict(list)
-    for row in predictions:
-        for subset, fewest in _FEWEST_EVENTS.items():
-            if len(row["gold"]) >= fewest:
-                cells[row["system"], row["benchmark"], subset].append(row)
-    for (system, benchmark, subset), rows in cells.items():
-        estimate = bootstrap_mean(
-            [100 * row["pairwise_accuracy"] for row in rows], [row["doc_id"] for row in rows]
-        )
-        yield {
-            "system": system,
-            "benchmark": benchmark,
-            "subset": subset,
-            "metric": "pairwise_accuracy",
-            **{name: round(value, 2) for name, value in estimate._asdict().items()},
-            "n": len(rows),
-        }
+def _for_the_ui(score: dict[str, Any]) -> dict[str, Any]:
+    return {
+        **{column: score[column] for column in ("benchmark", "system", "subset")},
+        "score": as_text(score),
+        "n": score["n"],
+        "setting": score["setting"] if score["budget"] else "",
+        "note": ", ".join(mark for mark in ("undertrained", "unchecked") if score[mark]),
+    }
+
+
+def _checked(store: Store, evaluation: Manifest, dataset: Manifest) -> set[str]:
+    """The benchmarks whose stories were kept out of the dataset."""
+    excluded, evaluated = (
+        artifacts.load(store, reference).revisions["benchmarks"]
+        for reference in (dataset.inputs["stories"], evaluation.inputs["benchmarks"])
+    )
+    return {HELD_OUT, *(name for name, files in evaluated.items() if excluded.get(name) == files)}
 
 
 def _with_context(
-    score: dict[str, Any], model: Manifest | None, evaluation: Manifest, in_domain: set[str]
+    score: dict[str, Any],
+    model: Manifest | None,
+    evaluation: Manifest,
+    in_domain: set[str],
+    checked: set[str],
 ) -> dict[str, Any]:
     return {
         **score,
@@ -87,4 +89,5 @@ def _with_context(
         "examples": evaluation.details["examples"][score["benchmark"]],
         "budget": model.details["budget"] if model else None,
         "undertrained": bool(model) and score["low"] <= _CHANCE,
+        "unchecked": bool(model) and score["benchmark"] not in checked,
     }

@@ -2,106 +2,136 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
 
-from storage import artifacts
+from storage import artifacts, garbage, leases, runs
 from storage.artifacts import Recipe
 from storage.pool import Pool
-from storage.records import File, Manifest, Output
-from storage.runs import HEARTBEAT_SECONDS, RunRecord
+from storage.pulse import Pulse, repeating, tolerating_faults
+from storage.records import Manifest, Output, Reference
+from storage.runs import RunRecord, StageRecord
 from storage.store import Store
 from tasks.cluster import Cluster
+from tasks.config import RetryConfig
 from tasks.display import current_display
-from thenwhat.errors import describe
-
-
-class ShardJob(NamedTuple):
-    pool: Pool
-    shard: File
-    work: Callable[[Store, File], Output]  # must pickle, and be a function of the shard alone
-
-    def result(self) -> Output:
-        make = partial(self.work, self.pool.store, self.shard)
-        return self.pool.find_or_make(self.shard.digest, make)
-
-    def run(self) -> int:
-        """The worker puts the result in the pool itself, so it outlives a driver that dies."""
-        self.result()
-        return self.shard.rows
+from thenwhat.errors import ThenwhatError, describe
 
 
 class Run:
-    def __init__(self, store: Store, record: RunRecord, cluster: Cluster) -> None:
+    def __init__(
+        self, store: Store, record: RunRecord, cluster: Cluster, retry: RetryConfig
+    ) -> None:
         self.store = store
         self.record = record
         self.cluster = cluster
+        self.retry = retry
         self.display = current_display.get()
+        self.afresh: str | None = None  # the stage that reuses nothing, not even shards
+        self._entry = record.stages[0]
+        self._manifests: dict[Reference, Manifest] = {}
         self._saving = threading.Lock()
 
     @contextmanager
-    def heartbeat(self) -> Iterator[None]:
-        stopped = threading.Event()
-
-        def beat() -> None:
-            while not stopped.wait(HEARTBEAT_SECONDS):
-                self._save()
-
+    def alive(self) -> Iterator[None]:
+        """Tell other processes that this run is going, before it looks at any artifact."""
         self._save()
-        threading.Thread(target=beat, daemon=True).start()
         try:
-            yield
-        finally:
-            stopped.set()
-            self._save()
-
-    def materialise(
-        self, recipe: Recipe, build: Callable[[], Output], system: str | None = None
-    ) -> Manifest:
-        """The store alone decides whether `build` has to run."""
-        entry = next(e for e in self.record.stages if (e.stage, e.system) == (recipe.stage, system))
-        entry.state, entry.artifact, entry.error = "running", recipe.artifact, None
-        self._save()
-        manifest = None
-        try:
-            if manifest := artifacts.find(self.store, recipe):
-                entry.state = "reused"
-            else:
-                started = time.monotonic()
-                output = build()
-                manifest = artifacts.publish(self.store, recipe, output, time.monotonic() - started)
-                entry.state = "built"
-            entry.result = manifest.reference()
-            return manifest
+            with repeating(self._save):
+                waiting = partial(self.display.note, "Waiting for `thenwhat gc` to finish.")
+                leases.wait_for(self.store, garbage.LEASE, waiting)
+                yield
         except BaseException as error:
-            entry.state, entry.error = "failed", describe(error)
+            self.record.error = describe(error)
             raise
         finally:
-            self._save()
-            self.display.stage_ended(entry, manifest)
+            with tolerating_faults():
+                self._save(ended=True)
 
-    def over_shards(
-        self,
-        label: str,
-        jobs: Sequence[ShardJob],
-        on_ray: bool = False,
-        most_workers: int | None = None,
-    ) -> Output:
-        """Do the jobs that the pool has no result for, and merge all results in the jobs' order."""
-        missing = [job for job in jobs if not job.pool.find(job.shard.digest)]
-        if missing:
-            total = sum(job.shard.rows for job in jobs)
-            done = total - sum(job.shard.rows for job in missing)
-            with self.display.progress(label, total, done) as show:
-                work = [job.run for job in missing]
-                here = (run() for run in work)
-                for rows in self.cluster.run_all(work, most_workers) if on_ray else here:
-                    done += rows
-                    show(done)
-        return Output.merge(job.result() for job in jobs)
+    @contextmanager
+    def attempting(self, stage: str, system: str | None) -> Iterator[StageRecord]:
+        entry = self._entry = self._entry_of(stage, system)
+        before = entry.result
+        entry.state, entry.result, entry.error = "running", None, None
+        try:
+            with tolerating_faults():
+                self._save()
+            yield entry
+            if not (before and entry.result and before.digest == entry.result.digest):
+                self._mark_dependants()
+        except BaseException as error:
+            entry.state, entry.result, entry.error = "failed", None, describe(error)
+            raise
+        finally:
+            self.display.stage_ended(entry, self._manifests[entry.result] if entry.result else None)
 
-    def _save(self) -> None:
+    def materialise(self, recipe: Recipe, build: Callable[[], Output]) -> Manifest:
+        """The store alone decides whether `build` has to run."""
+        self._entry.artifact = recipe.artifact
+        if found := self._reusable(recipe):
+            return self.reuse(found)
+        self._save()
+        waiting = partial(self.display.note, f"{recipe.stage}: waiting for another run to make it")
+        with leases.hold(self.store, f"{recipe.stage}-{recipe.artifact}", waiting):
+            if found := self._reusable(recipe):
+                return self.reuse(found)
+            started = time.monotonic()
+            output = build()
+            manifest = artifacts.publish(self.store, recipe, output, time.monotonic() - started)
+        self._entry.state = "built"
+        # Prefect takes a string that two results share for an edge of its graph; these are fresh.
+        return self._finish(artifacts.load(self.store, manifest.reference()))
+
+    def reuse(self, manifest: Manifest) -> Manifest:
+        self._entry.state = "reused"
+        return self._finish(manifest)
+
+    def made(self, stage: str, system: str | None = None) -> Manifest:
+        """A stage's result. It is the same object each time, by which Prefect draws the graph."""
+        result = self._entry_of(stage, system).result
+        manifest = result and (
+            self._manifests.get(result) or artifacts.load_if_whole(self.store, result)
+        )
+        if not (result and manifest):
+            raise ThenwhatError(
+                f"What {stage} made is damaged or gone: `thenwhat rerun {stage}` makes it again."
+            )
+        return self._manifests.setdefault(result, manifest)
+
+    def is_outdated(self, stage: str) -> bool:
+        """Whether this repairs an old run, which must not take names back from a newer one."""
+        newest = runs.newest_with(self.store, stage) if self.record.redoes else None
+        return newest is not None and newest.origin > self.record.origin
+
+    def pool(self, recipe: Recipe, model: object = None) -> Pool:
+        redone_by = self.record.id if recipe.stage == self.afresh else None
+        return Pool(self.store, recipe, model, redone_by)
+
+    def _reusable(self, recipe: Recipe) -> Manifest | None:
+        return None if recipe.stage == self.afresh else artifacts.find(self.store, recipe)
+
+    def _finish(self, manifest: Manifest) -> Manifest:
+        self._entry.artifact, self._entry.result = manifest.artifact, manifest.reference()
+        self._manifests[manifest.reference()] = manifest
+        return manifest
+
+    def _mark_dependants(self) -> None:
+        """A later stage that is carried over from another run may be of other inputs by now."""
+        stages, changed = self.record.stages, {self._entry.stage}
+        for entry in stages[stages.index(self._entry) + 1 :]:
+            if entry.result and not entry.inherited:
+                current = {other.result.digest for other in stages if other.result}
+                manifest = artifacts.load_if_whole(self.store, entry.result)
+                inputs = manifest.inputs.values() if manifest else []
+                if any(one.stage in changed and one.digest not in current for one in inputs):
+                    entry.state, entry.artifact, entry.result = "pending", None, None
+                    changed.add(entry.stage)
+
+    def _entry_of(self, stage: str, system: str | None) -> StageRecord:
+        return next(entry for entry in self.record.entries(stage) if entry.system == system)
+
+    def _save(self, ended: bool = False) -> None:
         with self._saving:
-            self.record.save(self.store)
+            self.record.pulse = None if ended else Pulse.now()
+            self.store.replace(runs.record_path(self.record.id), self.record)

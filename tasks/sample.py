@@ -9,8 +9,8 @@ import duckdb
 from storage import schemas, views
 from storage.artifacts import Recipe
 from storage.records import Manifest, Output
-from storage.store import Store
-from tasks import sql
+from storage.store import DamageError, Store
+from tasks import retraining, sql
 from tasks.config import SampleConfig
 from tasks.examples import EVALUATION_EXAMPLES_PER_FILE, examples_of
 from tasks.run import Run
@@ -24,11 +24,32 @@ _SCHEMAS = {"documents": schemas.DOCUMENTS, "chains": schemas.CHAINS, "stories":
 
 @stage
 def sample(
-    run: Run, documents: Manifest, chains: Manifest, benchmarks: Manifest, config: SampleConfig
+    run: Run,
+    documents: Manifest,
+    chains: Manifest,
+    benchmarks: Manifest,
+    config: SampleConfig,
+    last: Manifest | None,
+    min_change: float,
 ) -> Manifest:
+    """The `last` dataset stays, and so its models do, until enough of the chains have changed."""
     inputs = {"documents": documents, "chains": chains, "stories": benchmarks}
     recipe = Recipe("sample", _VERSION, config.identity(), inputs)
-    return run.materialise(recipe, partial(draw_examples, run.store, inputs, config))
+    if min_change and last and last.artifact != recipe.artifact and run.afresh != "sample":
+        change = retraining.share_of_change(run.store, last, recipe)
+        if change is not None and change < min_change:
+            run.display.note(
+                f"sample: {change:.1%} of the chains have changed, less than retrain.min_change, "
+                "so the last dataset stays."
+            )
+            return run.reuse(last)
+    try:
+        return run.materialise(recipe, partial(draw_examples, run.store, inputs, config))
+    except duckdb.Error as error:
+        files = (file for manifest in inputs.values() for file in manifest.every_file())
+        if damaged := next(filter(run.store.flaw_of, files), None):
+            raise DamageError(run.store.path(damaged.path)) from error
+        raise
 
 
 def draw_examples(store: Store, inputs: dict[str, Manifest], config: SampleConfig) -> Output:

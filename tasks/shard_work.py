@@ -1,10 +1,13 @@
 """What Ray workers do with one shard. This module must import without Prefect, to start fast."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from storage import schemas
+from storage.folders import local_folder
 from storage.records import File, Output
 from storage.store import Store
 from thenwhat import models
@@ -15,38 +18,55 @@ from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
 
 
-def extract_shard(store: Store, shard: File, labeller: str) -> Output:
-    documents = list(store.read_rows([shard]))
-    texts = [
-        (document["text"], [(one["start"], one["end"]) for one in document["sentences"]])
-        for document in documents
-    ]
-    extracted = extract_events(load_labeller(labeller), texts)
+def extract_shard(
+    store: Store, shard: File, labeller: str, set_aside: Mapping[str, str] | None = None
+) -> Output:
+    """`set_aside` gives the reason for each passage that is to be left out."""
+    reasons = set_aside or {}
+    documents = [row for row in store.read_rows([shard]) if row["doc_id"] not in reasons]
+    extracted = _events_of(documents, labeller)
     rows = [
         {"doc_id": document["doc_id"], "source_id": document["source_id"], "event": at, **asdict(e)}
         for document, events in zip(documents, extracted, strict=True)
         for at, e in enumerate(events)
     ]
-    sentences = sum(len(offsets) for _, offsets in texts)
+    sentences = sum(len(document["sentences"]) for document in documents)
     with_events = len({(row["doc_id"], row["sentence"]) for row in rows})
-    return Output(
+    output = Output(
         # One file, because chains are made a file at a time and a passage must not straddle two.
         files={"events": store.write_rows(rows, schemas.EVENTS, per_file=len(rows))},
         counts={"events": len(rows)},
         drops={"sentence without a verb": sentences - with_events},
     )
+    if reasons:
+        left_out = ({"doc_id": doc_id, "reason": why} for doc_id, why in reasons.items())
+        output.files["set_aside"] = store.write_rows(left_out, schemas.SET_ASIDE)
+        output.drops["passage set aside"] = len(reasons)
+    return output
+
+
+def try_passage(store: Store, shard: File, doc_id: str, labeller: str) -> None:
+    _events_of([row for row in store.read_rows([shard]) if row["doc_id"] == doc_id], labeller)
+
+
+def _events_of(documents: Sequence[dict[str, Any]], labeller: str) -> list[list[Event]]:
+    texts = [
+        (document["text"], [(one["start"], one["end"]) for one in document["sentences"]])
+        for document in documents
+    ]
+    return extract_events(load_labeller(labeller), texts)
 
 
 def order_shard(
-    store: Store, shard: File, benchmark: str, system: str, folder: Path | None, beams: int
+    store: Store, shard: File, benchmark: str, system: str, model: Sequence[File], beams: int
 ) -> Output:
-    model = _orderer(system, folder, beams)
+    orderer = _orderer(system, local_folder(store, model) if model else None, beams)
     rows = []
     for example in store.read_rows([shard]):
         # The model sees words alone: no sentence number, offset or id.
         shown = [Event(**example["events"][position]) for position in example["shown"]]
         gold = sorted(range(len(shown)), key=example["shown"].__getitem__)
-        predicted = model.order(shown).order
+        predicted = orderer.order(shown).order
         rows.append(
             {
                 "system": system,

@@ -1,16 +1,55 @@
-"""The decorator that makes a function a stage."""
+"""The decorator that makes a function a stage: a Prefect task that passing faults do not end."""
 
 from collections.abc import Callable
-from typing import ParamSpec
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from prefect import Task, task
+from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from storage.records import Manifest
+from tasks.config import RetryConfig
+from tasks.display import current_display
+from tasks.faults import may_pass
+from tasks.run import Run
+from thenwhat.errors import describe
 
 _Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+_Stage = Callable[Concatenate[Run, _Parameters], Manifest]
 
 
-def stage(function: Callable[_Parameters, Manifest]) -> Task[_Parameters, Manifest]:
-    """A Prefect task that Prefect never caches: losing its database must lose no work."""
-    return task(name=function.__name__, cache_policy=NO_CACHE, persist_result=False)(function)
+def stage(function: _Stage[_Parameters]) -> _Stage[_Parameters]:
+    """A stage that runs once for each model takes the model's name as the keyword `system`."""
+
+    @wraps(function)
+    def call(run: Run, /, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Manifest:
+        with run.attempting(function.__name__, cast(str | None, kwargs.get("system"))) as entry:
+            return retrying(function, entry.label, run.retry)(run, *args, **kwargs)
+
+    return call
+
+
+def retrying(
+    function: Callable[_Parameters, _Result], label: str, config: RetryConfig
+) -> Callable[_Parameters, _Result]:
+    """As a Prefect task that Prefect never caches: losing its database must lose no work."""
+    delays, display = config.delays(), current_display.get()
+    still_to_wait = iter(delays)
+
+    def should_retry(_task: Any, _task_run: Any, state: Any) -> bool:
+        if not may_pass(state.data) or (delay := next(still_to_wait, None)) is None:
+            return False
+        display.note(f"{label}: {describe(state.data).rstrip('.')}. Trying again in {delay:g} s.")
+        return True
+
+    as_task = task(
+        name=function.__name__,
+        task_run_name=label,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=len(delays),
+        retry_delay_seconds=delays or None,
+        retry_condition_fn=should_retry,
+    )(function)
+    return cast(Callable[_Parameters, _Result], as_task)

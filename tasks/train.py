@@ -1,91 +1,116 @@
 """Train: examples to a model, on Ray Train."""
 
-import shutil
-import threading
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from storage import names, schemas
+from storage import artifacts, names
 from storage.artifacts import Recipe
+from storage.folders import local_folder
+from storage.pulse import repeating
 from storage.records import Manifest, Output
+from storage.store import Store
+from tasks import retraining
+from tasks.config import RetrainConfig
+from tasks.faults import may_pass
 from tasks.run import Run
 from tasks.stage import stage
-from thenwhat.errors import ThenwhatError
-from training import history
-from training.base_model import BaseModel
+from thenwhat.errors import PassingFault, describe
+from training import history, saved
+from training.base_model import BaseModel, share
 from training.config import TrainConfig
+from training.jobs import train_model
 
 _VERSION = 1
+_SECONDS_BETWEEN_LOOKS = 2
 
 
 @stage
 def train(
-    run: Run, system: str, dataset: Manifest, base: BaseModel, config: TrainConfig
+    run: Run,
+    dataset: Manifest,
+    base: BaseModel,
+    config: TrainConfig,
+    retrain: RetrainConfig,
+    *,
+    system: str,
 ) -> Manifest:
-    settings = {"model": system, **config.identity()}
-    recipe = Recipe("train", _VERSION, settings, {"dataset": dataset}, {"base": base.revision})
+    from_last = retrain.start == "last" and run.afresh != "train"
+    last = retraining.last_model(run.store, system, base, config) if from_last else None
+    if last and last.inputs["dataset"].digest == dataset.digest:
+        return _named(run, system, run.reuse(last))
+    parent = last if last and retraining.may_continue(run.store, last, dataset) else None
+    recipe = _recipe(run.store, system, dataset, base, parent, config)
     # Checkpoints serve only a run with the same recipe and the very same examples.
-    work = run.store.local_path(f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}")
+    work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
 
     def build() -> Output:
-        with run.display.progress(f"fetch {base.name}", 0):
-            base_folder = base.fetch()
-        export = f"models/{recipe.artifact}-{uuid.uuid4().hex[:8]}"
-        examples = [run.store.path(file.path) for file in dataset.files["train"]]
-        with _alone_in(work), run.display.progress(f"train {system}", config.steps) as show:
-            run.cluster.start()
-            # After the start, which sets what Ray must find on import.
-            from training.launcher import launch
-            from training.objectives import OBJECTIVES
-
-            objective = partial(OBJECTIVES[system], system, base_folder, examples, config)
-            with _following(work, show):
-                launch(objective, config, work, run.store.local_path(export), run.cluster.workers)
-        steps = (step._asdict() for step in history.read(work))
+        if run.afresh == "train" or saved.finished(run.store, work) is None:
+            fetch, examples = _starting_weights(run, base, parent), dataset.files["train"]
+            job = partial(train_model, system, fetch, examples, config, run.store, work)
+            steps_taken = partial(history.steps_taken, run.store, work)
+            with (
+                run.display.progress(f"train {system}", config.steps) as show,
+                repeating(lambda: show(steps_taken()), _SECONDS_BETWEEN_LOOKS),
+            ):
+                _launch_until_stuck(run, job, work, config)
+        if (output := saved.finished(run.store, work)) is None:
+            raise PassingFault("The trained model is not in the store.")
+        saved.clear(run.store, work)
+        start = f"model {parent.artifact}" if parent else base.name
         chains = dataset.counts["training chains"]
-        budget = f"{base.name}, {config.steps:,} steps of {config.batch_size}, {chains:,} chains"
-        return Output(
-            files={
-                "model": run.store.describe_folder(export),
-                "history": run.store.write_rows(steps, schemas.HISTORY),
-            },
-            counts={"steps": config.steps},
-            details={"budget": budget},
-        )
+        budget = f"{start}, {config.steps:,} steps of {config.batch_size}, {chains:,} chains"
+        return output.model_copy(update={"details": {"budget": budget}})
 
-    model = run.materialise(recipe, build, system)
-    names.name_model(run.store, system, model)
-    shutil.rmtree(work, ignore_errors=True)
+    return _named(run, system, run.materialise(recipe, build))
+
+
+def _recipe(
+    store: Store,
+    system: str,
+    dataset: Manifest,
+    base: BaseModel,
+    parent: Manifest | None,
+    config: TrainConfig,
+) -> Recipe:
+    """The inputs are every dataset that it learns from. Its parent's weights need not be kept."""
+    earlier = parent.inputs.values() if parent else []
+    inputs = {f"earlier {one.artifact}": artifacts.load(store, one) for one in earlier}
+    revisions = {"base": base.revision} | ({"continued": parent.digest} if parent else {})
+    settings = {"model": system, **config.identity()}
+    return Recipe("train", _VERSION, settings, {"dataset": dataset, **inputs}, revisions)
+
+
+def _named(run: Run, system: str, model: Manifest) -> Manifest:
+    if not run.is_outdated("train"):
+        for name in (system, names.LATEST):
+            names.name_model(run.store, name, model)
     return model
 
 
-@contextmanager
-def _alone_in(work: Path) -> Iterator[None]:
-    try:
-        lock = FileLock(work / "lock").acquire(blocking=False)
-    except Timeout:
-        raise ThenwhatError("Another run is training this very model in this store.") from None
-    with lock:
-        yield
+def _starting_weights(run: Run, base: BaseModel, parent: Manifest | None) -> Callable[[], Path]:
+    """How a worker gets them. The driver alone calls the hub."""
+    if parent:
+        return partial(local_folder, run.store, parent.files["model"])
+    with run.display.progress(f"fetch {base.name}", 0):
+        if run.cluster.address:
+            return share(base, run.store).fetch
+        base.fetch()
+    return base.fetch
 
 
-@contextmanager
-def _following(work: Path, show: Callable[[int], None]) -> Iterator[None]:
-    stopped = threading.Event()
+def _launch_until_stuck(run: Run, job: Callable[[], None], work: str, config: TrainConfig) -> None:
+    """A long run may be pre-empted any number of times, so long as each time it gets further."""
+    run.cluster.start()
+    # After the start, which sets what Ray must find on import.
+    from training.launcher import launch, rank_count
 
-    def follow() -> None:
-        while not stopped.wait(2):
-            show(history.steps_taken(work))
-
-    follower = threading.Thread(target=follow, daemon=True)
-    follower.start()
-    try:
-        yield
-    finally:
-        stopped.set()
-        follower.join()
+    while True:
+        before = saved.checkpoint_names(run.store, work)
+        ranks = rank_count(run.cluster.workers, config.batch_size)
+        try:
+            return launch(job, ranks, run.store, work, embedded=not run.cluster.address)
+        except Exception as error:
+            if not may_pass(error) or {*saved.checkpoint_names(run.store, work)} <= {*before}:
+                raise
+            run.display.note(f"train: {describe(error)} Resuming from the last checkpoint.")

@@ -1,9 +1,13 @@
 import json
 import os
+import uuid
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests import faults
+from tests.needs import free_ports, lacking, program
 
 os.environ.update(
     RAY_USAGE_STATS_ENABLED="0",
@@ -12,11 +16,16 @@ os.environ.update(
     DO_NOT_TRACK="1",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
-    AWS_EC2_METADATA_DISABLED="true",
     HF_HUB_OFFLINE="1",
 )
-for name in [name for name in os.environ if name.startswith(("THENWHAT_", "PREFECT_API"))]:
+for name in [name for name in os.environ if name.startswith(("THENWHAT_", "PREFECT_API", "AWS_"))]:
     del os.environ[name]
+# Whatever a test forgets, no S3 client may find real keys or a real host.
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    AWS_CONFIG_FILE=os.devnull,
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -36,9 +45,49 @@ def store(tmp_path):
 def shared_data():
     folder = Path(__file__).parents[2] / "shared" / "data"
     if not folder.is_dir():
-        assert not os.environ.get("CI"), f"CI must run the tests that need {folder}"
-        pytest.skip("needs the public data sets in ../shared/data: see docs/development.md")
+        lacking("the public data sets in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """Real services on loopback. Each starts when a test first asks for it."""
+    from infra.stack import Stack
+
+    folder = tmp_path_factory.mktemp("stack")
+    made = Stack(folder, free_ports(1), free_ports(4))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in (faults.environment(folder / "faults") | made.settings()).items():
+            if not name.startswith(("THENWHAT_", "PREFECT_API", "PREFECT_HOME")):
+                patch.setenv(name, value)
+        patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+        yield made
+        if seaweed := made.process("s3"):
+            seaweed.kill()  # it would take half a minute to save what nobody wants
+        made.down()
+
+
+@pytest.fixture(scope="session")
+def s3(stack):
+    program("weed")
+    stack.start_s3()
+    return stack.s3()
+
+
+@pytest.fixture
+def s3_url(s3):
+    return f"s3://thenwhat/{uuid.uuid4().hex}"
+
+
+@pytest.fixture(params=["local", pytest.param("s3", marks=pytest.mark.slow)])
+def any_store(request):
+    from storage.store import Store
+
+    if request.param == "local":
+        return request.getfixturevalue("store")
+    made = Store(request.getfixturevalue("s3_url"))
+    made.initialise()
+    return made
 
 
 @pytest.fixture(scope="session")
@@ -70,6 +119,6 @@ def tiny_model(tiny_bart, tmp_path_factory):
     from tests.helpers import bart_objective
 
     folder = tmp_path_factory.mktemp("tiny-model")
-    objective = bart_objective(tiny_bart, folder)
+    objective = bart_objective(tiny_bart)
     objective.export(dict(objective.model.named_parameters()), folder / "model")
     return folder / "model"

@@ -2,11 +2,13 @@ import json
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
-from storage import artifacts, schemas
+import pyarrow as pa
+
+from storage import artifacts, runs, schemas
 from storage.records import Output
-from storage.store import Store
 from tasks.examples import examples_of
 from training.config import TrainConfig
 
@@ -29,15 +31,27 @@ def publish(store, table, rows, schema):
     return artifacts.publish(store, artifacts.Recipe(table, 1), output, 0)
 
 
+def record_run(store, run_id, stages, **more):
+    run = runs.RunRecord(id=run_id, corpus=[], data=None, config={}, stages=stages, commit=None)
+    store.replace(runs.record_path(run_id), run.model_copy(update=more))
+
+
+def wait_until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.5)
+    return value
+
+
 def plain_events(*texts):
     return [{"predicate": text.split()[-1], "text": text} for text in texts]
 
 
-def bart_objective(base, folder, /, **settings):
+def bart_objective(base, /, **settings):
     """On a toy task: everybody woke, then ate, then slept."""
     from training.objectives import OBJECTIVES
 
-    store = Store(str(folder))
     people = ["Al", "Bea", "Cyrus", "Di", "Eleanor", "Flo"]
     rows = [
         example
@@ -46,9 +60,10 @@ def bart_objective(base, folder, /, **settings):
             who, who, plain_events(f"{who} woke", f"{who} ate", f"{who} slept"), shuffles=6
         )
     ]
-    files = [store.path(file.path) for file in store.write_rows(rows, schemas.EXAMPLES)]
     name = "temporalbart-indexed"
-    return OBJECTIVES[name](name, base, files, TrainConfig(**settings))
+    return OBJECTIVES[name](
+        name, base, pa.Table.from_pylist(rows, schemas.EXAMPLES), TrainConfig(**settings)
+    )
 
 
 def write_caters(folder, stories):

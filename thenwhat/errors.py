@@ -1,5 +1,7 @@
 """The errors that thenwhat raises on purpose. Each message is one sentence for the user."""
 
+import errno
+
 
 class ThenwhatError(Exception):
     """The root of every deliberate error."""
@@ -9,11 +11,21 @@ class InputError(ThenwhatError, ValueError):
     """The user's files, options or arguments are at fault, so trying again cannot help."""
 
 
+class PassingFault(ThenwhatError):
+    """Something outside the run went wrong, and may be right again soon."""
+
+
+def is_full_disk(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 def describe(error: BaseException) -> str:
     """Any error as one line."""
     if not isinstance(error, Exception):
         return "The run was interrupted."
     if isinstance(error, ThenwhatError):
         return " ".join(str(error).split())
+    if is_full_disk(error):
+        return "The disk is full: free some space, perhaps with `thenwhat gc --min-age 0`."
     first_line = next(iter(str(error).strip().splitlines()), "")
     return f"{type(error).__name__}: {first_line}"

@@ -1,12 +1,18 @@
-"""Find the pretrained BART to start from, in a folder or on the model hub."""
+"""Find the pretrained BART to start from: in a folder, in the store or on the model hub."""
 
 import json
+import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from huggingface_hub import hf_hub_download, snapshot_download
 
-from storage.identity import folder_digest
+from storage.folders import local_folder, write_folder
+from storage.identity import digest_of, folder_digest
+from storage.records import Output
+from storage.store import Store
 from thenwhat.errors import InputError
 
 _SMALL_FILES = ["config.json", "tokenizer*.json", "vocab.json", "merges.txt"]
@@ -17,39 +23,78 @@ _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 class BaseModel(NamedTuple):
     name: str  # on the hub, or a folder's last part
     revision: str
-    folder: Path
-    on_hub: bool
-
-    def fetch(self) -> Path:
-        """The folder, with its weights downloaded if need be."""
-        if self.on_hub and not self._has(_TOKENIZERS):
-            snapshot_download(self.name, revision=self.revision, allow_patterns=_SMALL_FILES)
-        for weights in _WEIGHTS:
-            if self.on_hub and not self._has(_WEIGHTS):
-                snapshot_download(self.name, revision=self.revision, allow_patterns=weights)
-        if not (self._has(_TOKENIZERS) and self._has(_WEIGHTS)):
-            raise InputError(f"The model {self.name} lacks its weights or its tokenizer.")
-        return self.folder
-
-    def _has(self, any_of: tuple[str, ...]) -> bool:
-        return any((self.folder / name).exists() for name in any_of)
+    fetch: Callable[[], Path]  # its folder on the machine that calls this, weights and all
+    on_hub: bool = False
 
 
-def locate(name: str) -> BaseModel:
+class _Copy(Output):
+    revision: str
+
+
+def locate(name: str, store: Store) -> BaseModel:
     """Pin a model's revision, without downloading weights. A cached model needs no network."""
     folder = Path(name).expanduser()
     if (folder / "config.json").is_file():
-        base = BaseModel(folder.resolve().name, folder_digest(folder), folder.resolve(), False)
+        folder = folder.resolve()
+        base = BaseModel(folder.name, folder_digest(folder), partial(_whole, name, folder))
+    elif copied := copy_in(store, name):
+        return copied
     else:
-        snapshot = _hub_config(name).parent
-        base = BaseModel(name, snapshot.name, snapshot, True)
+        folder = _hub_config(name).parent
+        base = BaseModel(name, folder.name, partial(_download, name, folder), on_hub=True)
     try:
-        kind = json.loads((base.folder / "config.json").read_bytes())["model_type"]
+        kind = json.loads((folder / "config.json").read_bytes())["model_type"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"train.base is {name}, whose config.json names no model type.") from None
     if kind != "bart":
         raise InputError(f"train.base must be a BART model, and {name} is {kind}.")
     return base
+
+
+def share(base: BaseModel, store: Store) -> BaseModel:
+    """The same model from a copy in the store, for nodes that can reach nothing else."""
+    key = base.name if base.on_hub else base.revision
+    if (copied := copy_in(store, key)) and copied.revision == base.revision:
+        return copied._replace(name=base.name)
+    files = write_folder(store, partial(_copy_files, base.fetch()))
+    store.replace(_copy_path(key), _Copy(files={"model": files}, revision=base.revision))
+    return base._replace(fetch=partial(local_folder, store, files))
+
+
+def copy_in(store: Store, key: str) -> BaseModel | None:
+    with store.opening():
+        copy = store.read_if_whole(_copy_path(key), _Copy)
+    if not (copy and store.holds(copy)):
+        return None
+    return BaseModel(key, copy.revision, partial(local_folder, store, copy.files["model"]), True)
+
+
+def _copy_path(key: str) -> str:
+    return f"bases/{digest_of(key)[:16]}.json"
+
+
+def _copy_files(source: Path, target: Path) -> None:
+    for path in filter(Path.is_file, source.iterdir()):
+        shutil.copyfile(path, target / path.name)
+
+
+def _download(name: str, snapshot: Path) -> Path:
+    if not _has(snapshot, _TOKENIZERS):
+        snapshot_download(name, revision=snapshot.name, allow_patterns=_SMALL_FILES)
+    for weights in _WEIGHTS:
+        if not _has(snapshot, _WEIGHTS):
+            snapshot_download(name, revision=snapshot.name, allow_patterns=weights)
+    return _whole(name, snapshot)
+
+
+def _whole(name: str, folder: Path) -> Path:
+    if not (_has(folder, _TOKENIZERS) and _has(folder, _WEIGHTS)):
+        raise InputError(f"The model {name} lacks its weights or its tokenizer.")
+    return folder
+
+
+def _has(folder: Path, any_of: tuple[str, ...]) -> bool:
+    return any((folder / name).exists() for name in any_of)
 
 
 def _hub_config(name: str) -> Path:

@@ -1,7 +1,7 @@
 """Checkpoints: whole weights and Adam moments in safetensors, so any number of ranks can resume."""
 
-import json
-import shutil
+import uuid
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -10,12 +10,13 @@ from deepspeed import utils as zero
 from safetensors import safe_open
 from safetensors.torch import save_file
 
-from thenwhat.formats import check_format
+from storage.folders import local_folder, write_folder
+from storage.store import Store
+from training import saved
 from training.engine import Engine
+from training.history import Step
 
-_FORMAT = 1
 _MOMENTS = ("exp_avg", "exp_avg_sq")
-_MARKER = "checkpoint.json"
 
 
 def gather(engine: Engine, part: str = "weights") -> dict[str, torch.Tensor]:
@@ -31,36 +32,43 @@ def gather(engine: Engine, part: str = "weights") -> dict[str, torch.Tensor]:
     return tensors
 
 
-def save(engine: Engine, root: Path, step: int) -> None:
-    """Write the state after `step` steps, its marker last, and only then drop older ones."""
-    folder = root / f"step-{step:08d}"
-    folder.mkdir(parents=True, exist_ok=True)
+def save(engine: Engine, store: Store, work: str, history: list[Step], keep: int) -> None:
+    """Write the state after these steps, its record last, and only then drop older ones."""
+    # A name of its own, so that a worker left over from a killed run overwrites nothing.
+    folder = f"{work}/step-{len(history):08d}-{uuid.uuid4().hex[:8]}"
+    files = []
     for part in ("weights", *_MOMENTS):
         if tensors := gather(engine, part):
-            save_file(tensors, folder / f"{part}.safetensors")
+            files += write_folder(store, partial(_write, tensors, part), folder)
     if dist.get_rank() == 0:
-        unfinished = folder / f"{_MARKER}.partial"
-        unfinished.write_text(json.dumps({"format": _FORMAT, "step": step}))
-        unfinished.replace(folder / _MARKER)
-        for other in set(root.glob("step-*")) - {folder}:
-            shutil.rmtree(other)
+        store.create(f"{folder}.json", saved.Checkpoint(files={"state": files}, history=history))
+        saved.prune(store, work, keep)
     dist.barrier()
 
 
-def restore(engine: Engine, root: Path) -> int:
+def restore(engine: Engine, store: Store, work: str) -> list[Step]:
     """Load the newest whole checkpoint, if there is one. Returns the steps already taken."""
-    marker = max(root.glob(f"step-*/{_MARKER}"), default=None)
-    if marker is None:
-        return 0
-    step: int = check_format(json.loads(marker.read_text()), _FORMAT, marker)["step"]
-    _load(engine, marker.parent, "weights")
+    chosen = [saved.newest_whole(store, work) if dist.get_rank() == 0 else None]
+    dist.broadcast_object_list(chosen)
+    if (found := chosen[0]) is None:
+        return []
+    folder = local_folder(store, found.files["state"])
+    _load(engine, folder, "weights")
     # A step at rate 0 spreads ZeRO's master weights to the model, and gives Adam a state to fill.
     engine.step([0], rate=0.0)
     for moment in _MOMENTS:
-        _load(engine, marker.parent, moment)
+        _load(engine, folder, moment)
     for state in engine.adam.state.values():
-        state["step"].fill_(step)
-    return step
+        state["step"].fill_(len(found.history))
+    dist.barrier()
+    if store.is_remote:
+        for file in found.files["state"]:
+            store.local_path(file.path).unlink(missing_ok=True)
+    return found.history
+
+
+def _write(tensors: dict[str, torch.Tensor], part: str, folder: Path) -> None:
+    save_file(tensors, folder / f"{part}.safetensors")
 
 
 def _load(engine: Engine, folder: Path, part: str) -> None:

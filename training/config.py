@@ -19,6 +19,8 @@ class LoopConfig(Config):
     zero_stage: Annotated[int, Field(ge=1, le=3), EXECUTION_ONLY] = 1
     micro_batch_size: Annotated[PositiveInt, EXECUTION_ONLY] = 32
     checkpoint_every: Annotated[PositiveInt, EXECUTION_ONLY] = 500
+    keep_checkpoints: Annotated[PositiveInt, EXECUTION_ONLY] = 2
+    stall_seconds: Annotated[PositiveFloat, EXECUTION_ONLY] = 1800
 
     def rate_at(self, step: int) -> float:
         """Linear warm-up, then linear decay that reaches zero at `decay_steps`."""

@@ -1,10 +1,9 @@
-"""The loss and rate of each step, as JSON Lines that another process can follow."""
+"""The loss and rate of each step, and how far a run has come, for another process to follow."""
 
-import json
-from pathlib import Path
 from typing import NamedTuple
 
-_FILE_NAME = "history.jsonl"
+from storage.records import Record
+from storage.store import Store
 
 
 class Step(NamedTuple):
@@ -14,32 +13,14 @@ class Step(NamedTuple):
     seconds: float
 
 
-def read(folder: Path) -> list[Step]:
-    return [Step(**json.loads(line)) for line in _whole_lines(folder)]
+class _Progress(Record):
+    step: int
 
 
-def steps_taken(folder: Path) -> int:
-    return len(_whole_lines(folder))
+def announce(store: Store, work: str, step: int) -> None:
+    store.replace(f"{work}/progress.json", _Progress(step=step))
 
 
-def append(folder: Path, step: Step) -> None:
-    with (folder / _FILE_NAME).open("a") as file:
-        file.write(_line(step))
-
-
-def rewind(folder: Path, steps: int) -> None:
-    """Forget the steps after the checkpoint that a run resumes from."""
-    folder.mkdir(parents=True, exist_ok=True)
-    kept = folder / f"{_FILE_NAME}.partial"
-    kept.write_text("".join(map(_line, read(folder)[:steps])))
-    kept.replace(folder / _FILE_NAME)
-
-
-def _line(step: Step) -> str:
-    return json.dumps(step._asdict()) + "\n"
-
-
-def _whole_lines(folder: Path) -> list[str]:
-    path = folder / _FILE_NAME
-    # What follows the last newline is empty, or still being written.
-    return path.read_text().split("\n")[:-1] if path.exists() else []
+def steps_taken(store: Store, work: str) -> int:
+    progress = store.read_if_whole(f"{work}/progress.json", _Progress)
+    return progress.step if progress else 0

@@ -1,19 +1,21 @@
-"""Launch the training loop on Ray Train workers."""
+"""Launch a function on Ray Train workers, as the ranks of one `torch.distributed` group."""
 
 import os
+import signal
 import tempfile
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 
 import ray.train
 import torch
 import torch.distributed as dist
+from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 
-from thenwhat.errors import ThenwhatError
-from training.config import LoopConfig
-from training.objective import Objective
+from storage.store import Store
+from thenwhat.errors import PassingFault, ThenwhatError, describe
 
 
 class _NoRendezvous(Backend):
@@ -21,55 +23,67 @@ class _NoRendezvous(Backend):
 
 
 class _FileRendezvousConfig(TorchConfig):
-    """Ray's own rendezvous listens on every interface, so the ranks meet at a file instead."""
+    """Ray's own rendezvous listens on every interface, so one machine's ranks meet at a file."""
 
     @property
     def backend_cls(self) -> type[Backend]:
         return _NoRendezvous
 
 
-def launch(
-    build: Callable[[], Objective],
-    config: LoopConfig,
-    work: Path,
-    export: Path,
-    workers: int | None,
-) -> None:
-    """By default there is a worker for each GPU, or else one that has all the cores."""
+def rank_count(workers: int | None, batch_size: int) -> int:
+    """By default there is a rank for each GPU, or else one that has all its node's cores."""
+    gpus = int(ray.cluster_resources().get("GPU", 0))
+    # More ranks than GPUs would wait for ever, and more than examples would have no work.
+    return min(workers or gpus or 1, gpus or batch_size, batch_size)
+
+
+def launch(job: Callable[[], None], ranks: int, store: Store, work: str, embedded: bool) -> None:
     resources = ray.cluster_resources()
-    cpus, gpus = resources["CPU"], int(resources.get("GPU", 0))
-    # More workers than GPUs would wait for ever, and more than examples would have no work.
-    ranks = min(workers or gpus or 1, gpus or config.batch_size, config.batch_size)
+    on_gpus = bool(resources.get("GPU"))
 
     def run_rank() -> None:
-        _join_ranks(meeting_point, threads=max(1, int(cpus // ranks)))
-        # DeepSpeed chooses its device when it is imported, so only the workers import it.
-        from training.loop import train
-
-        train(build, config, work, export)
-        dist.destroy_process_group()
+        _join_ranks(meeting_point)
+        job()
 
     with tempfile.TemporaryDirectory(prefix="thenwhat-train-") as scratch:
-        meeting_point = Path(scratch, "rendezvous")
+        meeting_point = Path(scratch, "rendezvous") if embedded else None
         trainer = TorchTrainer(
             run_rank,
-            torch_config=_FileRendezvousConfig(),
+            torch_config=_FileRendezvousConfig() if embedded else TorchConfig(),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=ranks,
-                use_gpu=bool(gpus),
-                resources_per_worker={"CPU": 1 if ranks <= cpus else 0.01},
+                use_gpu=on_gpus,
+                resources_per_worker={"CPU": 1 if ranks <= resources.get("CPU", ranks) else 0.01},
+                placement_strategy="PACK" if on_gpus else "SPREAD",
             ),
-            run_config=ray.train.RunConfig(name="thenwhat", storage_path=scratch),
+            # Ray Train keeps nothing of ours, but insists on a folder that every rank can see.
+            run_config=ray.train.RunConfig(
+                name=f"ray-{uuid.uuid4().hex[:8]}",
+                storage_path=scratch if embedded else store.fs._strip_protocol(store.path(work)),
+                storage_filesystem=None if embedded else PyFileSystem(FSSpecHandler(store.fs)),
+            ),
         )
+        on_interrupt = signal.getsignal(signal.SIGINT)
         try:
             trainer.fit()
+        except SystemExit:
+            # Ray Train answers Ctrl-C with exit code 0, and never takes its handler away.
+            raise KeyboardInterrupt from None
         except ray.train.WorkerGroupError as error:
-            # One rank's fault breaks the others' connections: prefer the fault itself.
-            causes = list(error.worker_failures.values())
-            raise next((c for c in causes if isinstance(c, ThenwhatError)), causes[0]) from error
+            raise _first_cause(list(error.worker_failures.values())) from error
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)
 
 
-def _join_ranks(meeting_point: Path, threads: int) -> None:
+def _first_cause(causes: list[Exception]) -> Exception:
+    """One rank's fault breaks the others' connections: prefer the fault itself."""
+    return next(
+        (cause for cause in causes if isinstance(cause, ThenwhatError | OSError)),
+        PassingFault(f"A training worker failed, hung or was lost ({describe(causes[0])})."),
+    )
+
+
+def _join_ranks(meeting_point: Path | None) -> None:
     context, device = ray.train.get_context(), get_device()
     rank, ranks = context.get_world_rank(), context.get_world_size()
     on_gpu = device.type == "cuda"
@@ -79,7 +93,12 @@ def _join_ranks(meeting_point: Path, threads: int) -> None:
         LOCAL_RANK=str(device.index if on_gpu else context.get_local_rank()),
         DS_ACCELERATOR=device.type,
     )
+    here = ray.get_runtime_context().get_node_id()
+    cpus = next(node["Resources"].get("CPU", 1) for node in ray.nodes() if node["NodeID"] == here)
+    threads = max(1, int(cpus // context.get_local_world_size()))
     torch.set_num_threads(threads)
-    store = dist.FileStore(str(meeting_point), ranks)
-    dist.init_process_group("nccl" if on_gpu else "gloo", store=store, rank=rank, world_size=ranks)
+    if meeting_point:
+        meeting = dist.FileStore(str(meeting_point), ranks)
+        backend = "nccl" if on_gpu else "gloo"
+        dist.init_process_group(backend, store=meeting, rank=rank, world_size=ranks)
     print(f"Joined as rank={rank}, world_size={ranks}, device={device}, threads={threads}")

@@ -1,15 +1,17 @@
 """How each model of `thenwhat.models.TRAINED` is trained."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+
+import pyarrow as pa
 
 from training.config import TrainConfig
 from training.objective import Objective
 from training.temporalbart_objective import TemporalBartObjective
 
-# Called with the model's name, the base model's folder, the examples' files and the config.
-OBJECTIVES: dict[str, Callable[[str, Path, Sequence[str], TrainConfig], Objective]] = {
+# Called with the model's name, the base model's folder, the examples and the config.
+OBJECTIVES: dict[str, Callable[[str, Path, pa.Table, TrainConfig], Objective]] = {
     "temporalbart": partial(TemporalBartObjective, indexed=False),
     "temporalbart-indexed": partial(TemporalBartObjective, indexed=True),
 }

@@ -1,5 +1,6 @@
 """Train the SRL tagger: `python -m training.tagger`, or the same module under `torchrun`."""
 
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -7,10 +8,15 @@ import torch
 import torch.distributed as dist
 import typer
 
+from storage.folders import local_folder
+from storage.store import Store
 from thenwhat.srl.propbank import read_propbank
+from training import saved
 from training.config import LoopConfig
 from training.loop import train
 from training.tagger_objective import TaggerObjective
+
+_CHECKPOINTS = "checkpoints/tagger"
 
 
 def main(
@@ -35,7 +41,10 @@ def main(
         dist.init_process_group(backend)
     else:
         dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
-    train(partial(TaggerObjective, gold, encoder), config, work, export)
+    store = Store(str(work))
+    train(partial(TaggerObjective, gold, encoder), config, store, _CHECKPOINTS)
+    if dist.get_rank() == 0 and (made := saved.finished(store, _CHECKPOINTS)):
+        shutil.copytree(local_folder(store, made.files["model"]), export, dirs_exist_ok=True)
     dist.destroy_process_group()
 
 

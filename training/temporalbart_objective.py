@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
+import pyarrow as pa
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -52,11 +52,11 @@ class TemporalBartLoss(nn.Module):
 
 class TemporalBartObjective:
     def __init__(
-        self, name: str, base: Path, examples: Sequence[str], config: TrainConfig, indexed: bool
+        self, name: str, base: Path, examples: pa.Table, config: TrainConfig, indexed: bool
     ) -> None:
         self._name = name
         self._order_weight = config.order_weight
-        self._examples = pq.read_table(list(examples), columns=["events", "shown", "words"])
+        self._examples = examples.select(["events", "shown", "words"])
         self.lengths = self._examples["words"].to_pylist()
         self._tokenizer = AutoTokenizer.from_pretrained(base)
         dropouts = ("dropout", "attention_dropout", "activation_dropout")

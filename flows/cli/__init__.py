@@ -7,8 +7,15 @@ from typing import Annotated
 import typer
 
 import thenwhat
-from flows.cli import pipeline_commands, store_commands, text_commands
+from flows.cli import (
+    pipeline_commands,
+    report_command,
+    store_commands,
+    text_commands,
+    upkeep_commands,
+)
 from flows.cli.terminal import terminal
+from storage.filesystems import is_storage_error
 from thenwhat.errors import InputError, ThenwhatError, describe
 
 app = typer.Typer(
@@ -22,11 +29,17 @@ for command in (
     pipeline_commands.demo,
     pipeline_commands.run,
     pipeline_commands.extract,
+    pipeline_commands.train,
+    pipeline_commands.evaluate,
+    pipeline_commands.rerun,
     store_commands.status,
-    store_commands.report,
+    report_command.report,
     store_commands.sql,
     text_commands.events,
     text_commands.order,
+    upkeep_commands.verify,
+    upkeep_commands.gc,
+    upkeep_commands.doctor,
 ):
     app.command()(command)
 
@@ -46,6 +59,8 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     try:
         app()
-    except (ThenwhatError, OSError) as error:
+    except Exception as error:
+        if not (isinstance(error, ThenwhatError) or is_storage_error(error)):
+            raise
         terminal.note(describe(error))
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from flows.cli.terminal import terminal
-from flows.cli.wording import duration, stage_label, stage_row, summary
+from flows.cli.wording import stage_row
 from storage.records import Manifest
 from storage.runs import StageRecord
-from tasks.display import Display
+from tasks.display import Display, duration, outcome
 
 _SECONDS_BETWEEN_LINES = 60
 
@@ -70,9 +70,7 @@ class LiveDisplay(Display):
         if self._as_json:
             terminal.json([stage_row(entry, manifest)])
         if manifest:
-            took = f"in {duration(manifest.seconds)}" if entry.state == "built" else ""
-            outcome = f"{entry.state} {took}".strip()
-            terminal.note(f"{stage_label(entry)}: {outcome} ({summary(manifest.counts)})")
+            terminal.note(outcome(entry, manifest))
 
     def note(self, message: str) -> None:
         terminal.note(message)

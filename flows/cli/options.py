@@ -5,11 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-DEFAULT_STORE = "./thenwhat-store"
+from flows.planning import DEFAULT_STORE as DEFAULT_STORE
 
-Corpus = Annotated[list[str], Argument(help="Files, folders or quoted globs.", show_default=False)]
+Corpus = Annotated[
+    list[str], Argument(help="Files, folders, quoted globs or s3:// URLs.", show_default=False)
+]
 StoreUrl = Annotated[
-    str, Option("--store", envvar="THENWHAT_STORE", metavar="DIR", help="Where artifacts are kept.")
+    str, Option("--store", envvar="THENWHAT_STORE", metavar="URL", help="A folder or an s3:// URL.")
 ]
 Data = Annotated[
     Path | None,
@@ -19,8 +21,13 @@ Workers = Annotated[
     int | None,
     Option(envvar="THENWHAT_WORKERS", min=1, metavar="N", help="Ray workers for every stage."),
 ]
+Ray = Annotated[
+    str | None,
+    Option("--ray", envvar="THENWHAT_RAY", metavar="ADDRESS", help="HOST:PORT, auto or local."),
+]
+RunId = Annotated[str | None, Option("--run", metavar="ID", help="A run other than the newest.")]
 Preset = Annotated[
-    str, Option(envvar="THENWHAT_PRESET", metavar="NAME", help="demo, cpu or paper.")
+    str | None, Option(envvar="THENWHAT_PRESET", metavar="NAME", help="demo, cpu or paper.")
 ]
 ConfigFile = Annotated[
     Path | None,

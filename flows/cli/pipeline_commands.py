@@ -1,20 +1,18 @@
-"""Commands that run the pipeline."""
+"""Commands that run the pipeline, or a part of it."""
 
-import logging
-import shlex
 from pathlib import Path
+from typing import Annotated
 
-from flows import embedded
+from typer import Argument, Option
+
+from flows import planning
 from flows.cli import options
-from flows.cli.live_display import LiveDisplay
+from flows.cli.execution import execute
 from flows.cli.terminal import terminal
-from flows.cli.wording import show_scores
-from flows.config import resolve
-from flows.preflight import Inputs, Request, check
-from storage import names, runs
+from flows.cli.wording import store_option
+from flows.planning import Choices
+from storage import runs
 from storage.store import Store
-from tasks.display import current_display
-from thenwhat.errors import InputError, ThenwhatError, describe
 
 _SAMPLE = Path(__file__).parent.parent / "sample"
 
@@ -23,13 +21,14 @@ def demo(
     store: options.StoreUrl = options.DEFAULT_STORE,
     data: options.Data = None,
     workers: options.Workers = None,
+    ray: options.Ray = None,
     settings: options.Settings = None,
     as_json: options.Json = False,
 ) -> None:
     """Run every stage, small, on the packaged stories."""
     corpus = [str(path) for path in sorted(_SAMPLE.iterdir()) if path.suffix != ".md"]
-    run(corpus, "demo", None, settings, store, data, workers, as_json=as_json)
-    where = _store_option(store)
+    run(corpus, "demo", None, settings, store, data, workers, ray, as_json=as_json)
+    where = store_option(Store(store))
     terminal.note(
         "\nThis model is only a smoke test: it had a few steps on a few model-written stories.\n"
         "Next:\n"
@@ -47,16 +46,13 @@ def run(
     store: options.StoreUrl = options.DEFAULT_STORE,
     data: options.Data = None,
     workers: options.Workers = None,
+    ray: options.Ray = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
     """Go from a corpus to a trained model and its scores, reusing what the store holds."""
-    resolved = resolve(preset, config, settings or [])
-    request = Request(corpus=corpus, config=resolved, store=store, data=data, workers=workers)
-    record = _carry_out(request, dry_run, as_json)
-    if record and record.version and not as_json:
-        terminal.note()
-        show_scores(Store(store), names.find_version(Store(store), record.version))
+    choices = Choices(store, preset, config, settings or [], data, workers, ray)
+    execute(planning.from_corpus(corpus, choices), as_json, dry_run)
 
 
 def extract(
@@ -66,60 +62,59 @@ def extract(
     settings: options.Settings = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     workers: options.Workers = None,
+    ray: options.Ray = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
     """Go from a corpus to events and chains."""
-    resolved = resolve(preset, config, settings or [])
-    request = Request(
-        corpus=corpus, config=resolved, store=store, workers=workers, chains_only=True
-    )
-    if _carry_out(request, dry_run, as_json):
-        terminal.note(f'\nNext: thenwhat sql{_store_option(store)} "SELECT * FROM chains LIMIT 5"')
+    choices = Choices(store, preset, config, settings or [], None, workers, ray)
+    if execute(planning.from_corpus(corpus, choices, planning.EXTRACTION), as_json, dry_run):
+        where = store_option(Store(store))
+        terminal.note(f'\nNext: thenwhat sql{where} "SELECT * FROM chains LIMIT 5"')
 
 
-def _carry_out(request: Request, dry_run: bool, as_json: bool) -> runs.RunRecord | None:
-    inputs = check(request)
-    if inputs.passed_over:
-        examples = ", ".join(path.name for path in inputs.passed_over[:3])
-        terminal.note(
-            f"Files in no known format, passed over: {len(inputs.passed_over)} ({examples})"
-        )
-    if dry_run:
-        _show_plan(request, inputs, as_json)
-        return None
-
-    store, run_id = Store(request.store), runs.new_run_id()
-    store.initialise()
-    log = store.local_path(runs.log_path(run_id))
-    terminal.write_to(*embedded.divert_output(log))
-    embedded.configure_prefect(store)
-    current_display.set(LiveDisplay(as_json))
-    terminal.note(f"Log: {log}")
-    try:
-        from flows.pipeline import pipeline
-
-        return pipeline(request, run_id)
-    except InputError:
-        raise
-    except Exception as error:
-        logging.getLogger(__name__).exception("The run failed")
-        raise ThenwhatError(
-            f"{describe(error).rstrip('.')}. The same command goes on from here; see {log}."
-        ) from error
+def train(
+    preset: options.Preset = None,
+    config: options.ConfigFile = None,
+    settings: options.Settings = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    data: options.Data = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train on the newest chains, by default with the config of the run that made them."""
+    choices = Choices(store, preset, config, settings or [], data, workers, ray)
+    if execute(planning.training(choices), as_json, dry_run):
+        terminal.note(f"\nNext: thenwhat evaluate{store_option(Store(store))}")
 
 
-def _show_plan(request: Request, inputs: Inputs, as_json: bool) -> None:
-    config = request.config.by_key()
-    if as_json:
-        terminal.json(
-            [{"files": inputs.files, "benchmarks": [*inputs.benchmarks], "config": config}]
-        )
-        return
-    terminal.print(f"Corpus files: {len(inputs.files):,}")
-    terminal.print(f"Benchmarks: {', '.join(inputs.benchmarks) or 'none'}\n")
-    terminal.table(["key", "value"], config.items())
+def evaluate(
+    settings: options.Settings = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    data: options.Data = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score the newest models, as a numbered version."""
+    choices = Choices(store, None, None, settings or [], data, workers, ray)
+    execute(planning.evaluation(choices), as_json)
 
 
-def _store_option(store: str) -> str:
-    return "" if store == options.DEFAULT_STORE else f" --store {shlex.quote(store)}"
+def rerun(
+    stage: Annotated[str, Argument(help=", ".join(planning.STAGES), show_default=False)],
+    onward: Annotated[bool, Option("--onward", help="Then do the stages after it.")] = False,
+    run_id: options.RunId = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
+    as_json: options.Json = False,
+) -> None:
+    """Finish, repair or redo one stage, with the config that its run recorded."""
+    opened = Store.existing(store)
+    with_stage = (one for one in runs.newest_first(opened) if one.entries(stage) and not run_id)
+    recorded = next(with_stage, None) or runs.find_run(opened, run_id)
+    choices = Choices(store, workers=workers, ray=ray)
+    execute(planning.again(recorded, stage, onward, choices), as_json)

@@ -1,46 +1,61 @@
 """Commands that read a store."""
 
-from pathlib import Path
 from typing import Annotated
 
 import duckdb
-from typer import Argument, Option
+from typer import Argument
 
 from flows.cli import options
 from flows.cli.terminal import terminal
-from flows.cli.wording import scores_of, show_scores, stage_label, stage_row, summary
-from flows.export import export
-from storage import artifacts, names, runs, views
+from flows.cli.wording import command_to_go_on, stage_row
+from storage import artifacts, runs, views
 from storage.records import Manifest
-from storage.store import Store
+from storage.store import DamageError, Store
+from tasks.display import summary
 from thenwhat.errors import InputError
 
 _ROWS_IN_A_TABLE = 1000
 
 
-def status(store: options.StoreUrl = options.DEFAULT_STORE, as_json: options.Json = False) -> None:
-    """Show each stage of the newest run."""
+def status(
+    run_id: options.RunId = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Show each stage of the newest run, and how to go on from a failed one."""
     opened = Store.existing(store)
-    run = runs.newest_run(opened)
-    stages = [(e, artifacts.load(opened, e.result) if e.result else None) for e in run.stages]
+    run = runs.find_run(opened, run_id)
+    stages = [(entry, _manifest(opened, entry)) for entry in run.stages]
+    log, command = opened.path(runs.log_path(run.id)), command_to_go_on(opened, run)
     if as_json:
-        terminal.json(stage_row(entry, manifest) for entry, manifest in stages)
+        help_for = {"failed": {"log": log, "command": command}}
+        terminal.json(stage_row(e, made) | help_for.get(e.state, {}) for e, made in stages)
         return
     terminal.print(f"Run {run.id}" + (f", version {run.version}\n" if run.version else "\n"))
     terminal.table(
         ["stage", "state", "artifact", "result"],
-        [
-            [stage_label(e), e.state, e.artifact, e.error or _result(made, run)]
-            for e, made in stages
-        ],
+        [[e.label, e.state, e.artifact, _result(made, run)] for e, made in stages],
     )
     terminal.print()
-    for entry, model in stages:
-        if model and entry.system:
-            terminal.print(f"{entry.system}: {names.model_folder(opened, model)}")
-    terminal.print(f"Log: {opened.path(runs.log_path(run.id))}")
-    if any(entry.state == "failed" for entry in run.stages):
-        terminal.print("The same command again goes on from the failed stage.")
+    for entry, made in stages:
+        if entry.error:
+            terminal.print(f"{entry.label} failed: {entry.error}")
+        elif made and entry.system:
+            folder = made.files["model"][0].path.rpartition("/")[0]
+            terminal.print(f"{entry.system}: {opened.path(folder)}")
+    if run.error and not any(entry.error for entry in run.stages):
+        terminal.print(f"The run failed between stages: {run.error}")
+    terminal.print(f"Log: {log}")
+    if command:
+        terminal.print(f"To go on: {command}")
+
+
+def _manifest(store: Store, entry: runs.StageRecord) -> Manifest | None:
+    try:
+        return artifacts.load(store, entry.result) if entry.result else None
+    except DamageError as error:
+        entry.state, entry.result, entry.error = "failed", None, str(error)
+        return None
 
 
 def _result(manifest: Manifest | None, run: runs.RunRecord) -> str:
@@ -53,27 +68,6 @@ def _result(manifest: Manifest | None, run: runs.RunRecord) -> str:
     return "\n".join(lines)
 
 
-def report(
-    version: Annotated[str, Argument(help="v1, v2, ... or latest.")] = names.LATEST,
-    folder: Annotated[
-        Path | None,
-        Option("--export", metavar="DIR", help="Merge its scores and predictions into a folder."),
-    ] = None,
-    store: options.StoreUrl = options.DEFAULT_STORE,
-    as_json: options.Json = False,
-) -> None:
-    """Show the scores of a version."""
-    opened = Store.existing(store)
-    found = names.find_version(opened, version)
-    if as_json:
-        terminal.json(scores_of(opened, found))
-    else:
-        show_scores(opened, found)
-    if folder:
-        export(opened, found, folder)
-        terminal.note(f"Exported {found.name} to {folder}.")
-
-
 def sql(
     query: Annotated[str, Argument(help="A DuckDB query.", show_default=False)],
     store: options.StoreUrl = options.DEFAULT_STORE,
@@ -82,7 +76,7 @@ def sql(
     """Query the newest run: documents, events, chains, predictions and scores."""
     opened = Store.existing(store)
     try:
-        result = views.connect_to_run(opened, runs.newest_run(opened)).execute(query)
+        result = views.connect_to_run(opened, runs.find_run(opened)).execute(query)
         if result is None:
             raise InputError("The query is empty.")
         columns = [column[0] for column in result.description or []]

@@ -1,38 +1,42 @@
-"""How stages and scores read in the terminal."""
+"""How stages, scores and commands read in the terminal."""
 
-from collections.abc import Mapping
+import shlex
 from typing import Any
 
+from flows.cli.options import DEFAULT_STORE
 from flows.cli.terminal import terminal
-from storage import artifacts
+from storage import runs
 from storage.names import Version
 from storage.records import Manifest
-from storage.runs import StageRecord
+from storage.runs import RunRecord, StageRecord
 from storage.store import Store
+from tasks.scoring import as_text, scores_of
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT
 
 
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+def size(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
 
 
-def summary(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "empty"
+def store_option(store: Store) -> str:
+    return "" if store.root == Store(DEFAULT_STORE).root else f" --store {shlex.quote(store.root)}"
 
 
-def stage_label(entry: StageRecord) -> str:
-    return f"{entry.stage} {entry.system}" if entry.system else entry.stage
+def rerun_command(store: Store, stage: str, run_id: str) -> str:
+    which = "" if run_id == runs.find_run(store).id else f" --run {run_id}"
+    return f"thenwhat rerun {stage}{which}{store_option(store)}"
+
+
+def command_to_go_on(store: Store, run: RunRecord) -> str | None:
+    unfinished = run.first_unfinished() or (run.stages[-1] if run.error else None)
+    if unfinished is None or run.is_live():
+        return None
+    return f"{rerun_command(store, unfinished.stage, run.id)} --onward"
 
 
 def stage_row(entry: StageRecord, manifest: Manifest | None) -> dict[str, Any]:
     made = manifest.model_dump(include={"counts", "drops", "seconds", "commit"}) if manifest else {}
-    return {**entry.model_dump(exclude={"result"}), **made}
-
-
-def scores_of(store: Store, version: Version) -> list[dict[str, Any]]:
-    return list(store.read_rows(artifacts.load(store, version.report).files["scores"]))
+    return {**entry.model_dump(exclude={"result", "inherited"}), **made}
 
 
 def show_scores(store: Store, version: Version) -> None:
@@ -55,6 +59,8 @@ def show_scores(store: Store, version: Version) -> None:
         terminal.print(
             "zero-shot: unless your corpus shares the benchmark's source (report.in_domain)"
         )
+    if any(score["unchecked"] for score in scores):
+        terminal.print("unchecked: trained without this --data, so it may have seen these stories")
     if any(score["undertrained"] for score in scores):
         terminal.print("* undertrained: the interval does not lie above chance, which is 50")
 
@@ -63,9 +69,8 @@ def _show_benchmark(benchmark: str, scores: list[dict[str, Any]]) -> None:
     sizes = {score["subset"]: score["n"] for score in scores}
     rows: dict[str, list[str]] = {}
     for score in scores:
-        mark = "*" if score["undertrained"] else ""
-        cell = f"{score['value']:.1f} ({score['low']:.1f}-{score['high']:.1f}){mark}"
-        setting = score["setting"] if score["budget"] else ""
+        cell = as_text(score) + ("*" if score["undertrained"] else "")
+        setting = "unchecked" if score["unchecked"] else score["setting"] if score["budget"] else ""
         rows.setdefault(score["system"], [score["system"], setting]).append(cell)
     subsets = (f"{subset.replace('_', ' ')}, n={n:,}" for subset, n in sizes.items())
     terminal.table([benchmark, "setting", *subsets], rows.values())

@@ -22,7 +22,12 @@ from tests.helpers import SAMPLE, json_lines, thenwhat
         (["run", SAMPLE, "--set", "train.base=./folder"], "not a model folder"),
         (["run", SAMPLE, "--set", "train.base=."], "names no model type"),
         (["extract", "story.txt", "--store", "empty.txt"], "cannot be the store"),
-        (["extract", "story.txt", "--store", "s3://bucket"], "must be a local folder"),
+        (["extract", "story.txt", "--store", "gs://bucket"], "gs:// is not supported"),
+        (["extract", "story.txt", "--store", "s3://id:secret@bucket"], "may hold no key"),
+        (["extract", "s3://id:secret@bucket/books"], "may hold no key"),
+        (["extract", "story.txt", "--ray", "ray://head:10001"], "--ray takes"),
+        (["rerun", "chain"], "There is no store"),
+        (["train"], "There is no store"),
         (["status"], "There is no store"),
         (["events", "gone.txt"], "There is no file gone.txt"),
         (["order"], "Give either"),
@@ -39,6 +44,7 @@ def test_bad_input_gets_one_sentence_before_anything_starts(tmp_path, arguments,
     done = thenwhat(*arguments, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
+    assert "secret" not in done.stderr
     assert done.stderr.count("\n") == 1
     assert not (tmp_path / "thenwhat-store").exists()
 

@@ -54,7 +54,8 @@ def test_an_empty_section_is_fine_but_true_is_no_number(tmp_path):
 
 
 def test_the_manual_gives_every_key_its_value_in_every_preset():
-    rows = re.findall(r"^\| `([\w.]+)` \|(.*)", (ROOT / "docs/config.md").read_text(), re.MULTILINE)
+    table = (ROOT / "docs/config.md").read_text().partition("| Key |")[2]
+    rows = re.findall(r"^\| `([\w.]+)` \|(.*)", table, re.MULTILINE)
     documented = {key: [cell.strip(" `") for cell in row.split("|")] for key, row in rows}
     for column, preset in enumerate(PRESETS):
         assert documented.keys() == resolve(preset).by_key().keys()

@@ -2,104 +2,18 @@
 
 import contextlib
 import ipaddress
+import re
 import shutil
 import signal
 import sqlite3
-import subprocess
-import time
-from types import SimpleNamespace
 
-import psutil
 import pytest
 
-from tests.helpers import COMMAND, SAMPLE, json_lines, thenwhat, write_caters
+from tests.flows.driving import MODELS, query, states, still_running, succeeds, watched
+from tests.helpers import json_lines, thenwhat, wait_until
+from tests.needs import program
 
 pytestmark = pytest.mark.slow
-
-# The first is also in the corpus.
-STORIES = [
-    (
-        [
-            "Omar [found] a kitten under the porch.",
-            "Omar [carried] the kitten into the kitchen.",
-            "The kitten [drank] a saucer of milk.",
-        ],
-        [("found", "BEFORE", "carried"), ("carried", "BEFORE", "drank")],
-    ),
-    (["Una [sold] a horse.", "Una [bought] a van."], [("sold", "BEFORE", "bought")]),
-]
-MODELS = ["temporalbart", "temporalbart-indexed"]
-
-
-def watched(folder, *arguments, interrupt_when=lambda: False):
-    """Run the command, noting every process under it and every address that they use."""
-    out, err = folder / "out.log", folder / "err.log"
-    with out.open("w") as stdout, err.open("w") as stderr:
-        command = [COMMAND, *map(str, arguments)]
-        driver = subprocess.Popen(command, cwd=folder, stdout=stdout, stderr=stderr)
-    processes, names, addresses = set(), set(), set()
-    deadline, interrupted = time.monotonic() + 900, False
-    while driver.poll() is None:
-        if not interrupted and (interrupt_when() or time.monotonic() > deadline):
-            driver.send_signal(signal.SIGINT)
-            interrupted = True
-        with contextlib.suppress(psutil.Error):
-            processes |= {top := psutil.Process(driver.pid), *top.children(recursive=True)}
-        for process in processes:
-            with contextlib.suppress(psutil.Error):
-                names.add(process.name())
-                for socket in process.net_connections():
-                    addresses.add((socket.raddr or socket.laddr).ip)
-        time.sleep(0.5)
-    _, alive = psutil.wait_procs(processes, timeout=20)
-    return SimpleNamespace(
-        code=driver.returncode,
-        stdout=out.read_text(),
-        stderr=err.read_text(),
-        used_ray="raylet" in names,
-        addresses=addresses,
-        left_behind=[process for process in alive if process.status() != psutil.STATUS_ZOMBIE],
-    )
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """A user's folder, with modules named like ours."""
-    made = tmp_path_factory.mktemp("user")
-    (made / "storage").mkdir()
-    for module in ("tasks.py", "training.py", "flows.py", "storage/__init__.py"):
-        (made / module).write_text("raise SystemExit('imported from the working folder')")
-    shutil.copytree(SAMPLE, made / "books")
-    write_caters(made / "data" / "caters", STORIES)
-    return made
-
-
-@pytest.fixture(scope="module")
-def command(tiny_bart):
-    settings = [f"train.base={tiny_bart}", "train.zero_stage=2", f"models={','.join(MODELS)}"]
-    options = ["run", "books", "--preset", "demo", "--data", "data", "--workers", "2"]
-    return [*options, *(f"--set={setting}" for setting in settings)]
-
-
-@pytest.fixture(scope="module")
-def first(folder, command):
-    done = watched(folder, *command, "--json")
-    assert done.code == 0, done.stderr
-    return done
-
-
-@pytest.fixture
-def copy(folder, first, tmp_path):
-    """The finished store, under another root."""
-    return shutil.copytree(folder, tmp_path / "copy")
-
-
-def query(folder, sql):
-    return json_lines(thenwhat("sql", sql, "--json", cwd=folder).stdout)
-
-
-def states(done):
-    return [(row["stage"], row["state"]) for row in json_lines(done.stdout)]
 
 
 def test_every_stage_is_built(folder, first):
@@ -126,7 +40,7 @@ def test_the_run_is_quiet_local_and_tidy(folder, first):
     addresses = [ipaddress.ip_address(one.removeprefix("::ffff:")) for one in first.addresses]
     assert addresses
     assert all(address.is_loopback for address in addresses), addresses
-    assert first.left_behind == []
+    wait_until(lambda: not still_running(first), 20)
 
 
 def test_scores_follow_from_the_kept_predictions(folder, first):
@@ -156,62 +70,62 @@ def test_the_table_is_a_prefect_artifact(folder, first):
 
 def test_the_same_command_reuses_everything_without_ray_or_prefects_database(copy, command, first):
     shutil.rmtree(copy / "thenwhat-store" / "prefect")
-    again = watched(copy, *command, "--workers", 1)
+    again = watched(copy, *command, f"--set=models={','.join(MODELS)}")
     assert (again.code, again.used_ray) == (0, False)
     assert "Version v1" in again.stdout
     rows = json_lines(thenwhat("status", "--json", cwd=copy).stdout)
     assert rows == [{**row, "state": "reused"} for row in json_lines(first.stdout)]
 
 
-def test_a_new_book_is_all_that_is_extracted(copy):
-    pool = copy / "thenwhat-store" / "pool" / "extract"
-    before = {path: path.stat().st_mtime_ns for path in pool.iterdir()}
-    (copy / "books" / "new.txt").write_text("Vera lit the lamp. Vera read a map.")
-    (copy / "books" / "same.txt").write_text("Vera lit the\r\nlamp. Vera read a map.", "utf-16")
-    assert watched(copy, "extract", "books", "--preset", "demo").code == 0
-    after = {path: path.stat().st_mtime_ns for path in pool.iterdir()}
-    assert len(after.items() - before.items()) == 1
-    assert query(copy, "SELECT length FROM chains WHERE events[1].text LIKE 'Vera%'") == [
-        {"length": 2}
+def test_the_demo_calls_nobody_once_its_model_is_cached(tiny_bart, tmp_path, monkeypatch):
+    cached = tmp_path / "hub" / "models--facebook--bart-base"
+    shutil.copytree(tiny_bart, cached / "snapshots" / ("0" * 40))
+    (cached / "refs").mkdir()
+    (cached / "refs" / "main").write_text("0" * 40)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    trace = [
+        program("strace"),
+        "-fqq",
+        "--seccomp-bpf",
+        "-e",
+        "trace=connect,sendto",
+        "-o",
+        "calls",
     ]
+    done = succeeds(tmp_path, "demo", under=trace)
+    assert "smoke test" in done.stderr
+    pattern = r'port=htons\((\d+)\).*?(?:inet_addr\(|AF_INET6, )"(?:::ffff:)?([^"]+)"'
+    called = set(re.findall(pattern, (tmp_path / "calls").read_text()))
+    assert called
+    # Port 53 is a name look-up, which a resolver on loopback would pass on.
+    assert all(ipaddress.ip_address(ip).is_loopback and port != "53" for port, ip in called), called
 
 
-def test_an_interrupted_training_run_resumes(copy, command):
-    longer = [*command, "--set=models=temporalbart", "--set=train.steps=300", "--json"]
-    longer += ["--set=train.checkpoint_every=10"]
+def test_ctrl_c_stops_training_and_leaves_no_process(copy, command):
+    sent = []
 
-    def checkpoints():
-        return list(copy.glob("thenwhat-store/checkpoints/*/step-*/checkpoint.json"))
+    def interrupt(driver):
+        if not sent and any(copy.glob("thenwhat-store/checkpoints/*/step-*.json")):
+            sent.append(driver.send_signal(signal.SIGINT))
+            driver.wait(30)
 
-    stopped = watched(copy, *longer, interrupt_when=checkpoints)
-    assert (stopped.code, states(stopped)[-1], stopped.left_behind) == (
-        130,
-        ("train", "failed"),
-        [],
-    )
-    first_steps = (checkpoints()[0].parents[1] / "history.jsonl").read_text()
-    resumed = watched(copy, *longer)
-    assert states(resumed)[-3:] == [("train", "built"), ("evaluate", "built"), ("report", "built")]
-    # A step that was taken again would have taken another time.
-    seconds = json_lines(first_steps)[0]["seconds"]
-    kept = query(
-        copy,
-        f"""SELECT step FROM read_parquet('thenwhat-store/data/*/*', union_by_name = true)
-            WHERE seconds = '{seconds}'::DOUBLE""",
-    )
-    assert kept == [{"step": 1}]
-    assert "Version v2" in thenwhat("report", cwd=copy).stdout
+    done = watched(copy, *command, "--set=train.steps=100000", "--json", meanwhile=interrupt)
+    assert (done.code, states(done)[-1]) == (130, ("train", "failed"))
+    wait_until(lambda: not still_running(done), 20)
+    assert "thenwhat rerun train --onward" in thenwhat("status", cwd=copy).stdout
 
 
-def test_a_corpus_without_a_chain_fails_clearly(copy):
+def test_a_corpus_without_a_chain_fails_clearly(copy, server):
     (copy / "loose.txt").write_text("Rain fell. A dog barked. Somebody laughed.")
     done = watched(copy, "extract", "loose.txt")
     assert done.code == 2
     assert done.stderr.splitlines()[-1].startswith("The corpus yields no chain")
+    assert "Trying again" not in done.stderr
     assert "yields no chain" in thenwhat("status", cwd=copy).stdout
 
 
-@pytest.mark.parametrize("model", ["latest", "temporalbart", "v1"])
+@pytest.mark.parametrize("model", ["best", "v1"])
 def test_order_finds_a_model_by_name(folder, first, model):
     done = thenwhat("order", "Al ate [bold]", "Al woke", "--model", model, cwd=folder)
     assert sorted(line[3:] for line in done.stdout.splitlines()) == ["Al ate [bold]", "Al woke"]

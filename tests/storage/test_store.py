@@ -1,3 +1,4 @@
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -5,13 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from storage import artifacts, names, runs, schemas
+from storage import artifacts, leases, names, runs, schemas, views
 from storage.artifacts import Recipe
+from storage.folders import local_folder, write_folder
 from storage.identity import digest_of
 from storage.pool import Pool
+from storage.pulse import Pulse
 from storage.records import Output, Record, Reference
 from storage.store import Store
-from tests.helpers import publish
+from tests.helpers import publish, record_run, thenwhat
 from thenwhat.errors import InputError, ThenwhatError
 from training.config import TrainConfig
 
@@ -58,15 +61,17 @@ def test_reuse_needs_the_same_input_content_and_whole_files(store):
 
 
 def test_the_pool_is_keyed_by_method_and_input(store):
-    made = Output(counts={"rows": 1})
-    Pool(store, Recipe("extract", 1), "model").find_or_make("input", lambda: made)
+    made = Pool(store, Recipe("extract", 1), "model").find_or_make("input", Output)
     assert Pool(store, Recipe("extract", 1, revisions={"a": 1}), "model").find("input") == made
     assert Pool(store, Recipe("extract", 1), "model").find("other") is None
     assert Pool(store, Recipe("extract", 1), "other").find("input") is None
     assert Pool(store, Recipe("extract", 1, {"a": 1}), "model").find("input") is None
+    assert Pool(store, Recipe("extract", 1), "model", redone_by="run").find("input") is None
 
 
-def test_racing_reports_get_a_version_each_and_keep_it(store):
+def test_racing_reports_get_a_version_each_and_keep_it(any_store):
+    store = any_store
+
     def record(number):
         report = Reference(stage="report", artifact=str(number), attempt=1, digest="")
         return names.record_version(store, "run", report, report, {}).name
@@ -76,15 +81,75 @@ def test_racing_reports_get_a_version_each_and_keep_it(store):
     assert set(given) == {f"v{number}" for number in range(1, 13)}
     assert record(3) == given[3]
     assert names.find_version(store, "latest").name == "v12"
+    record_run(store, "back to an earlier corpus", [], version="v3")
+    assert names.find_version(store, "latest").name == "v3"
 
 
 def test_a_run_without_a_heartbeat_has_failed(store):
-    stages = [runs.StageRecord(stage="train", state="running")]
-    run = runs.RunRecord(id="r", corpus=[], data=None, config={}, stages=stages, commit=None)
-    run.save(store)
-    assert runs.newest_run(store).stages[0].state == "running"
-    store.replace("runs/r.json", run.model_copy(update={"heartbeat": time.time() - 600}))
-    assert runs.newest_run(store).stages[0].state == "failed"
+    def state(**pulse):
+        stages = [runs.StageRecord(stage="train", state="running")]
+        record_run(store, "r", stages, pulse=Pulse.now().model_copy(update=pulse))
+        return runs.find_run(store).stages[0].state
+
+    assert state() == state(host="elsewhere", process=2**22 + 1) == "running"
+    assert state(host="elsewhere", time=time.time() - 600) == "failed"
+    assert state(process=2**22 + 1) == "failed"
+
+
+def test_a_rerun_of_an_old_run_is_not_the_newest(store):
+    for run_id, redoes in [("1", None), ("2", None), ("3", "1"), ("4", "2"), ("5", "1")]:
+        record_run(store, run_id, [], redoes=redoes)
+    assert [run.id for run in runs.newest_first(store)] == ["4", "2", "5", "3", "1"]
+
+
+def test_a_lease_has_one_holder_and_outlives_none(any_store, monkeypatch):
+    monkeypatch.setattr(leases, "_SECONDS_BETWEEN_TRIES", 0.01)
+    long_ago = Pulse(host="elsewhere", process=1, time=time.time() - 600)
+    any_store.create("leases/work/1.json", leases.Lease(pulse=long_ago))
+    inside, seen = set(), []
+
+    def work(number):
+        with leases.hold(any_store, "work"):
+            inside.add(number)
+            time.sleep(0.05)
+            seen.append(len(inside))
+            inside.remove(number)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(work, range(8)))
+    assert seen == [1] * 8
+
+
+def test_a_model_comes_back_as_a_folder_that_others_can_read(any_store):
+    def write(folder):
+        (folder / "weights").write_text("numbers")
+        (folder / "weights").chmod(0o600)
+
+    files = write_folder(any_store, write)
+    weights = local_folder(any_store, files) / "weights"
+    assert weights.read_text() == "numbers"
+    (plain := weights.with_name("plain")).touch()
+    assert weights.stat().st_mode == plain.stat().st_mode
+    assert write_folder(any_store, write) == files
+
+
+def test_sql_reads_any_store_and_damage_is_never_read(any_store):
+    [file] = stories(any_store, "it's").files["stories"]
+    with views.connect(any_store) as connection:
+        views.add_view(connection, "stories", any_store, [file], schemas.STORIES)
+        assert connection.execute("SELECT text FROM stories").fetchall() == [("it's",)]
+    any_store.write(file.path, b"x" * file.size)
+    with pytest.raises(ThenwhatError, match="thenwhat verify"):
+        any_store.read_table(file)
+
+
+@pytest.mark.slow
+def test_a_missing_bucket_and_a_wrong_key_are_bad_input(s3_url):
+    done = thenwhat("status", "--store", "s3://no-such-bucket/store")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    done = thenwhat("status", "--store", s3_url, env={**os.environ, "AWS_SECRET_ACCESS_KEY": "no"})
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "cannot be the store" in done.stderr
 
 
 def test_newer_and_damaged_records_are_refused(store):

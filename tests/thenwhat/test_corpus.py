@@ -167,8 +167,7 @@ def test_files_folders_and_globs(tmp_path):
     assert names(tmp_path / "d*" / "*.gz") == ["b.TXT.gz"]
     with pytest.raises(InputError, match="No file or folder matches"):
         names(tmp_path, tmp_path / "gone.txt")
-    with pytest.raises(InputError, match="empty"):
-        names(tmp_path / "NOTES.md")
+    assert names(tmp_path / "NOTES.md") == []
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 
+from storage.store import Store
 from tests.helpers import ROOT, bart_objective
 from thenwhat.errors import ThenwhatError
 from thenwhat.srl.propbank import read_propbank
@@ -16,10 +17,10 @@ from training.loop import train
 from training.tagger_objective import TaggerObjective
 
 
-def objective(folder, settings):
+def objective(settings):
     if settings["base"].endswith("bert"):
         return TaggerObjective(read_propbank(ROOT / "tests/thenwhat/tiny.conll"), settings["base"])
-    return bart_objective(Path(settings["base"]), folder, **settings)
+    return bart_objective(Path(settings["base"]), **settings)
 
 
 if __name__ == "__main__":
@@ -28,9 +29,9 @@ if __name__ == "__main__":
     meeting = dist.FileStore(str(folder / f"meeting-of-{ranks}"), ranks)
     dist.init_process_group("gloo", store=meeting, rank=rank, world_size=ranks)
     for name, settings in json.loads(sys.argv[4]):
-        build = partial(objective, folder, settings)
+        build = partial(objective, settings)
         try:
-            train(build, TrainConfig(**settings), folder / name, folder / name / "model")
+            train(build, TrainConfig(**settings), Store(str(folder)), name)
         except ThenwhatError as error:
-            (folder / name / "error").write_text(str(error))
+            (folder / f"{name}.error").write_text(str(error))
     dist.destroy_process_group()

@@ -10,10 +10,12 @@ from safetensors.torch import load_file
 from transformers import BartForConditionalGeneration, BertConfig, BertModel
 
 import thenwhat
+from storage.folders import local_folder
+from storage.store import Store
 from tests.helpers import ROOT
 from thenwhat.srl.frames import Span
 from thenwhat.srl.tagger import Tagger
-from training import history
+from training import saved
 
 pytestmark = pytest.mark.slow
 
@@ -75,32 +77,40 @@ def runs(tiny_bart, tmp_path_factory):
     ]
     for ranks, plan in ((2, two), (1, one)):
         run_ranks(ranks, folder, json.dumps([(name, usual | change) for name, change in plan]))
-    return folder
+    return Store(str(folder))
 
 
-def losses(folder):
-    return [step.loss for step in history.read(folder)]
+def losses(store, name):
+    return [step["loss"] for step in store.read_rows(saved.finished(store, name).files["history"])]
+
+
+def model(store, name):
+    return local_folder(store, saved.finished(store, name).files["model"])
 
 
 @pytest.mark.parametrize("name", ["zero1", "zero2", "zero3", "moved"])
 def test_two_uneven_ranks_follow_one(runs, name):
-    assert len(losses(runs / name)) == 8
-    assert losses(runs / name) == pytest.approx(losses(runs / "alone"), abs=1e-4)
+    assert len(losses(runs, name)) == 8
+    assert losses(runs, name) == pytest.approx(losses(runs, "alone"), abs=1e-4)
 
 
 @pytest.mark.parametrize("stage", [1, 2, 3])
 def test_a_resumed_run_repeats_the_whole_one(runs, stage):
-    resumed, whole = runs / f"resumed{stage}", runs / f"whole{stage}"
-    assert losses(resumed) == pytest.approx(losses(whole), abs=1e-6)
+    resumed, whole = f"resumed{stage}", f"whole{stage}"
+    assert losses(runs, resumed) == pytest.approx(losses(runs, whole), abs=1e-6)
     torch.testing.assert_close(
-        *(load_file(r / "model/model.safetensors") for r in (resumed, whole))
+        *(load_file(model(runs, name) / "model.safetensors") for name in (resumed, whole))
     )
-    assert [path.name for path in resumed.glob("step-*")] == ["step-00000006"]
+
+
+def test_only_the_last_checkpoints_are_kept(runs):
+    kept = sorted(path.name[:13] for path in runs.local_path("tagger").glob("step-*/"))
+    assert kept == ["step-00000036", "step-00000039"]
 
 
 def test_the_export_is_a_plain_hugging_face_folder(runs):
     bart, report = BartForConditionalGeneration.from_pretrained(
-        runs / "zero3" / "model", output_loading_info=True
+        model(runs, "zero3"), output_loading_info=True
     )
     assert not any(report.values())
     assert bart.lm_head.weight is bart.model.shared.weight
@@ -108,19 +118,17 @@ def test_the_export_is_a_plain_hugging_face_folder(runs):
 
 
 def test_temporalbart_learns_a_toy_order(runs):
-    model = thenwhat.load(runs / "learnt" / "model")
+    learnt = thenwhat.load(model(runs, "learnt"))
     story = [thenwhat.Event(verb, f"Bea {verb}") for verb in ("woke", "ate", "slept")]
     for shuffled in itertools.permutations(story):
-        assert [shuffled[at] for at in model.order(shuffled).order] == story
+        assert [shuffled[at] for at in learnt.order(shuffled).order] == story
 
 
 def test_the_tagger_learns_through_the_same_loop(runs):
-    [[frame]] = Tagger(runs / "tagger" / "model").frames(
-        [["Ida", "has", "set", "up", "a", "meeting"]]
-    )
+    [[frame]] = Tagger(model(runs, "tagger")).frames([["Ida", "has", "set", "up", "a", "meeting"]])
     assert frame.spans == (Span("ARG0", 0, 1), Span("V", 2, 4), Span("ARG1", 4, 6))
 
 
 def test_a_diverging_run_says_what_to_change(runs):
-    assert "lower the learning rate" in (runs / "diverged" / "error").read_text()
-    assert not (runs / "diverged" / "model").exists()
+    assert "lower the learning rate" in runs.local_path("diverged.error").read_text()
+    assert saved.finished(runs, "diverged") is None

@@ -29,12 +29,14 @@ def find_files(corpus: Sequence[str], outside: Path | None = None) -> Listing:
                 # A bare name inside a folder is more often a LICENSE than a story.
                 wanted = has_known_suffix(path) and (path == match or bool(path.suffix))
                 (files if wanted else passed_over).add(Path(os.path.abspath(path)))
-    if not files:
-        raise InputError(
-            f"The corpus is empty: {', '.join(corpus)} has no file that thenwhat reads "
-            f"({_SUFFIXES}, gzipped or not)."
-        )
     return Listing(sorted(files), sorted(passed_over - files))
+
+
+def empty_corpus(corpus: Sequence[str]) -> InputError:
+    return InputError(
+        f"The corpus is empty: {', '.join(corpus)} has no file that thenwhat reads "
+        f"({_SUFFIXES}, gzipped or not)."
+    )
 
 
 def _matches(entry: str) -> list[Path]:

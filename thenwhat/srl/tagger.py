@@ -80,7 +80,7 @@ class Tagger:
         if not pairs:
             return []
         rows, verbs = torch.tensor(pairs).T
-        scores = self._network.roles(states, pieces.lengths, rows, verbs).numpy()
+        scores = self._network.roles(states, pieces.lengths, rows, verbs).numpy(force=True)
         tags = best_tags(scores, pieces.lengths[rows].tolist(), verbs.tolist(), self._tags)
         labelled = []
         for (row, verb), row_tags in zip(pairs, tags, strict=True):

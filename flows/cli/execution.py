@@ -1,0 +1,83 @@
+"""Carry out a command's request as a Prefect flow, with a quiet terminal."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from flows import embedded
+from flows.cli.live_display import LiveDisplay
+from flows.cli.terminal import terminal
+from flows.cli.wording import command_to_go_on, show_scores
+from flows.planning import Request
+from flows.preflight import Inputs, check
+from flows.run_log import divert_output
+from storage import names, runs
+from storage.store import Store
+from tasks.display import current_display
+from tasks.faults import may_pass
+from thenwhat.errors import InputError, ThenwhatError, describe
+
+
+def execute(request: Request, as_json: bool, dry_run: bool = False) -> runs.RunRecord | None:
+    inputs = check(request)
+    if inputs.passed_over:
+        examples = ", ".join(path.rpartition("/")[2] for path in inputs.passed_over[:3])
+        terminal.note(
+            f"Files in no known format, passed over: {len(inputs.passed_over)} ({examples})"
+        )
+    if dry_run:
+        _show_plan(request, inputs, as_json)
+        return None
+
+    store, run_id = request.store, runs.new_run_id()
+    with logged(store, run_id):
+        current_display.set(LiveDisplay(as_json))
+        embedded.start_prefect(store)
+        record = _as_flow(request, inputs, run_id)
+    if record.version and not as_json:
+        terminal.note()
+        show_scores(store, names.find_version(store, record.version))
+    if command := command_to_go_on(store, record):
+        terminal.note(f"The stages after this one are not up to date. To go on: {command}")
+    return record
+
+
+@contextmanager
+def logged(store: Store, name: str) -> Iterator[None]:
+    """From here on chatter goes to a log, and a failure is one line that points there."""
+    with store.opening():
+        store.initialise()
+        terminal.write_to(*divert_output(store, name))
+    log = store.local_path(runs.log_path(name))
+    terminal.note(f"Log: {log}")
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        logging.getLogger(__name__).exception("The command failed")
+        advice = "The same command goes on from here; see" if may_pass(error) else "See"
+        raise ThenwhatError(f"{describe(error).rstrip('.')}. {advice} {log}.") from error
+
+
+def _as_flow(request: Request, inputs: Inputs, run_id: str) -> runs.RunRecord:
+    from prefect import flow
+
+    from flows.pipeline import carry_out
+
+    @flow(name="thenwhat", flow_run_name=run_id, persist_result=False)
+    def command() -> runs.RunRecord:
+        return carry_out(request, run_id, inputs)
+
+    return command()
+
+
+def _show_plan(request: Request, inputs: Inputs, as_json: bool) -> None:
+    config, files = request.config.by_key(), [source.location for source in inputs.sources]
+    if as_json:
+        terminal.json([{"files": files, "benchmarks": [*inputs.benchmarks], "config": config}])
+        return
+    if files:
+        terminal.print(f"Corpus files: {len(files):,}")
+    terminal.print(f"Benchmarks: {', '.join(inputs.benchmarks) or 'none'}\n")
+    terminal.table(["key", "value"], config.items())

@@ -1,0 +1,91 @@
+"""The command that shows, traces, compares and exports versions."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from flows.cli import options
+from flows.cli.terminal import terminal
+from flows.cli.wording import show_scores
+from flows.export import export
+from storage import lineage, names
+from storage.store import Store
+from tasks.scoring import compare, scores_of
+from thenwhat.errors import InputError
+
+
+def report(
+    version: Annotated[str, Argument(help="v1, v2, ... or latest.")] = names.LATEST,
+    other: Annotated[str | None, Argument(help="A second version, to compare it with.")] = None,
+    trace: Annotated[
+        bool, Option("--lineage", help="Show what it was made from, back to the corpus files.")
+    ] = False,
+    folder: Annotated[
+        Path | None,
+        Option("--export", metavar="DIR", help="Merge its scores and predictions into a folder."),
+    ] = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Show the scores of a version, or compare two."""
+    if other and (trace or folder):
+        raise InputError("--lineage and --export take one version, not two.")
+    opened = Store.existing(store)
+    found = names.find_version(opened, version)
+    if other:
+        _show_comparison(opened, found, names.find_version(opened, other), as_json)
+    elif trace:
+        _show_lineage(opened, found, as_json)
+    elif as_json:
+        terminal.json(scores_of(opened, found))
+    else:
+        show_scores(opened, found)
+    if folder:
+        export(opened, found, folder)
+        terminal.note(f"Exported {found.name} to {folder}.")
+
+
+def _show_comparison(
+    store: Store, before: names.Version, after: names.Version, as_json: bool
+) -> None:
+    rows = list(compare(store, before, after))
+    if as_json:
+        terminal.json(rows)
+        return
+    terminal.print("Pairwise accuracy, with the 95% interval of a paired bootstrap\n")
+    terminal.table(
+        ["benchmark", "system", "subset", before.name, after.name, "difference"],
+        (
+            [
+                *(row[key] for key in ("benchmark", "system", "subset")),
+                *(row[key] and f"{row[key]:.1f}" for key in ("before", "after")),
+                _difference(row),
+            ]
+            for row in sorted(rows, key=lambda row: row["benchmark"])
+        ),
+    )
+
+
+def _difference(row: dict[str, Any]) -> str:
+    if row["difference"] is not None:
+        return f"{row['difference']:+.1f} ({row['low']:+.1f} to {row['high']:+.1f})"
+    return "" if None in (row["before"], row["after"]) else "other examples"
+
+
+def _show_lineage(store: Store, version: names.Version, as_json: bool) -> None:
+    made = lineage.ancestry(store, [version.report])
+    columns = ["stage", "artifact", "attempt", "created", "commit"]
+    stages = [manifest.model_dump(include={*columns}) for manifest in made]
+    # A model that was trained on has more than one corpus behind it.
+    corpora = (lineage.corpus_files(store, one) for one in made if one.stage == "ingest")
+    locations = {digest: place for corpus in corpora for digest, place in corpus.items()}
+    files = [{"file": place, "digest": digest} for digest, place in locations.items()]
+    files.sort(key=lambda row: row["file"] or "")
+    if as_json:
+        terminal.json([*stages, *files])
+        return
+    terminal.print(f"Version {version.name}, from the run {version.run}\n")
+    terminal.table(columns, ([row[column] for column in columns] for row in stages))
+    terminal.print()
+    terminal.table(["file", "digest"], ([row["file"], str(row["digest"])[:16]] for row in files))

@@ -1,0 +1,104 @@
+"""Commands that check and tidy a store, and check a cluster."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from flows.cli import options
+from flows.cli.execution import logged
+from flows.cli.terminal import terminal
+from flows.cli.wording import rerun_command, size
+from flows.config import resolve
+from storage import garbage, runs
+from storage.store import Store
+from storage.verification import Damage, find_damage
+from tasks.cluster import Cluster, check_address
+from tasks.doctor import examine
+from training.base_model import locate
+
+
+def verify(store: options.StoreUrl = options.DEFAULT_STORE, as_json: options.Json = False) -> None:
+    """Check every file that a version, a name or the newest results need."""
+    opened = Store.existing(store)
+    rows = [{**one._asdict(), "repair": _repair(opened, one)} for one in find_damage(opened)]
+    if as_json:
+        terminal.json(rows)
+    for repair in [] if as_json else dict.fromkeys(row["repair"] for row in rows):
+        for row in rows:
+            if row["repair"] == repair:
+                terminal.print(f"{row['path']}: {row['flaw']}")
+        terminal.print(f"  To repair: {repair}")
+    if rows:
+        raise typer.Exit(1)
+    terminal.note("Every file is whole.")
+
+
+def _repair(store: Store, damage: Damage) -> str:
+    if damage.stage and damage.run:
+        return rerun_command(store, damage.stage, damage.run)
+    return "restore it from a backup, or remove what needs it; no recorded run can make it again"
+
+
+def gc(
+    keep_versions: Annotated[
+        int | None, Option(min=1, metavar="N", help="Keep only the newest N. [default: all]")
+    ] = None,
+    min_age: Annotated[
+        float, Option(min=0, metavar="HOURS", help="Spare what is younger than this.")
+    ] = 24,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Remove what no name, kept version or run needs."""
+    found = garbage.collect(Store.existing(store), keep_versions, min_age * 3600, dry_run)
+    if found.spared_for:
+        terminal.note(f"Nothing is removed while the run {found.spared_for} is going.")
+        return
+    if as_json:
+        terminal.json({"path": path, "size": one} for path, one in found.files.items())
+    elif found.files:
+        counts: Counter[str] = Counter()
+        sizes: Counter[str] = Counter()
+        for path, one in found.files.items():
+            counts[folder := path.partition("/")[0]] += 1
+            sizes[folder] += one
+        terminal.table(
+            ["folder", "files", "size"], ([f, counts[f], size(sizes[f])] for f in counts)
+        )
+    verb = "Would remove" if dry_run else "Removed"
+    terminal.note(f"{verb} {len(found.files):,} files, {size(sum(found.files.values()))}.")
+
+
+def doctor(
+    prefetch: Annotated[
+        bool, Option("--prefetch", help="Put the base model in the store, for offline nodes.")
+    ] = False,
+    preset: options.Preset = "cpu",
+    config: options.ConfigFile = None,
+    settings: options.Settings = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
+    as_json: options.Json = False,
+) -> None:
+    """Try on every node what a long run will need."""
+    resolved, opened = resolve(preset or "cpu", config, settings or []), Store(store)
+    base, address = locate(resolved.train.base, opened), check_address(ray)
+    healthy = True
+    with (
+        logged(opened, f"doctor-{runs.new_run_id()}"),
+        Cluster(opened, workers, address) as cluster,
+    ):
+        labeller, zero_stage = resolved.extract.labeller, resolved.train.zero_stage
+        for finding in examine(cluster, labeller, base, zero_stage, prefetch):
+            healthy &= finding.ok
+            if as_json:
+                terminal.json([finding._asdict()])
+            else:
+                verdict = "ok" if finding.ok else "FAILED"
+                terminal.print(f"{verdict:6} {finding.check:10} {finding.node}: {finding.detail}")
+    if not healthy:
+        raise typer.Exit(1)

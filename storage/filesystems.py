@@ -1,0 +1,62 @@
+"""The file systems that a store or a corpus may be on: this machine's, and S3."""
+
+import errno
+import os
+import re
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+from thenwhat.errors import InputError
+
+
+def is_remote(location: str) -> bool:
+    return fsspec.core.split_protocol(location)[0] not in (None, "file")
+
+
+def open_location(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    """Its file system, and the location as an absolute path or an `s3://` URL."""
+    if not is_remote(location):
+        return LocalFileSystem(auto_mkdir=True), LocalFileSystem._strip_protocol(location)
+    protocol, rest = fsspec.core.split_protocol(location)
+    if protocol != "s3":
+        raise InputError(f"{protocol}:// is not supported: give a path or an s3:// URL.")
+    if re.match(r"[^/]*[:@]", rest) or re.search(r"(?i)[?&](x-amz-|awsaccesskeyid)", rest):
+        # The message must not repeat the URL.
+        raise InputError("An s3:// URL may hold no key or port: use the usual AWS settings.")
+    if not rest or rest.startswith("/"):
+        raise InputError(f"{location} names no bucket.")
+    # With cached listings, what another process wrote would stay invisible.
+    return fsspec.filesystem("s3", use_listings_cache=False), location.rstrip("/")
+
+
+def size_of(fs: fsspec.AbstractFileSystem, path: str) -> int | None:
+    """None if there is no such file. fsspec's `exists` and `isfile` say that of an outage too."""
+    try:
+        info = fs.info(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return None if info["type"] == "directory" else int(info["size"])
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Whether the right to do it is lacking, which no retry mends."""
+    no_keys = ("NoCredentialsError", "PartialCredentialsError", "ProfileNotFound")
+    read_only = isinstance(error, OSError) and error.errno == errno.EROFS
+    return isinstance(error, PermissionError) or read_only or type(error).__name__ in no_keys
+
+
+def is_taken(error: OSError) -> bool:
+    """Whether a write failed because another got there first."""
+    code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
+    conditional = ("PreconditionFailed", "ConditionalRequestConflict")
+    return isinstance(error, FileExistsError) or code in conditional
+
+
+def is_storage_error(error: BaseException) -> bool:
+    """s3fs turns S3's answers into OSErrors, but not the lack of one."""
+    return isinstance(error, OSError) or type(error).__module__.startswith(("botocore", "aiohttp"))
+
+
+def cache_home() -> str:
+    return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")

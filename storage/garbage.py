@@ -1,0 +1,120 @@
+"""Remove from a store what no name, kept version or run needs."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from storage import artifacts, leases, lineage, names, runs
+from storage.records import Manifest, Output
+from storage.store import Store
+from thenwhat.errors import is_full_disk
+
+LEASE = "gc"  # a run that starts waits for it
+_DAYS_TO_GO_ON = 30
+# In the order of removal: a record goes before the files that it points at.
+_FOLDERS = (
+    "versions",
+    "runs",
+    "artifacts",
+    "pool",
+    "locations",
+    "data",
+    "models",
+    "checkpoints",
+    "drafts",
+    "logs",
+    "leases",
+)
+
+
+class Garbage(NamedTuple):
+    files: dict[str, int]  # with their sizes
+    spared_for: str | None = None  # a live run
+
+
+def collect(store: Store, keep_versions: int | None, min_age: float, dry_run: bool) -> Garbage:
+    """`min_age` is in seconds. With no `keep_versions`, every version is kept."""
+    if dry_run:
+        return _find(store, keep_versions, min_age)
+    with ExitStack() as holding:
+        try:
+            holding.enter_context(leases.hold(store, LEASE))
+        except OSError as error:
+            # With no room for a lease there is none for a new run either.
+            if not is_full_disk(error):
+                raise
+        garbage = _find(store, keep_versions, min_age)
+        store.remove(garbage.files)
+    return garbage
+
+
+def _find(store: Store, keep_versions: int | None, min_age: float) -> Garbage:
+    history = list(runs.newest_first(store))
+    # A live run may yet reuse anything that the store holds.
+    if live := next((run for run in history if run.is_live()), None):
+        return Garbage({}, live.id)
+    listed = {path: one for folder in _FOLDERS for path, one in store.files_under(folder).items()}
+    young = {path for path, one in listed.items() if time.time() - one.modified < min_age}
+    kept = young | {path for path in listed if path.startswith(f"leases/{LEASE}/")}
+    needed_runs = set()
+    for run_id, entry in _unfinished(history):
+        needed_runs.add(run_id)
+        work = f"pool/{entry.stage}/", f"checkpoints/{entry.artifact}-"
+        kept |= {path for path in listed if path.startswith(work)}
+
+    versions = names.versions(store)
+    newest = versions[-keep_versions:] if keep_versions else versions
+    newest = [*newest, names.find_version(store, names.LATEST)] if versions else []
+    versions = [v for v in versions if v in newest or names.version_path(v.name) in young]
+    kept |= {names.version_path(version.name) for version in versions}
+    kept_runs = _runs_to_keep(history, needed_runs | {version.run for version in versions}, young)
+    kept |= {path(run.id) for run in kept_runs for path in (runs.record_path, runs.log_path)}
+
+    roots = [version.report for version in versions] + [p.model for p in names.pointers(store)]
+    roots += [entry.result for run in kept_runs for entry in run.stages if entry.result]
+    for manifest in lineage.ancestry(store, roots):
+        kept |= {artifacts.manifest_path(manifest.reference())}
+        kept |= {lineage.locations_path(manifest.artifact)}
+    bases = [f"bases/{name}.json" for name in store.names_in("bases")]
+    for path in [*bases, *filter(_lists_files, kept & listed.keys())]:
+        kept |= _files_of(store, path)
+    # A shard stays findable for as long as its files stay.
+    shards = filter(_lists_files, store.files_under("pool").keys() - kept)
+    kept |= {path for path in shards if _files_of(store, path) <= kept}
+    return Garbage({path: one.size for path, one in listed.items() if path not in kept})
+
+
+def _runs_to_keep(
+    history: list[runs.RunRecord], needed: set[str], young: set[str]
+) -> list[runs.RunRecord]:
+    """Among them is the newest that made each stage, which the next one may start from."""
+    kept: list[runs.RunRecord] = []
+    made: set[str] = set()
+    for run in history:
+        own = {entry.stage for entry in run.stages if run.has_made(entry.stage)}
+        if not kept or own - made or run.id in needed or runs.record_path(run.id) in young:
+            kept.append(run)
+        made |= own
+    return kept
+
+
+def _unfinished(history: list[runs.RunRecord]) -> Iterator[tuple[str, runs.StageRecord]]:
+    """Each stage that did not finish, unless a later run did finish it or it lay for a month."""
+    finished = set()
+    for run in history:
+        recent = run is history[0] or run.id > runs.new_run_id(days_ago=_DAYS_TO_GO_ON)
+        for entry in run.stages:
+            if entry.result:
+                finished.add(entry.artifact)
+            elif recent and entry.state == "failed" and entry.artifact not in finished:
+                yield run.id, entry
+
+
+def _lists_files(path: str) -> bool:
+    return path.startswith(("artifacts/", "pool/")) and path.endswith(".json")
+
+
+def _files_of(store: Store, path: str) -> set[str]:
+    output = store.read_if_whole(path, Manifest if path.startswith("artifacts/") else Output)
+    return {file.path for file in output.every_file()} if output else set()

@@ -1,0 +1,51 @@
+"""Leases, so that two runs do not do one piece of work. A dead holder's lease expires."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from storage.pulse import Pulse, repeating, tolerating_faults
+from storage.records import Record
+from storage.store import Store
+
+_SECONDS_BETWEEN_TRIES = 2
+
+
+class Lease(Record):
+    pulse: Pulse | None  # None once it is given back
+
+    def is_held(self) -> bool:
+        return self.pulse is not None and self.pulse.is_alive()
+
+
+@contextmanager
+def hold(store: Store, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Each holder creates the next number, since creating is all that S3 can do atomically."""
+    while True:
+        path = _path(name, wait_for(store, name, on_wait) + 1)
+        if store.create(path, Lease(pulse=Pulse.now())):
+            break
+    try:
+        with repeating(lambda: store.replace(path, Lease(pulse=Pulse.now()))):
+            yield
+    finally:
+        with tolerating_faults():
+            store.replace(path, Lease(pulse=None))
+
+
+def wait_for(store: Store, name: str, on_wait: Callable[[], None]) -> int:
+    """Wait until nobody holds a lease, and return its last holder's number."""
+    waited = False
+    while True:
+        last = max(map(int, store.names_in(f"leases/{name}")), default=0)
+        lease = store.read_if_whole(_path(name, last), Lease)
+        if not (lease and lease.is_held()):
+            return last
+        if not waited:
+            on_wait()
+        waited = True
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+
+
+def _path(name: str, number: int) -> str:
+    return f"leases/{name}/{number}.json"

@@ -1,0 +1,121 @@
+"""Try on every node what a long run will need."""
+
+import shutil
+import subprocess
+import uuid
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from storage.identity import folder_digest
+from storage.provenance import library_versions
+from tasks import nodes
+from tasks.cluster import Cluster
+from thenwhat.errors import ThenwhatError, describe
+from thenwhat.srl import BACKENDS
+from training.base_model import BaseModel, copy_in, share
+from training.jobs import rehearse
+
+_ALL_NODES = "all"
+
+
+class Finding(NamedTuple):
+    node: str
+    check: str
+    ok: bool
+    detail: str
+
+
+def examine(
+    cluster: Cluster, labeller: str, base: BaseModel, zero_stage: int, prefetch: bool
+) -> Iterator[Finding]:
+    cluster.join()
+    with nodes.probe(cluster.store) as use_store:
+        labeller_digest = folder_digest(BACKENDS[labeller].folder)
+        questions: dict[str, Callable[[], str]] = {
+            "versions": partial(_same_versions, library_versions()),
+            "devices": _devices,
+            "store": use_store,
+            "labeller": partial(_same_labeller, labeller, labeller_digest),
+        }
+        findings = [one for check, ask in questions.items() for one in _ask(check, ask)]
+    yield from findings
+    if not findings:
+        yield Finding(_ALL_NODES, "devices", False, "The cluster has no node with a CPU to give.")
+    elif all(finding.ok for finding in findings):
+        yield from _base_model(cluster, base, prefetch)
+        yield from _rehearsal(cluster, zero_stage)
+
+
+def _ask(check: str, question: Callable[[], str], patient: bool = False) -> Iterator[Finding]:
+    answers = nodes.ask_each(question, None) if patient else nodes.ask_each(question)
+    for node, answer in answers.items():
+        if isinstance(answer, Exception):
+            yield Finding(node, check, False, describe(answer))
+        else:
+            yield Finding(node, check, True, answer)
+
+
+def _same_versions(expected: dict[str, str]) -> str:
+    own = library_versions()
+    if other := [f"{name} {own[name]}, not {v}" for name, v in expected.items() if own[name] != v]:
+        raise ThenwhatError(f"It differs from the driver: {'; '.join(other)}.")
+    return ", ".join(f"{name} {own[name]}" for name in ("thenwhat", "torch", "ray", "deepspeed"))
+
+
+def _devices() -> str:
+    import ray
+    import torch
+
+    here = ray.get_runtime_context().get_node_id()
+    [resources] = (node["Resources"] for node in ray.nodes() if node["NodeID"] == here)
+    cpus, gpus = int(resources["CPU"]), int(resources.get("GPU", 0))
+    if gpus and not torch.backends.cuda.is_built():
+        raise ThenwhatError(f"It offers {gpus} GPUs, but its torch is a CPU build.")
+    if gpus and shutil.which("nvidia-smi"):
+        query = ["nvidia-smi", "--query-gpu=name,memory.total", "--format=csv,noheader"]
+        kinds = sorted(set(subprocess.check_output(query, text=True).splitlines()))
+        return f"{cpus} CPUs, {gpus} GPUs ({'; '.join(kinds)})"
+    return f"{cpus} CPUs, {gpus} GPUs"
+
+
+def _same_labeller(name: str, digest: str) -> str:
+    if folder_digest(BACKENDS[name].folder) != digest:
+        raise ThenwhatError(f"Its {name} has other weights than the driver's.")
+    return name
+
+
+def _base_model(cluster: Cluster, base: BaseModel, prefetch: bool) -> Iterator[Finding]:
+    label = f"{base.name} at {base.revision[:12]}"
+    if base.on_hub and not prefetch and not copy_in(cluster.store, base.name):
+        detail = f"{label} will come through the driver; --prefetch puts it in the store now"
+        yield Finding(_ALL_NODES, "base model", True, detail)
+        return
+    fetch = share(base, cluster.store).fetch if prefetch or cluster.address else base.fetch
+    yield from _ask("base model", partial(_fetched, fetch, label), patient=True)
+
+
+def _fetched(fetch: Callable[[], object], label: str) -> str:
+    fetch()
+    return label
+
+
+def _rehearsal(cluster: Cluster, zero_stage: int) -> Iterator[Finding]:
+    """A rank on every GPU, or else on every node."""
+    import ray
+
+    from training.launcher import launch
+
+    store, work = cluster.store, f"drafts/rehearsal-{uuid.uuid4().hex}"
+    gpus = int(ray.cluster_resources().get("GPU", 0))
+    ranks = gpus or max(cluster.workers or 1, len(nodes.working_nodes()))
+    failure = None
+    try:
+        launch(partial(rehearse, zero_stage, store, work), ranks, store, work, not cluster.address)
+    except Exception as error:
+        failure = describe(error)
+    reduced = "all-reduce" in store.names_in(work)
+    store.remove(store.files_under(work))
+    yield Finding(_ALL_NODES, "all-reduce", reduced, f"{ranks} ranks" if reduced else str(failure))
+    if reduced:
+        yield Finding(_ALL_NODES, "checkpoint", not failure, failure or f"ZeRO {zero_stage}")

@@ -1,0 +1,10 @@
+"""Which faults are worth another try."""
+
+from storage.filesystems import is_refusal
+from thenwhat.errors import PassingFault, ThenwhatError
+
+
+def may_pass(error: BaseException) -> bool:
+    """What we did not foresee may; what we refused on purpose, or were refused, will not."""
+    deliberate = isinstance(error, ThenwhatError) and not isinstance(error, PassingFault)
+    return not (deliberate or is_refusal(error))

@@ -1,0 +1,130 @@
+"""Run jobs on Ray actors, and replace the actors that die."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from tasks import nodes
+from tasks.cluster import Cluster
+from thenwhat.errors import PassingFault, describe
+
+_Result = TypeVar("_Result")
+_BYTES_PER_WORKER = 2 * 2**30
+_KILLS_ALLOWED = 2
+_FAILED_STARTS_PER_WORKER = 3
+_SECONDS_WITHOUT_A_WORKER = 1800
+
+
+class Crash(NamedTuple):
+    """What a job gives that kept killing its worker, on a node that stayed up."""
+
+    reason: str
+
+
+class _Worker:
+    """It outlives its jobs, so a model that a job caches is loaded once a worker."""
+
+    def __init__(self, threads: int) -> None:
+        import torch
+
+        torch.set_num_threads(threads)
+        if torch.cuda.is_available():
+            torch.set_default_device("cuda")
+
+    def node(self) -> str:
+        import ray
+
+        return ray.get_runtime_context().get_node_id()
+
+    def run(self, job: Callable[[], _Result]) -> _Result:
+        return job()
+
+
+class _Call(NamedTuple):
+    actor: Any
+    node: str | None = None  # None until the actor has started
+    job: int | None = None
+
+
+def run_all(
+    cluster: Cluster, jobs: Sequence[Callable[[], _Result]], most_workers: int | None = None
+) -> Generator[tuple[int, _Result | Crash], None, None]:
+    """Yield each job's number and result as it comes. A job may be run more than once."""
+    cluster.start()
+    import ray
+
+    count, hire = _workforce(cluster, len(jobs), most_workers)
+    waiting, left = deque(range(len(jobs))), len(jobs)
+    kills: Counter[int | None] = Counter()
+    idle: list[_Call] = []
+    calls: dict[Any, _Call] = {}
+    try:
+        while left:
+            for actor in (hire() for _ in range(count - len(calls) - len(idle))):
+                calls[actor.node.remote()] = _Call(actor)
+            while idle and waiting:
+                call, number = idle.pop(), waiting.popleft()
+                calls[call.actor.run.remote(jobs[number])] = call._replace(job=number)
+
+            call, result, death = _next_answer(calls)
+            if death is None:
+                idle.append(_Call(call.actor, call.node or result))
+            elif call.node is None or nodes.answers(call.node):
+                kills[call.job] += 1
+                how = "ran out of memory" if _is_out_of_memory(death) else "crashed or was killed"
+                result = Crash(f"its worker {how}")
+            if kills[None] > _FAILED_STARTS_PER_WORKER * count:
+                raise PassingFault(f"Ray's workers do not start ({describe(death or result)}).")
+            if call.job is None:
+                continue
+            if death and kills[call.job] < _KILLS_ALLOWED:
+                waiting.appendleft(call.job)
+            else:
+                left -= 1
+                yield call.job, result
+    finally:
+        for call in [*idle, *calls.values()]:
+            ray.kill(call.actor)
+
+
+def _next_answer(calls: dict[Any, _Call]) -> tuple[_Call, Any, Exception | None]:
+    """Take the next call that ends: with its result, or with the error of its actor's death."""
+    import ray
+
+    has_worker = any(call.node for call in calls.values())
+    ready, _ = ray.wait(list(calls), timeout=None if has_worker else _SECONDS_WITHOUT_A_WORKER)
+    if not ready:
+        raise PassingFault("The Ray cluster has had no room for a worker for half an hour.")
+    call = calls.pop(ready[0])
+    try:
+        return call, ray.get(ready[0]), None
+    except ray.exceptions.RayError as error:
+        ray.kill(call.actor)
+        if isinstance(error, ray.exceptions.RayTaskError) and not _is_out_of_memory(error):
+            raise error.cause from error
+        return call, None, error
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """Ray kills a worker for that, but Python and torch raise."""
+    signs = ("low on memory", "MemoryError", "can't allocate memory")
+    return any(sign in str(error) for sign in signs)
+
+
+def _workforce(cluster: Cluster, jobs: int, most: int | None) -> tuple[int, Callable[[], Any]]:
+    """How many workers to keep, and how to start one."""
+    import ray
+
+    resources = ray.cluster_resources()
+    cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
+    fitting = min(cpus, int(resources.get("memory", 0) // _BYTES_PER_WORKER), most or cpus)
+    count = min(cluster.workers or gpus or max(1, fitting), jobs)
+    smallest = min((int(node["Resources"]["CPU"]) for node in nodes.working_nodes()), default=1)
+    threads = max(1, min(cpus // count, smallest))
+    # A cluster may grow to take more workers than it has cores for. This machine cannot.
+    crowded = count > cpus and not cluster.address
+    worker: Any = ray.remote(
+        num_cpus=0 if crowded else threads, num_gpus=1 / math.ceil(count / gpus) if gpus else 0
+    )(_Worker)
+    return count, lambda: worker.remote(threads)

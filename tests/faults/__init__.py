@@ -1,0 +1,28 @@
+"""Make things go wrong at a chosen moment, in any process that a test starts."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+
+def environment(folder):
+    paths = filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")])
+    return {"PYTHONPATH": os.pathsep.join(paths), "FAULTS": str(folder)}
+
+
+def plan(*faults):
+    """Each is a `do`, and either a `file` pattern with its `nth` write, or a passage's `text`."""
+    clear()
+    folder = Path(os.environ["FAULTS"])
+    folder.mkdir()
+    (folder / "plan.partial").write_text(json.dumps(faults))
+    (folder / "plan.partial").replace(folder / "plan.json")
+
+
+def clear():
+    shutil.rmtree(os.environ["FAULTS"], ignore_errors=True)
+
+
+def someone_waits():
+    return Path(os.environ["FAULTS"], "waiting").exists()

@@ -1,0 +1,49 @@
+import pytest
+
+from flows import planning
+from flows.planning import Choices
+from storage import runs
+from storage.records import Reference
+from tests.helpers import record_run
+from thenwhat.errors import InputError
+
+
+def finish(store, run_id, request):
+    for entry in request.stages:
+        made = Reference(stage=entry.stage, artifact=run_id, attempt=1, digest="")
+        entry.result = entry.result or made
+    record_run(store, run_id, request.stages, config=request.config.model_dump(mode="json"))
+
+
+@pytest.fixture
+def choices(store):
+    """A store where extraction, training, another extraction and evaluation ran in turn."""
+    choices = Choices(store.root)
+    extraction = choices._replace(preset="demo")
+    finish(store, "1", planning.from_corpus(["a"], extraction, planning.EXTRACTION))
+    finish(store, "2", planning.training(choices))
+    finish(store, "3", planning.from_corpus(["b"], extraction, planning.EXTRACTION))
+    finish(store, "4", planning.evaluation(choices))
+    return choices
+
+
+def test_training_takes_the_newest_chains_and_their_config(choices):
+    request = planning.training(choices)
+    assert {entry.result.artifact for entry in request.stages if entry.result} == {"3"}
+    assert (request.to_do, request.config.train.steps) == (["prepare", "sample", "train"], 20)
+
+
+@pytest.mark.parametrize("setting", ["chain.max_events=3", "train.steps=1"])
+def test_evaluation_cannot_change_how_its_models_were_made(choices, setting):
+    with pytest.raises(InputError, match="is settled by now"):
+        planning.evaluation(choices._replace(settings=[setting]))
+
+
+def test_going_on_skips_only_what_the_run_started_from(store, choices):
+    def onward(stage):
+        return planning.again(runs.find_run(store), stage, True, choices).to_do
+
+    assert onward("prepare") == list(planning.EVALUATION)
+    assert onward("extract") == list(planning.STAGES[1:])
+    with pytest.raises(InputError, match="has no stage tarin"):
+        onward("tarin")

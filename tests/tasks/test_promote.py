@@ -1,0 +1,44 @@
+from types import SimpleNamespace
+
+from storage import artifacts, names, schemas
+from storage.artifacts import Recipe
+from storage.records import Output
+from tasks import promote
+from tasks.config import EvaluateConfig
+from tasks.display import Display
+from tests.helpers import plain_events, publish
+
+
+def examples(*ids):
+    return [{"example_id": one, "events": plain_events(f"{one} ran")} for one in ids]
+
+
+def test_best_moves_only_when_the_held_out_score_holds(store, monkeypatch):
+    def predict(run, system, model, held_out, config):
+        """A model is perfect on the chain that it trained on."""
+        skill, learnt = model.config["skill"], model.config["learnt"]
+        rows = [
+            {**row, "pairwise_accuracy": 1 if row["example_id"] == learnt else skill}
+            for row in store.read_rows(held_out["held-out"])
+        ]
+        return Output(files={"predictions": store.write_rows(rows, schemas.PREDICTIONS)})
+
+    def model(name, skill, learnt="z"):
+        dataset = publish(store, "train", examples(learnt), schemas.EXAMPLES)
+        config = {"model": name, "skill": skill, "learnt": learnt}
+        files = {"model": store.write_rows([{"text": name}], schemas.STORIES)}
+        recipe = Recipe("model", 1, config, {"dataset": dataset})
+        return artifacts.publish(store, recipe, Output(files=files), 0)
+
+    def best_after(*models, held_out="ab"):
+        run = SimpleNamespace(store=store, display=Display(), record=SimpleNamespace(version="v1"))
+        dataset = publish(store, "held-out", examples(*held_out), schemas.EXAMPLES)
+        promote.promote(run, None, models, dataset, EvaluateConfig())
+        return names.named_model(store, "best").config["model"]
+
+    monkeypatch.setattr(promote, "predict", predict)
+    assert best_after(model("weak", 0.5), model("fair", 0.6)) == "fair"
+    assert best_after(model("worse", 0.59)) == "fair"
+    assert best_after(model("equal", 0.6, learnt="a"), held_out="b") == "equal"
+    assert best_after(model("untried", 0.9), held_out="") == "equal"
+    assert best_after(model("better", 0.7)) == "better"
