@@ -1,0 +1,134 @@
+"""The flows that `prefect.yaml` deploys. Keys and passwords are never among their parameters."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from prefect import flow, get_run_logger
+from prefect.blocks.core import Block
+from prefect.runtime import flow_run
+from pydantic import Field
+
+from flows import planning
+from flows.pipeline import carry_out
+from flows.planning import DEFAULT_STORE, Choices, Request
+from flows.run_log import divert_output
+from storage import runs
+from storage.store import Store
+from tasks.config import RetryConfig
+from tasks.stage import retrying
+
+Corpus = Annotated[list[str], Field(description="Files, folders, globs or s3:// URLs.")]
+StoreUrl = Annotated[
+    str | None,
+    Field(description="A folder or an s3:// URL. By default the worker's THENWHAT_STORE."),
+]
+Preset = Literal["demo", "cpu", "paper"]
+Settings = Annotated[
+    dict[str, str | int | float | list[str] | None] | None,
+    Field(description='Config keys to change, such as {"train.steps": 2000}.'),
+]
+Data = Annotated[str | None, Field(description="A folder on the worker that holds caters/.")]
+Workers = Annotated[int | None, Field(ge=1, description="Ray workers for every stage.")]
+Ray = Annotated[str | None, Field(description="HOST:PORT of a Ray cluster, or auto.")]
+Notify = Annotated[
+    str | None, Field(description="A block to tell of a failure, such as slack-webhook/ops.")
+]
+
+
+def _notify(flow: Any, flow_run: Any, state: Any) -> None:
+    if name := flow_run.parameters.get("notify"):
+        block: Any = Block.load(name)
+        block.notify(f"{flow.name} {flow_run.name}: {state.message}", f"{flow.name} failed")
+
+
+_deployed = partial(flow, persist_result=False, on_failure=[_notify], on_crashed=[_notify])
+
+
+@_deployed(name="thenwhat")
+def pipeline(
+    corpus: Corpus,
+    store: StoreUrl = None,
+    preset: Preset = "cpu",
+    settings: Settings = None,
+    data: Data = None,
+    workers: Workers = None,
+    ray: Ray = None,
+    notify: Notify = None,
+) -> None:
+    """From a corpus to a trained model and its scores, doing only what the store lacks."""
+    choices = _choices(store, preset, settings, data, workers, ray)
+    _serve(partial(planning.from_corpus, corpus), choices)
+
+
+@_deployed(name="thenwhat-extract")
+def extraction(
+    corpus: Corpus,
+    store: StoreUrl = None,
+    preset: Preset = "cpu",
+    settings: Settings = None,
+    workers: Workers = None,
+    ray: Ray = None,
+    notify: Notify = None,
+) -> None:
+    """From a corpus to events and chains."""
+    choices = _choices(store, preset, settings, None, workers, ray)
+    _serve(partial(planning.from_corpus, corpus, to_do=planning.EXTRACTION), choices)
+
+
+@_deployed(name="thenwhat-train")
+def training(
+    store: StoreUrl = None,
+    preset: Preset | None = None,
+    settings: Settings = None,
+    data: Data = None,
+    workers: Workers = None,
+    ray: Ray = None,
+    notify: Notify = None,
+) -> None:
+    """Train on the store's newest chains. With no preset, the config is that of their run."""
+    _serve(planning.training, _choices(store, preset, settings, data, workers, ray))
+
+
+@_deployed(name="thenwhat-evaluate")
+def evaluation(
+    store: StoreUrl = None,
+    settings: Settings = None,
+    data: Data = None,
+    workers: Workers = None,
+    ray: Ray = None,
+    notify: Notify = None,
+) -> None:
+    """Score the store's newest models, as a numbered version."""
+    _serve(planning.evaluation, _choices(store, None, settings, data, workers, ray))
+
+
+def _choices(
+    store: StoreUrl, preset: str | None, settings: Settings, data: Data, workers: Workers, ray: Ray
+) -> Choices:
+    pairs = [f"{key}={'null' if one is None else one}" for key, one in (settings or {}).items()]
+    store = store or os.environ.get("THENWHAT_STORE") or DEFAULT_STORE
+    return Choices(store, preset, None, pairs, Path(data) if data else None, workers, ray or None)
+
+
+def _serve(ask: Callable[[Choices], Request], choices: Choices) -> None:
+    def plan() -> Request:
+        request = _going_on(choices) or ask(choices)
+        request.store.initialise()
+        return request
+
+    request = retrying(plan, "plan", RetryConfig())()
+    run_id = runs.new_run_id()
+    get_run_logger().info("Run %s. Log: %s", run_id, request.store.path(runs.log_path(run_id)))
+    divert_output(request.store, run_id)
+    carry_out(request, run_id)
+
+
+def _going_on(choices: Choices) -> Request | None:
+    """When Prefect retries a flow run, it goes on from the failed stage as that was recorded."""
+    earlier = runs.newest_first(Store(choices.store)) if flow_run.run_count > 1 else []
+    run = next((one for one in earlier if one.flow_run == flow_run.id), None)
+    unfinished = run.first_unfinished() if run else None
+    return planning.again(run, unfinished.stage, True, choices) if run and unfinished else None

@@ -1,0 +1,133 @@
+"""What `make up` starts: a schedule, a Prefect worker, and a corpus and a store in SeaweedFS."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import pairwise
+
+import httpx
+import pytest
+
+from storage import runs
+from storage.store import Store
+from tests import faults
+from tests.flows.driving import answers, ids_and_rows, rows, store_in
+from tests.helpers import wait_until
+
+pytestmark = pytest.mark.slow
+
+_STORE, _CORPUS = "s3://thenwhat/store", "s3://thenwhat/books"
+
+
+@pytest.fixture(scope="module")
+def api(stack, s3, folder, first):
+    s3.put(f"{folder}/books/", f"{_CORPUS}/", recursive=True)
+    stack.up()
+    with httpx.Client(base_url=stack.settings()["PREFECT_API_URL"], timeout=60) as client:
+        yield client
+    stack.stop("worker")
+    faults.clear()
+
+
+def call(api, path, body=None, method="POST"):
+    answer = api.request(method, path, json=body).raise_for_status()
+    return answer.json() if answer.content else None
+
+
+def deployment(api, name):
+    return call(api, f"/deployments/name/{name}", method="GET")
+
+
+def ended(api, of):
+    """A deployment's finished flow runs, oldest first."""
+    query = {"deployments": {"id": {"any_": [of["id"]]}}, "sort": "START_TIME_ASC"}
+    final = ("COMPLETED", "FAILED", "CRASHED")
+    return [run for run in call(api, "/flow_runs/filter", query) if run["state_type"] in final]
+
+
+def test_four_flows_are_deployed_with_typed_parameters(api):
+    deployed = {one["name"]: one for one in call(api, "/deployments/filter", {})}
+    assert deployed.keys() == {"nightly", "extract", "train", "evaluate"}
+    assert deployed["nightly"]["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
+    parameters = deployed["nightly"]["parameter_openapi_schema"]["properties"]
+    assert parameters["preset"]["enum"] == ["demo", "cpu", "paper"]
+
+
+def test_a_schedule_fires_and_the_next_run_waits_and_does_no_work(api, stack, folder, settings):
+    nightly = deployment(api, "thenwhat/nightly")
+    parameters = {"corpus": [_CORPUS], "data": str(folder / "data"), "settings": settings}
+    parameters |= {"preset": "demo", "workers": 1}
+    call(api, f"/deployments/{nightly['id']}", {"parameters": parameters}, "PATCH")
+    often = [{"schedule": {"interval": 40}, "active": True}]
+    call(api, f"/deployments/{nightly['id']}/schedules", often)
+    done = wait_until(lambda: len(found := ended(api, nightly)) >= 2 and found, 600)
+    call(api, f"/deployments/{nightly['id']}", method="DELETE")
+
+    assert [(run["state_type"], run["auto_scheduled"]) for run in done[:2]] == [
+        ("COMPLETED", True)
+    ] * 2, done[0]["state"]["message"]
+    assert all(one["end_time"] <= after["start_time"] for one, after in pairwise(done))
+    store, clean = Store(_STORE), store_in(folder)
+    wait_until(lambda: not any(run.is_live() for run in runs.newest_first(store)))
+    states = {run.flow_run: {e.state for e in run.stages} for run in runs.newest_first(store)}
+    assert [states[run["id"]] for run in done[:2]] == [{"built"}, {"reused"}]
+    assert ids_and_rows(store, "sample") == ids_and_rows(clean, "sample")
+    assert answers(store) == answers(clean)
+
+    of_first = {"flow_runs": {"id": {"any_": [done[0]["id"]]}}}
+    tasks = {task["name"]: task for task in call(api, "/task_runs/filter", of_first)}
+    assert [one["id"] for one in tasks["chain"]["task_inputs"]["events"]] == [
+        tasks["extract"]["id"]
+    ]
+    assert "train temporalbart-indexed" in tasks
+    assert {one["type"] for one in call(api, "/artifacts/filter", of_first)} == {
+        "progress",
+        "table",
+    }
+
+    written = [store.fs.cat_file(store.path(path)) for path in store.files_under("")]
+    assert any(b"world_size=1" in content for content in written)
+    written.append(json.dumps([done, call(api, "/logs/filter", {})]).encode())
+    assert not any(stack.settings()["AWS_SECRET_ACCESS_KEY"].encode() in one for one in written)
+
+
+@pytest.fixture
+def inbox():
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_response(200)
+            self.end_headers()
+
+    received = []
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", received
+        server.shutdown()
+
+
+def test_a_failure_notifies_and_prefects_retry_goes_on_as_recorded(api, stack, s3, s3_url, inbox):
+    kind = call(api, "/block_types/slug/custom-webhook", method="GET")["id"]
+    query = {"block_schemas": {"block_type_id": {"any_": [kind]}}}
+    schema = call(api, "/block_schemas/filter", query)[0]["id"]
+    hook = {"name": "ops", "url": inbox[0], "json_data": {"text": "{{body}}"}}
+    block = {"name": "ops", "data": hook, "block_type_id": kind, "block_schema_id": schema}
+    call(api, "/block_documents/", block)
+
+    s3.pipe_file(f"{s3_url}/books/a.txt", b"Vera lit the lamp. Vera read a map.")
+    faults.plan({"do": "raise", "text": "Vera"})
+    extract = deployment(api, "thenwhat-extract/extract")
+    parameters = {"corpus": [f"{s3_url}/books/*.txt"], "store": f"{s3_url}/store"}
+    parameters |= {"settings": {"retry.times": 0}, "notify": "custom-webhook/ops"}
+    call(api, f"/deployments/{extract['id']}/create_flow_run", {"parameters": parameters})
+    [failed] = wait_until(lambda: ended(api, extract))
+    assert failed["state_type"] == "FAILED"
+    assert "a planned fault" in wait_until(lambda: inbox[1], 60)[0]
+
+    faults.clear()
+    s3.pipe_file(f"{s3_url}/books/b.txt", b"Ivo came too late. Ivo was not read.")
+    assert stack.prefect("flow-run", "retry", failed["id"]).returncode == 0
+    [retried] = wait_until(lambda: [run for run in ended(api, extract) if run["run_count"] == 2])
+    assert retried["state_type"] == "COMPLETED"
+    events = rows(Store(parameters["store"]), "extract", "events")
+    assert [event["text"] for event in events] == ["Vera lit the lamp", "Vera read a map"]
