@@ -8,6 +8,7 @@ _SHORT_RUN = {
     "train.dropout": 0.0,
     "train.order_weight": 10.0,
     "sample.max_event_words": 14,
+    "evaluate.decoding": "pairs",
 }
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from thenwhat.benchmarks import BENCHMARKS
 from thenwhat.config import EXECUTION_ONLY, Config, one_of
+from thenwhat.models import DECODINGS
 from thenwhat.srl import BACKENDS
 
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -55,6 +56,7 @@ class RetryConfig(Config):
 
 
 class EvaluateConfig(Config):
+    decoding: Annotated[str, one_of(DECODINGS)] = "beam"
     beams: PositiveInt = 4
 
 

@@ -61,7 +61,7 @@ def predict(
     for benchmark, files in examples.items():
         pool = run.pool(method, [benchmark, system, model.digest if model else None])
         work = partial(
-            order_shard, benchmark=benchmark, system=system, model=model_files, beams=config.beams
+            order_shard, benchmark=benchmark, system=system, model=model_files, config=config
         )
         jobs += (ShardJob(pool, shard, work) for shard in files)
     if model:

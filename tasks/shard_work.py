@@ -10,6 +10,7 @@ from storage import schemas
 from storage.folders import local_folder
 from storage.records import File, Output
 from storage.store import Store
+from tasks.config import EvaluateConfig
 from thenwhat import models
 from thenwhat.event import Event
 from thenwhat.metrics import pairwise_accuracy
@@ -58,9 +59,14 @@ def _events_of(documents: Sequence[dict[str, Any]], labeller: str) -> list[list[
 
 
 def order_shard(
-    store: Store, shard: File, benchmark: str, system: str, model: Sequence[File], beams: int
+    store: Store,
+    shard: File,
+    benchmark: str,
+    system: str,
+    model: Sequence[File],
+    config: EvaluateConfig,
 ) -> Output:
-    orderer = _orderer(system, local_folder(store, model) if model else None, beams)
+    orderer = _orderer(system, local_folder(store, model) if model else None, config)
     rows = []
     for example in store.read_rows([shard]):
         # The model sees words alone: no sentence number, offset or id.
@@ -83,5 +89,7 @@ def order_shard(
 
 
 @lru_cache(maxsize=1)
-def _orderer(system: str, folder: Path | None, beams: int) -> Orderer:
-    return models.load_folder(folder, beams) if folder else models.BASELINES[system]()
+def _orderer(system: str, folder: Path | None, config: EvaluateConfig) -> Orderer:
+    if folder:
+        return models.load_folder(folder, config.decoding, config.beams)
+    return models.BASELINES[system]()

@@ -18,8 +18,8 @@ def events(text: str) -> list[Event]:
     return extract_events(srl.load_labeller(), [(text, split_sentences(text))])[0]
 
 
-def load(path: str | os.PathLike[str] | None = None) -> Orderer:
-    """Load the model that `thenwhat run` exported to a folder."""
+def load(path: str | os.PathLike[str] | None = None, *, decoding: str = "pairs") -> Orderer:
+    """Load the model that `thenwhat run` exported to a folder, to order by `pairs` or by `beam`."""
     if path is None:
         raise InputError("No orderer ships with thenwhat: pass the folder of one that you trained.")
-    return models.load_folder(Path(path).expanduser())
+    return models.load_folder(Path(path).expanduser(), decoding)

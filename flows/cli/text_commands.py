@@ -74,6 +74,7 @@ def order(
         str | None,
         Option("--input", metavar="FILE", help='Lines of {"events": [...]}; - is standard input.'),
     ] = None,
+    decoding: Annotated[str, Option(metavar="NAME", help="pairs or beam.")] = "pairs",
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
@@ -82,9 +83,9 @@ def order(
         raise InputError("Give either the events to order, or --input FILE.")
     if batch:
         requests = _read_requests(batch)
-        terminal.json(_answers(_load(model, store), requests, batch))
+        terminal.json(_answers(_load(model, store, decoding), requests, batch))
     elif given:
-        ordering = _load(model, store).order(given).order
+        ordering = _load(model, store, decoding).order(given).order
         if as_json:
             terminal.json([{"order": ordering, "events": given}])
         else:
@@ -92,7 +93,7 @@ def order(
                 terminal.print(f"{place}. {given[index]}")
 
 
-def _load(model: str, store: str) -> Orderer:
+def _load(model: str, store: str, decoding: str) -> Orderer:
     folder = Path(model).expanduser()
     if not folder.is_dir():
         if "/" in model:
@@ -101,7 +102,7 @@ def _load(model: str, store: str) -> Orderer:
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()
-    return thenwhat.load(folder)
+    return thenwhat.load(folder, decoding=decoding)
 
 
 def _read_requests(file: str) -> dict[int, dict[str, Any]]:

@@ -8,6 +8,8 @@ from transformers import AutoTokenizer, BartForConditionalGeneration
 
 import thenwhat
 from thenwhat import Event, InputError
+from thenwhat.models import DECODINGS
+from thenwhat.models.by_pairs import ByPairs
 from thenwhat.models.event_tokens import EventTokens
 from thenwhat.models.prefix_tree import PrefixTree
 from thenwhat.models.temporalbart import TemporalBart
@@ -77,6 +79,22 @@ def test_a_wide_beam_finds_the_likeliest_order(bart, tokenizer, indexed):
     assert TemporalBart(bart, tokens, beams=24).order(EVENTS).order == list(best)
 
 
+def test_pairs_follow_the_stock_tag_probabilities_whatever_the_input_order(bart, tokenizer):
+    tokens = EventTokens(tokenizer, True)
+
+    def log_odds(first, second):
+        source = tokens.source([first, second])
+        zero, one = (plain_log_probability(bart, source, [tokens.tag(at)]) for at in (0, 1))
+        return torch.tensor(zero - one)
+
+    def leads(event):
+        return sum(((log_odds(event, o) - log_odds(o, event)) / 2).sigmoid() for o in EVENTS)
+
+    expected = sorted(EVENTS, key=leads, reverse=True)
+    for shuffled in itertools.permutations(EVENTS):
+        assert [shuffled[at] for at in ByPairs(bart, tokens).order(shuffled).order] == expected
+
+
 def test_typed_events_get_their_main_verb():
     typed = as_events(["Mia wanted to bake a cake.", "breakfast time"])
     assert typed == [
@@ -86,8 +104,10 @@ def test_typed_events_get_their_main_verb():
 
 
 @pytest.mark.parametrize("events", [[], ["Al ran"], ["Al ran"] * 3, ["Al ran", "🙂", EVENTS[0]]])
-def test_the_answer_is_always_a_permutation(tiny_model, events):
-    assert sorted(thenwhat.load(tiny_model).order(events).order) == list(range(len(events)))
+@pytest.mark.parametrize("decoding", DECODINGS)
+def test_the_answer_is_always_a_permutation(tiny_model, events, decoding):
+    model = thenwhat.load(tiny_model, decoding=decoding)
+    assert sorted(model.order(events).order) == list(range(len(events)))
 
 
 @pytest.mark.parametrize(
@@ -100,9 +120,10 @@ def test_the_answer_is_always_a_permutation(tiny_model, events):
         ([EVENTS[0], Event("ran", "far " * 400)], "this model reads 1024"),
     ],
 )
-def test_what_cannot_be_ordered_is_refused_by_name(tiny_model, events, cause):
+@pytest.mark.parametrize("decoding", DECODINGS)
+def test_what_cannot_be_ordered_is_refused_by_name(tiny_model, events, cause, decoding):
     with pytest.raises(InputError, match=cause):
-        thenwhat.load(tiny_model).order(events)
+        thenwhat.load(tiny_model, decoding=decoding).order(events)
 
 
 def test_a_folder_that_is_no_whole_model_is_refused(tiny_model, tiny_bart, tmp_path):

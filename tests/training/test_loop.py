@@ -118,7 +118,7 @@ def test_the_export_is_a_plain_hugging_face_folder(runs):
 
 
 def test_temporalbart_learns_a_toy_order(runs):
-    learnt = thenwhat.load(model(runs, "learnt"))
+    learnt = thenwhat.load(model(runs, "learnt"), decoding="beam")
     story = [thenwhat.Event(verb, f"Bea {verb}") for verb in ("woke", "ate", "slept")]
     for shuffled in itertools.permutations(story):
         assert [shuffled[at] for at in learnt.order(shuffled).order] == story

@@ -10,17 +10,20 @@ from thenwhat.formats import check_format
 from thenwhat.models.baselines import RandomOrder, UnchangedInput
 from thenwhat.models.protocols import Orderer
 
+DECODINGS = ("pairs", "beam")
 _FORMAT = 1
 _CARD = "thenwhat.json"
 
 
-def _temporalbart(folder: Path, beams: int, indexed: bool) -> Orderer:
-    from thenwhat.models.temporalbart import TemporalBart
+def _temporalbart(folder: Path, decoding: str, beams: int, indexed: bool) -> Orderer:
+    from thenwhat.models.by_pairs import ByPairs
+    from thenwhat.models.temporalbart import TemporalBart, load_parts
 
-    return TemporalBart.from_folder(folder, indexed, beams)
+    parts = load_parts(folder, indexed)
+    return ByPairs(*parts) if indexed and decoding == "pairs" else TemporalBart(*parts, beams)
 
 
-TRAINED: dict[str, Callable[[Path, int], Orderer]] = {
+TRAINED: dict[str, Callable[[Path, str, int], Orderer]] = {
     "temporalbart": partial(_temporalbart, indexed=False),
     "temporalbart-indexed": partial(_temporalbart, indexed=True),
 }
@@ -35,7 +38,9 @@ def mark_folder(folder: Path, name: str) -> None:
     (folder / _CARD).write_text(json.dumps({"format": _FORMAT, "model": name}) + "\n")
 
 
-def load_folder(folder: Path, beams: int = 4) -> Orderer:
+def load_folder(folder: Path, decoding: str = "pairs", beams: int = 4) -> Orderer:
+    if decoding not in DECODINGS:
+        raise InputError(f"There is no decoding {decoding}: choose from {', '.join(DECODINGS)}.")
     card = folder / _CARD
     try:
         name = check_format(json.loads(card.read_text()), _FORMAT, card).get("model")
@@ -43,4 +48,4 @@ def load_folder(folder: Path, beams: int = 4) -> Orderer:
         raise InputError(f"{folder} is not a thenwhat model: it has no readable {_CARD}.") from None
     if name not in TRAINED:
         raise InputError(f"{folder} holds a model unknown to this release, {name}.")
-    return TRAINED[name](folder, beams)
+    return TRAINED[name](folder, decoding, beams)

@@ -27,15 +27,15 @@ class EventTokens:
         self._indexed = [vocabulary[tag] for tag in INDEXED_TAGS]
 
     def source(self, events: Sequence[Event]) -> list[int]:
-        tagged = ([self._tag(at), *self._words(event.text)] for at, event in enumerate(events))
+        tagged = ([self.tag(at), *self._words(event.text)] for at, event in enumerate(events))
         return [self.first, *(token for tokens in tagged for token in tokens), self.last]
 
     def segment(self, event: Event, input_position: int | None) -> list[int]:
         """One event of the output."""
         predicate, text = self._words(event.predicate), self._words(event.text)
-        return [self._tag(input_position), *predicate, self._arguments, *text]
+        return [self.tag(input_position), *predicate, self._arguments, *text]
 
-    def _tag(self, input_position: int | None) -> int:
+    def tag(self, input_position: int | None) -> int:
         if self.indexed and input_position is not None:
             return self._indexed[input_position]
         return self._event

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import torch
 from safetensors import SafetensorError
@@ -24,22 +24,19 @@ class _Beam(NamedTuple):
         return self.prefix.log_probability + self.prefix.next_token[token].item()
 
 
+def load_parts(folder: Path, indexed: bool) -> tuple[BartForConditionalGeneration, EventTokens]:
+    try:
+        bart = BartForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
+        return bart, EventTokens(AutoTokenizer.from_pretrained(folder), indexed)
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
+        raise InputError(f"The model in {folder} is damaged or incomplete ({error}).") from error
+
+
 class TemporalBart:
     def __init__(self, bart: BartForConditionalGeneration, tokens: EventTokens, beams: int) -> None:
         self._bart = bart.eval()
         self._tokens = tokens
         self._beams = beams
-
-    @classmethod
-    def from_folder(cls, folder: Path, indexed: bool, beams: int) -> Self:
-        try:
-            bart = BartForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
-            tokens = EventTokens(AutoTokenizer.from_pretrained(folder), indexed)
-        except (OSError, ValueError, KeyError, SafetensorError) as error:
-            raise InputError(
-                f"The model in {folder} is damaged or incomplete ({error})."
-            ) from error
-        return cls(bart, tokens, beams)
 
     def order(self, events: Sequence[str | Event]) -> Ordering:
         given = as_events(events)
