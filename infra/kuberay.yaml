@@ -1,6 +1,6 @@
 # A Ray cluster of two 8-GPU nodes, for the KubeRay operator. Push the image to a registry that the
 # cluster can reach, put its name here, and make a secret `thenwhat` of environment variables:
-# PREFECT_API_URL, THENWHAT_STORE and the AWS settings.
+# PREFECT_API_URL, THENWHAT_STORE, a RAY_AUTH_TOKEN of your choosing and the AWS settings.
 apiVersion: ray.io/v1
 kind: RayCluster
 metadata:

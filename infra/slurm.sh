@@ -14,7 +14,8 @@
 set -euo pipefail
 
 : "${THENWHAT_STORE:?set it to a folder that every node mounts, or to an s3:// URL}"
-export RAY_USAGE_STATS_ENABLED=0
+RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex())')
+export RAY_AUTH_TOKEN RAY_USAGE_STATS_ENABLED=0
 # Prefect's database is SQLite, which must not be on a network file system.
 PREFECT_HOME=$(mktemp -d)
 export PREFECT_HOME

@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from secrets import token_hex
 
 import psutil
 import pytest
@@ -42,6 +43,7 @@ def kill_node(node):
 def cluster(s3, first):
     address = f"127.0.0.1:{(port := free_ports(1))}"
     with contextlib.ExitStack() as running:
+        running.enter_context(pytest.MonkeyPatch.context()).setenv("RAY_AUTH_TOKEN", token_hex())
         root = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="tw-", dir="/tmp")))
 
         def start(name, *command):
