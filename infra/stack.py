@@ -134,6 +134,8 @@ class Stack:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                # Prefect turns SIGTERM into SIGINT, which a job in the background ignores.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         born = psutil.Process(started.pid).create_time()
         (self.folder / f"{name}.pid").write_text(json.dumps([started.pid, born]))

@@ -20,7 +20,7 @@ _STORE, _CORPUS = "s3://thenwhat/store", "s3://thenwhat/books"
 
 
 @pytest.fixture(scope="module")
-def api(stack, s3, folder, first):
+def api(stack, s3, folder):
     s3.put(f"{folder}/books/", f"{_CORPUS}/", recursive=True)
     stack.up()
     with httpx.Client(base_url=stack.settings()["PREFECT_API_URL"], timeout=60) as client:
@@ -30,7 +30,11 @@ def api(stack, s3, folder, first):
 
 
 def call(api, path, body=None, method="POST"):
-    answer = api.request(method, path, json=body).raise_for_status()
+    def answered():
+        answer = api.request(method, path, json=body)
+        return answer.status_code != 503 and answer  # 503 is a busy database
+
+    answer = wait_until(answered, 60).raise_for_status()
     return answer.json() if answer.content else None
 
 
@@ -53,7 +57,9 @@ def test_four_flows_are_deployed_with_typed_parameters(api):
     assert parameters["preset"]["enum"] == ["demo", "cpu", "paper"]
 
 
-def test_a_schedule_fires_and_the_next_run_waits_and_does_no_work(api, stack, folder, settings):
+def test_a_schedule_fires_and_the_next_run_waits_and_does_no_work(
+    api, stack, folder, first, settings
+):
     nightly = deployment(api, "thenwhat/nightly")
     parameters = {"corpus": [_CORPUS], "data": str(folder / "data"), "settings": settings}
     parameters |= {"preset": "demo", "workers": 1}
