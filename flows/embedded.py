@@ -2,12 +2,11 @@
 
 import atexit
 import os
-import subprocess
 
-import psutil
 from filelock import FileLock
 
 from storage.store import Store
+from tasks.orphans import end_with_this_process
 
 _CALL_NOBODY = {
     "DO_NOT_TRACK": "1",
@@ -32,16 +31,4 @@ def start_prefect(store: Store) -> None:
     # Two runs must not both build it.
     with FileLock(os.path.join(home, "start.lock")), get_client(sync_client=True) as client:
         client.hello()
-    for child in psutil.Process().children():
-        if "uvicorn" in child.cmdline():
-            _end_with_this_process(child.pid)
-
-
-def _end_with_this_process(pid: int) -> None:
-    """Prefect stops its server at exit, but not if we are killed. Then this pipe closes."""
-    watcher = subprocess.Popen(
-        ["sh", "-c", 'read -r _; kill "$0"', str(pid)],
-        stdin=subprocess.PIPE,
-        start_new_session=True,
-    )
-    atexit.register(watcher.kill)
+    atexit.register(end_with_this_process("uvicorn"))

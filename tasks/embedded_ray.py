@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from storage.filesystems import cache_home
+from tasks.orphans import end_with_this_process
 
 _LONGEST_SOCKET_FOLDER = 16
 # Ray reads these when it is imported.
@@ -45,6 +46,7 @@ def start(until_closed: contextlib.ExitStack) -> None:
     # Workers import from the folder that Ray starts in; the user's may have its own tasks.py.
     with _environment(private | _FOR_WORKERS), contextlib.chdir(home):
         ray.init(address="local", include_dashboard=False, _temp_dir=home)
+    until_closed.callback(end_with_this_process("agent"))
 
 
 @contextlib.contextmanager
