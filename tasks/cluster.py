@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 import socket
 import tempfile
 
@@ -48,13 +47,11 @@ class Cluster(contextlib.ExitStack):
 
         if ray.is_initialized():
             return
-        # Ray replaces the handler through which Prefect cancels a run.
-        on_terminate = signal.getsignal(signal.SIGTERM)
+        # Ray's handler for SIGTERM must stay: its waits swallow what Prefect's would raise.
         if self.address:
             self._connect(self.address)
         else:
             embedded_ray.start(self)
-        signal.signal(signal.SIGTERM, on_terminate)
 
     def _connect(self, address: str) -> None:
         import ray
