@@ -11,7 +11,7 @@ from tests.helpers import SAMPLE, json_lines, thenwhat
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["run", "gone.txt"], "No file or folder matches gone.txt"),
+        (["run", "/gone.txt"], "No file or folder matches /gone.txt"),
         (["run", "empty.txt"], "The corpus is empty"),
         (["extract", "folder"], "The corpus is empty"),
         (["run", "talk.txt"], "yields no chain"),
