@@ -1,5 +1,6 @@
 """Leases, so that two runs do not do one piece of work. A dead holder's lease expires."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,8 @@ from storage.records import Record
 from storage.store import Store
 
 _SECONDS_BETWEEN_TRIES = 2
+# By this process, which must not wait for itself if the store was away to hear of it.
+_given_back: set[str] = set()
 
 
 class Lease(Record):
@@ -29,6 +32,7 @@ def hold(store: Store, name: str, on_wait: Callable[[], None] = lambda: None) ->
         with repeating(lambda: store.replace(path, Lease(pulse=Pulse.now()))):
             yield
     finally:
+        _given_back.add(store.path(path))
         with tolerating_faults():
             store.replace(path, Lease(pulse=None))
 
@@ -38,8 +42,9 @@ def wait_for(store: Store, name: str, on_wait: Callable[[], None]) -> int:
     waited = False
     while True:
         last = max(map(int, store.names_in(f"leases/{name}")), default=0)
-        lease = store.read_if_whole(_path(name, last), Lease)
-        if not (lease and lease.is_held()):
+        lease = store.read_if_whole(path := _path(name, last), Lease)
+        own = lease and lease.pulse and lease.pulse.process == os.getpid()
+        if not (lease and lease.is_held()) or (own and store.path(path) in _given_back):
             return last
         if not waited:
             on_wait()

@@ -120,6 +120,12 @@ def test_a_lease_has_one_holder_and_outlives_none(any_store, monkeypatch):
     assert seen == [1] * 8
 
 
+def test_a_run_does_not_wait_for_a_lease_that_it_failed_to_give_back(store, monkeypatch):
+    with leases.hold(store, "work"):
+        monkeypatch.setattr(store, "replace", None)
+    assert leases.wait_for(store, "work", lambda: pytest.fail("it waited")) == 1
+
+
 def test_a_model_comes_back_as_a_folder_that_others_can_read(any_store):
     def write(folder):
         (folder / "weights").write_text("numbers")

@@ -173,8 +173,8 @@ def test_files_folders_and_globs(tmp_path):
 @pytest.mark.slow
 def test_no_real_book_leaks_boilerplate(shared_data):
     for path in find_files([str(shared_data / "novels")]).files:
-        [book] = read_documents(path)
-        text = " ".join(narration(book))
+        text = " ".join(passage for book in read_documents(path) for passage in narration(book))
+        text = text.replace("Gutenberg Bible", "")  # a collector in one novel owns one
         assert len(text) > 5000, path
-        for leak in ("Gutenberg", "[Illustration", "Transcriber's", "\ufffd"):
-            assert leak not in text, path
+        leaks = ("Gutenberg", "[Illustration", "Transcriber's", "\ufffd")
+        assert [leak for leak in leaks if leak in text] == [], path
