@@ -38,7 +38,8 @@ def chain(run: Run, events: Manifest, config: ChainConfig) -> Manifest:
 
 
 def chain_shard(store: Store, shard: File, config: ChainConfig) -> Output:
-    parameters = {"stopwords": sql.read("stopwords.txt").split(), **config.identity()}
+    bounds = config.model_dump(exclude={"linking", "keep"})
+    parameters = {"stopwords": sql.read("stopwords.txt").split(), **bounds}
     with views.connect(store) as connection:
         connection.register("events", store.read_table(shard))
         found = connection.sql(sql.read("chains.sql"), params=parameters).to_arrow_table()

@@ -23,10 +23,14 @@ class IngestConfig(Config):
 
 class ExtractConfig(Config):
     labeller: Annotated[str, one_of(BACKENDS)] = "tagger"
+    # The artifact id takes the archive's digest instead, since this is a path.
+    archive: Annotated[str | None, EXECUTION_ONLY] = None
     max_set_aside: Annotated[Share, EXECUTION_ONLY] = 0.01
 
 
 class ChainConfig(Config):
+    linking: Literal["shared-token", "protagonist"] = "shared-token"
+    keep: Literal["all", "happened"] = "all"
     max_events: Annotated[int, Field(ge=2, le=30)] = 8
     max_branches: PositiveInt = 2
     max_per_start: PositiveInt = 4
