@@ -37,8 +37,9 @@ _ITALICS = re.compile(r"(?<![^\W_])_+|_+(?![^\W_])")
 
 def clean(text: str) -> str:
     """One spelling for quotes, dashes and accents, on one line, without `_italics_` marks."""
-    plain = unicodedata.normalize("NFC", text).translate(_PLAIN_TYPOGRAPHY)
-    return " ".join(_ITALICS.sub("", plain).split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_PLAIN_TYPOGRAPHY)
+    return " ".join((_ITALICS.sub("", text) if "_" in text else text).split())
 
 
 def split_sentences(text: str) -> list[Offsets]:
@@ -65,3 +66,10 @@ def _ends_sentence(text: str, match: re.Match[str]) -> bool:
 def split_words(text: str, sentence: Offsets) -> list[Offsets]:
     """Words as the treebank cuts them: "didn't" is "did" and "n't", and a hyphen stands alone."""
     return [match.span() for match in _WORD.finditer(text, *sentence)]
+
+
+def words_of(text: str, sentence: Offsets) -> tuple[list[Offsets], list[str]]:
+    """Where a sentence's words are, and each in its clean spelling."""
+    offsets = split_words(text, sentence)
+    words = [text[start:end] for start, end in offsets]
+    return offsets, [word if word.isascii() else clean(word) for word in words]

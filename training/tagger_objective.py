@@ -1,40 +1,51 @@
 """The SRL tagger as an objective: find the verbs, and tag each one's roles."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from transformers import AutoTokenizer, BertModel
+from transformers import AutoModel, AutoTokenizer
 
-from thenwhat.srl.frames import tags_from_spans
-from thenwhat.srl.network import Pieces, TaggerNetwork, to_pieces
-from thenwhat.srl.propbank import GoldSentence
-from thenwhat.srl.tagger import FORMAT
-from thenwhat.srl.weights import save_int8
+from thenwhat.srl.frames import Labelled
+from thenwhat.srl.head import Head
+from thenwhat.srl.pieces import Splitter
+from thenwhat.srl.weights import TaggerFiles, save_tagger
 from thenwhat.tensors import padded
 from training.objective import Batch
+from training.shrinking import input_ranges, narrow_feed_forward
 
 _IGNORED = -100
-_HEAD = {"width": 256, "layers": 2}
-_HEAD_RATE_SCALE = 10.0  # the head starts from nothing, and the encoder does not
 _TYPICAL_TAGS_PER_SENTENCE = 50
+_CALIBRATION_SENTENCES = 2000
+
+
+class Design(NamedTuple):
+    encoder: str  # a BERT or a RoBERTa: a folder, or a name on the model hub
+    feed_forward: int | None = None  # units to keep in each of the encoder's layers
+    head_width: int = 256
+    head_rate_scale: float = 10.0  # the head starts from nothing, and the encoder does not
+    dropout: float = 0.1
+    # Most words of a novel are not in the treebank: frozen, all words stay in one space.
+    frozen_words: bool = True
+    integers: bool = True
 
 
 class TaggerLoss(nn.Module):
-    def __init__(self, network: TaggerNetwork) -> None:
+    def __init__(self, encoder: nn.Module, head: Head, dropout: float) -> None:
         super().__init__()
-        self.network = network
+        self.encoder, self.head, self.dropout = encoder, head, nn.Dropout(dropout)
 
-    def forward(
-        self, kinds: Tensor, sentences: Tensor, verbs: Tensor, tags: Tensor, **pieces: Tensor
-    ) -> Tensor:
-        states = self.network.encode(Pieces(**pieces))
-        kind_logits = self.network.kind_logits(states)
-        tag_logits = self.network.roles(states, pieces["lengths"], sentences, verbs)
-        return _summed_loss(kind_logits, kinds) + _summed_loss(tag_logits, tags)
+    def forward(self, ids: Tensor, mask: Tensor, word_starts: Tensor, **gold: Tensor) -> Tensor:
+        pieces = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+        states = self.dropout(pieces.take_along_dim(word_starts[..., None], dim=1))
+        lengths = (gold["kinds"] != _IGNORED).sum(dim=1)
+        kinds = self.head.kind_logits(states)
+        tags = self.head.roles(states, lengths, gold["sentences"], gold["verbs"])
+        return _summed_loss(kinds, gold["kinds"]) + _summed_loss(tags, gold["tags"])
 
 
 def _summed_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -42,55 +53,84 @@ def _summed_loss(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 class TaggerObjective:
-    def __init__(self, gold: Sequence[GoldSentence], encoder_name: str) -> None:
-        self._gold = gold
-        self.lengths = [len(sentence.words) for sentence in gold]
-        roles = {span.role for one in gold for frame in one.frames for span in frame.spans}
+    def __init__(self, sentences: Sequence[Labelled], design: Design) -> None:
+        self._sentences, self._design = sentences, design
+        self.lengths = [len(sentence.words) for sentence in sentences]
+        roles = {span.role for one in sentences for frame in one.frames for span in frame.spans}
         self._tags = ["O", *(f"{edge}-{role}" for role in sorted(roles) for edge in "BI")]
-        self._tokenizer = AutoTokenizer.from_pretrained(encoder_name).backend_tokenizer
+        self._begin_tags = {role: self._tags.index(f"B-{role}") for role in roles}
+        tokenizer = AutoTokenizer.from_pretrained(design.encoder, add_prefix_space=True)
+        self._tokenizer = tokenizer.backend_tokenizer
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
-        encoder = BertModel.from_pretrained(
-            encoder_name, add_pooling_layer=False, attention_probs_dropout_prob=0.0
+        self._splitter = Splitter(self._tokenizer)
+
+        encoder = AutoModel.from_pretrained(
+            design.encoder,
+            add_pooling_layer=False,
+            attention_probs_dropout_prob=0.0,
+            hidden_dropout_prob=design.dropout,
         )
-        # Most words of a novel are not in the training set: keep all words in one space.
-        encoder.get_input_embeddings().requires_grad_(False)
-        self.model = TaggerLoss(TaggerNetwork(encoder, len(self._tags), **_HEAD))
+        encoder.get_input_embeddings().requires_grad_(not design.frozen_words)
+        if design.feed_forward:
+            sample = [self._ids(one) for one in self._sample(_CALIBRATION_SENTENCES // 8)]
+            narrow_feed_forward(encoder, design.feed_forward, sample)
+        self._settings: dict[str, Any] = {
+            "encoder": encoder.config.to_diff_dict(),
+            "head": {"width": design.head_width, "layers": 2},
+            "tags": self._tags,
+        }
+        head = Head(encoder.config.hidden_size, len(self._tags), **self._settings["head"])
+        self.model = TaggerLoss(encoder, head, design.dropout)
         self._frozen = {
             name: parameter.detach().clone()
             for name, parameter in self.model.named_parameters()
             if not parameter.requires_grad
         }
 
+    def _sample(self, count: int) -> Sequence[Labelled]:
+        return self._sentences[:: max(1, len(self._sentences) // count)]
+
+    def _ids(self, sentence: Labelled) -> list[int]:
+        return self._splitter.split(sentence.words).ids
+
     def batch(self, indices: Sequence[int]) -> Batch:
-        gold = [self._gold[index] for index in indices]
-        width = max(len(sentence.words) for sentence in gold)
-        rows = [
-            (number, frame.verb, tags_from_spans(frame.spans, len(sentence.words)))
-            for number, sentence in enumerate(gold)
-            for frame in sentence.frames
-        ]
+        chosen = [self._sentences[index] for index in indices]
+        ids, word_starts = zip(*(self._splitter.split(one.words) for one in chosen), strict=True)
+        kinds = padded([one.kinds for one in chosen], _IGNORED)
+        frames = [(row, frame) for row, one in enumerate(chosen) for frame in one.frames]
         # ZeRO wants a gradient for every weight, also from a batch without a verb.
-        sentences, verbs, tags = zip(*rows or [(0, 0, [])], strict=True)
-        tag_ids = [[*map(self._tags.index, row), *[_IGNORED] * (width - len(row))] for row in tags]
+        rows, verbs = np.array([(row, frame.verb) for row, frame in frames] or [(0, 0)]).T
+        tags = np.where((kinds.numpy()[rows] != _IGNORED) & bool(frames), 0, _IGNORED)
+        for line, (_, frame) in zip(tags, frames, strict=False):
+            for role, start, end in frame.spans:
+                line[start:end] = self._begin_tags[role] + 1
+                line[start] -= 1
         inputs = {
-            **to_pieces(self._tokenizer, [sentence.words for sentence in gold])._asdict(),
-            "kinds": padded([sentence.kinds for sentence in gold], _IGNORED),
-            "sentences": torch.tensor(sentences),
+            "ids": padded(ids),
+            "mask": padded([[1] * len(one) for one in ids]),
+            "word_starts": padded(word_starts),
+            "kinds": kinds,
+            "sentences": torch.tensor(rows),
             "verbs": torch.tensor(verbs),
-            "tags": torch.tensor(tag_ids),
+            "tags": torch.tensor(tags),
         }
         # Not the batch's own count, or a tag would matter more in a batch of short sentences.
-        return Batch(inputs, len(gold) * _TYPICAL_TAGS_PER_SENTENCE)
+        return Batch(inputs, len(chosen) * _TYPICAL_TAGS_PER_SENTENCE)
 
     def rate_scale(self, parameter_name: str) -> float:
-        return 1.0 if parameter_name.startswith("network.encoder.") else _HEAD_RATE_SCALE
+        return self._design.head_rate_scale if parameter_name.startswith("head.") else 1.0
 
     def export(self, weights: dict[str, Tensor], folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        whole = {name.removeprefix("network."): w for name, w in (self._frozen | weights).items()}
-        save_int8(whole, folder / "weights.safetensors")
-        self._tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-        encoder = self.model.network.encoder.config.to_diff_dict()
-        settings = {"format": FORMAT, "encoder": encoder, "head": _HEAD, "tags": self._tags}
-        (folder / "tagger.json").write_text(json.dumps(settings, indent=1) + "\n")
+        parts: dict[str, dict[str, Tensor]] = {"encoder": {}, "head": {}}
+        for full_name, tensor in (self._frozen | weights).items():
+            part, name = full_name.split(".", 1)
+            parts[part][name] = tensor
+        ranges = {}
+        if self._design.integers:
+            sample = [self._ids(one) for one in self._sample(_CALIBRATION_SENTENCES)]
+            ranges = input_ranges(self._settings["encoder"], parts["encoder"], sample)
+        files = TaggerFiles(
+            self._settings, self._tokenizer, parts["encoder"], parts["head"], ranges
+        )
+        save_tagger(files, folder)

@@ -14,12 +14,13 @@ from thenwhat.errors import ThenwhatError
 from thenwhat.srl.propbank import read_propbank
 from training.config import TrainConfig
 from training.loop import train
-from training.tagger_objective import TaggerObjective
+from training.tagger_objective import Design, TaggerObjective
 
 
 def objective(settings):
     if settings["base"].endswith("bert"):
-        return TaggerObjective(read_propbank(ROOT / "tests/thenwhat/tiny.conll"), settings["base"])
+        gold = read_propbank(ROOT / "tests/thenwhat/tiny.conll")
+        return TaggerObjective(gold, Design(settings["base"], feed_forward=12))
     return bart_objective(Path(settings["base"]), **settings)
 
 

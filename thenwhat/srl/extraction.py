@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from thenwhat.event import Argument, Event
 from thenwhat.srl.frames import Frame, Labeller
-from thenwhat.text import Offsets, clean, split_words
+from thenwhat.text import Offsets, clean, words_of
 
 _VERB_ROLES = {"V", "C-V"}
 # Halves of contractions, which are no words once they stand alone in an event's text.
@@ -26,16 +26,14 @@ def extract_events(
 ) -> list[list[Event]]:
     """The events of each text, given with its sentences."""
     sentences = [
-        (owner, number, text, split_words(text, sentence))
+        (owner, number, text, *words_of(text, sentence))
         for owner, (text, offsets) in enumerate(texts)
         for number, sentence in enumerate(offsets)
     ]
-    labelled = labeller.frames(
-        [[clean(text[start:end]) for start, end in words] for _, _, text, words in sentences]
-    )
+    labelled = labeller.frames([words for *_, words in sentences])
     events: list[list[Event]] = [[] for _ in texts]
-    for (owner, number, text, words), frames in zip(sentences, labelled, strict=True):
-        events[owner] += (_event(text, number, words, frame) for frame in frames)
+    for (owner, number, text, places, _), frames in zip(sentences, labelled, strict=True):
+        events[owner] += (_event(text, number, places, frame) for frame in frames)
     return events
 
 

@@ -31,8 +31,18 @@ class Frame:
     spans: tuple[Span, ...]
 
     def shifted(self, offset: int) -> "Frame":
+        if not offset:
+            return self
         spans = (Span(role, start + offset, end + offset) for role, start, end in self.spans)
         return Frame(self.verb + offset, tuple(spans))
+
+
+class Labelled(NamedTuple):
+    """A sentence as a treebank or a tagger has it."""
+
+    words: Words
+    kinds: list[int]  # a WordKind for each word
+    frames: list[Frame]  # of verbs only: no auxiliaries, nouns or adjectives
 
 
 class Labeller(Protocol):

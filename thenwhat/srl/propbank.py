@@ -1,25 +1,17 @@
 """PropBank gold spans in CoNLL-2012 columns, and span F1 against them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
 from thenwhat.errors import InputError
-from thenwhat.srl.frames import Frame, Span, WordKind
+from thenwhat.srl.frames import Frame, Labelled, Span, WordKind
 
 _WORD, _POS, _LEMMA, _FRAMESET, _FIRST_ROLES = 3, 4, 6, 7, 11
 _AUXILIARIES = {("be", "03"), ("have", "01"), ("have", "02"), ("do", "01")}
 
 
-@dataclass(frozen=True)
-class GoldSentence:
-    words: list[str]
-    kinds: list[WordKind]
-    frames: list[Frame]  # of verbs only: no auxiliaries, nouns or adjectives
-
-
-def read_propbank(path: Path) -> list[GoldSentence]:
+def read_propbank(path: Path) -> list[Labelled]:
     if not path.is_file():
         raise InputError(f"There is no PropBank file at {path}.")
     lines = path.read_text(encoding="utf-8-sig").splitlines()
@@ -30,15 +22,15 @@ def read_propbank(path: Path) -> list[GoldSentence]:
         raise InputError(f"{path} does not have the CoNLL-2012 columns.") from None
 
 
-def _sentence(rows: list[list[str]]) -> GoldSentence:
-    kinds = [_kind(row) for row in rows]
+def _sentence(rows: list[list[str]]) -> Labelled:
+    kinds: list[int] = [_kind(row) for row in rows]
     predicates = [position for position, row in enumerate(rows) if row[_FRAMESET] != "-"]
     frames = [
         Frame(position, _spans([row[column] for row in rows]))
         for column, position in enumerate(predicates, start=_FIRST_ROLES)
         if kinds[position] is WordKind.VERB
     ]
-    return GoldSentence([row[_WORD] for row in rows], kinds, frames)
+    return Labelled([row[_WORD] for row in rows], kinds, frames)
 
 
 def _kind(row: list[str]) -> WordKind:

@@ -22,4 +22,6 @@ def with_particle_and_negation(frame: Frame, words: Words, kinds: Sequence[int])
         at -= 1
     if at >= 0 and at not in tagged and words[at].lower() in _NEGATIONS:
         added.append(Span("ARGM-NEG", at, at + 1))
+    if not added:
+        return frame
     return Frame(frame.verb, tuple(sorted([*frame.spans, *added], key=lambda span: span.start)))

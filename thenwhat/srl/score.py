@@ -7,11 +7,12 @@ from typing import Any
 import typer
 
 from thenwhat.srl import BACKENDS
-from thenwhat.srl.propbank import GoldSentence, read_propbank, span_scores
+from thenwhat.srl.frames import Labelled
+from thenwhat.srl.propbank import read_propbank, span_scores
 from thenwhat.srl.tagger import Tagger
 
 
-def score(tagger: Tagger, gold: list[GoldSentence]) -> dict[str, Any]:
+def score(tagger: Tagger, gold: list[Labelled]) -> dict[str, Any]:
     words, frames = [one.words for one in gold], [one.frames for one in gold]
     verbs = [[frame.verb for frame in one.frames] for one in gold]
     return {

@@ -1,55 +1,80 @@
 """The bundled SRL tagger: words in, frames out."""
 
-import json
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from tokenizers import Tokenizer
-from transformers import BertConfig, BertModel
+from torch import Tensor
 
-from thenwhat.formats import check_format
-from thenwhat.srl.frames import Frame, WordKind, Words, spans_from_tags
-from thenwhat.srl.network import MAX_PIECES_PER_WORD, TaggerNetwork, to_pieces
+from thenwhat.srl.encoder import Encoder, linear_maker
+from thenwhat.srl.frames import Frame, Labelled, WordKind, Words, spans_from_tags
+from thenwhat.srl.head import Head
+from thenwhat.srl.pieces import MAX_PIECES_PER_WORD, Pieces, Splitter
 from thenwhat.srl.repair import with_particle_and_negation
 from thenwhat.srl.viterbi import best_tags
-from thenwhat.srl.weights import load_int8
+from thenwhat.srl.weights import load_tagger
+from thenwhat.tensors import padded
 
-FORMAT = 1
-_WORDS_PER_BATCH = 1024
+# A processor is fastest with what fits its cache, and a GPU with as much as it can get.
+_PIECES_PER_BATCH = {"cpu": 1024, "cuda": 16384}
 
 
 class _Window(NamedTuple):
     sentence: int
     offset: int
-    words: Words
+    pieces: Pieces
 
 
 class Tagger:
-    def __init__(self, folder: Path) -> None:
-        path = folder / "tagger.json"
-        settings = check_format(json.loads(path.read_text()), FORMAT, path)
-        config = BertConfig.from_dict(settings["encoder"])
-        self._tags = settings["tags"]
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._max_words = (config.max_position_embeddings - 2) // MAX_PIECES_PER_WORD
-        encoder = BertModel(config, add_pooling_layer=False)
-        self._network = TaggerNetwork(encoder, len(self._tags), **settings["head"]).eval()
-        self._network.load_state_dict(load_int8(folder / "weights.safetensors"))
+    def __init__(self, folder: Path, device: str | None = None) -> None:
+        """By default it takes the GPU, if there is one."""
+        self._device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        files = load_tagger(folder, self._device)
+        config, self._tags = files.settings["encoder"], files.settings["tags"]
+        self._splitter = Splitter(files.tokenizer)
+        self._encoder = Encoder(config, files.encoder, linear_maker(files.input_ranges))
+        self._max_words = (self._encoder.max_pieces - 2) // MAX_PIECES_PER_WORD
+        self._head = Head(config["hidden_size"], len(self._tags), **files.settings["head"])
+        self._head.load_state_dict(files.head)
+        self._head.to(self._device).eval()
 
     def frames(
         self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
     ) -> list[list[Frame]]:
         """Each sentence's frames: of the `verbs` given, or else of those that the tagger finds."""
-        windows = [
-            window for number, words in enumerate(sentences) for window in self._cut(number, words)
+        return [
+            [with_particle_and_negation(frame, one.words, one.kinds) for frame in one.frames]
+            for one in self.label(sentences, verbs)
         ]
-        found: list[list[Frame]] = [[] for _ in sentences]
-        for batch in _by_length(windows):
-            for window, frame in self._label(batch, verbs):
-                found[window.sentence].append(frame.shifted(window.offset))
-        return [sorted(frames, key=lambda frame: frame.verb) for frames in found]
+
+    def verbs(self, sentences: Sequence[Words]) -> list[list[int]]:
+        """Where each sentence has verbs that are not auxiliaries."""
+        labelled = self.label(sentences, verbs=[()] * len(sentences))
+        return [_verbs_among(one.kinds) for one in labelled]
+
+    @torch.inference_mode()
+    def label(
+        self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
+    ) -> list[Labelled]:
+        """What the network says, before any repair."""
+        labelled = [Labelled(words, [0] * len(words), []) for words in sentences]
+        windows = [one for at, words in enumerate(sentences) for one in self._cut(at, words)]
+        for batch in _by_length(windows, _PIECES_PER_BATCH[self._device]):
+            states = self._word_states(batch)
+            pairs = []
+            for row, kinds in enumerate(self._head.kind_logits(states).argmax(dim=-1).tolist()):
+                sentence, offset, pieces = batch[row]
+                length = len(pieces.word_starts)
+                labelled[sentence].kinds[offset : offset + length] = kinds[:length]
+                wanted = [at - offset for at in verbs[sentence]] if verbs else _verbs_among(kinds)
+                pairs += [(row, at) for at in wanted if 0 <= at < length]
+            for (row, _), frame in zip(pairs, self._decode(batch, states, pairs), strict=True):
+                labelled[batch[row].sentence].frames.append(frame.shifted(batch[row].offset))
+        for one in labelled:
+            one.frames.sort(key=lambda frame: frame.verb)
+        return labelled
 
     def _cut(self, sentence: int, words: Words) -> Iterator[_Window]:
         """A sentence too long for the encoder is read in parts, cut at punctuation if possible."""
@@ -59,40 +84,37 @@ class Tagger:
             if end < len(words):
                 late = range(start + self._max_words // 2, end)
                 end = max((at + 1 for at in late if words[at] in {",", ";", ":"}), default=end)
-            yield _Window(sentence, start, words[start:end])
+            yield _Window(sentence, start, self._splitter.split(words[start:end]))
             start = end
 
-    @torch.inference_mode()
-    def _label(
-        self, batch: list[_Window], given: Sequence[Sequence[int]] | None
-    ) -> list[tuple[_Window, Frame]]:
-        pieces = to_pieces(self._tokenizer, [window.words for window in batch])
-        states = self._network.encode(pieces)
-        kinds = self._network.kind_logits(states).argmax(dim=-1).tolist()
-        pairs = [
-            (row, at)
-            for row, (sentence, offset, words) in enumerate(batch)
-            for at in range(len(words))
-            if (
-                kinds[row][at] == WordKind.VERB if given is None else offset + at in given[sentence]
-            )
-        ]
+    def _word_states(self, batch: list[_Window]) -> Tensor:
+        """A word's state is that of its first piece."""
+        ids = [window.pieces.ids for window in batch]
+        row_starts = torch.tensor([0, *accumulate(map(len, ids[:-1]))])
+        firsts = padded([window.pieces.word_starts for window in batch]) + row_starts[:, None]
+        return self._encoder(ids)[firsts.to(self._device)]
+
+    def _decode(
+        self, batch: list[_Window], states: Tensor, pairs: list[tuple[int, int]]
+    ) -> list[Frame]:
         if not pairs:
             return []
-        rows, verbs = torch.tensor(pairs).T
-        scores = self._network.roles(states, pieces.lengths, rows, verbs).numpy(force=True)
-        tags = best_tags(scores, pieces.lengths[rows].tolist(), verbs.tolist(), self._tags)
-        labelled = []
-        for (row, verb), row_tags in zip(pairs, tags, strict=True):
-            frame, window = Frame(verb, spans_from_tags(row_tags)), batch[row]
-            labelled.append((window, with_particle_and_negation(frame, window.words, kinds[row])))
-        return labelled
+        lengths = [len(window.pieces.word_starts) for window in batch]
+        rows, verbs = zip(*pairs, strict=True)
+        indices = (torch.tensor(values, device=self._device) for values in (lengths, rows, verbs))
+        scores = self._head.roles(states, *indices).float()
+        tags = best_tags(scores, [lengths[row] for row in rows], verbs, self._tags)
+        return [Frame(verb, spans_from_tags(one)) for verb, one in zip(verbs, tags, strict=True)]
 
 
-def _by_length(windows: list[_Window]) -> Iterator[list[_Window]]:
+def _verbs_among(kinds: Sequence[int]) -> list[int]:
+    return [at for at, kind in enumerate(kinds) if kind == WordKind.VERB]
+
+
+def _by_length(windows: list[_Window], pieces_per_batch: int) -> Iterator[list[_Window]]:
     batch: list[_Window] = []
-    for window in sorted(windows, key=lambda window: len(window.words)):
-        if (len(batch) + 1) * len(window.words) > _WORDS_PER_BATCH:
+    for window in sorted(windows, key=lambda window: len(window.pieces.ids)):
+        if (len(batch) + 1) * len(window.pieces.ids) > pieces_per_batch:
             yield batch
             batch = []
         batch.append(window)
