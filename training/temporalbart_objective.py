@@ -22,6 +22,8 @@ from thenwhat.tensors import padded
 from training.config import TrainConfig
 from training.objective import Batch
 
+_Encoded = tuple[list[int], list[int], list[float]]
+
 _MAX_TOKENS = 768
 _MAX_GENERATED_TOKENS = 375
 # Each new tag starts as a token that BART can already tell apart and copy.
@@ -88,7 +90,11 @@ class TemporalBartObjective:
         }
         return Batch(inputs, sum(map(sum, weights)))
 
-    def _encode(self, row: dict[str, Any]) -> tuple[list[int], list[int], list[float]]:
+    def encode(self, index: int) -> _Encoded:
+        """One example's source, its target, and the weight of each token after the first."""
+        return self._encode(self._examples.slice(index, 1).to_pylist()[0])
+
+    def _encode(self, row: dict[str, Any]) -> _Encoded:
         events = [Event(event["predicate"], event["text"]) for event in row["events"]]
         shown: list[int] = row["shown"]
         target, weights = [*self._tokens.opening], [1.0]

@@ -8,6 +8,7 @@ The plain model has <EVENT> for every tag. The indexed one has it for events not
 
 from collections.abc import Sequence
 
+from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerBase
 
 from thenwhat.event import Event
@@ -18,7 +19,11 @@ INDEXED_TAGS = [f"<EVENT{index}>" for index in range(30)]
 
 class EventTokens:
     def __init__(self, tokenizer: PreTrainedTokenizerBase, indexed: bool) -> None:
-        self._tokenizer = tokenizer
+        # The bare tokenizer is several times faster. In this copy, text that spells a tag is text.
+        self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        self._tokenizer.encode_special_tokens = True
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
         self.indexed = indexed
         vocabulary = tokenizer.get_vocab()
         self.first, self.last = vocabulary["<s>"], vocabulary["</s>"]
@@ -41,6 +46,4 @@ class EventTokens:
         return self._event
 
     def _words(self, text: str) -> list[int]:
-        # Text that happens to spell a tag stays text.
-        encoded = self._tokenizer(f" {text}", add_special_tokens=False, split_special_tokens=True)
-        return list(encoded["input_ids"])
+        return self._tokenizer.encode(f" {text}", add_special_tokens=False).ids

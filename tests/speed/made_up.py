@@ -1,0 +1,48 @@
+"""A BART-large and chains for it, made with no download."""
+
+import json
+import random
+
+import pyarrow as pa
+import torch
+from tokenizers import ByteLevelBPETokenizer
+from transformers import BartConfig, BartForConditionalGeneration
+
+import thenwhat
+from storage import schemas
+from tasks.examples import examples_of
+from tests.helpers import SAMPLE
+
+_VOCABULARY = 50_265
+
+
+def sample_texts():
+    stories = (SAMPLE / "stories.jsonl").read_text().splitlines()
+    return [json.loads(line)["text"] for line in stories] + [(SAMPLE / "the-ferry.txt").read_text()]
+
+
+def random_bart(folder, **sizes):
+    """`BartConfig`'s default sizes are BART-large's."""
+    tokenizer = ByteLevelBPETokenizer()
+    special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    tokenizer.train_from_iterator(sample_texts(), special_tokens=special, show_progress=False)
+    folder.mkdir()
+    tokenizer.save_model(str(folder))
+    known = tokenizer.get_vocab()
+    unused = {f"<unused{at}>": at for at in range(len(known), _VOCABULARY)}
+    (folder / "vocab.json").write_text(json.dumps(known | unused))
+    torch.manual_seed(0)
+    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+        BartForConditionalGeneration(BartConfig(**sizes)).save_pretrained(folder)
+    return folder
+
+
+def sample_examples(count):
+    """Runs of 2 to 7 events of the packaged sample."""
+    events = [vars(event) for text in sample_texts() for event in thenwhat.events(text)]
+    chance, rows = random.Random(0), []
+    while len(rows) < count:
+        start = chance.randrange(len(events) - 7)
+        chain = events[start : start + chance.randint(2, 7)]
+        rows += examples_of(str(len(rows)), "sample", chain, deletion=0.15)
+    return pa.Table.from_pylist(rows[:count], schemas.EXAMPLES)
