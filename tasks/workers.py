@@ -1,6 +1,7 @@
 """Run jobs on Ray actors, and replace the actors that die."""
 
 import math
+import os
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -121,10 +122,15 @@ def _workforce(cluster: Cluster, jobs: int, most: int | None) -> tuple[int, Call
     fitting = min(cpus, int(resources.get("memory", 0) // _BYTES_PER_WORKER), most or cpus)
     count = min(cluster.workers or gpus or max(1, fitting), jobs)
     smallest = min((int(node["Resources"]["CPU"]) for node in nodes.working_nodes()), default=1)
-    threads = max(1, min(cpus // count, smallest))
+    threads = max(1, min(cpus // count, smallest, _most_threads() or smallest))
     # A cluster may grow to take more workers than it has cores for. This machine cannot.
     crowded = count > cpus and not cluster.address
     worker: Any = ray.remote(
         num_cpus=0 if crowded else threads, num_gpus=1 / math.ceil(count / gpus) if gpus else 0
     )(_Worker)
     return count, lambda: worker.remote(threads)
+
+
+def _most_threads() -> int | None:
+    setting = os.environ.get("OMP_NUM_THREADS", "")
+    return int(setting) if setting.isdecimal() else None

@@ -21,12 +21,17 @@ _POSSIBLE_END = re.compile(
       | (?<=[a-z]{2})[.!?](?=[A-Z][a-z]+\s)""",
     re.VERBOSE,
 )
-_LETTER = r"(?:[^\W_]|[\u0300-\u036f])"
+_LETTER = r"(?:[^\W_]|[\u0300-\u036f\u00ad])"
+# Emoji and what cannot be seen play no role, and a tagger would take each for an unknown word.
+_NO_WORD = (
+    r"\s_\x00-\x1f\x7f-\x9f\u200b-\u200f\u2060\u2600-\u27bf\ud800-\udfff\ufe0f\ufeff"
+    r"\U0001f000-\U0001faff"
+)
 _CLITIC = rf"(?:n['’]t|['’](?:s|d|m|ll|re|ve))(?!{_LETTER})"
 _WORD = re.compile(
     rf"""{_CLITIC} | (?:{_TITLES})\. | (?:[a-z]\.){{2,}} | \d+(?:[.,:]\d+)+ | can(?=not\b)
        | (?:(?!{_CLITIC})(?:{_LETTER}|(?<={_LETTER})['’](?={_LETTER})))+
-       | -{{2,}} | \.{{2,}} | [^\s_]""",
+       | -{{2,}} | \.{{2,}} | [^{_NO_WORD}]""",
     re.VERBOSE | re.IGNORECASE,
 )
 _PLAIN_TYPOGRAPHY = str.maketrans(

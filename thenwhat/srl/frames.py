@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 Words = Sequence[str]
@@ -54,13 +55,12 @@ class Labeller(Protocol):
 
 def spans_from_tags(tags: Sequence[str]) -> tuple[Span, ...]:
     """Read valid BIO tags."""
-    spans: list[Span] = []
-    for position, tag in enumerate(tags):
-        if tag.startswith("B-"):
-            spans.append(Span(tag[2:], position, position + 1))
-        elif tag.startswith("I-"):
-            spans[-1] = spans[-1]._replace(end=position + 1)
-    return tuple(spans)
+    edges = [at for at, tag in enumerate(tags) if tag[0] != "I"]
+    return tuple(
+        Span(tags[start][2:], start, end)
+        for start, end in pairwise([*edges, len(tags)])
+        if tags[start] != "O"
+    )
 
 
 def tags_from_spans(spans: Sequence[Span], length: int) -> list[str]:

@@ -1,0 +1,27 @@
+"""The novels that the speed benchmarks read: `novels/` under `$THENWHAT_DATA`."""
+
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+
+from thenwhat.corpus import read_documents
+from thenwhat.corpus.document import Document
+from thenwhat.corpus.passages import passages
+
+_USUAL_DATA = Path(__file__).parents[3] / "shared" / "data"
+
+
+def books(count):
+    """Spread evenly over all that there are."""
+    folder = Path(os.environ.get("THENWHAT_DATA", _USUAL_DATA), "novels")
+    found = sorted(folder.glob("*.txt*"))
+    if not found:
+        sys.exit(f"There are no books in {folder}. Set THENWHAT_DATA to a folder with novels/.")
+    return found[:: max(1, len(found) // count)][:count]
+
+
+def narration(book):
+    """The passages that the pipeline would tag."""
+    documents = (one for one in read_documents(book) if isinstance(one, Document))
+    return [passage for one in documents for passage in passages(one, True, Counter())]

@@ -1,0 +1,88 @@
+import json
+import random
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModel
+
+from tests.helpers import SAMPLE
+from thenwhat.srl import BACKENDS, load_labeller
+from thenwhat.srl.encoder import Encoder, linear_maker
+from thenwhat.srl.int8 import Int8Linear
+from thenwhat.srl.tagger import Tagger
+from thenwhat.srl.weights import load_tagger, save_tagger
+from thenwhat.text import split_sentences, words_of
+from training.shrinking import narrow_feed_forward
+
+IDS = [[5, 6, 7], [8, 9, 5], [7, 7, 6, 5, 9]]
+
+
+def tiny(kind):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 24}
+    config = AutoConfig.for_model(
+        kind, vocab_size=10, num_hidden_layers=2, initializer_range=0.3, **sizes
+    )
+    return AutoModel.from_config(config).eval().requires_grad_(False)
+
+
+def states(model):
+    return torch.cat([model(torch.tensor([ids])).last_hidden_state[0] for ids in IDS])
+
+
+@pytest.fixture(scope="module")
+def sentences():
+    text = (SAMPLE / "the-ferry.txt").read_text()
+    return [words_of(text, sentence)[1] for sentence in split_sentences(text)][:40]
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+def test_the_unpadded_encoder_equals_that_of_transformers(kind):
+    model = tiny(kind)
+    ours = Encoder(model.config.to_dict(), model.state_dict(), linear_maker({}))
+    torch.testing.assert_close(ours(IDS), states(model))
+
+
+def test_narrowing_drops_the_units_that_never_vary():
+    model = tiny("bert")
+    for layer in model.encoder.layer:
+        layer.intermediate.dense.weight[::2] = 0
+        layer.intermediate.dense.bias[::2] = 1
+    before = states(model)
+    narrow_feed_forward(model, 12, IDS)
+    assert model.encoder.layer[1].output.dense.weight.shape == (16, 12)
+    torch.testing.assert_close(states(model), before)
+
+
+def test_integers_are_near_floats_and_the_same_without_the_kernel():
+    torch.manual_seed(0)
+    inputs = torch.randn(50, 64) * torch.rand(64) * 5 + 3 * torch.randn(64)
+    weight, bias = torch.randn(32, 64), torch.randn(32)
+    layer = Int8Linear(weight, bias, torch.stack(inputs.aminmax(dim=0)))
+    exact, rounded = inputs @ weight.T + bias, layer(inputs)
+    assert (rounded - exact).norm() < 0.03 * exact.norm()
+    layer._packed = None
+    torch.testing.assert_close(layer(inputs), rounded, atol=1e-3, rtol=0)
+
+
+def test_a_sentence_does_not_depend_on_its_neighbours(sentences):
+    tagger, chance = load_labeller(), random.Random(0)
+    alone = [tagger.frames([words])[0] for words in sentences]
+    for size in (7, len(sentences)):
+        chosen = chance.sample(range(len(sentences)), size)
+        assert tagger.frames([sentences[at] for at in chosen]) == [alone[at] for at in chosen]
+
+
+def test_the_verbs_alone_are_those_of_the_frames(sentences):
+    tagger = load_labeller()
+    expected = [[frame.verb for frame in frames] for frames in tagger.frames(sentences)]
+    assert tagger.verbs(sentences) == expected
+
+
+def test_a_tagger_of_format_1_computes_in_floats(sentences, tmp_path):
+    files = load_tagger(BACKENDS["tagger"].folder)
+    save_tagger(files, tmp_path)
+    (tmp_path / "ranges.safetensors").unlink()
+    (tmp_path / "tagger.json").write_text(json.dumps(files.settings | {"format": 1}))
+    floats, integers = Tagger(tmp_path).frames(sentences), load_labeller().frames(sentences)
+    assert sum(a == b for a, b in zip(floats, integers, strict=True)) > 0.8 * len(sentences)

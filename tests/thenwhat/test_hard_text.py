@@ -1,0 +1,70 @@
+"""Text that breaks other taggers."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import thenwhat
+from thenwhat.text import clean
+
+
+def predicates(text):
+    found = thenwhat.events(text)
+    for event in found:
+        assert event.predicate and clean(text[event.start : event.end])
+        assert all(clean(text[one.start : one.end]) == one.text for one in event.arguments)
+    return [event.predicate for event in found]
+
+
+@pytest.mark.parametrize(
+    ("text", "verbs"),
+    [
+        ("The soup was cold.", ["was"]),
+        ("Ida got a letter.", ["got"]),
+        ("Ida has two brothers.", ["has"]),
+        ("Ida did the dishes.", ["did"]),
+        ("Ida had had a bad day.", ["had"]),
+        ("Ida 😀 baked 🎂 a cake 👩‍👩‍👧.", ["baked"]),
+        ("Ida ba\u00adked a cake.", ["baked"]),
+        ("Иван opened the 門 for محمد.", ["opened"]),
+        ("Zoe\u0308 closed the cafe\u0301.", ["closed"]),
+        ("Ida\x00 waved\u200b at \ud83d him.", ["waved"]),
+    ],
+)
+def test_the_verbs_are_found(text, verbs):
+    assert predicates(text) == verbs
+
+
+def test_a_title_and_a_time_end_no_sentence():
+    [event] = thenwhat.events("Mr. Hale left at 9 a.m. on Monday.")
+    assert event.text == "Mr. Hale left at 9 a.m. on Monday"
+
+
+def test_a_word_of_5000_letters_stays_whole():
+    word = "".join(random.Random(0).choices("abcdefgh", k=5000))
+    first, second = thenwhat.events(f"Ida painted the {word} red. Then she slept.")
+    assert word in first.text
+    assert second.predicate == "slept"
+
+
+@pytest.mark.parametrize("joint", [", ", " and "])
+def test_a_sentence_of_2000_words_is_read_to_its_end(joint):
+    found = predicates(f"the dog chased a cat{joint}" * 400 + "Ida opened the gate.")
+    assert found[-1] == "opened"
+    assert found.count("chased") == 400
+
+
+@pytest.mark.parametrize("tag", ["<EVENT0>", "<ARGS>", "[SEP]", "[PAD]", "</s>"])
+def test_text_that_spells_a_tag_is_text(tag):
+    [event] = thenwhat.events(f"Ida wrote the word {tag} on the wall.")
+    assert event.predicate == "wrote"
+    assert tag in event.text
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from(["Ida ", "ran ", "didn’t ", "_saw_ ", ". "]) | st.text(max_size=4)))
+def test_spans_point_back_into_any_text(pieces):
+    text = "".join(pieces) + "\n\nAl slept."
+    assert predicates(text)[-1] == "slept"
