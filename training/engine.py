@@ -4,6 +4,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 import deepspeed
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 import torch.distributed as dist
 
 from training.config import LoopConfig
-from training.objective import Objective
+from training.objective import Batch, Objective
 
 
 class Engine:
@@ -20,6 +21,7 @@ class Engine:
         self._ranks = dist.get_world_size()
         share = math.ceil(config.batch_size / self._ranks)
         self._passes = math.ceil(share / config.micro_batch_size)
+        self._own_share = lru_cache(maxsize=1)(self._make_own_share)
         self.parameters = {
             name: parameter
             for name, parameter in objective.model.named_parameters()
@@ -66,23 +68,31 @@ class Engine:
             fused=True,
         )
 
-    def step(self, indices: Sequence[int], rate: float) -> float:
-        """Learn from one global batch, of which this rank takes its share. Returns the loss."""
+    def step(self, indices: Sequence[int], rate: float, upcoming: Sequence[int] = ()) -> float:
+        """Learn from one global batch, of which this rank takes its share. Returns the loss.
+
+        The `upcoming` batch is tokenised while a GPU is still busy with this one.
+        """
         for group in self.adam.param_groups:
             group["lr"] = rate * group["rate_scale"]
-        parts = np.array_split(indices[dist.get_rank() :: self._ranks], self._passes)
-        # Every rank must make every pass, so one with nothing left makes a weightless pass.
-        work = [(self._objective.batch(p.tolist() or indices[:1]), bool(p.size)) for p in parts]
+        work = self._own_share(tuple(indices))
         total_weight = self._sum(sum(batch.weight for batch, counts in work if counts))
-        loss = 0.0
+        losses = []
         for batch, counts in work:
             inputs = {name: value.to(self._zero.device) for name, value in batch.inputs.items()}
             part = self._zero(**inputs) * (counts / total_weight)
             # DeepSpeed averages over ranks and passes; the weights above already did.
             self._zero.backward(part * self._ranks * self._passes)
+            losses.append(part.detach())
+            if upcoming and len(losses) == len(work):
+                self._own_share(tuple(upcoming))
             self._zero.step()
-            loss += part.item()
-        return self._sum(loss)
+        return self._sum(sum(loss.item() for loss in losses))
+
+    def _make_own_share(self, indices: tuple[int, ...]) -> list[tuple[Batch, bool]]:
+        parts = np.array_split(indices[dist.get_rank() :: self._ranks], self._passes)
+        # Every rank must make every pass, so one with nothing left makes a weightless pass.
+        return [(self._objective.batch(p.tolist() or indices[:1]), bool(p.size)) for p in parts]
 
     def _sum(self, value: float) -> float:
         total = torch.tensor(value, dtype=torch.float64, device=self._zero.device)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import islice, pairwise
 
 import numpy as np
 import torch
@@ -45,9 +46,9 @@ def train(build: Callable[[], Objective], config: LoopConfig, store: Store, work
             )
 
         order = batches(objective.lengths, config.batch_size, config.seed, len(history))
-        for step, indices in zip(range(len(history), config.steps), order, strict=False):
+        for indices, upcoming in islice(pairwise(order), max(0, config.steps - len(history))):
             still_going()
-            history.append(_take_step(engine, config, step, indices))
+            history.append(_take_step(engine, config, len(history), indices, upcoming))
             if len(history) % config.checkpoint_every == 0:
                 checkpoint.save(engine, store, work, history, config.keep_checkpoints)
 
@@ -62,12 +63,14 @@ def train(build: Callable[[], Objective], config: LoopConfig, store: Store, work
         dist.barrier()
 
 
-def _take_step(engine: Engine, config: LoopConfig, step: int, indices: list[int]) -> Step:
+def _take_step(
+    engine: Engine, config: LoopConfig, step: int, indices: list[int], upcoming: list[int]
+) -> Step:
     started, rate = time.monotonic(), config.rate_at(step)
     # Seeding each step afresh makes a resumed run repeat the original, with no state to save.
     seeds = np.random.SeedSequence([config.seed, step, dist.get_rank()])
     torch.manual_seed(int(seeds.generate_state(1)[0]))
-    loss = engine.step(indices, rate)
+    loss = engine.step(indices, rate, upcoming)
     if not math.isfinite(loss):
         raise ThenwhatError(f"The loss is {loss} at step {step + 1}: lower the learning rate.")
     return Step(step + 1, loss, rate, time.monotonic() - started)

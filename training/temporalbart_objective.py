@@ -39,17 +39,17 @@ class TemporalBartLoss(nn.Module):
         super().__init__()
         self.bart = bart
 
-    def forward(self, source: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+    def forward(self, source: Tensor, target: Tensor, scored: Tensor, weights: Tensor) -> Tensor:
+        """`scored` lists the places that are not padding, since a mask would wait for the GPU."""
         states = self.bart.model(
             input_ids=source,
             attention_mask=source != self.bart.config.pad_token_id,
             decoder_input_ids=target[:, :-1],
             use_cache=False,
         ).last_hidden_state
-        scored = weights > 0
-        logits = self.bart.lm_head(states[scored]) + self.bart.final_logits_bias
-        losses = cross_entropy(logits.float(), target[:, 1:][scored], reduction="none")
-        return losses @ weights[scored].float()
+        logits = self.bart.lm_head(states.flatten(0, 1).index_select(0, scored))
+        logits = logits.float() + self.bart.final_logits_bias
+        return cross_entropy(logits, target[:, 1:].flatten()[scored], reduction="none") @ weights
 
 
 class TemporalBartObjective:
@@ -83,10 +83,13 @@ class TemporalBartObjective:
         rows = self._examples.take(list(indices)).to_pylist()
         sources, targets, weights = zip(*map(self._encode, rows), strict=True)
         pad = self._tokenizer.pad_token_id
+        token_weights = padded(weights, 0.0).flatten()
+        scored = token_weights.nonzero()[:, 0]
         inputs = {
             "source": padded(sources, pad),
             "target": padded(targets, pad),
-            "weights": padded(weights, 0.0),
+            "scored": scored,
+            "weights": token_weights[scored],
         }
         return Batch(inputs, sum(map(sum, weights)))
 

@@ -8,7 +8,7 @@ import json
 import sys
 import tempfile
 import time
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import torch
@@ -108,15 +108,15 @@ def _time_our_loop(objective, config):
     per_target = sizes.decoder_layers * (6 * square + wide) + sizes.d_model * sizes.vocab_size
 
     engine = Engine(objective, config)
-    order = list(islice(batches(objective.lengths, config.batch_size, config.seed), config.steps))
-    for step, indices in enumerate(order):
+    order = list(islice(batches(objective.lengths, config.batch_size, 0), config.steps + 1))
+    for step, (indices, upcoming) in enumerate(pairwise(order)):
         if step == _WARM_UP:
             started = time.monotonic()
-        engine.step(indices, config.rate_at(step))
+        engine.step(indices, config.rate_at(step), upcoming)
     torch.cuda.synchronize()
     seconds = (time.monotonic() - started) / (config.steps - _WARM_UP)
 
-    timed = [objective.encode(index) for indices in order[_WARM_UP:] for index in indices]
+    timed = [objective.encode(index) for indices in order[_WARM_UP:-1] for index in indices]
     source = sum(len(source) for source, _, _ in timed) / len(timed)
     target = sum(len(target) - 1 for _, target, _ in timed) / len(timed)
     flops = 6 * config.batch_size * (source * per_source + target * per_target)

@@ -7,6 +7,7 @@ The plain model has <EVENT> for every tag. The indexed one has it for events not
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerBase
@@ -24,6 +25,8 @@ class EventTokens:
         self._tokenizer.encode_special_tokens = True
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
+        # An event's text is wanted twice running: for the input, and for the output.
+        self._words = lru_cache(maxsize=32)(self._encode)
         self.indexed = indexed
         vocabulary = tokenizer.get_vocab()
         self.first, self.last = vocabulary["<s>"], vocabulary["</s>"]
@@ -45,5 +48,5 @@ class EventTokens:
             return self._indexed[input_position]
         return self._event
 
-    def _words(self, text: str) -> list[int]:
+    def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(f" {text}", add_special_tokens=False).ids
