@@ -84,7 +84,7 @@ def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[],
     return {
         "ingest": lambda: ingest(run, request.corpus, config.ingest),
         "extract": lambda: extract(run, made("ingest"), config.extract),
-        "chain": lambda: chain(run, made("extract"), config.chain),
+        "chain": lambda: chain(run, made("ingest"), made("extract"), config.chain),
         "prepare": lambda: prepare(run, inputs.benchmarks, config.extract),
         "sample": sample_or_keep,
         "train": train_each,

@@ -176,14 +176,14 @@ class Store:
             files.append(self.write_table(pa.Table.from_pylist(chunk, schema)))
         return files
 
-    def read_table(self, file: File) -> pa.Table:
+    def read_table(self, file: File, columns: list[str] | None = None) -> pa.Table:
         try:
             content = self.fs.cat_file(self.path(file.path))
         except FileNotFoundError:
             content = b""
         if hashlib.sha256(content).hexdigest() != file.digest:
             raise DamageError(self.path(file.path))
-        return pq.read_table(pa.BufferReader(content))
+        return pq.ParquetFile(pa.BufferReader(content)).read(columns)
 
     def read_rows(self, files: Iterable[File]) -> Iterator[dict[str, Any]]:
         for file in files:

@@ -1,6 +1,9 @@
 """DuckDB over a store's Parquet files."""
 
+import contextlib
 import glob
+import os
+import uuid
 from collections.abc import Sequence
 
 import duckdb
@@ -11,6 +14,8 @@ from storage.records import File, Manifest
 from storage.runs import RunRecord
 from storage.store import Store
 
+# Few, so that the memory that a stage needs does not grow with the machine.
+THREADS = min(os.cpu_count() or 1, 4)
 # view: the stage that writes it, and its schema
 _VIEWS = {
     "documents": ("ingest", schemas.DOCUMENTS),
@@ -22,17 +27,22 @@ _VIEWS = {
 }
 
 
-def connect(store: Store) -> duckdb.DuckDBPyConnection:
+def connect(store: Store, threads: int = THREADS) -> duckdb.DuckDBPyConnection:
+    """What does not fit in its memory spills to a folder of its own, which DuckDB removes."""
+    drafts = store.local_path("drafts")
+    with contextlib.suppress(OSError):  # a store that is read-only can still be queried
+        drafts.mkdir(parents=True, exist_ok=True)
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            "temp_directory": str(store.local_path("spill")),
+            "temp_directory": str(drafts / f"spill-{uuid.uuid4().hex}"),
+            "threads": threads,
+            "memory_limit": f"{min(threads, 2)}GB",
         }
     )
     connection.execute("SET enable_progress_bar = false")
     if store.is_remote:
-        store.local_path("").mkdir(parents=True, exist_ok=True)
         connection.register_filesystem(store.fs)
     return connection
 
@@ -52,8 +62,18 @@ def add_view(
     relation.create_view(name)
 
 
+def add_numbered_view(
+    connection: duckdb.DuckDBPyConnection, name: str, store: Store, files: Sequence[File]
+) -> None:
+    """With the place of each row: its `file` in `files`, and its `row` in that."""
+    relation = connection.read_parquet(_patterns(store, files), hive_partitioning=False)
+    places = "file_index::INTEGER AS file, file_row_number::INTEGER AS row"
+    relation.select(f"*, {places}").create_view(name)
+
+
 def connect_to_run(store: Store, run: RunRecord) -> duckdb.DuckDBPyConnection:
     connection = connect(store)
+    connection.execute("RESET threads; RESET memory_limit")
     made = {
         entry.stage: artifacts.load(store, entry.result) for entry in run.stages if entry.result
     }

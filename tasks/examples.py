@@ -1,4 +1,4 @@
-"""A chain as examples, for training or for a benchmark."""
+"""A chain as examples for a benchmark."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -7,6 +7,8 @@ from thenwhat.corruption import corruptions
 
 # Small, because a file is what evaluation hands to a worker and resumes from.
 EVALUATION_EXAMPLES_PER_FILE = 50
+# With its tags and its verb, an event is three words longer in the output.
+WORDS_ADDED = 3
 
 
 def examples_of(
@@ -24,6 +26,5 @@ def examples_of(
             "doc_id": doc_id,
             "events": [{"predicate": e["predicate"], "text": e["text"]} for e in events],
             "shown": shown,
-            # With its tags and its verb, an event is three words longer in the output.
-            "words": sum(len(event["text"].split()) + 3 for event in events),
+            "words": sum(len(event["text"].split()) + WORDS_ADDED for event in events),
         }

@@ -1,25 +1,29 @@
 """Sample: chains to shuffled examples, split by source document, less evaluation stories."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from storage import schemas, views
 from storage.artifacts import Recipe
-from storage.records import Manifest, Output
+from storage.records import File, Manifest, Output
 from storage.store import DamageError, Store
 from tasks import retraining, sql
 from tasks.config import SampleConfig
+from tasks.draw import Batch, drawn_chains
 from tasks.examples import EVALUATION_EXAMPLES_PER_FILE, examples_of
+from tasks.near_copies import near_copies
 from tasks.run import Run
 from tasks.stage import stage
+from tasks.threads import in_threads
+from tasks.training_examples import training_examples
 from thenwhat.benchmarks import HELD_OUT
 from thenwhat.errors import InputError
 
-_VERSION = 1
-_SCHEMAS = {"documents": schemas.DOCUMENTS, "chains": schemas.CHAINS, "stories": schemas.STORIES}
+_VERSION = 2
 
 
 @stage
@@ -53,30 +57,19 @@ def sample(
 
 
 def draw_examples(store: Store, inputs: dict[str, Manifest], config: SampleConfig) -> Output:
+    chains, corpus = inputs["chains"].files["chains"], inputs["documents"].files
+    documents = [*corpus.get("documents", []), *corpus.get("ready_documents", [])]
+    copies = near_copies(store, documents, inputs["stories"].files.get("stories", []))
     with views.connect(store) as connection:
-        for name, schema in _SCHEMAS.items():
-            views.add_view(connection, name, store, inputs[name].files.get(name, []), schema)
-        connection.execute(sql.read("near_copies.sql"))
-        removed = _tally(connection, "SELECT benchmark, count(*) FROM near_copies GROUP BY ALL")
-        connection.execute(
-            sql.read("verdicts.sql"),
-            {
-                "seed": str(config.seed),
-                "max_event_words": config.max_event_words,
-                "held_out_share": config.held_out_share if config.held_out_chains else 0,
-            },
-        )
-        verdicts = _tally(connection, "SELECT verdict, count(*) FROM verdicts GROUP BY ALL")
+        views.add_numbered_view(connection, "chains", store, chains)
+        verdicts = _judge(connection, [doc_id for _, doc_id in copies], config)
         if "train" not in verdicts:
             reasons = ", ".join(f"{reason}: {count}" for reason, count in verdicts.items())
             raise InputError(f"No chain is left to train on ({reasons}).")
-        train = _draw(connection, "train", config.chains, config)
-        # A benchmark is the same task whatever the training noise: two shuffles, and no deletion.
-        unspoilt = config.model_copy(update={"shuffles": 2, "deletion": 0.0})
-        held_out = _draw(connection, HELD_OUT, config.held_out_chains, unspoilt)
+        draw = partial(drawn_chains, connection, store, chains)
         files = {
-            "train": store.write_rows(train, schemas.EXAMPLES),
-            HELD_OUT: store.write_rows(held_out, schemas.EXAMPLES, EVALUATION_EXAMPLES_PER_FILE),
+            "train": _write_training(store, draw("train", config.chains), config),
+            HELD_OUT: _write_held_out(store, draw(HELD_OUT, config.held_out_chains), config),
         }
     usable = {"train": verdicts.pop("train"), HELD_OUT: verdicts.pop(HELD_OUT, 0)}
     counts = {
@@ -84,21 +77,40 @@ def draw_examples(store: Store, inputs: dict[str, Manifest], config: SampleConfi
         "held-out chains": min(usable[HELD_OUT], config.held_out_chains),
     }
     drops = {**verdicts, "chain not drawn": sum(usable.values()) - sum(counts.values())}
-    counts["passages removed as evaluation stories"] = sum(removed.values())
+    counts["passages removed as evaluation stories"] = len(copies)
+    removed = dict(Counter(sorted(benchmark for benchmark, _ in copies)))
     return Output(files=files, counts=counts, drops=drops, details={"near_copies": removed})
 
 
-def _tally(connection: duckdb.DuckDBPyConnection, query: str) -> dict[str, int]:
-    return dict(sorted(connection.execute(query).fetchall()))
+def _judge(
+    connection: duckdb.DuckDBPyConnection, excluded: list[str], config: SampleConfig
+) -> dict[str, int]:
+    """Make the table `verdicts`, and count them."""
+    connection.register("near_copies", pa.table({"doc_id": pa.array(excluded, schemas.TEXT)}))
+    parameters = {
+        "seed": str(config.seed),
+        "max_event_words": config.max_event_words,
+        "held_out_share": config.held_out_share if config.held_out_chains else 0,
+    }
+    connection.execute(sql.read("verdicts.sql"), parameters)
+    return dict(
+        sorted(connection.sql("SELECT verdict, count(*) FROM verdicts GROUP BY ALL").fetchall())
+    )
 
 
-def _draw(
-    connection: duckdb.DuckDBPyConnection, split: str, count: int, config: SampleConfig
-) -> Iterator[dict[str, Any]]:
-    parameters = {"split": split, "count": count, "seed": str(config.seed)}
-    result = connection.execute(sql.read("draw.sql"), parameters)
-    while chains := result.fetchmany(1000):
-        for chain_id, doc_id, events in chains:
-            yield from examples_of(
-                chain_id, doc_id, events, config.seed, config.shuffles, config.deletion
-            )
+def _write_training(store: Store, batches: Iterator[Batch], config: SampleConfig) -> list[File]:
+    def write(batch: Batch) -> File:
+        return store.write_table(training_examples(batch(), config.shuffles, config.deletion))
+
+    return list(in_threads(write, batches))
+
+
+def _write_held_out(store: Store, batches: Iterator[Batch], config: SampleConfig) -> list[File]:
+    """A benchmark is the same task whatever the training noise: two shuffles, and no deletion."""
+    examples = (
+        example
+        for batch in batches
+        for chain in batch().sort_by("chain_id").to_pylist()
+        for example in examples_of(chain["chain_id"], chain["doc_id"], chain["events"], config.seed)
+    )
+    return store.write_rows(examples, schemas.EXAMPLES, EVALUATION_EXAMPLES_PER_FILE)

@@ -9,6 +9,7 @@ from storage.pool import Pool
 from storage.records import File, Output
 from storage.store import Store
 from tasks.run import Run
+from tasks.threads import in_threads
 from tasks.workers import Crash, run_all
 from thenwhat.errors import PassingFault
 
@@ -30,8 +31,8 @@ class ShardJob(NamedTuple):
 def here(run: Run, label: str, jobs: Sequence[ShardJob]) -> Output:
     with run.display.progress(label, _rows(jobs)) as show:
         results, done = [], 0
-        for job in jobs:
-            results.append(job.result())
+        for job, result in zip(jobs, in_threads(ShardJob.result, jobs), strict=True):
+            results.append(result)
             show(done := done + job.shard.rows)
     return Output.merge(results)
 

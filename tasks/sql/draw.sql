@@ -1,14 +1,19 @@
 -- A seeded draw from one split. Every passage gives a chain before any gives a second, since a
--- passage's chains overlap.
-WITH drawn AS (
-    SELECT chain_id
+-- passage's chains overlap. The draw takes whole rounds, and then the lowest lots of one more.
+CREATE OR REPLACE TABLE drawn AS
+WITH
+entries AS MATERIALIZED (
+    SELECT file, row, lot, row_number() OVER (PARTITION BY passage ORDER BY lot)::INTEGER AS round
     FROM verdicts
     WHERE verdict = $split
-    ORDER BY row_number() OVER (PARTITION BY doc_id ORDER BY md5($seed || chain_id)),
-             md5($seed || chain_id)
-    LIMIT $count
+),
+rounds AS MATERIALIZED (
+    SELECT round, count(*) AS size, $count + size - sum(size) OVER (ORDER BY round) AS room
+    FROM entries
+    GROUP BY round
 )
--- Two files may hold the same document, and so the same chain.
-SELECT DISTINCT ON (chain_id) chain_id, doc_id, events
-FROM chains SEMI JOIN drawn USING (chain_id)
-ORDER BY chain_id
+SELECT file, row, lot FROM entries JOIN rounds USING (round) WHERE room >= size
+UNION ALL
+SELECT file, row, lot FROM entries JOIN rounds USING (round) WHERE 0 < room AND room < size
+QUALIFY row_number() OVER (ORDER BY lot) <= room
+ORDER BY file, row

@@ -1,38 +1,47 @@
 -- Each chain's fate: the reason that it is dropped, or the split that it may be drawn for.
+-- It keeps a few numbers for each chain and no text, so that tens of millions fit.
+CREATE TYPE verdict AS ENUM (
+    'train', 'held-out', 'chain of an evaluation story', 'chain with a long event',
+    'chain that repeats an event', 'duplicate chain'
+);
 CREATE TABLE verdicts AS
 WITH
-described AS (
-    SELECT chain_id, doc_id, source_id,
-           md5_number([lower(e.text) FOR e IN events]::VARCHAR) AS wording,
+described AS MATERIALIZED (
+    SELECT file, row, hash(doc_id) AS passage, hash(texts) AS wording,
+           ('0x' || md5($seed || chain_id)[:16])::UBIGINT AS lot,
+           ('0x' || md5($seed || source_id)[:8])::UINTEGER AS source_lot,
            CASE
                WHEN doc_id IN (SELECT doc_id FROM near_copies) THEN 'chain of an evaluation story'
-               WHEN list_max([len(string_split(e.text, ' ')) FOR e IN events]) > $max_event_words
-                   THEN 'chain with a long event'
-               WHEN list_unique([lower(e.text) FOR e IN events]) < length
-                   THEN 'chain that repeats an event'
-           END AS flaw
-    FROM chains
+               WHEN list_bool_or([
+                   strlen(text) >= $max_event_words AND len(string_split(text, ' ')) > $max_event_words
+                   FOR text IN texts
+               ]) THEN 'chain with a long event'
+               WHEN list_unique(texts) < length THEN 'chain that repeats an event'
+           END::verdict AS flaw
+    FROM (SELECT *, [lower(e.text) FOR e IN events] AS texts FROM chains)
 ),
 -- Copies go before the split, or a story in two books could be on both sides of it.
-screened AS (
-    SELECT chain_id, doc_id, source_id,
-           coalesce(flaw, CASE
-               WHEN row_number() OVER (PARTITION BY wording, flaw ORDER BY chain_id) > 1
-               THEN 'duplicate chain'
-           END) AS flaw
-    FROM described
+shared_wordings AS (
+    SELECT wording FROM described WHERE flaw IS NULL GROUP BY wording HAVING count(*) > 1
 ),
-draws AS (
-    SELECT source_id, ('0x' || md5($seed || source_id)[:8])::BIGINT / 2 ** 32 AS draw
-    FROM (SELECT DISTINCT source_id FROM screened WHERE flaw IS NULL)
+copies AS (
+    SELECT file, row, 'duplicate chain'::verdict AS flaw
+    FROM (FROM described SEMI JOIN shared_wordings USING (wording) WHERE flaw IS NULL)
+    JOIN chains USING (file, row)
+    QUALIFY row_number() OVER (PARTITION BY wording ORDER BY chain_id, file, row) > 1
 ),
--- However few the sources, one is trained on; and if there is a second, one is held out.
-splits AS (
-    SELECT source_id,
-           CASE WHEN $held_out_share = 0 OR draw = max(draw) OVER () THEN 'train'
-                WHEN draw < $held_out_share OR draw = min(draw) OVER () THEN 'held-out'
-                ELSE 'train' END AS split
-    FROM draws
+screened AS MATERIALIZED (
+    SELECT file, row, passage, lot, source_lot, coalesce(described.flaw, copies.flaw) AS flaw
+    FROM described LEFT JOIN copies USING (file, row)
+),
+extremes AS (
+    SELECT min(source_lot) AS lowest, max(source_lot) AS highest FROM screened WHERE flaw IS NULL
 )
-SELECT chain_id, doc_id, coalesce(flaw, split) AS verdict
-FROM screened LEFT JOIN splits USING (source_id)
+-- However few the sources, one is trained on; and if there is a second, one is held out.
+SELECT file, row, passage, lot,
+       coalesce(flaw, CASE
+           WHEN $held_out_share = 0 OR source_lot = highest THEN 'train'
+           WHEN source_lot / 2 ** 32 < $held_out_share OR source_lot = lowest THEN 'held-out'
+           ELSE 'train'
+       END::verdict) AS verdict
+FROM screened, extremes

@@ -3,9 +3,9 @@ from collections import Counter
 
 import pytest
 
-from storage import schemas, views
-from tasks import sql
+from storage import schemas
 from tasks.config import SampleConfig
+from tasks.near_copies import near_copies
 from tasks.sample import draw_examples
 from tests.helpers import plain_events, publish
 from thenwhat.benchmarks import caters
@@ -115,12 +115,11 @@ def test_the_caters_stories_are_found_in_rocstories(store, shared_data):
         documents = [{"doc_id": row[0], "text": " ".join(row[2:])} for row in csv.reader(file)]
     texts = "".join(path.read_text() for path in caters.files(shared_data / "caters")[1::2])
     stories = [{"doc_id": str(at), "text": text} for at, text in enumerate(texts.split("***"))]
-    with views.connect(store) as connection:
-        for name, rows in (("documents", documents), ("stories", stories)):
-            schema = getattr(schemas, name.upper())
-            views.add_view(connection, name, store, store.write_rows(rows, schema), schema)
-        connection.execute(sql.read("near_copies.sql"))
-        found = {row[0] for row in connection.sql("SELECT doc_id FROM near_copies").fetchall()}
+    files = (
+        store.write_rows(documents, schemas.DOCUMENTS),
+        store.write_rows(stories, schemas.STORIES),
+    )
+    found = {doc_id for _, doc_id in near_copies(store, *files)}
     known = set((folder / "ids_also_in_caters.txt").read_text().split())
     assert known <= found
     assert len(found - known) < 20
