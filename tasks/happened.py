@@ -9,18 +9,24 @@ from typing import Any
 import pyarrow as pa
 
 _Event = dict[str, Any]
+_LONGEST_LEAD = 200  # characters, which bounds the work of the patterns
 
 
 def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE | re.VERBOSE)
 
 
-_NOBODY = _pattern(r"(no|nobody|nothing|none|neither|never|not\ (a|one))\b(?!\ (sooner|doubt))")
+# This matches an argument that stands before its verb.
+_NOBODY = _pattern(
+    r"""(no|nobody|nothing|none|neither|nor|never|not\ a|not\ one)\b(?!\ sooner|\ doubt)
+    | (almost|nearly)$"""
+)
 # These match the words of a clause up to its verb.
 _DENIAL = _pattern(r"\b(without|instead\ of|rather\ than)\ (\w+ly\ |even\ |being\ |having\ )?$")
 _CONDITION = _pattern(r"\b(if|unless|whether|lest|as\ though|in\ case)\b[^,;]*$")
 _INFINITIVE = _pattern(
-    r"(?P<governor>\w*)\ ?\bto\ (be\ |have\ (been\ )?|\w+ly\ |\w+\b[^,;]*\b(and|or)\ (then\ )?)?$"
+    r"""\b(?P<governor>\w*)(\ (me|him|her|it|us|them))?\ ?\bto[ ]
+    ( (be | have | have\ been | \w+ly)\  | \w+\b[^,;]*\b(and|or)\ (then\ )? )?$"""
 )
 # What one began or managed to do, one did.
 _IMPLIES_ITS_INFINITIVE = _pattern(
@@ -29,8 +35,10 @@ _IMPLIES_ITS_INFINITIVE = _pattern(
 )
 _ONLY_IN_THE_MIND = _pattern(
     r"""(hop|wish|want|fear|imagin|pretend|suppos|dream|expect|intend|plann?|promis|threaten
-    |wonder|doubt|suggest|propos|consider|avoid|prevent|refus)(e|es|s|ed|ing)?"""
+    |fanci|doubt|suggest|propos|consider|avoid|prevent|refus)(e|es|s|ed|ing)?"""
 )
+_CAUSING = _pattern(r"lets? | makes? | made | allow\w* | permit\w*")
+_PERCEIVING = {"see", "hear", "feel", "smell"}
 
 
 def doubts(events: pa.Table) -> list[str | None]:
@@ -53,17 +61,19 @@ def _doubt(event: _Event, sentence: Sequence[_Event]) -> str | None:
 
 
 def _own_doubt(event: _Event) -> str | None:
-    roles = {argument["role"] for argument in event["arguments"]}
-    before = (one for one in event["arguments"] if one["start"] < event["start"])
-    if "ARGM-NEG" in roles or any(_NOBODY.match(argument["text"]) for argument in before):
+    by_role = {argument["role"]: argument["text"].lower() for argument in event["arguments"]}
+    before = [one["text"] for one in event["arguments"] if one["start"] < event["start"]]
+    if "ARGM-NEG" in by_role or any(map(_NOBODY.match, before)):
         return "negated"
-    return "modal" if "ARGM-MOD" in roles else None
+    # Whoever could hear something did hear it.
+    perceived = by_role.get("ARGM-MOD") == "could" and event["predicate"] in _PERCEIVING
+    return "modal" if "ARGM-MOD" in by_role and not perceived else None
 
 
 def _doubt_within(event: _Event, argument: dict[str, Any], outer: _Event) -> str | None:
     """An event's own arguments lack its "if" or "to", but an argument around it has them."""
     reach = event["end"] - argument["start"]
-    lead = argument["text"][:reach].rpartition(event["predicate"])[0]
+    lead = argument["text"][:reach].rpartition(event["predicate"])[0][-_LONGEST_LEAD:]
     if _DENIAL.search(lead):
         return "negated"
     if _CONDITION.search(lead):
@@ -74,4 +84,5 @@ def _doubt_within(event: _Event, argument: dict[str, Any], outer: _Event) -> str
         if not _IMPLIES_ITS_INFINITIVE.fullmatch(infinitive["governor"] or outer["predicate"]):
             return "hypothetical"
         return _own_doubt(outer)
-    return None
+    is_caused = argument["role"] == "ARG1" and _CAUSING.fullmatch(outer["predicate"])
+    return _own_doubt(outer) if is_caused else None

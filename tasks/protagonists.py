@@ -14,10 +14,13 @@ from tasks.references import Event, Gender, Reference, references
 _SENTENCES_REMEMBERED = 4
 _SCHEMA = pa.schema({"row": pa.int64(), "thread": pa.int64(), "entity": pa.int64()})
 _LOWER_CASE_WORD = re.compile(r"\b[a-z]+")
-# Subjects that often open a sentence with no article.
-_THINGS = """night day morning evening dawn dusk daylight darkness silence rain snow time life
+# Subjects that have a capital and no article, and yet are no names.
+_THINGS = frozenset(
+    """night day morning evening dawn dusk daylight darkness silence rain snow time life
     water dinner supper breakfast lunch luck fear smoke fire blood work school winter summer spring
-    autumn people men women children god heaven"""
+    autumn people men women children god heaven january february march june july august september
+    october november december monday tuesday wednesday thursday saturday sunday christmas""".split()
+)
 
 
 @dataclass(eq=False)
@@ -53,7 +56,7 @@ def _cast(
 ) -> dict[str, Gender | None]:
     """The names that are characters, with the gender of the pronouns that tend to follow each."""
     text = " ".join(event["text"] for passage in passages for event in passage)
-    common = {*_LOWER_CASE_WORD.findall(text), *_THINGS.split()}
+    common = set(_LOWER_CASE_WORD.findall(text))
     names = [one for passage in referred for one in passage if one.kind == "name"]
     proven = {name.key for name in names if not name.opens_sentence}
     votes: dict[str, Counter[Gender | None]] = defaultdict(Counter)
@@ -64,7 +67,8 @@ def _cast(
                 votes[name.key][after.gender] += 1
     cast = {}
     for name in names:
-        if name.gender or (name.subject_of and (name.key in proven or name.key not in common)):
+        is_name = name.key not in _THINGS and (name.key in proven or name.key not in common)
+        if is_name and name.subject_of:
             [(gender, agreeing)] = votes[name.key].most_common(1) or [(None, 0)]
             cast[name.key] = gender if agreeing > votes[name.key].total() * 0.6 else None
     return cast | {name.key: name.gender for name in names if name.gender}
@@ -107,4 +111,7 @@ def _antecedent(pronoun: Reference, recent: Sequence[_Character]) -> _Character 
 
 
 def _weight(reference: Reference) -> float:
-    return 3 if reference.subject_of else 1.5 if reference.object_of else 1
+    """After "Rob's arms were seized", the story is about Rob."""
+    if reference.subject_of or reference.opens_sentence:
+        return 3
+    return 1.5 if reference.object_of else 1

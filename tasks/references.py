@@ -29,8 +29,9 @@ _PEOPLE = _genders(
     """woman girl lady mother mom mum mamma mama ma daughter sister aunt wife grandmother grandma
     granny queen princess maid widow waitress""",
     """child baby friend doctor teacher stranger farmer clerk driver officer servant neighbor
-    neighbour cashier nurse owner leader visitor lawyer professor hunter guide prisoner""",
+    neighbour conductor cashier nurse owner leader visitor lawyer professor hunter guide prisoner""",
 )
+_SPEAKING = {"said", "says", "replied", "answered", "cried", "shouted", "exclaimed"}
 _STOPWORDS = frozenset(sql.read("stopwords.txt").split())
 _WORD = re.compile(r"[^\W\d_]+")
 # What may stand before and after a reference in an argument that is about it.
@@ -71,7 +72,17 @@ def references(events: Sequence[Event]) -> list[Reference]:
                 if _CORE_ROLE.fullmatch(argument["role"]) and _is_about(text, start, end):
                     is_subject = argument["start"] < event["start"]
                     (reference.subject_of if is_subject else reference.object_of).add(event["row"])
-    return [found[offset] for offset in sorted(found)]
+    in_order = [found[offset] for offset in sorted(found)]
+    # Where others speak, "I" is several people.
+    has_dialogue = any(map(_is_direct_speech, events))
+    return [one for one in in_order if not (has_dialogue and one.kind == "narrator")]
+
+
+def _is_direct_speech(event: Event) -> bool:
+    return event["predicate"].lower() in _SPEAKING and any(
+        one["role"] == "ARG1" and (one["start"] < event["start"] or '"' in one["text"])
+        for one in event["arguments"]
+    )
 
 
 def _is_about(text: str, start: int, end: int) -> bool:
@@ -89,7 +100,10 @@ def _scan(text: str, sentence: int) -> Iterator[tuple[int, int, Reference]]:
         elif word in _PRONOUNS:
             yield *span, Reference("pronoun", word, _PRONOUNS[word], sentence)
         elif word in _PEOPLE and length <= 1:
-            yield *span, Reference("noun", word, _PEOPLE[word], sentence, bool(before & {"a", "an"}))
+            yield (
+                *span,
+                Reference("noun", word, _PEOPLE[word], sentence, bool(before & {"a", "an"})),
+            )
         elif length:
             parts = [one[0].lower() for one in words[at : at + length]]
             yield *span, Reference("name", *_named(parts), sentence)
@@ -108,7 +122,7 @@ def _length_of_name(text: str, words: Sequence[re.Match[str]], first: int) -> in
 
 
 def _named(parts: Sequence[str]) -> tuple[str, Gender | None]:
-    """Tom Swift is Tom and Mr. Swift is Swift, but Mrs. Swift is somebody else."""
+    """Tom Swift is Tom and Mr. Swift is Swift, but Mrs. Swift and Miss Swift are others."""
     name = next((part for part in parts if part not in _TITLES), parts[-1])
     gender = next(filter(None, map(_TITLES.get, parts)), None)
-    return (f"mrs {name}" if "mrs" in parts else name), gender
+    return (f"{parts[0]} {name}" if parts[0] in ("mrs", "miss", "ms") else name), gender
