@@ -18,13 +18,13 @@ from storage.store import Store
 THREADS = min(os.cpu_count() or 1, 4)
 # view: the stage that writes it, and its schema
 _VIEWS = {
-    "documents": ("ingest", schemas.DOCUMENTS),
     "events": ("extract", schemas.EVENTS),
     "set_aside": ("extract", schemas.SET_ASIDE),
     "chains": ("chain", schemas.CHAINS),
     "predictions": ("evaluate", schemas.PREDICTIONS),
     "scores": ("report", schemas.SCORES),
 }
+_PLACES = pa.schema({"file": schemas.TEXT, "location": schemas.TEXT})
 
 
 def connect(store: Store, threads: int = THREADS) -> duckdb.DuckDBPyConnection:
@@ -55,11 +55,7 @@ def add_view(
     schema: pa.Schema,
 ) -> None:
     """Paths never enter the text of a query. With no files, the view is empty."""
-    if files:
-        relation = connection.read_parquet(_patterns(store, files), hive_partitioning=False)
-    else:
-        relation = connection.from_arrow(schema.empty_table())
-    relation.create_view(name)
+    _relation(connection, store, files, schema).create_view(name)
 
 
 def add_numbered_view(
@@ -80,25 +76,48 @@ def connect_to_run(store: Store, run: RunRecord) -> duckdb.DuckDBPyConnection:
     for name, (stage, schema) in _VIEWS.items():
         files = made[stage].files.get(name, []) if stage in made else []
         add_view(connection, name, store, files, schema)
-    if "ingest" in made:
-        _add_file_column(connection, store, made["ingest"])
+    _add_ingested(connection, store, made.get("ingest"))
     return connection
 
 
-def _add_file_column(
-    connection: duckdb.DuckDBPyConnection, store: Store, documents: Manifest
+def _add_ingested(
+    connection: duckdb.DuckDBPyConnection, store: Store, ingested: Manifest | None
 ) -> None:
-    locations = lineage.corpus_files(store, documents)
-    file_of = {
-        shard: locations[file]
-        for file, shards in documents.details["shards"].items()
-        for shard in shards
-    }
+    """The views `documents` and `problems`, each with where its `file` was."""
+    locations = lineage.corpus_files(store, ingested) if ingested else {}
+    places = pa.table([[*locations], [*locations.values()]], schema=_PLACES)
+    files = ingested.files if ingested else {}
+
+    def table(name: str) -> duckdb.DuckDBPyRelation:
+        return _relation(connection, store, files.get(name, []), schemas.INGESTED[name])
+
+    if ingested and "shards" in ingested.details:
+        documents = _documents_of_version_1(connection, store, ingested)
+    else:
+        documents = table("documents").join(table("origins"), "source_id", "left")
+    for name, rows in (("documents", documents), ("problems", table("problems"))):
+        located = rows.join(connection.from_arrow(places), "file", "left")
+        located.select("* EXCLUDE (location) REPLACE (location AS file)").create_view(name)
+
+
+def _documents_of_version_1(
+    connection: duckdb.DuckDBPyConnection, store: Store, ingested: Manifest
+) -> duckdb.DuckDBPyRelation:
+    """It has no table of origins, but its manifest lists the shards of each file."""
+    file_of = {one: file for file, shards in ingested.details["shards"].items() for one in shards}
     origins = connection.from_arrow(pa.table({"shard": [*file_of], "file": [*file_of.values()]}))
-    patterns = _patterns(store, documents.files["documents"])
+    patterns = _patterns(store, ingested.files["documents"])
     passages = connection.read_parquet(patterns, filename=True, hive_partitioning=False)
     joined = passages.join(origins, "parse_filename(filename, true) = shard")
-    joined.select("* EXCLUDE (filename, shard)").create_view("documents")
+    return joined.select("* EXCLUDE (filename, shard)")
+
+
+def _relation(
+    connection: duckdb.DuckDBPyConnection, store: Store, files: Sequence[File], schema: pa.Schema
+) -> duckdb.DuckDBPyRelation:
+    if files:
+        return connection.read_parquet(_patterns(store, files), hive_partitioning=False)
+    return connection.from_arrow(schema.empty_table())
 
 
 def _patterns(store: Store, files: Sequence[File]) -> list[str]:

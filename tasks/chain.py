@@ -3,27 +3,23 @@
 from collections import Counter
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from storage import schemas, views
 from storage.artifacts import Recipe
 from storage.records import File, Manifest, Output
 from storage.store import Store
-from tasks import happened, protagonists, shards, shared_tokens, sql
+from tasks import happened, protagonists, shards, shared_tokens
 from tasks.config import ChainConfig
+from tasks.paths import as_chains, find_paths
 from tasks.run import Run
 from tasks.shards import ShardJob
 from tasks.stage import stage
 from thenwhat.errors import InputError
 
-_VERSION = 1
+_VERSION = 2
 # Each gives a table of mentions: an event's `row`, an `entity` of its passage, and a `thread`.
 _LINKINGS = {"shared-token": shared_tokens.mentions, "protagonist": protagonists.mentions}
 _SHARED = {"shared-token": "a word such as a name or a noun", "protagonist": "a character"}
-# Of the paths from one event. No more than this can exist under the default bounds.
-_PATHS_FOLLOWED = 128
 
 
 @stage
@@ -57,11 +53,11 @@ def chain_shard(store: Store, shard: File, config: ChainConfig) -> Output:
         doubts = happened.doubts(events)
         drops.update(f"{doubt} event" for doubt in doubts if doubt)
         mentions = mentions.filter(pa.array([not d for d in doubts]).take(mentions["row"]))
-    paths = _paths(store, events, mentions, config)
+    paths = find_paths(store, events, mentions, config)
     if not len(paths):
         return Output(drops=drops)
     drops["path past chain.max_per_start"] = paths["paths_found"][0].as_py() - len(paths)
-    chains = _chains(events, paths)
+    chains = as_chains(events, paths)
     return Output(
         files={"chains": [store.write_table(chains)]}, counts=_counts(chains), drops=drops
     )
@@ -70,37 +66,6 @@ def chain_shard(store: Store, shard: File, config: ChainConfig) -> Output:
 def _ready_shard(store: Store, shard: File) -> Output:
     counts = _counts(store.read_table(shard)) | {"ready-made": shard.rows}
     return Output(files={"chains": [shard]}, counts=counts)
-
-
-def _paths(store: Store, events: pa.Table, mentions: pa.Table, config: ChainConfig) -> pa.Table:
-    for column in ("event", "sentence"):
-        mentions = mentions.append_column(column, events[column].take(mentions["row"]))
-    followed = max(_PATHS_FOLLOWED, config.max_per_start)
-    may_explode = config.max_branches ** (config.max_events - 1) > followed
-    bounds = config.model_dump(exclude={"linking", "keep"})
-    bounds["max_followed"] = followed if may_explode else None
-    with views.connect(store, threads=1) as connection:
-        connection.register("mentions", mentions)
-        return connection.sql(sql.read("chains.sql"), params=bounds).to_arrow_table()
-
-
-def _chains(events: pa.Table, paths: pa.Table) -> pa.Table:
-    """A passage's events are consecutive rows, so their numbers lead from a path's first row."""
-    first, numbers = paths["first"].to_numpy(), paths["events"].combine_chunks()
-    lengths = pc.list_value_length(numbers)
-    passage_start = first - events["event"].to_numpy()[first]
-    rows = np.repeat(passage_start, lengths) + numbers.flatten().to_numpy()
-    members = events.select(["event", "sentence", "predicate", "text"]).take(rows)
-    doc_id = events["doc_id"].take(first)
-    path = pc.binary_join(numbers.cast(pa.list_(pa.string())), "-")
-    columns = {
-        "chain_id": pc.binary_join_element_wise(doc_id, path, ":"),
-        "doc_id": doc_id,
-        "source_id": events["source_id"].take(first),
-        "length": lengths,
-        "events": pa.ListArray.from_arrays(numbers.offsets, members.to_struct_array().chunk(0)),
-    }
-    return pa.table(columns, schemas.CHAINS).sort_by("chain_id").combine_chunks()
 
 
 def _counts(chains: pa.Table) -> dict[str, int]:

@@ -17,9 +17,8 @@ def examples_of(
     events: Sequence[Mapping[str, Any]],
     seed: int = 0,
     shuffles: int = 2,
-    deletion: float = 0.0,
 ) -> Iterator[dict[str, Any]]:
-    inputs = corruptions(len(events), f"{seed}/{chain_id}", shuffles, deletion)
+    inputs = corruptions(len(events), f"{seed}/{chain_id}", shuffles)
     for number, shown in enumerate(inputs):
         yield {
             "example_id": f"{chain_id}/{number}",

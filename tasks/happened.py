@@ -31,7 +31,8 @@ _INFINITIVE = _pattern(
 # What one began or managed to do, one did.
 _IMPLIES_ITS_INFINITIVE = _pattern(
     r"""beg[aiu]n\w* | (start|commenc|manag|contriv|continu|proceed|happen|chanc|hasten|ventur
-    |help|forc|oblig|compell?|caus|surpris|astonish|amaz|delight|pleas)(e|es|s|ed|ing)? | glad | used"""
+    |help|forc|oblig|compell?|caus|surpris|astonish|amaz|delight|pleas)(e|es|s|ed|ing)?
+    | glad | used"""
 )
 _ONLY_IN_THE_MIND = _pattern(
     r"""(hop|wish|want|fear|imagin|pretend|suppos|dream|expect|intend|plann?|promis|threaten

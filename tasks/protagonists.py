@@ -15,12 +15,11 @@ _SENTENCES_REMEMBERED = 4
 _SCHEMA = pa.schema({"row": pa.int64(), "thread": pa.int64(), "entity": pa.int64()})
 _LOWER_CASE_WORD = re.compile(r"\b[a-z]+")
 # Subjects that have a capital and no article, and yet are no names.
-_THINGS = frozenset(
-    """night day morning evening dawn dusk daylight darkness silence rain snow time life
-    water dinner supper breakfast lunch luck fear smoke fire blood work school winter summer spring
-    autumn people men women children god heaven january february march june july august september
-    october november december monday tuesday wednesday thursday saturday sunday christmas""".split()
-)
+_THINGS = """night day morning evening dawn dusk daylight darkness silence rain snow time life water
+    dinner supper breakfast lunch luck fear smoke fire blood work school winter summer spring autumn
+    people men women children god heaven january february march june july august september october
+    november december monday tuesday wednesday thursday saturday sunday christmas"""
+_NO_NAMES = frozenset(_THINGS.split())
 
 
 @dataclass(eq=False)
@@ -67,7 +66,7 @@ def _cast(
                 votes[name.key][after.gender] += 1
     cast = {}
     for name in names:
-        is_name = name.key not in _THINGS and (name.key in proven or name.key not in common)
+        is_name = name.key not in _NO_NAMES and (name.key in proven or name.key not in common)
         if is_name and name.subject_of:
             [(gender, agreeing)] = votes[name.key].most_common(1) or [(None, 0)]
             cast[name.key] = gender if agreeing > votes[name.key].total() * 0.6 else None

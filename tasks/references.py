@@ -29,7 +29,8 @@ _PEOPLE = _genders(
     """woman girl lady mother mom mum mamma mama ma daughter sister aunt wife grandmother grandma
     granny queen princess maid widow waitress""",
     """child baby friend doctor teacher stranger farmer clerk driver officer servant neighbor
-    neighbour conductor cashier nurse owner leader visitor lawyer professor hunter guide prisoner""",
+    neighbour conductor cashier nurse owner leader visitor lawyer professor hunter guide
+    prisoner""",
 )
 _SPEAKING = {"said", "says", "replied", "answered", "cried", "shouted", "exclaimed"}
 _STOPWORDS = frozenset(sql.read("stopwords.txt").split())

@@ -31,8 +31,8 @@ paths (thread, first, last, events) AS (
                if(len(p.events) < $max_events, list_append(p.events, l.events[2]), l.events) AS path
         FROM paths p JOIN links l ON l.thread = p.thread AND l.earlier = p.last
     )
-    QUALIFY $max_followed IS NULL
-         OR dense_rank() OVER (PARTITION BY thread, first ORDER BY path) <= $max_followed
+    QUALIFY NOT $prunes
+         OR dense_rank() OVER (PARTITION BY thread, first ORDER BY md5(path::VARCHAR)) <= $max_per_start
 ),
 finished AS MATERIALIZED (
     SELECT DISTINCT first, events

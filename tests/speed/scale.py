@@ -23,7 +23,7 @@ from tests.speed.scale_runs import chain_and_sample, measured, new_store, publis
 
 _MOST_GB, _MOST_TIME_PER_CHAIN = 6, 1.2  # so ten times the chains may take twelve times as long
 # Some chains are flawed or held out, and the draw should still have a choice.
-_CHAINS_TO_SPARE = 1.15
+_CHAINS_TO_SPARE = 1.12
 _STORIES = 280  # as many as CaTeRS has
 
 
@@ -111,15 +111,14 @@ def _seed(folder: Path, books: Sequence[Path]) -> tuple[pa.Table, pa.Table, list
     store = new_store(folder / "seed")
     measured(store, "extract", *books)
     documents, events = (
-        pa.concat_tables(
-            map(store.read_table, result_of(store, stage).files[table])
-        ).combine_chunks()
+        pa.concat_tables(map(store.read_table, result_of(store, stage).files[table]))
         for stage, table in (("ingest", "documents"), ("extract", "events"))
     )
     is_story = pc.field("source_id") == documents["source_id"][-1]
     stories = documents.filter(is_story).select(["doc_id", "text"]).to_pylist()[:_STORIES]
     stories = [story | {"benchmark": "stand-in"} for story in stories]
-    return documents.filter(~is_story), events.filter(~is_story), stories
+    documents, events = (one.filter(~is_story).combine_chunks() for one in (documents, events))
+    return documents, events, stories
 
 
 _CASES = {"multiplied": multiplied, "tiny-documents": tiny_documents, "one-passage": one_passage}
