@@ -38,7 +38,7 @@ def connect(store: Store, threads: int = THREADS) -> duckdb.DuckDBPyConnection:
             "autoload_known_extensions": False,
             "temp_directory": str(drafts / f"spill-{uuid.uuid4().hex}"),
             "threads": threads,
-            "memory_limit": f"{min(threads, 2)}GB",
+            "memory_limit": "2GB",
         }
     )
     connection.execute("SET enable_progress_bar = false")

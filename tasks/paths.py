@@ -1,5 +1,6 @@
 """From mentions of entities to paths of linked events, and from those to rows of chains."""
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,6 +9,7 @@ from storage import schemas, views
 from storage.store import Store
 from tasks import sql
 from tasks.config import ChainConfig
+from thenwhat.errors import InputError
 
 # From one event. Under bounds that allow more, paths are chosen as they grow and not at the end.
 _MOST_PATHS_LISTED = 128
@@ -22,7 +24,14 @@ def find_paths(store: Store, events: pa.Table, mentions: pa.Table, config: Chain
     bounds["prunes"] = config.max_branches ** (config.max_events - 1) > _MOST_PATHS_LISTED
     with views.connect(store, threads=1) as connection:
         connection.register("mentions", mentions)
-        return connection.sql(sql.read("chains.sql"), params=bounds).to_arrow_table()
+        try:
+            return connection.sql(sql.read("chains.sql"), params=bounds).to_arrow_table()
+        except duckdb.OutOfMemoryException as error:
+            longest = events["doc_id"][pc.index(events["event"], pc.max(events["event"])).as_py()]
+            raise InputError(
+                f"The paths of passage {longest} do not fit in memory: lower chain.max_events or "
+                "chain.max_branches, or cut it with ingest.cut=all."
+            ) from error
 
 
 def _recurring(mentions: pa.Table) -> pa.Table:

@@ -1,11 +1,24 @@
 import itertools
 import random
+import re
+from collections import Counter
 
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from storage import schemas
+from storage import artifacts, schemas, views
+from storage.records import Output
+from storage.runs import RunRecord, StageRecord
+from tasks.chain import chain as chain_task
 from tasks.chain import chain_shard
-from tasks.config import ChainConfig
+from tasks.cluster import Cluster
+from tasks.config import ChainConfig, RetryConfig
+from tasks.run import Run
+from tasks.words import words_of
+from tests.helpers import plain_events, publish
+from thenwhat.errors import InputError
 
 
 def chains(store, *passages, **settings):
@@ -77,3 +90,55 @@ def test_every_chain_obeys_the_rule(store, seed):
         for (first, a), (second, b) in itertools.pairwise(events[at] for at in chain):
             assert first < second
             assert set(a.split()) & set(b.split()) - {"the", "her"}
+
+
+def test_long_chains_with_many_branches_stay_bounded(store):
+    events = [(sentence, "Ann") for sentence in range(60) for _ in range(3)]
+    found = chains(store, events, max_events=30, max_branches=3)
+    assert max(map(len, found)) == 30
+    assert max(Counter(chain[0] for chain in found).values()) <= 4
+
+
+def test_too_many_paths_are_an_error_that_names_the_passage(store, monkeypatch):
+    def cramped(*arguments, connect=views.connect, **options):
+        return connect(*arguments, **options).execute("SET memory_limit = '1MB'")
+
+    monkeypatch.setattr(views, "connect", cramped)
+    with pytest.raises(InputError, match="passage d1 do not fit"):
+        chains(store, [(0, "Ann")], [(at // 3, "Ann") for at in range(3000)])
+
+
+def test_events_without_arguments_or_words_give_no_chain(store):
+    assert chains(store, [(0, ""), (1, "-- !"), (2, "🎈")]) == []
+
+
+@given(st.lists(st.text(st.sampled_from("aB9 \t\n'-é_Σ漢.🎈\xa0"), max_size=20), max_size=6))
+def test_words_are_the_runs_of_letters_and_digits(texts):
+    words = words_of(pa.array(texts, pa.string()))
+    found = zip(words.text, words.vocabulary.take(words.number).to_pylist(), strict=True)
+    assert list(found) == [
+        (at, "".join(map(str.lower, word)))
+        for at, text in enumerate(texts)
+        for word in re.findall(r"[^\W_]+", text)
+    ]
+
+
+def chain_stage(store, documents, events):
+    record = RunRecord(
+        id="r", corpus=[], data=None, config={}, stages=[StageRecord(stage="chain")], commit=None
+    )
+    run = Run(store, record, Cluster(store, None, None), RetryConfig())
+    return chain_task.__wrapped__(run, documents, events, ChainConfig())
+
+
+def test_ready_chains_alone_are_a_corpus(store):
+    ready = [
+        {"chain_id": f"d{n}:0", "doc_id": f"d{n}", "length": n, "events": plain_events(*"abc"[:n])}
+        for n in (2, 3)
+    ]
+    no_events = artifacts.publish(store, artifacts.Recipe("extract", 1), Output(), 0)
+    made = chain_stage(store, publish(store, "ready_chains", ready, schemas.CHAINS), no_events)
+    assert [row["chain_id"] for row in store.read_rows(made.files["chains"])] == ["d2:0", "d3:0"]
+    assert made.counts == {"chains": 2, "of 3 or more events": 1, "ready-made": 2}
+    with pytest.raises(InputError, match="yields no chain"):
+        chain_stage(store, publish(store, "documents", [], schemas.DOCUMENTS), no_events)

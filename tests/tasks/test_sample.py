@@ -1,12 +1,20 @@
 import csv
+import math
 from collections import Counter
+from functools import partial
+from operator import itemgetter
 
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from storage import schemas
+from tasks import draw
 from tasks.config import SampleConfig
 from tasks.near_copies import near_copies
 from tasks.sample import draw_examples
+from tasks.training_examples import training_examples
 from tests.helpers import plain_events, publish
 from thenwhat.benchmarks import caters
 from thenwhat.errors import InputError
@@ -17,7 +25,7 @@ STORY = (
 )
 
 
-def sampled(store, chains, passages=(), /, **settings):
+def sampled(store, chains, passages=(), table="documents", /, **settings):
     """`chains` are (source, passage, the texts of its events)."""
     rows = {
         "chains": [
@@ -34,6 +42,7 @@ def sampled(store, chains, passages=(), /, **settings):
         "stories": [{"benchmark": "caters", "doc_id": "story", "text": STORY}],
     }
     inputs = {n: publish(store, n, rows[n], getattr(schemas, n.upper())) for n in rows}
+    inputs["documents"].files[table] = inputs["documents"].files.pop("documents")
     output = draw_examples(store, inputs, SampleConfig(**settings))
     train, held_out = (list(store.read_rows(output.files[s])) for s in ("train", "held-out"))
     return train, held_out, output
@@ -123,3 +132,66 @@ def test_the_caters_stories_are_found_in_rocstories(store, shared_data):
     known = set((folder / "ids_also_in_caters.txt").read_text().split())
     assert known <= found
     assert len(found - known) < 20
+
+
+def test_a_ready_chain_of_an_evaluation_story_is_removed(store):
+    chains = [(name, name, [f"{name} ran", f"{name} hid"]) for name in ("copy", "other")]
+    train, _, output = sampled(store, chains, [("copy", STORY)], "ready_documents")
+    assert sources(train) == {"other"}
+    assert output.drops["chain of an evaluation story"] == 1
+
+
+@pytest.mark.parametrize("count", [1, 7, 10, 11, 23, 30, 99])
+def test_the_draw_takes_whole_rounds_of_passages(store, count):
+    chains = [("b", f"b-{n}", [f"{n} {k} ran", "it hid"]) for n in range(10) for k in range(3)]
+    train, _, _ = sampled(store, chains, chains=count)
+    taken = Counter(example["doc_id"] for example in train)
+    taken = [taken[f"b-{n}"] // 2 for n in range(10)]
+    assert sum(taken) == min(count, 30)
+    assert max(taken) - min(taken) <= 1
+
+
+def test_files_and_batches_do_not_change_the_examples(store, monkeypatch):
+    chains = [*books(30), *((f"copy{n}", f"copy{n}-0", books(1)[0][2]) for n in range(3))]
+    whole, _, _ = sampled(store, chains, chains=70, held_out_chains=0)
+    monkeypatch.setattr(draw, "_CHAINS_IN_A_BATCH", 9)
+    write = store.write_rows
+    monkeypatch.setattr(store, "write_rows", lambda rows, schema, _=0: write(rows, schema, 4))
+    in_pieces, _, output = sampled(store, chains, chains=70, held_out_chains=0)
+    by_id = partial(sorted, key=itemgetter("example_id"))
+    assert by_id(in_pieces) == by_id(whole)
+    assert len(output.files["train"]) > 5
+    assert output.drops["duplicate chain"] == 3
+
+
+def noisy(lengths, shuffles, deletion, first_lot=0):
+    chains = [
+        {"chain_id": str(at), "doc_id": "d", "events": plain_events(*["it ran off"] * length)}
+        for at, length in enumerate(lengths)
+    ]
+    lots = pa.array(range(first_lot, first_lot + len(chains)), pa.uint64())
+    table = pa.Table.from_pylist(chains).append_column("lot", lots)
+    return training_examples(table, shuffles, deletion).to_pylist()
+
+
+@given(
+    st.lists(st.integers(2, 30), min_size=1, max_size=5),
+    st.integers(1, 7),
+    st.floats(0, 0.99),
+    st.integers(0, 2**63),
+)
+def test_training_noise_is_distinct_shuffles_less_some_events(lengths, shuffles, deletion, lot):
+    whole, deleted = noisy(lengths, shuffles, 0, lot), noisy(lengths, shuffles, deletion, lot)
+    assert len(whole) == sum(min(shuffles, math.factorial(length)) for length in lengths)
+    assert len({(one["example_id"][0], *one["shown"]) for one in whole}) == len(whole)
+    for shuffle, example in zip(whole, deleted, strict=True):
+        assert sorted(shuffle["shown"]) == list(range(len(shuffle["events"])))
+        assert [] != example["shown"] == [at for at in shuffle["shown"] if at in example["shown"]]
+        assert example["words"] == 6 * len(example["events"])
+
+
+def test_training_shuffles_are_uniform():
+    shown = [tuple(example["shown"]) for example in noisy([3] * 6000, 2, 0)]
+    pairs = Counter(zip(shown[::2], shown[1::2], strict=True))
+    assert len(pairs) == 6 * 5
+    assert all(150 < count < 250 for count in pairs.values())
