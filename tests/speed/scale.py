@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=ROOT / "results" / "scale.json")
     options = parser.parse_args()
     if "multiplied" in options.cases and len(options.books) < 2:
-        parser.error("--books needs two or more: the last stands in for a benchmark's stories")
+        parser.error("--books needs two or more: one stands in for a benchmark's stories")
     results = json.loads(options.out.read_text()) if options.out.exists() else {"format": 1}
     for case in options.cases:
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
