@@ -1,36 +1,43 @@
 """Chain: link the events of a passage that share an entity, in DuckDB."""
 
+from collections import Counter
 from functools import partial
 
-import pyarrow.compute as pc
+import pyarrow as pa
 
-from storage import schemas, views
 from storage.artifacts import Recipe
 from storage.records import File, Manifest, Output
 from storage.store import Store
-from tasks import shards, sql
+from tasks import happened, protagonists, shards, shared_tokens
 from tasks.config import ChainConfig
+from tasks.paths import as_chains, find_paths
 from tasks.run import Run
 from tasks.shards import ShardJob
 from tasks.stage import stage
 from thenwhat.errors import InputError
 
-_VERSION = 1
+_VERSION = 2
+# Each gives a table of mentions: an event's `row`, an `entity` of its passage, and a `thread`.
+_LINKINGS = {"shared-token": shared_tokens.mentions, "protagonist": protagonists.mentions}
+_SHARED = {"shared-token": "a word such as a name or a noun", "protagonist": "a character"}
 
 
 @stage
-def chain(run: Run, events: Manifest, config: ChainConfig) -> Manifest:
-    recipe = Recipe("chain", _VERSION, config.identity(), {"events": events})
+def chain(run: Run, documents: Manifest, events: Manifest, config: ChainConfig) -> Manifest:
+    ready = documents.files.get("ready_chains", [])
+    inputs = {"events": events, "documents": documents} if ready else {"events": events}
+    recipe = Recipe("chain", _VERSION, config.identity(), inputs)
 
     def build() -> Output:
         pool, work = run.pool(recipe), partial(chain_shard, config=config)
-        output = shards.here(
-            run, "chain", [ShardJob(pool, f, work) for f in events.files["events"]]
-        )
+        jobs = [ShardJob(pool, shard, work) for shard in events.files.get("events", [])]
+        jobs += (ShardJob(pool, shard, _ready_shard) for shard in ready)
+        output = shards.here(run, "chain", jobs)
         if not output.rows("chains"):
+            which = " that happened" if config.keep == "happened" else ""
             raise InputError(
-                f"The corpus yields no chain: of its {events.rows('events')} events, no two in "
-                "different sentences of a passage share a word such as a name or a noun."
+                f"The corpus yields no chain: of its {events.rows('events')} events, no two{which} "
+                f"in different sentences of a passage share {_SHARED[config.linking]}."
             )
         return output
 
@@ -38,17 +45,29 @@ def chain(run: Run, events: Manifest, config: ChainConfig) -> Manifest:
 
 
 def chain_shard(store: Store, shard: File, config: ChainConfig) -> Output:
-    bounds = config.model_dump(exclude={"linking", "keep"})
-    parameters = {"stopwords": sql.read("stopwords.txt").split(), **bounds}
-    with views.connect(store) as connection:
-        connection.register("events", store.read_table(shard))
-        found = connection.sql(sql.read("chains.sql"), params=parameters).to_arrow_table()
-    if not len(found):
-        return Output()
-    chains = found.select(schemas.CHAINS.names).cast(schemas.CHAINS).combine_chunks()
-    long_ones = len(chains.filter(pc.field("length") >= 3))
+    events = store.read_table(shard).combine_chunks()
+    mentions = _LINKINGS[config.linking](events)
+    drops: Counter[str] = Counter()
+    if config.keep == "happened":
+        # Only now, because what did not happen still says whom a later pronoun means.
+        doubts = happened.doubts(events)
+        drops.update(f"{doubt} event" for doubt in doubts if doubt)
+        mentions = mentions.filter(pa.array([not d for d in doubts]).take(mentions["row"]))
+    paths = find_paths(store, events, mentions, config)
+    if not len(paths):
+        return Output(drops=drops)
+    drops["path past chain.max_per_start"] = paths["paths_found"][0].as_py() - len(paths)
+    chains = as_chains(events, paths)
     return Output(
-        files={"chains": [store.write_table(chains)]},
-        counts={"chains": len(chains), "of 3 or more events": long_ones},
-        drops={"path past chain.max_per_start": found["paths_found"][0].as_py() - len(chains)},
+        files={"chains": [store.write_table(chains)]}, counts=_counts(chains), drops=drops
     )
+
+
+def _ready_shard(store: Store, shard: File) -> Output:
+    counts = _counts(store.read_table(shard)) | {"ready-made": shard.rows}
+    return Output(files={"chains": [shard]}, counts=counts)
+
+
+def _counts(chains: pa.Table) -> dict[str, int]:
+    long_ones = int((chains["length"].to_numpy() >= 3).sum())
+    return {"chains": len(chains), "of 3 or more events": long_ones}
