@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+ALLENNLP := $(or $(THENWHAT_ALLENNLP),.venv/allennlp)
 PREFECT_PORT ?= 4200
 S3_PORT ?= 8333
 
-.PHONY: install demo test test-fast lint wheel up down
+.PHONY: install allennlp demo test test-fast speed lint wheel up down
 
 install: $(INSTALLED)
 
@@ -13,6 +14,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@echo "Installing into .venv, which takes a few minutes the first time..."
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+allennlp: $(ALLENNLP)/.built
+
+$(ALLENNLP)/.built: infra/allennlp/build.sh $(wildcard infra/allennlp/*.txt)
+	infra/allennlp/build.sh $(ALLENNLP)
 
 demo: install
 	$(BIN)/thenwhat demo
@@ -23,6 +29,10 @@ test: install
 
 test-fast: install
 	$(BIN)/pytest -m 'not slow'
+
+speed: install $(if $(filter extraction,$(WHAT)),allennlp)
+	$(if $(WHAT),,$(error Say what to time, as in: make speed WHAT=extraction))
+	$(BIN)/python -m tests.speed.$(WHAT)
 
 lint: install
 	$(BIN)/ruff check .

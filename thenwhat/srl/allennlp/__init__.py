@@ -1,0 +1,1 @@
+"""AllenNLP's `srl_bert` archives, run by AllenNLP itself or directly on current PyTorch."""

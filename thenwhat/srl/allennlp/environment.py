@@ -1,0 +1,49 @@
+"""The environment in which the real AllenNLP lives, since it cannot share ours."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from thenwhat.errors import InputError
+
+# Where the wheel puts `infra/allennlp/`, so that the command is the same without a checkout.
+_BUILD = Path(sys.prefix, "share", "thenwhat", "allennlp", "build.sh")
+
+
+def folder() -> Path:
+    return Path(os.environ.get("THENWHAT_ALLENNLP") or Path(sys.prefix, "allennlp")).expanduser()
+
+
+def is_built() -> bool:
+    return (folder() / ".built").exists()
+
+
+def require() -> None:
+    if not is_built():
+        build = shlex.join(["sh", str(_BUILD), str(folder())])
+        raise InputError(
+            f"There is no AllenNLP environment in {folder()}: build it with `make allennlp` or "
+            f"`{build}`, or use the labeller srl-bert, which needs none."
+        )
+
+
+def command(script: Path, *arguments: str) -> list[str]:
+    """Isolated, because our `PYTHONPATH` is for another Python."""
+    require()
+    return [str(folder() / "bin" / "python"), "-I", "-W", "ignore", str(script), *arguments]
+
+
+def variables(threads: int) -> dict[str, str]:
+    """It calls nobody, and keeps to the CPU: its torch is too old for current GPUs."""
+    return {
+        **os.environ,
+        "CUDA_VISIBLE_DEVICES": "",
+        "OMP_NUM_THREADS": str(threads),
+        "MKL_NUM_THREADS": str(threads),
+        "OPENBLAS_NUM_THREADS": str(threads),
+        "TOKENIZERS_PARALLELISM": "false",
+        "TRANSFORMERS_OFFLINE": "1",
+        "WANDB_MODE": "disabled",
+        "WANDB_ERROR_REPORTING": "false",
+    }
