@@ -25,6 +25,7 @@ from thenwhat.config import Config, one_of
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.models import TRAINED
+from thenwhat.srl import find_archive
 from training.config import TrainConfig
 
 _PARSERS: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads}
@@ -76,12 +77,22 @@ def resolve(
         section, _, name = key.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[name] = value
     try:
-        return RunConfig.model_validate(nested)
+        return _with_archive_found(RunConfig.model_validate(nested))
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))
         why = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         raise InputError(f"{key} cannot be {first['input']!r}: {why}.") from None
+
+
+def _with_archive_found(config: RunConfig) -> RunConfig:
+    """Its whole path is recorded, so that a later command finds it from any folder."""
+    try:
+        archive = find_archive(config.extract.labeller, config.extract.archive)
+    except InputError as error:
+        raise InputError(f"{error} See extract.labeller and extract.archive.") from None
+    extract = config.extract.model_copy(update={"archive": archive and str(archive)})
+    return config.model_copy(update={"extract": extract})
 
 
 def _setting(setting: str) -> tuple[str, str | None]:

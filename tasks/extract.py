@@ -4,32 +4,31 @@ from contextlib import closing
 from functools import partial
 
 from storage.artifacts import Recipe
-from storage.identity import folder_digest
 from storage.records import Manifest, Output
-from tasks import shards
+from tasks import labelling, shards
 from tasks.config import ExtractConfig
+from tasks.labelling import ArchiveFiles, StoredLabeller
 from tasks.run import Run
 from tasks.shard_work import extract_shard, try_passage
 from tasks.shards import ShardJob
 from tasks.stage import stage
 from tasks.workers import Crash, run_all
 from thenwhat.errors import ThenwhatError
-from thenwhat.srl import BACKENDS
 
-_VERSION = 1
+_VERSION = 2
 
 
-def labeller_revision(config: ExtractConfig) -> dict[str, object]:
+def labeller_revision(config: ExtractConfig, archive: ArchiveFiles) -> dict[str, object]:
     """What decides a text's events: the weights, and the code that reads their tags."""
-    return {"labeller": folder_digest(BACKENDS[config.labeller].folder), "extraction": _VERSION}
+    return labelling.digests(config, archive) | {"extraction": _VERSION}
 
 
 @stage
 def extract(run: Run, documents: Manifest, config: ExtractConfig) -> Manifest:
-    revision = labeller_revision(config)
+    archive = labelling.archive_files(config)
+    revision = labeller_revision(config, archive)
     recipe = Recipe("extract", _VERSION, config.identity(), {"documents": documents}, revision)
-    pool, work = run.pool(recipe, revision), partial(extract_shard, labeller=config.labeller)
-    passages = documents.rows("documents")
+    pool, passages = run.pool(recipe, revision), documents.rows("documents")
     reasons: dict[str, str] = {}
 
     def limit(set_aside: int) -> None:
@@ -39,10 +38,10 @@ def extract(run: Run, documents: Manifest, config: ExtractConfig) -> Manifest:
                 f"extract.max_set_aside, {config.max_set_aside:g}."
             )
 
-    def without_killers(job: ShardJob) -> ShardJob:
+    def without_killers(labeller: StoredLabeller, job: ShardJob) -> ShardJob:
         """Try each passage of the shard alone."""
         ids = run.store.read_table(job.shard)["doc_id"].to_pylist()
-        tries = [partial(try_passage, run.store, job.shard, one, config.labeller) for one in ids]
+        tries = [partial(try_passage, run.store, job.shard, one, labeller) for one in ids]
         with closing(run_all(run.cluster, tries)) as answers:
             for number, answer in answers:
                 if isinstance(answer, Crash):
@@ -50,11 +49,13 @@ def extract(run: Run, documents: Manifest, config: ExtractConfig) -> Manifest:
                     run.display.note(f"Passage {ids[number]} is set aside: {answer.reason}.")
                     limit(len(reasons))
         own = {one: reasons[one] for one in ids if one in reasons}
-        return job._replace(work=partial(work, set_aside=own))
+        return job._replace(work=partial(extract_shard, labeller=labeller, set_aside=own))
 
     def build() -> Output:
+        labeller = labelling.share(run.store, config, archive)
+        work = partial(extract_shard, labeller=labeller)
         jobs = [ShardJob(pool, shard, work) for shard in documents.files["documents"]]
-        output = shards.on_ray(run, "extract", jobs, rescue=without_killers)
+        output = shards.on_ray(run, "extract", jobs, rescue=partial(without_killers, labeller))
         limit(output.rows("set_aside"))
         return output
 

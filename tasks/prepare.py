@@ -1,7 +1,7 @@
 """Prepare: benchmark files to examples, and to the list of stories that training must not see."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,13 +10,14 @@ from storage.artifacts import Recipe
 from storage.identity import file_digest
 from storage.records import Manifest, Output
 from storage.store import Store
+from tasks import labelling
 from tasks.config import ExtractConfig
 from tasks.examples import EVALUATION_EXAMPLES_PER_FILE, examples_of
 from tasks.extract import labeller_revision
 from tasks.run import Run
 from tasks.stage import stage
 from thenwhat.benchmarks import BENCHMARKS
-from thenwhat.srl import load_labeller
+from thenwhat.srl.frames import Labeller
 
 _VERSION = 1
 
@@ -27,15 +28,22 @@ def prepare(run: Run, folders: Mapping[str, Path], config: ExtractConfig) -> Man
         name: [[path.name, file_digest(path)] for path in BENCHMARKS[name].files(folder)]
         for name, folder in folders.items()
     }
-    revisions = {"benchmarks": files, **labeller_revision(config)}
+    # With no benchmark nothing is labelled, so the archive may well be gone by now.
+    archive = labelling.archive_files(config) if folders else {}
+    revisions = {"benchmarks": files, **labeller_revision(config, archive)}
     recipe = Recipe("prepare", _VERSION, config.identity(), revisions=revisions)
-    parts = (_prepare(run.store, name, folder, config) for name, folder in folders.items())
-    return run.materialise(recipe, lambda: Output.merge(parts))
+
+    def parts() -> Iterator[Output]:
+        stored = labelling.share(run.store, config, archive)
+        for name, folder in folders.items():
+            yield _prepare(run.store, name, folder, stored.load(run.store))
+
+    return run.materialise(recipe, lambda: Output.merge(parts()))
 
 
-def _prepare(store: Store, name: str, folder: Path, config: ExtractConfig) -> Output:
+def _prepare(store: Store, name: str, folder: Path, labeller: Labeller) -> Output:
     drops: Counter[str] = Counter()
-    stories = BENCHMARKS[name].read(folder, load_labeller(config.labeller), drops)
+    stories = BENCHMARKS[name].read(folder, labeller, drops)
     texts = ({"benchmark": name, "doc_id": story.id, "text": story.text} for story in stories)
     examples = (
         example

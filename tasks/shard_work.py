@@ -11,21 +11,22 @@ from storage.folders import local_folder
 from storage.records import File, Output
 from storage.store import Store
 from tasks.config import EvaluateConfig
+from tasks.labelling import StoredLabeller
 from thenwhat import models
 from thenwhat.event import Event
 from thenwhat.metrics import pairwise_accuracy
 from thenwhat.models.protocols import Orderer
-from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
+from thenwhat.srl.frames import Labeller
 
 
 def extract_shard(
-    store: Store, shard: File, labeller: str, set_aside: Mapping[str, str] | None = None
+    store: Store, shard: File, labeller: StoredLabeller, set_aside: Mapping[str, str] | None = None
 ) -> Output:
     """`set_aside` gives the reason for each passage that is to be left out."""
     reasons = set_aside or {}
     documents = [row for row in store.read_rows([shard]) if row["doc_id"] not in reasons]
-    extracted = _events_of(documents, labeller)
+    extracted = _events_of(documents, labeller.load(store))
     rows = [
         {"doc_id": document["doc_id"], "source_id": document["source_id"], "event": at, **asdict(e)}
         for document, events in zip(documents, extracted, strict=True)
@@ -46,16 +47,17 @@ def extract_shard(
     return output
 
 
-def try_passage(store: Store, shard: File, doc_id: str, labeller: str) -> None:
-    _events_of([row for row in store.read_rows([shard]) if row["doc_id"] == doc_id], labeller)
+def try_passage(store: Store, shard: File, doc_id: str, labeller: StoredLabeller) -> None:
+    passage = [row for row in store.read_rows([shard]) if row["doc_id"] == doc_id]
+    _events_of(passage, labeller.load(store))
 
 
-def _events_of(documents: Sequence[dict[str, Any]], labeller: str) -> list[list[Event]]:
+def _events_of(documents: Sequence[dict[str, Any]], labeller: Labeller) -> list[list[Event]]:
     texts = [
         (document["text"], [(one["start"], one["end"]) for one in document["sentences"]])
         for document in documents
     ]
-    return extract_events(load_labeller(labeller), texts)
+    return extract_events(labeller, texts)
 
 
 def order_shard(

@@ -11,11 +11,17 @@ from thenwhat.srl.extraction import extract_events
 from thenwhat.text import split_sentences
 
 
-def events(text: str) -> list[Event]:
-    """The events of an English text, in the order in which it mentions them."""
+def events(
+    text: str, *, labeller: str = "tagger", archive: str | os.PathLike[str] | None = None
+) -> list[Event]:
+    """The events of an English text, in the order in which it mentions them.
+
+    The labellers `srl-bert` and `allennlp` take the path of one of AllenNLP's archives.
+    """
     if not isinstance(text, str):
         raise InputError(f"events() takes one string, not {type(text).__name__}.")
-    return extract_events(srl.load_labeller(), [(text, split_sentences(text))])[0]
+    loaded = srl.load_labeller(labeller, None if archive is None else os.fspath(archive))
+    return extract_events(loaded, [(text, split_sentences(text))])[0]
 
 
 def load(path: str | os.PathLike[str] | None = None, *, decoding: str = "pairs") -> Orderer:

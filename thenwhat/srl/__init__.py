@@ -1,16 +1,22 @@
 """Semantic role labelling: the back ends, by the name that `extract.labeller` takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from thenwhat.srl.frames import Labeller
+from thenwhat.errors import InputError
+from thenwhat.srl.allennlp import environment
+from thenwhat.srl.frames import Labeller, Words
+
+_BUNDLED = Path(__file__).parent / "bundled"
 
 
 class Backend(NamedTuple):
-    load: Callable[[Path], Labeller]
-    folder: Path
+    load: Callable[[Path], Labeller]  # from the archive if it takes one, or else from `folder`
+    folder: Path = _BUNDLED
+    takes_archive: bool = False
+    require: Callable[[], None] = lambda: None  # raises if this machine cannot run it
 
 
 def _load_tagger(folder: Path) -> Labeller:
@@ -19,10 +25,58 @@ def _load_tagger(folder: Path) -> Labeller:
     return Tagger(folder)
 
 
-BACKENDS = {"tagger": Backend(_load_tagger, Path(__file__).parent / "bundled")}
+def _load_srl_bert(path: Path) -> Labeller:
+    from thenwhat.srl.allennlp.archive import read_archive
+    from thenwhat.srl.allennlp.direct import SrlBert
+    from thenwhat.srl.allennlp.labeller import ArchiveLabeller
+    from thenwhat.srl.tagger import Tagger
+
+    def verbs(sentences: Sequence[Words]) -> list[list[int]]:
+        return [[frame.verb for frame in frames] for frames in tagger.frames(sentences)]
+
+    archive, tagger = read_archive(path), Tagger(_BUNDLED)
+    return ArchiveLabeller(archive, verbs, SrlBert(archive).tags)
+
+
+def _load_allennlp(path: Path) -> Labeller:
+    from thenwhat.srl.allennlp.archive import read_archive
+    from thenwhat.srl.allennlp.labeller import ArchiveLabeller
+    from thenwhat.srl.allennlp.process import RealAllenNLP
+
+    archive = read_archive(path)
+    real = RealAllenNLP(archive)
+    return ArchiveLabeller(archive, real.verbs, real.tags)
+
+
+BACKENDS = {
+    "tagger": Backend(_load_tagger),
+    "srl-bert": Backend(_load_srl_bert, takes_archive=True),
+    "allennlp": Backend(_load_allennlp, takes_archive=True, require=environment.require),
+}
+
+
+def find_archive(labeller: str, archive: str | None) -> Path | None:
+    """The whole path of the archive, which a labeller is given if and only if it takes one."""
+    if labeller not in BACKENDS:
+        raise InputError(f"There is no labeller {labeller}: choose from {', '.join(BACKENDS)}.")
+    if not archive:
+        if BACKENDS[labeller].takes_archive:
+            raise InputError(f"The labeller {labeller} needs an archive: name AllenNLP's tar.gz.")
+        return None
+    if not BACKENDS[labeller].takes_archive:
+        takers = " or ".join(name for name, one in BACKENDS.items() if one.takes_archive)
+        raise InputError(f"The labeller {labeller} takes no archive: choose {takers}.")
+    if "://" in archive:
+        raise InputError(f"The archive must be on this machine: download {archive} first.")
+    return Path(archive).expanduser().absolute()
+
+
+def load_labeller(name: str = "tagger", archive: str | None = None) -> Labeller:
+    """Loads once a process."""
+    return _load(name, find_archive(name, archive) or BACKENDS[name].folder)
 
 
 @cache
-def load_labeller(name: str = "tagger") -> Labeller:
-    """Loads once a process."""
-    return BACKENDS[name].load(BACKENDS[name].folder)
+def _load(name: str, source: Path) -> Labeller:
+    BACKENDS[name].require()
+    return BACKENDS[name].load(source)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 import sys
 from pathlib import Path
 
@@ -23,8 +24,8 @@ def require() -> None:
     if not is_built():
         build = shlex.join(["sh", str(_BUILD), str(folder())])
         raise InputError(
-            f"There is no AllenNLP environment in {folder()}: build it with `make allennlp` or "
-            f"`{build}`, or use the labeller srl-bert, which needs none."
+            f"There is no AllenNLP environment in {folder()} on {socket.gethostname()}: build it "
+            f"with `make allennlp` or `{build}`, or use the labeller srl-bert, which needs none."
         )
 
 

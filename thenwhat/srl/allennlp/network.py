@@ -1,0 +1,68 @@
+"""The layers of `srl_bert`, and an archive's weights checked against them."""
+
+import io
+import warnings
+
+import torch
+from torch import nn
+from transformers import BertConfig, BertModel
+
+from thenwhat.errors import InputError
+from thenwhat.srl.allennlp.archive import Archive, refusing
+
+# A constant, which only some releases of transformers saved.
+POSITIONS = "bert_model.embeddings.position_ids"
+
+
+class Network(nn.Module):
+    """Its layers have the names that AllenNLP gives them."""
+
+    def __init__(self, archive: Archive) -> None:
+        super().__init__()
+        self.bert_model = BertModel(BertConfig.from_dict(archive.shape.model_dump()))
+        self.tag_projection_layer = nn.Linear(archive.shape.hidden_size, len(archive.labels))
+
+    def forward(self, ids: torch.Tensor, is_verb: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """Each piece's probability of each label."""
+        encoded = self.bert_model(input_ids=ids, token_type_ids=is_verb, attention_mask=mask)
+        return self.tag_projection_layer(encoded.last_hidden_state).softmax(dim=-1)
+
+
+def checked_weights(archive: Archive) -> dict[str, torch.Tensor]:
+    with refusing(archive.path):
+        weights = _unpickle(archive.weights)
+        weights.pop(POSITIONS, None)
+        if archive.shape.hidden_size % archive.shape.num_attention_heads:
+            raise InputError("its BERT's hidden_size is no multiple of its num_attention_heads")
+        with torch.device("meta"):
+            wanted = Network(archive).state_dict()
+        for name in sorted(wanted.keys() | weights.keys()):
+            _check(name, weights.get(name), wanted.get(name))
+    return {name: tensor.float() for name, tensor in weights.items()}
+
+
+def _unpickle(content: bytes) -> dict[str, torch.Tensor]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            weights = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+    except MemoryError:
+        raise
+    except Exception:  # of any kind, since the bytes may be anything
+        weights = None
+    if not isinstance(weights, dict) or not all(map(torch.is_tensor, weights.values())):
+        raise InputError("its weights.th is damaged, or holds something other than tensors")
+    return {str(name): tensor for name, tensor in weights.items()}
+
+
+def _check(name: str, given: torch.Tensor | None, wanted: torch.Tensor | None) -> None:
+    if given is None:
+        raise InputError(f"its weights lack {name}")
+    if wanted is None:
+        raise InputError(f"its weights have {name}, for which its config has no place")
+    if given.shape != wanted.shape:
+        raise InputError(
+            f"its {name} has the shape {list(given.shape)}, "
+            f"where its config and labels call for {list(wanted.shape)}"
+        )
+    if not given.isfinite().all():
+        raise InputError(f"its {name} holds numbers that are not finite")
