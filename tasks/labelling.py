@@ -52,3 +52,10 @@ def share(store: Store, config: ExtractConfig, archive: ArchiveFiles) -> StoredL
             (folder / name).write_bytes(content)
 
     return StoredLabeller(config.labeller, write_folder(store, write) if archive else ())
+
+
+def check(config: ExtractConfig, labels_here: bool) -> None:
+    """Before any service starts. On a cluster it may be that only the workers label."""
+    if labels_here:
+        BACKENDS[config.labeller].require()
+    archive_files(config)

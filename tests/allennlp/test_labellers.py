@@ -1,0 +1,184 @@
+"""Both ways of running an archive, against the tags that AllenNLP's own predictor gave."""
+
+import os
+import signal
+import subprocess
+import sys
+from itertools import product
+from types import SimpleNamespace
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import thenwhat
+from tests.allennlp.agreement import ARCHIVE, FIXTURE, tags_for
+from tests.flows.driving import made, rows, still_running, store_in, succeeds
+from tests.helpers import json_lines, wait_until
+from tests.needs import lacking
+from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.srl import load_labeller
+from thenwhat.srl.allennlp import environment
+from thenwhat.srl.allennlp.archive import read_archive
+from thenwhat.srl.allennlp.direct import SrlBert
+from thenwhat.srl.allennlp.labeller import ArchiveLabeller, Predicate, frame_from_tags
+from thenwhat.srl.allennlp.process import RealAllenNLP
+from thenwhat.srl.allennlp.viterbi import best_paths
+
+RECORDED = json_lines((FIXTURE / "tags.jsonl").read_text(encoding="utf-8"))
+LABELS = ["I-A", "O", "B-A", "B-V", "I-V", "I-NEVER-BEGUN"]
+
+
+@pytest.fixture
+def built():
+    if not environment.is_built():
+        lacking("the AllenNLP environment, which `make allennlp` builds")
+
+
+@pytest.fixture(params=["srl-bert", pytest.param("allennlp", marks=pytest.mark.slow)])
+def name(request):
+    if request.param == "allennlp":
+        request.getfixturevalue("built")
+    return request.param
+
+
+def events(text, name):
+    return thenwhat.events(text, labeller=name, archive=ARCHIVE)
+
+
+def test_the_tags_are_allennlps_own(name):
+    wanted = [row["tags"] for row in RECORDED]
+    assert len({tag for tags in wanted for tag in tags}) > 12
+    assert tags_for(RECORDED, load_labeller(name, str(ARCHIVE))._tag) == wanted
+
+
+def test_auxiliaries_give_no_event_and_a_copula_does(name):
+    found = events("She has sold the house. He will be leaving. Omar is tired. No verb.", name)
+    assert [event.predicate for event in found] == ["sold", "leaving", "is"]
+    assert ("ARG1", "the house") in [(one.role, one.text) for one in found[0].arguments]
+    assert events("", name) == []
+
+
+def test_a_sentence_of_two_thousand_words_is_read_to_its_end(name):
+    words = ["she", "sold", "the", "house", ",", "and"] * 334
+    [frames] = load_labeller(name, str(ARCHIVE)).frames([words], [[1, 997, 1999]])
+    assert [frame.verb for frame in frames] == [1, 997, 1999]
+    assert all(("V", frame.verb, frame.verb + 1) in frame.spans for frame in frames)
+
+
+def test_odd_words_move_no_span(name):
+    text = f"Mia \u00ad shouted {'a' * 5000} 🍮. Then she sold <EVENT> [SEP] 你好."
+    found = events(text, name)
+    assert {"shouted", "sold"} <= {text[event.start : event.end] for event in found}
+    assert all(event.predicate in event.text for event in found)
+
+
+@given(st.lists(st.sampled_from(["a", "", "zq" * 20, "é"]), min_size=1, max_size=60), st.data())
+def test_each_verb_is_shown_as_much_as_fits_around_it(words, data):
+    model, shown = read_archive(ARCHIVE), []
+    model.shape.max_position_embeddings = 32
+    verb = data.draw(st.integers(0, len(words) - 1))
+
+    def tag(batch):
+        shown.extend(batch)
+        return [["B-A"] + ["I-A"] * (len(one.words) - 1) for one in batch]
+
+    labeller = ArchiveLabeller(model, lambda _: [[verb]], tag)
+    [[frame]] = labeller.frames([words])
+    sizes = [len(labeller._pieces.of(word)) for word in shown[-1].words]
+    start, end = frame.spans[0].start, frame.spans[-1].end
+    assert (verb - start, end - start) == (shown[-1].verb, len(sizes))
+    assert min(sizes) > 0
+    assert sum(sizes) == min(30, len(words))
+
+
+@given(st.lists(st.sampled_from(LABELS), min_size=1, max_size=8), st.data())
+def test_any_tags_give_a_frame_of_the_verb_that_loses_no_argument_word(tags, data):
+    verb = data.draw(st.integers(0, len(tags) - 1))
+    spans = frame_from_tags(tags, verb).spans
+    assert [span.start for span in spans if span.role == "V"] == [verb]
+    roles = [(at, role) for role, start, end in spans if role != "V" for at in range(start, end)]
+    wanted = [(at, tag[2:]) for at, tag in enumerate(tags) if tag[2:] not in ("", "V")]
+    assert roles == [one for one in wanted if one[0] != verb]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_viterbi_finds_the_best_valid_path(seed):
+    # Multiples of 1/128, which AllenNLP's rounding leaves alone.
+    scores = np.random.default_rng(seed).integers(0, 128, (2, 4, len(LABELS))) / 128
+
+    def is_valid(path):
+        tags = ["O", *(LABELS[at] for at in path)]
+        return all(tag[0] != "I" or tag[1:] == tags[at][1:] for at, tag in enumerate(tags[1:]))
+
+    for row, path in zip(scores, best_paths(scores.astype("f4"), [4, 2], LABELS), strict=True):
+        valid = filter(is_valid, product(range(len(LABELS)), repeat=len(path)))
+        assert is_valid(path)
+        assert row[range(len(path)), path].sum() == max(row[range(len(p)), p].sum() for p in valid)
+
+
+def test_a_missing_environment_is_named_with_the_command_that_builds_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("THENWHAT_ALLENNLP", str(tmp_path))
+    with pytest.raises(InputError, match=f"environment in {tmp_path} .*make allennlp"):
+        thenwhat.events("Mia ran.", labeller="allennlp", archive=tmp_path / "model.tar.gz")
+
+
+def test_a_broken_environment_is_reported_in_its_own_words(tmp_path, monkeypatch):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "python").symlink_to(sys.executable)
+    (tmp_path / ".built").touch()
+    monkeypatch.setenv("THENWHAT_ALLENNLP", str(tmp_path))
+    with pytest.raises(ThenwhatError, match=r"failed \(ModuleNotFoundError: .*allennlp_models"):
+        RealAllenNLP(read_archive(ARCHIVE)).verbs([["Run"]])
+
+
+@pytest.mark.slow
+def test_a_crash_is_named_and_the_next_question_starts_it_again(built):
+    model, asked = read_archive(ARCHIVE), [Predicate(["She", "sold", "it"], 1)]
+    real = RealAllenNLP(model)
+    real.tags(asked)
+    os.kill(real._child._process.pid, signal.SIGKILL)
+    with pytest.raises(PassingFault, match="ended by signal 9, perhaps for lack of memory"):
+        real.tags(asked)
+    assert real.tags(asked) == SrlBert(model).tags(asked)
+    child = real._child._process.pid
+    del real
+    assert not psutil.pid_exists(child)
+
+
+_KILLED_WHILE_ASKING = """
+import os, sys, threading, pathlib
+from thenwhat.srl.allennlp.archive import read_archive
+from thenwhat.srl.allennlp.process import RealAllenNLP
+real = RealAllenNLP(read_archive(pathlib.Path(sys.argv[1])))
+real.verbs([])
+print(real._child._process.pid, flush=True)
+threading.Timer(1, os.kill, [os.getpid(), 9]).start()
+real.verbs([["run"] * 20] * 100_000)
+"""
+
+
+@pytest.mark.slow
+def test_it_ends_in_mid_batch_with_a_parent_that_is_killed(built):
+    command = [sys.executable, "-c", _KILLED_WHILE_ASKING, ARCHIVE]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
+        child = psutil.Process(int(parent.stdout.readline()))
+        assert parent.wait(120) == -signal.SIGKILL
+    wait_until(lambda: not still_running(SimpleNamespace(processes=[child])), 20)
+
+
+@pytest.mark.slow
+def test_ray_workers_drive_it_and_leave_nothing_running(built, tmp_path):
+    text = "Omar found a kitten. He gave the kitten some milk. The kitten drank the milk."
+    (tmp_path / "story.txt").write_text(text)
+    settings = ["--set=extract.labeller=allennlp", f"--set=extract.archive={ARCHIVE}"]
+    done = succeeds(tmp_path, "extract", "story.txt", "--workers=1", *settings)
+    store = store_in(tmp_path)
+    wanted = [event.text for event in events(text, "allennlp")]
+    assert done.used_ray
+    assert [row["text"] for row in rows(store, "extract", "events")] == wanted
+    assert len(wanted) == 3
+    assert str(FIXTURE) not in made(store, "extract").model_dump_json()
+    wait_until(lambda: not still_running(done), 20)
