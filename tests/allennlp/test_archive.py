@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import tarfile
+from functools import cache
 
 import pytest
 import torch
@@ -33,6 +34,11 @@ def unpacked(tmp_path):
 def digest(path):
     config = ExtractConfig(labeller="srl-bert", archive=str(path))
     return labelling.digests(config, labelling.archive_files(config))["archive"]
+
+
+@cache
+def original():
+    return digest(ARCHIVE)
 
 
 def configured(section, **changes):
@@ -73,14 +79,14 @@ SAME = {
 @pytest.mark.parametrize("edit", SAME.values(), ids=SAME)
 def test_the_digest_is_of_the_model_and_not_of_its_packing(unpacked, edit):
     edit(unpacked)
-    assert digest(unpacked) == digest(ARCHIVE)
+    assert digest(unpacked) == original()
 
 
 @pytest.mark.parametrize("inside", [".", "my model"])
 def test_an_archive_may_be_packed_again(unpacked, inside):
     with tarfile.open(again := unpacked.with_name("again.tgz"), "w:gz") as tar:
         tar.add(unpacked, inside)
-    assert digest(again) == digest(ARCHIVE)
+    assert digest(again) == original()
 
 
 OTHER = {
@@ -94,7 +100,7 @@ OTHER = {
 @pytest.mark.parametrize("edit", OTHER.values(), ids=OTHER)
 def test_whatever_decides_the_tags_changes_the_digest(unpacked, edit):
     edit(unpacked)
-    assert digest(unpacked) != digest(ARCHIVE)
+    assert digest(unpacked) != original()
 
 
 def test_a_bert_that_is_named_comes_from_the_hub(unpacked, monkeypatch):
@@ -102,7 +108,7 @@ def test_a_bert_that_is_named_comes_from_the_hub(unpacked, monkeypatch):
     configured("dataset_reader", bert_model_name="bert-base-uncased")(unpacked)
     hub = {"bert-base-uncased": FIXTURE / BERT}
     monkeypatch.setattr(archive, "hf_hub_download", lambda bert, name, **_: hub[bert] / name)
-    assert digest(unpacked) == digest(ARCHIVE)
+    assert digest(unpacked) == original()
 
 
 MISFITS = {

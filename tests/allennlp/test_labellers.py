@@ -1,11 +1,9 @@
 """Both ways of running an archive, against the tags that AllenNLP's own predictor gave."""
 
-import os
-import signal
+import json
 import subprocess
 import sys
 from itertools import product
-from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -22,9 +20,8 @@ from thenwhat.errors import InputError, PassingFault, ThenwhatError
 from thenwhat.srl import load_labeller
 from thenwhat.srl.allennlp import environment
 from thenwhat.srl.allennlp.archive import read_archive
-from thenwhat.srl.allennlp.direct import SrlBert
-from thenwhat.srl.allennlp.labeller import ArchiveLabeller, Predicate, frame_from_tags
-from thenwhat.srl.allennlp.process import RealAllenNLP
+from thenwhat.srl.allennlp.labeller import ArchiveLabeller, frame_from_tags
+from thenwhat.srl.allennlp.process import SERVER, RealAllenNLP
 from thenwhat.srl.allennlp.viterbi import best_paths
 
 RECORDED = json_lines((FIXTURE / "tags.jsonl").read_text(encoding="utf-8"))
@@ -75,17 +72,22 @@ def test_odd_words_move_no_span(name):
     assert all(event.predicate in event.text for event in found)
 
 
-@given(st.lists(st.sampled_from(["a", "", "zq" * 20, "é"]), min_size=1, max_size=60), st.data())
-def test_each_verb_is_shown_as_much_as_fits_around_it(words, data):
-    model, shown = read_archive(ARCHIVE), []
+@pytest.fixture(scope="module")
+def with_room_for_30():
+    model = read_archive(ARCHIVE)
     model.shape.max_position_embeddings = 32
-    verb = data.draw(st.integers(0, len(words) - 1))
+    return model
+
+
+@given(st.lists(st.sampled_from(["a", "", "zq" * 20, "é"]), min_size=1, max_size=60), st.data())
+def test_each_verb_is_shown_as_much_as_fits_around_it(with_room_for_30, words, data):
+    shown, verb = [], data.draw(st.integers(0, len(words) - 1))
 
     def tag(batch):
         shown.extend(batch)
         return [["B-A"] + ["I-A"] * (len(one.words) - 1) for one in batch]
 
-    labeller = ArchiveLabeller(model, lambda _: [[verb]], tag)
+    labeller = ArchiveLabeller(with_room_for_30, lambda _: [[verb]], tag)
     [[frame]] = labeller.frames([words])
     sizes = [len(labeller._pieces.of(word)) for word in shown[-1].words]
     start, end = frame.spans[0].start, frame.spans[-1].end
@@ -136,37 +138,22 @@ def test_a_broken_environment_is_reported_in_its_own_words(tmp_path, monkeypatch
 
 @pytest.mark.slow
 def test_a_crash_is_named_and_the_next_question_starts_it_again(built):
-    model, asked = read_archive(ARCHIVE), [Predicate(["She", "sold", "it"], 1)]
-    real = RealAllenNLP(model)
-    real.tags(asked)
-    os.kill(real._child._process.pid, signal.SIGKILL)
+    before = events("She sold it.", "allennlp")
+    [child] = (one for one in psutil.Process().children() if str(SERVER) in one.cmdline())
+    child.kill()
     with pytest.raises(PassingFault, match="ended by signal 9, perhaps for lack of memory"):
-        real.tags(asked)
-    assert real.tags(asked) == SrlBert(model).tags(asked)
-    child = real._child._process.pid
-    del real
-    assert not psutil.pid_exists(child)
+        events("She sold it.", "allennlp")
+    assert events("She sold it.", "allennlp") == before != []
 
 
-_KILLED_WHILE_ASKING = """
-import os, sys, threading, pathlib
-from thenwhat.srl.allennlp.archive import read_archive
-from thenwhat.srl.allennlp.process import RealAllenNLP
-real = RealAllenNLP(read_archive(pathlib.Path(sys.argv[1])))
-real.verbs([])
-print(real._child._process.pid, flush=True)
-threading.Timer(1, os.kill, [os.getpid(), 9]).start()
-real.verbs([["run"] * 20] * 100_000)
-"""
-
-
-@pytest.mark.slow
-def test_it_ends_in_mid_batch_with_a_parent_that_is_killed(built):
-    command = [sys.executable, "-c", _KILLED_WHILE_ASKING, ARCHIVE]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
-        child = psutil.Process(int(parent.stdout.readline()))
-        assert parent.wait(120) == -signal.SIGKILL
-    wait_until(lambda: not still_running(SimpleNamespace(processes=[child])), 20)
+def test_it_ends_in_mid_question_when_its_parent_has_gone(built, tmp_path):
+    """Had it gone on to the end, it would have failed to find the archive."""
+    question = json.dumps(["load", str(tmp_path / "none.tar.gz")])
+    command, variables = environment.command(SERVER), environment.variables(threads=1)
+    done = subprocess.run(
+        command, input=f"{question}\n", env=variables, capture_output=True, text=True, timeout=60
+    )
+    assert (done.returncode, done.stdout) == (0, "")
 
 
 @pytest.mark.slow

@@ -34,8 +34,9 @@ def _load_srl_bert(path: Path) -> Labeller:
     def verbs(sentences: Sequence[Words]) -> list[list[int]]:
         return [[frame.verb for frame in frames] for frames in tagger.frames(sentences)]
 
-    archive, tagger = read_archive(path), Tagger(_BUNDLED)
-    return ArchiveLabeller(archive, verbs, SrlBert(archive).tags)
+    archive = read_archive(path)
+    model, tagger = SrlBert(archive), Tagger(_BUNDLED)
+    return ArchiveLabeller(archive, verbs, model.tags)
 
 
 def _load_allennlp(path: Path) -> Labeller:

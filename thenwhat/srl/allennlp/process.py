@@ -20,7 +20,7 @@ from thenwhat.srl.allennlp.labeller import Predicate
 from thenwhat.srl.allennlp.network import POSITIONS, checked_weights
 from thenwhat.srl.frames import Words
 
-_SERVER = Path(__file__).with_name("server.py")
+SERVER = Path(__file__).with_name("server.py")
 
 
 class RealAllenNLP:
@@ -51,7 +51,7 @@ class RealAllenNLP:
 
 class _Child:
     def __init__(self) -> None:
-        command = environment.command(_SERVER)
+        command = environment.command(SERVER)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the child)
         self._process = subprocess.Popen(
             command,

@@ -14,7 +14,7 @@ def best_paths(
 ) -> list[list[int]]:
     """The valid BIO paths through `[row, piece, label]` with the greatest sums, not products."""
     inside = np.flatnonzero([label.startswith("I-") for label in labels])
-    begin = [_begin(labels, at) for at in inside]
+    begin = [_begin(labels, at) for at in inside.tolist()]
     # Of two equal scores, the earlier label's wins.
     earlier, later = np.minimum(begin, inside), np.maximum(begin, inside)
 
