@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flows.planning import Request
+from tasks import labelling
 from tasks.config import IngestConfig
 from tasks.document_shards import CorpusFile
 from tasks.sources import Listing, Source, list_corpus
@@ -32,6 +33,8 @@ def check(request: Request) -> Inputs:
         listing = list_corpus(request.corpus, request.store)
         _check_for_a_passage(listing.sources, config.ingest)
     benchmarks = _benchmarks(request.data) if "prepare" in to_do else {}
+    if "extract" in to_do or benchmarks:
+        labelling.check(config.extract, labels_here=not request.ray or bool(benchmarks))
     base = locate(config.train.base, request.store) if to_do & {"sample", "train"} else None
     return Inputs(*listing, benchmarks, base)
 

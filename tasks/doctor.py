@@ -80,6 +80,7 @@ def _devices() -> str:
 
 
 def _same_labeller(name: str, digest: str) -> str:
+    BACKENDS[name].require()
     if folder_digest(BACKENDS[name].folder) != digest:
         raise ThenwhatError(f"Its {name} has other weights than the driver's.")
     return name

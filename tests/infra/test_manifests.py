@@ -14,7 +14,7 @@ from tests.needs import program
 @pytest.mark.parametrize(
     "command",
     [
-        ["shellcheck", "infra/slurm.sh", ".ci/run"],
+        ["shellcheck", "infra/slurm.sh", "infra/allennlp/build.sh", ".ci/run"],
         ["docker-compose", "--file", "infra/compose.yaml", "config", "--quiet"],
         ["dockerfile-utils", "lint", "infra/Dockerfile"],
     ],

@@ -1,13 +1,13 @@
 """Semantic role labelling: the back ends, by the name that `extract.labeller` takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from thenwhat.errors import InputError
 from thenwhat.srl.allennlp import environment
-from thenwhat.srl.frames import Labeller, Words
+from thenwhat.srl.frames import Labeller
 
 _BUNDLED = Path(__file__).parent / "bundled"
 
@@ -31,12 +31,9 @@ def _load_srl_bert(path: Path) -> Labeller:
     from thenwhat.srl.allennlp.labeller import ArchiveLabeller
     from thenwhat.srl.tagger import Tagger
 
-    def verbs(sentences: Sequence[Words]) -> list[list[int]]:
-        return [[frame.verb for frame in frames] for frames in tagger.frames(sentences)]
-
     archive = read_archive(path)
-    model, tagger = SrlBert(archive), Tagger(_BUNDLED)
-    return ArchiveLabeller(archive, verbs, model.tags)
+    model = SrlBert(archive)
+    return ArchiveLabeller(archive, Tagger(_BUNDLED).verbs, model.tags)
 
 
 def _load_allennlp(path: Path) -> Labeller:
