@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from thenwhat.corruption import corruptions
+from thenwhat.shuffles import distinct_shuffles
 
 # Small, because a file is what evaluation hands to a worker and resumes from.
 EVALUATION_EXAMPLES_PER_FILE = 50
@@ -18,7 +18,7 @@ def examples_of(
     seed: int = 0,
     shuffles: int = 2,
 ) -> Iterator[dict[str, Any]]:
-    inputs = corruptions(len(events), f"{seed}/{chain_id}", shuffles)
+    inputs = distinct_shuffles(len(events), f"{seed}/{chain_id}", shuffles)
     for number, shown in enumerate(inputs):
         yield {
             "example_id": f"{chain_id}/{number}",

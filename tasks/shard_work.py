@@ -1,7 +1,6 @@
 """What Ray workers do with one shard. This module must import without Prefect, to start fast."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ def extract_shard(
     documents = [row for row in store.read_rows([shard]) if row["doc_id"] not in reasons]
     extracted = _events_of(documents, labeller.load(store))
     rows = [
-        {"doc_id": document["doc_id"], "source_id": document["source_id"], "event": at, **asdict(e)}
+        {"doc_id": document["doc_id"], "source_id": document["source_id"], "event": at, **_row(e)}
         for document, events in zip(documents, extracted, strict=True)
         for at, e in enumerate(events)
     ]
@@ -45,6 +44,11 @@ def extract_shard(
         output.files["set_aside"] = store.write_rows(left_out, schemas.SET_ASIDE)
         output.drops["passage set aside"] = len(reasons)
     return output
+
+
+def _row(event: Event) -> dict[str, Any]:
+    """As `asdict` does, but without its deep copy, which is slow."""
+    return vars(event) | {"arguments": [vars(argument) for argument in event.arguments]}
 
 
 def try_passage(store: Store, shard: File, doc_id: str, labeller: StoredLabeller) -> None:

@@ -1,4 +1,4 @@
-"""The noise of `thenwhat.corruption`, for a whole table of chains at once."""
+"""The noise that a chain is rebuilt from, shuffling and deletion, for a whole table at once."""
 
 import itertools
 import math

@@ -47,15 +47,15 @@ def _before_a_file_appears(path):
 
 
 def _watch_passages(extraction):
-    split_words = extraction.split_words
+    words_of = extraction.words_of
 
     def watched(text, sentence):
         for _, fault in _planned("text"):
             if fault["text"] in text:
                 _do(fault)
-        return split_words(text, sentence)
+        return words_of(text, sentence)
 
-    extraction.split_words = watched
+    extraction.words_of = watched
 
 
 def _audit(event, arguments):

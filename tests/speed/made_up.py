@@ -44,5 +44,5 @@ def sample_examples(count):
     while len(rows) < count:
         start = chance.randrange(len(events) - 7)
         chain = events[start : start + chance.randint(2, 7)]
-        rows += examples_of(str(len(rows)), "sample", chain, deletion=0.15)
+        rows += examples_of(str(len(rows)), "sample", chain)
     return pa.Table.from_pylist(rows[:count], schemas.EXAMPLES)

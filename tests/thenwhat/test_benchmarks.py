@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from tests.helpers import write_caters
 from thenwhat.benchmarks import caters
 from thenwhat.benchmarks.brat import read_brat
-from thenwhat.corruption import corruptions
 from thenwhat.errors import InputError
 from thenwhat.metrics import bootstrap_mean, pairwise_accuracy
+from thenwhat.shuffles import distinct_shuffles
 from thenwhat.srl import load_labeller
 
 SENTENCES = [
@@ -81,18 +81,13 @@ def test_the_bootstrap_resamples_stories_not_rows():
     assert bootstrap_mean(values * 10, stories * 10) == pytest.approx(once)
 
 
-@given(st.integers(2, 9), st.text(), st.floats(0, 0.99))
-def test_corruptions_are_distinct_shuffles_and_never_empty(length, seed, deletion):
-    whole = corruptions(length, seed)
-    assert whole[0] != whole[1]
-    for shuffle, shown in zip(whole, corruptions(length, seed, deletion=deletion), strict=True):
-        assert sorted(shuffle) == list(range(length))
-        assert shown
-        assert shown == [position for position in shuffle if position in shown]
+@given(st.integers(2, 9), st.text())
+def test_shuffles_are_distinct_permutations(length, seed):
+    first, second = distinct_shuffles(length, seed)
+    assert first != second
+    assert sorted(first) == sorted(second) == list(range(length))
 
 
-def test_shuffles_are_uniform_and_deletion_keeps_its_rate():
-    orders = Counter(tuple(one) for seed in range(3000) for one in corruptions(3, str(seed)))
+def test_shuffles_are_uniform():
+    orders = Counter(tuple(one) for seed in range(3000) for one in distinct_shuffles(3, str(seed)))
     assert list(orders.values()) == pytest.approx([1000] * 6, rel=0.1)
-    kept = sum(len(one) for seed in range(1000) for one in corruptions(6, str(seed), 2, 0.15))
-    assert kept / 12_000 == pytest.approx(0.85, abs=0.01)

@@ -61,10 +61,3 @@ def spans_from_tags(tags: Sequence[str]) -> tuple[Span, ...]:
         for start, end in pairwise([*edges, len(tags)])
         if tags[start] != "O"
     )
-
-
-def tags_from_spans(spans: Sequence[Span], length: int) -> list[str]:
-    tags = ["O"] * length
-    for role, start, end in spans:
-        tags[start:end] = [f"B-{role}"] + [f"I-{role}"] * (end - start - 1)
-    return tags
