@@ -1,0 +1,119 @@
+"""Today's code opens whole what each release wrote. `freeze.py` makes the archives."""
+
+import json
+import multiprocessing
+import os
+import tarfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import thenwhat
+from flows import planning, preflight
+from flows.cli import app
+from flows.cli.terminal import terminal
+from storage import artifacts, names, runs
+from storage.store import Store
+from tasks.train import _recipe
+from tests.compatibility.freeze import EVENTS, FOLDER, QUESTIONS
+from tests.helpers import json_lines
+from training import saved
+from training.jobs import train_model
+
+_INDEXED = "temporalbart-indexed"
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
+def frozen(request, tmp_path, monkeypatch):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    for path in tmp_path.rglob("*"):
+        path.touch()
+    for record in tmp_path.rglob("*.json"):
+        record.write_text(record.read_text("utf-8").replace(f'"{FOLDER}/', f'"{tmp_path}/'), "utf-8")
+    monkeypatch.chdir(tmp_path)
+    return Store(planning.DEFAULT_STORE)
+
+
+def ask(*arguments):
+    terminal.write_to(None, None)
+    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def answer(name):
+    return json.loads(Path("answers.json").read_text())[name]
+
+
+def as_far_as(known, value):
+    """A newer release may add keys."""
+    if isinstance(known, dict):
+        return {key: as_far_as(known[key], value[key]) for key in known}
+    if isinstance(known, list):
+        return [as_far_as(*pair) for pair in zip(known, value, strict=True)]
+    return value
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_a_command_answers_as_the_release_did(frozen, name):
+    then, now = answer(name), json_lines(ask(*QUESTIONS[name], "--json"))
+    assert then
+    assert as_far_as(then, now) == then
+    assert ask(*QUESTIONS[name])
+
+
+def test_every_file_is_whole_even_after_gc(frozen):
+    ask("verify")
+    ask("gc", "--min-age=0")
+    ask("verify")
+    assert ask("report", "v1")
+
+
+@pytest.mark.parametrize("system", ["temporalbart", _INDEXED])
+def test_the_library_loads_a_model(frozen, system):
+    model = thenwhat.load(names.find_model(frozen, system))
+    assert [model.order(EVENTS).order] == [row["order"] for row in answer(f"order by {system}")]
+
+
+@pytest.mark.parametrize("stage", planning.STAGES)
+def test_a_stage_can_be_rerun_with_its_recorded_config(frozen, stage):
+    run = runs.find_run(frozen)
+    request = planning.again(run, stage, True, planning.Choices(frozen.root))
+    assert as_far_as(run.config, request.config.model_dump(mode="json")) == run.config
+    assert bool(preflight.check(request).sources) == (stage == "ingest")
+
+
+def as_the_only_rank(job):
+    import torch.distributed as dist
+
+    os.environ["DS_ACCELERATOR"] = "cpu"
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    job()
+
+
+@pytest.mark.slow
+def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
+    finished, killed = runs.newest_first(frozen)
+    assert f"rerun train --run {killed.id} --onward" in ask("status", "--run", killed.id)
+    request = planning.again(killed, "train", True, planning.Choices(frozen.root))
+    dataset = artifacts.load(frozen, killed.entries("sample")[0].result)
+    base, config = preflight.check(request).base_model(), request.config.train
+    recipe = _recipe(frozen, _INDEXED, dataset, base, None, config)
+    work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
+    before = saved.newest_whole(frozen, work).history
+
+    job = partial(train_model, _INDEXED, base.fetch, dataset.files["train"], config, frozen, work)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        process.submit(as_the_only_rank, job).result(300)
+    resumed = list(frozen.read_rows(saved.finished(frozen, work).files["history"]))
+    # A step that was taken again would have taken another time.
+    assert (len(before), len(resumed)) == (2, 6)
+    assert resumed[:2] == [step._asdict() for step in before]
+    # The release took these steps without a break; the fourth shows that Adam's state came back.
+    unbroken = artifacts.load(frozen, finished.entries("train")[-1].result).files["history"]
+    losses = [step["loss"] for step in frozen.read_rows(unbroken)]
+    assert [step["loss"] for step in resumed[:4]] == pytest.approx(losses, abs=1e-4)
