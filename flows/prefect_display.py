@@ -1,5 +1,6 @@
 """A run's progress and notes in the Prefect UI, as well as wherever they already go."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from uuid import UUID
 from prefect import get_run_logger
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
+from flows.estimate import Estimate
 from storage.pulse import tolerating_faults
 from storage.records import Manifest
 from storage.runs import StageRecord
@@ -23,18 +25,19 @@ class _PrefectDisplay(Display):
 
     @contextmanager
     def progress(self, label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-        bar: UUID | None = None
-        shown_at = -float("inf")
+        card: UUID | None = None
+        title = re.sub("[^a-z0-9]+", "-", label.lower())  # all that Prefect allows in a key
+        estimate, shown_at = Estimate(total, done), 0.0
 
         def publish(done: int) -> None:
-            nonlocal bar, shown_at
-            percent, text = 100 * done / total, f"{label}: {done:,} of {total:,}"
-            with tolerating_faults():
-                if bar:
-                    update_progress_artifact(bar, percent, text)
-                else:
-                    bar = cast(UUID, create_progress_artifact(percent, description=text))
+            nonlocal card, shown_at
             shown_at = time.monotonic()
+            percent, text = 100 * done / total, estimate.describe(done, shown_at)
+            with tolerating_faults():
+                if card:
+                    update_progress_artifact(card, percent, text)
+                else:
+                    card = cast(UUID, create_progress_artifact(percent, title, text))
 
         def show(done: int) -> None:
             show_inner(done)
@@ -42,8 +45,10 @@ class _PrefectDisplay(Display):
                 publish(done)
 
         with self._inner.progress(label, total, done) as show_inner:
+            if total:
+                publish(done)  # the first result may be minutes away
             yield show
-        if bar:
+        if total:
             publish(total)
 
     def stage_ended(self, entry: StageRecord, manifest: Manifest | None) -> None:

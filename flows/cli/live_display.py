@@ -8,30 +8,12 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from flows.cli.terminal import terminal
 from flows.cli.wording import stage_row
+from flows.estimate import Estimate
 from storage.records import Manifest
 from storage.runs import StageRecord
-from tasks.display import Display, duration, outcome
+from tasks.display import Display, outcome
 
 _SECONDS_BETWEEN_LINES = 60
-
-
-class Estimate:
-    """Time left, at the pace since the first result: start-up would make it far too long."""
-
-    def __init__(self, total: int, done: int) -> None:
-        self._total, self._done = total, done
-        self._first: tuple[float, int] | None = None
-        self._left = ""
-
-    def describe(self, done: int, now: float) -> str:
-        if done != self._done:
-            if self._first is None or done <= self._first[1]:
-                self._first = now, done
-            else:
-                pace = (now - self._first[0]) / (done - self._first[1])
-                self._left = f", about {duration(pace * (self._total - done))} left"
-        self._done = done
-        return f"{done:,} of {self._total:,}{self._left}" if self._total else ""
 
 
 class LiveDisplay(Display):
@@ -53,7 +35,8 @@ class LiveDisplay(Display):
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        task = bar.add_task(label, total=total or None, completed=done, state="")
+        at_first = estimate.describe(done, last_line)
+        task = bar.add_task(label, total=total or None, completed=done, state=at_first)
 
         def show(done: int) -> None:
             nonlocal last_line
