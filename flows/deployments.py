@@ -1,13 +1,15 @@
 """The flows that `prefect.yaml` deploys. Keys and passwords are never among their parameters."""
 
 import os
+import signal
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from prefect import flow, get_run_logger
+from prefect import flow, get_client, get_run_logger
 from prefect.blocks.core import Block
+from prefect.exceptions import TerminationSignal
 from prefect.runtime import flow_run
 from pydantic import Field
 
@@ -25,7 +27,13 @@ StoreUrl = Annotated[
     str | None,
     Field(description="A folder or an s3:// URL. By default the worker's THENWHAT_STORE."),
 ]
-Preset = Literal["demo", "cpu", "paper"]
+_Presets = Literal["demo", "cpu", "paper"]
+Preset = Annotated[
+    _Presets, Field(description="demo takes minutes, cpu an hour or two, and paper needs GPUs.")
+]
+OtherPreset = Annotated[
+    _Presets | None, Field(description="By default, the config of the run that made the chains.")
+]
 Settings = Annotated[
     dict[str, str | int | float | list[str] | None] | None,
     Field(description='Config keys to change, such as {"train.steps": 2000}.'),
@@ -81,14 +89,14 @@ def extraction(
 @_deployed(name="thenwhat-train")
 def training(
     store: StoreUrl = None,
-    preset: Preset | None = None,
+    preset: OtherPreset = None,
     settings: Settings = None,
     data: Data = None,
     workers: Workers = None,
     ray: Ray = None,
     notify: Notify = None,
 ) -> None:
-    """Train on the store's newest chains. With no preset, the config is that of their run."""
+    """Train on the store's newest chains."""
     _serve(planning.training, _choices(store, preset, settings, data, workers, ray))
 
 
@@ -123,7 +131,20 @@ def _serve(ask: Callable[[Choices], Request], choices: Choices) -> None:
     run_id = runs.new_run_id()
     get_run_logger().info("Run %s. Log: %s", run_id, request.store.path(runs.log_path(run_id)))
     divert_output(request.store, run_id)
-    carry_out(request, run_id)
+    try:
+        carry_out(request, run_id)
+    except TerminationSignal:
+        _end_if_cancelled()
+        raise
+
+
+def _end_if_cancelled() -> None:
+    """Prefect misses a Cancel while Ray runs, and would report a crash. Its worker knows better."""
+    with get_client(sync_client=True) as client:
+        state = client.read_flow_run(flow_run.id).state
+    if state and state.is_cancelling():
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
 
 
 def _going_on(choices: Choices) -> Request | None:

@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import signal
 import socket
 import tempfile
+from typing import Any
 
 from storage.store import Store
 from tasks import embedded_ray, nodes
@@ -31,6 +33,7 @@ class Cluster(contextlib.ExitStack):
         self.workers = workers
         self.address = address
         self._checked = not address
+        self._terminated = False
 
     def start(self) -> None:
         self.join()
@@ -47,11 +50,24 @@ class Cluster(contextlib.ExitStack):
 
         if ray.is_initialized():
             return
-        # Ray's handler for SIGTERM must stay: its waits swallow what Prefect's would raise.
+        self.callback(self._hand_sigterm_back, signal.getsignal(signal.SIGTERM))
         if self.address:
             self._connect(self.address)
         else:
             embedded_ray.start(self)
+        signal.signal(signal.SIGTERM, self._interrupt)
+
+    def _interrupt(self, *_: object) -> None:
+        """Ray's handler aborts the process in 3 s, and its waits swallow what Prefect's raises."""
+        self._terminated = True
+        raise KeyboardInterrupt
+
+    def _hand_sigterm_back(self, handler: Any) -> None:
+        """Now that Ray is gone, Prefect can tell a cancelled run from a crashed one."""
+        signal.signal(signal.SIGTERM, handler)
+        if self._terminated:
+            self._terminated = False
+            signal.raise_signal(signal.SIGTERM)
 
     def _connect(self, address: str) -> None:
         import ray

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
 
@@ -95,6 +96,25 @@ def test_a_schedule_fires_and_the_next_run_waits_and_does_no_work(
     assert any(b"world_size=1" in content for content in written)
     written.append(json.dumps([done, call(api, "/logs/filter", {})]).encode())
     assert not any(stack.settings()["AWS_SECRET_ACCESS_KEY"].encode() in one for one in written)
+
+
+def test_training_and_evaluation_are_flows_of_their_own(api, s3, s3_url, folder, first):
+    s3.put(f"{folder}/thenwhat-store/", f"{s3_url}/", recursive=True)
+    both = deployment(api, "thenwhat-train/train"), deployment(api, "thenwhat-evaluate/evaluate")
+    # Neither has work for Ray: only the report's own config changes.
+    parameters = {"store": s3_url, "settings": {"report.in_domain": ["caters"]}}
+    for one in both:
+        call(api, f"/deployments/{one['id']}/create_flow_run", {"parameters": parameters})
+    done = [wait_until(partial(ended, api, one))[0] for one in both]
+    assert [run["state_type"] for run in done] == ["COMPLETED"] * 2, done
+
+    store = Store(s3_url)
+    records = {run.flow_run: run for run in runs.newest_first(store)}
+    trained, evaluated = (records[run["id"]] for run in done)
+    assert [entry.result for entry in trained.entries("train")] == [
+        entry.result for entry in runs.find_run(store_in(folder)).entries("train")
+    ]
+    assert (trained.has_made("train"), trained.version, evaluated.version) == (True, None, "v2")
 
 
 @pytest.fixture
