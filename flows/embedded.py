@@ -2,6 +2,7 @@
 
 import atexit
 import os
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -22,13 +23,17 @@ def start_prefect(store: Store) -> None:
     os.environ["PYTHONSAFEPATH"] = "1"
     if os.environ.get("PREFECT_API_URL"):
         return
-    home = os.environ.setdefault("PREFECT_HOME", str(store.local_path("prefect")))
+    ours = store.local_path("prefect")
+    home = Path(os.environ.setdefault("PREFECT_HOME", str(ours))).expanduser()
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
     # A first start builds a database, which on a busy machine outlasts the default.
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
     from prefect import get_client
 
+    from flows.temporary_server import TemporaryServer
+
+    TemporaryServer().keep_in(home, is_ours=home == ours)
     # Two runs must not both build it.
-    with FileLock(os.path.join(home, "start.lock")), get_client(sync_client=True) as client:
+    with FileLock(home / "start.lock"), get_client(sync_client=True) as client:
         client.hello()
     atexit.register(end_with_this_process("uvicorn"))

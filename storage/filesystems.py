@@ -3,11 +3,15 @@
 import errno
 import os
 import re
+import shutil
+from pathlib import Path
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from thenwhat.errors import InputError
+
+_BYTES_OF_A_FULL_DISK = 2**20
 
 
 def is_remote(location: str) -> bool:
@@ -56,6 +60,13 @@ def is_taken(error: OSError) -> bool:
 def is_storage_error(error: BaseException) -> bool:
     """s3fs turns S3's answers into OSErrors, but not the lack of one."""
     return isinstance(error, OSError) or type(error).__module__.startswith(("botocore", "aiohttp"))
+
+
+def require_room(folder: Path) -> None:
+    """After a failure that does not say why, as Prefect's database does not."""
+    usage = shutil.disk_usage(folder)
+    if usage.total and usage.free < _BYTES_OF_A_FULL_DISK:  # some mounts tell no sizes
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 
 def cache_home() -> str:

@@ -1,10 +1,14 @@
 """Which faults are worth another try."""
 
 from storage.filesystems import is_refusal
-from thenwhat.errors import PassingFault, ThenwhatError
+from thenwhat.errors import PassingFault, ThenwhatError, describe
 
 
 def may_pass(error: BaseException) -> bool:
     """What we did not foresee may; what we refused on purpose, or were refused, will not."""
     deliberate = isinstance(error, ThenwhatError) and not isinstance(error, PassingFault)
     return not (deliberate or is_refusal(error))
+
+
+def retry_notice(label: str, error: BaseException, delay: float) -> str:
+    return f"{label}: {describe(error).rstrip('.')}. Trying again in {delay:g} s."

@@ -10,9 +10,8 @@ from prefect.cache_policies import NO_CACHE
 from storage.records import Manifest
 from tasks.config import RetryConfig
 from tasks.display import current_display
-from tasks.faults import may_pass
+from tasks.faults import may_pass, retry_notice
 from tasks.run import Run
-from thenwhat.errors import describe
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -40,7 +39,7 @@ def retrying(
     def should_retry(_task: Any, _task_run: Any, state: Any) -> bool:
         if not may_pass(state.data) or (delay := next(still_to_wait, None)) is None:
             return False
-        display.note(f"{label}: {describe(state.data).rstrip('.')}. Trying again in {delay:g} s.")
+        display.note(retry_notice(label, state.data, delay))
         return True
 
     as_task = task(

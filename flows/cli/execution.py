@@ -1,8 +1,10 @@
 """Carry out a command's request as a Prefect flow, with a quiet terminal."""
 
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from flows import embedded
 from flows.cli.live_display import LiveDisplay
@@ -12,14 +14,18 @@ from flows.planning import Request
 from flows.preflight import Inputs, check
 from flows.run_log import divert_output
 from storage import names, runs
+from storage.filesystems import is_storage_error, require_room
 from storage.store import Store
+from tasks.config import RetryConfig
 from tasks.display import current_display
-from tasks.faults import may_pass
+from tasks.faults import may_pass, retry_notice
 from thenwhat.errors import InputError, ThenwhatError, describe
+
+_Result = TypeVar("_Result")
 
 
 def execute(request: Request, as_json: bool, dry_run: bool = False) -> runs.RunRecord | None:
-    inputs = check(request)
+    inputs = patiently(lambda: check(request), request.config.retry)
     if inputs.passed_over:
         examples = ", ".join(path.rpartition("/")[2] for path in inputs.passed_over[:3])
         terminal.note(
@@ -30,6 +36,7 @@ def execute(request: Request, as_json: bool, dry_run: bool = False) -> runs.RunR
         return None
 
     store, run_id = request.store, runs.new_run_id()
+    patiently(store.initialise, request.config.retry)
     with logged(store, run_id):
         current_display.set(LiveDisplay(as_json))
         embedded.start_prefect(store)
@@ -42,6 +49,19 @@ def execute(request: Request, as_json: bool, dry_run: bool = False) -> runs.RunR
     return record
 
 
+def patiently(action: Callable[[], _Result], retry: RetryConfig) -> _Result:
+    """For what comes before Prefect starts: a store or a corpus may be away then too."""
+    for delay in retry.delays():
+        try:
+            return action()
+        except Exception as error:
+            if not (is_storage_error(error) and may_pass(error)):
+                raise
+            terminal.note(retry_notice("start", error, delay))
+        time.sleep(delay)
+    return action()
+
+
 @contextmanager
 def logged(store: Store, name: str) -> Iterator[None]:
     """From here on chatter goes to a log, and a failure is one line that points there."""
@@ -52,10 +72,14 @@ def logged(store: Store, name: str) -> Iterator[None]:
     terminal.note(f"Log: {log}")
     try:
         yield
+    except KeyboardInterrupt:
+        terminal.note("Stopped. The same command goes on from here.")
+        raise
     except InputError:
         raise
     except Exception as error:
         logging.getLogger(__name__).exception("The command failed")
+        require_room(log.parent)
         advice = "The same command goes on from here; see" if may_pass(error) else "See"
         raise ThenwhatError(f"{describe(error).rstrip('.')}. {advice} {log}.") from error
 

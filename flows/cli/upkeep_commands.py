@@ -55,7 +55,10 @@ def gc(
     """Remove what no name, kept version or run needs."""
     found = garbage.collect(Store.existing(store), keep_versions, min_age * 3600, dry_run)
     if found.spared_for:
-        terminal.note(f"Nothing is removed while the run {found.spared_for} is going.")
+        terminal.note(
+            f"Nothing is removed while the run {found.spared_for} is going, since it may reuse "
+            "any file. Try again when it has ended."
+        )
         return
     if as_json:
         terminal.json({"path": path, "size": one} for path, one in found.files.items())

@@ -3,7 +3,11 @@
 import json
 import os
 import shutil
+import subprocess
+from contextlib import contextmanager
 from pathlib import Path
+
+from tests.needs import lacking
 
 
 def environment(folder):
@@ -26,3 +30,14 @@ def clear():
 
 def someone_waits():
     return Path(os.environ["FAULTS"], "waiting").exists()
+
+
+@contextmanager
+def small_disk(folder):
+    folder.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=128k", "tmpfs", folder]).returncode:
+        lacking("the right to mount a small tmpfs")
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)

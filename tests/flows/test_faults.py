@@ -25,7 +25,6 @@ from tests.flows.driving import (
     watched,
 )
 from tests.helpers import json_lines, thenwhat, wait_until
-from tests.needs import lacking
 from training import saved
 
 pytestmark = pytest.mark.slow
@@ -165,11 +164,8 @@ def test_two_runs_at_once_share_the_work(fresh, folder, options):
 
 @pytest.fixture
 def small_disk(fresh):
-    (disk := fresh / "thenwhat-store").mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=128k", "tmpfs", disk]).returncode:
-        lacking("the right to mount a small tmpfs")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
+    with faults.small_disk(fresh / "thenwhat-store") as disk:
+        yield disk
 
 
 def test_a_full_disk_is_named_and_costs_nothing(fresh, folder, options, small_disk, server):

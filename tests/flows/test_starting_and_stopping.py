@@ -1,0 +1,60 @@
+"""A command on a Prefect of its own, when it cannot start or is told to stop."""
+
+import os
+import signal
+import socket
+
+import pytest
+
+from storage import runs
+from tests import faults
+from tests.flows.driving import still_running, store_in, watched
+from tests.helpers import SAMPLE, thenwhat, wait_until
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_damaged_database_is_replaced_and_sigterm_to_all_stops_the_run(tmp_path, monkeypatch):
+    for name, value in faults.environment(tmp_path / "faults").items():
+        monkeypatch.setenv(name, value)
+    store = store_in(tmp_path)
+    store.write("prefect/prefect.db", b"What a failing disk left of it. " * 100)
+    faults.plan({"do": "hang", "text": "kitten"})
+
+    def terminate(driver):
+        if faults.someone_waits():
+            os.killpg(driver.pid, signal.SIGTERM)
+            driver.wait(20)
+
+    done = watched(
+        tmp_path, "extract", SAMPLE, "--workers=1", meanwhile=terminate, under=["setsid"]
+    )
+    assert done.code == -signal.SIGTERM, done.stderr
+    run = runs.find_run(store)
+    stopped = run.first_unfinished()
+    assert (stopped.stage, stopped.error) == ("extract", "The run was interrupted.")
+    # Prefect's server was still there to hear of it.
+    assert "Finished in state Crashed('Execution was aborted by a termination" in (
+        store.local_path(runs.log_path(run.id)).read_text()
+    )
+    wait_until(lambda: not still_running(done), 20)
+
+
+def test_a_disk_too_full_for_prefects_database_is_named(tmp_path):
+    with faults.small_disk(tmp_path / "thenwhat-store") as disk:
+        done = watched(tmp_path, "extract", SAMPLE)
+        assert (disk / "prefect/prefect.db").exists(), done.stderr
+    assert (done.code, done.stderr.splitlines()[-1][:16]) == (1, "The disk is full"), done.stderr
+    wait_until(lambda: not still_running(done), 20)
+
+
+def test_a_store_that_is_away_at_the_start_is_tried_again_and_named():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        endpoint = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        keys = {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret"}
+        env = os.environ | keys | {"AWS_ENDPOINT_URL_S3": endpoint, "AWS_MAX_ATTEMPTS": "1"}
+        retry = "--set=retry.times=1", "--set=retry.first_delay=0"
+        done = thenwhat("extract", SAMPLE, "--store=s3://bucket/store", *retry, env=env)
+    assert (done.returncode, done.stderr.count("Trying again")) == (1, 1), done.stderr
+    assert endpoint in done.stderr.splitlines()[-1]
