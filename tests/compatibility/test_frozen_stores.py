@@ -33,7 +33,9 @@ def frozen(request, tmp_path, monkeypatch):
     for path in tmp_path.rglob("*"):
         path.touch()
     for record in tmp_path.rglob("*.json"):
-        record.write_text(record.read_text("utf-8").replace(f'"{FOLDER}/', f'"{tmp_path}/'), "utf-8")
+        record.write_text(
+            record.read_text("utf-8").replace(f'"{FOLDER}/', f'"{tmp_path}/'), "utf-8"
+        )
     monkeypatch.chdir(tmp_path)
     return Store(planning.DEFAULT_STORE)
 
