@@ -92,7 +92,9 @@ class Store:
     def files_under(self, folder: str) -> dict[str, Listed]:
         skip = len(self.fs._strip_protocol(self.root)) + 1
         return {
-            path[skip:]: Listed(info["size"], info.get("mtime") or info["LastModified"].timestamp())
+            path[skip:]: Listed(
+                info["size"], info["LastModified"].timestamp() if self.is_remote else info["mtime"]
+            )
             for path, info in self.fs.find(self.path(folder), detail=True).items()
         }
 

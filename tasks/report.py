@@ -49,8 +49,9 @@ def report(
         {system: model.reference() for system, model in models.items()},
     )
     run.record.version = version.name
+    table = map(_for_the_ui, run.store.read_rows(manifest.files["scores"]))
     create_table_artifact(
-        [_for_the_ui(score) for score in run.store.read_rows(manifest.files["scores"])],
+        sorted(table, key=lambda row: (row["benchmark"], row["subset"] != "all", row["subset"])),
         key="scores",
         description=f"Version {version.name}: pairwise accuracy, with 95% intervals",
     )

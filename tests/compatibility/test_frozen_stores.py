@@ -30,8 +30,6 @@ _INDEXED = "temporalbart-indexed"
 def frozen(request, tmp_path, monkeypatch):
     with tarfile.open(request.param) as archive:
         archive.extractall(tmp_path, filter="data")
-    for path in tmp_path.rglob("*"):
-        path.touch()
     for record in tmp_path.rglob("*.json"):
         record.write_text(
             record.read_text("utf-8").replace(f'"{FOLDER}/', f'"{tmp_path}/'), "utf-8"
