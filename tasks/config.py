@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from thenwhat.benchmarks import BENCHMARKS
 from thenwhat.config import EXECUTION_ONLY, Config, one_of
+from thenwhat.corpus.config import ReadingConfig
 from thenwhat.models import DECODINGS
 from thenwhat.srl import BACKENDS
 
@@ -13,7 +14,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 _LONGEST_DELAY = 3600.0
 
 
-class IngestConfig(Config):
+class IngestConfig(ReadingConfig):
     cut: Literal["books", "all", "none"] = "books"
     shard_sentences: PositiveInt = 2000
 

@@ -1,20 +1,23 @@
-"""Ingest: corpus files to passages."""
+"""Ingest: corpus files to passages, and to chains where a file has them ready-made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import groupby, islice
+from operator import itemgetter
 
-from storage import lineage
+from storage import lineage, schemas
 from storage.artifacts import Recipe
+from storage.identity import digest_of
+from storage.pool import Pool
 from storage.records import Manifest, Output
-from storage.store import Store
 from tasks.config import IngestConfig
-from tasks.document_shards import CorpusFile
+from tasks.copies import find_copies
+from tasks.corpus_parts import parts_of
 from tasks.run import Run
-from tasks.sources import Source, confirm_removals, content_digest, list_corpus
+from tasks.sources import Source, confirm_removals, list_corpus
 from tasks.stage import stage
-from thenwhat.errors import PassingFault
 
-_VERSION = 1
+_VERSION = 2
 _PROBLEMS_SHOWN = 5
 
 
@@ -28,43 +31,43 @@ def ingest(run: Run, corpus: Sequence[str], config: IngestConfig) -> Manifest:
     lineage.record_locations(run.store, recipe.artifact, locations)
 
     def build() -> Output:
-        pool, parts = run.pool(recipe), {}
         with run.display.progress("ingest", len(by_digest)) as show:
-            for digest, source in sorted(by_digest.items()):
-                write = partial(_write_shards, run.store, source, digest, config)
-                parts[digest] = pool.find_or_make(digest, write)
-                show(len(parts))
-        return _without_copies(parts)
+            return read_corpus(run.pool(recipe), by_digest, config, show)
 
     manifest = run.materialise(recipe, build)
-    problems = list(manifest.details["problems"].items())
-    for digest, problem in problems[:_PROBLEMS_SHOWN]:
-        run.display.note(f"{locations[digest]}: {problem}, so it was left out.")
-    if len(problems) > _PROBLEMS_SHOWN:
-        run.display.note(f"{len(problems) - _PROBLEMS_SHOWN} more files have such problems.")
+    if alike := len(sources) - len(by_digest):
+        run.display.note(f"Files that are exact copies of others, read once: {alike:,}")
+    _show_problems(run, manifest, locations)
     return manifest
 
 
-def _write_shards(store: Store, source: Source, digest: str, config: IngestConfig) -> Output:
-    with source.on_this_machine() as path:
-        output = CorpusFile(path, config).write(store)
-        if content_digest(path) != digest:
-            raise PassingFault(f"{source.location} changed while it was being read.")
-    return output
+def read_corpus(
+    pool: Pool, by_digest: Mapping[str, Source], config: IngestConfig, show: Callable[[int], None]
+) -> Output:
+    """Each file is read twice: to find the copies among all documents, and to write the rest."""
+    store, parts = pool.store, parts_of(by_digest)
+    outputs = [
+        pool.find_or_make(digest_of([*part.sources]), partial(part.fingerprints, store, config))
+        for part in parts
+    ]
+    copies = find_copies(store, Output.merge(outputs).every_file())
+    done = 0
+    for part in parts:
+        own = {
+            digest: copies.by_file[digest] for digest in part.sources if digest in copies.by_file
+        }
+        key = digest_of([[*part.sources], {digest: one.bits.hex() for digest, one in own.items()}])
+        outputs.append(pool.find_or_make(key, partial(part.write, store, config, own)))
+        show(done := done + len(part.sources))
+    tables = Output(files={table: [] for table in schemas.INGESTED} | {"origins": copies.origins})
+    return Output.merge([tables, *outputs])
 
 
-def _without_copies(parts: dict[str, Output]) -> Output:
-    """Two files that differ only in how they were saved have the same shards."""
-    distinct = {
-        part.content_digest() if part.rows("documents") else key: part
-        for key, part in parts.items()
-    }
-    output = Output.merge(distinct.values())
-    if copies := len(parts) - len(distinct):
-        output.drops["duplicate file"] = copies
-    problems = {digest: part.details["first_problem"] for digest, part in parts.items()}
-    output.details = {
-        "problems": {digest: problem for digest, problem in problems.items() if problem},
-        "shards": {key: [f.digest for f in part.files["documents"]] for key, part in parts.items()},
-    }
-    return output
+def _show_problems(run: Run, manifest: Manifest, locations: Mapping[str, str]) -> None:
+    """The first problem of each of a few files."""
+    by_file = groupby(run.store.read_rows(manifest.files["problems"]), itemgetter("file"))
+    shown = [next(problems) for _, problems in islice(by_file, _PROBLEMS_SHOWN)]
+    for problem in shown:
+        run.display.note(f"Left out of {locations[problem['file']]}: {problem['detail']}.")
+    if more := manifest.rows("problems") - len(shown):
+        run.display.note(f'{more:,} more such problems: thenwhat sql "SELECT * FROM problems"')

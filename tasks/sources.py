@@ -13,7 +13,7 @@ from storage.filesystems import is_refusal, is_remote, open_location, size_of
 from storage.identity import digest_of, file_digest
 from storage.records import Record
 from storage.store import Store
-from thenwhat.corpus import has_known_suffix, suffix_of
+from thenwhat.corpus import has_known_suffix, is_hidden, limits, suffix_of
 from thenwhat.corpus.files import empty_corpus, find_files
 from thenwhat.errors import InputError, PassingFault
 
@@ -29,6 +29,12 @@ class _Listed(Record):
 class Source(NamedTuple):
     location: str
     revision: str | None = None  # on S3 its ETag, which changes with its content
+    size: int | None = None  # on S3
+
+    def byte_count(self) -> int:
+        if self.size is not None:
+            return self.size
+        return os.path.getsize(self.location) if os.path.isfile(self.location) else 0
 
     @contextmanager
     def on_this_machine(self) -> Iterator[Path]:
@@ -38,18 +44,24 @@ class Source(NamedTuple):
         fs, _ = open_location(self.location)
         with tempfile.TemporaryDirectory(prefix="thenwhat-") as folder:
             copy = Path(folder, PurePosixPath(self.location).name)
-            fs.get_file(self.location, str(copy))
+            if self.byte_count() > limits.FILE_BYTES:
+                # It is refused for its size, which an empty file can be given at no cost.
+                copy.touch()
+                os.truncate(copy, self.byte_count())
+            else:
+                fs.get_file(self.location, str(copy))
             yield copy
 
     def digest(self, store: Store) -> str:
         """The store remembers an object's, so that an unchanged corpus is not downloaded."""
+        if not is_remote(self.location):
+            return content_digest(Path(self.location))
         memory = f"objects/{digest_of([self.location, self.revision])[:32]}.json"
-        if self.revision and (known := store.read_if_whole(memory, _Known)):
+        if known := store.read_if_whole(memory, _Known):
             return known.digest
         with self.on_this_machine() as path:
             digest = content_digest(path)
-        if self.revision:
-            store.replace(memory, _Known(digest=digest))
+        store.replace(memory, _Known(digest=digest))
         return digest
 
 
@@ -60,6 +72,10 @@ class Listing(NamedTuple):
 
 def content_digest(path: Path) -> str:
     """The suffix is part of what a file holds: it says how the bytes are read."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return digest_of(["unreadable", path.name])
+    if (size := path.stat().st_size) > limits.FILE_BYTES:
+        return digest_of(["too large", size])
     return digest_of([file_digest(path), suffix_of(path)])
 
 
@@ -77,8 +93,6 @@ def anchored(entry: str) -> str:
 def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
     local = [entry for entry in corpus if not is_remote(entry)]
     files, passed_over = find_files(local, None if store.is_remote else Path(store.root))
-    if unreadable := next((path for path in files if not os.access(path, os.R_OK)), None):
-        raise InputError(f"{unreadable} is a broken link, or you may not read it.")
     sources, others = {Source(str(path)) for path in files}, set(map(str, passed_over))
     for entry in filter(is_remote, corpus):
         for source in _objects(entry):
@@ -131,7 +145,7 @@ def _objects(entry: str) -> list[Source]:
         raise InputError(f"No object matches {entry}.")
     depth = named.count("/") - 2
     return [
-        Source(f"s3://{key}", info.get("ETag") or fs.info(key)["ETag"])
+        Source(f"s3://{key}", info.get("ETag") or fs.info(key)["ETag"], info["size"])
         for key, info in found.items()
-        if not any(part[:1] in ("", ".") for part in key.split("/")[depth + 1 :])
+        if not any(not part or is_hidden(part) for part in key.split("/")[depth + 1 :])
     ]

@@ -37,6 +37,6 @@ Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one config key.")
 ]
 DryRun = Annotated[
-    bool, Option("--dry-run", help="Check the input and show the config, but do nothing.")
+    bool, Option("--dry-run", help="Show the config and how each file is read; do nothing.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines, and nothing else.")]

@@ -8,9 +8,10 @@ from typer import Argument, Option
 from flows import planning
 from flows.cli import options
 from flows.cli.execution import execute
+from flows.cli.plan import show_plan
 from flows.cli.terminal import terminal
 from flows.cli.wording import store_option
-from flows.planning import Choices
+from flows.planning import Choices, Request
 from storage import runs
 from storage.store import Store
 
@@ -52,7 +53,7 @@ def run(
 ) -> None:
     """Go from a corpus to a trained model and its scores, reusing what the store holds."""
     choices = Choices(store, preset, config, settings or [], data, workers, ray)
-    execute(planning.from_corpus(corpus, choices), as_json, dry_run)
+    _do(planning.from_corpus(corpus, choices), as_json, dry_run)
 
 
 def extract(
@@ -68,7 +69,7 @@ def extract(
 ) -> None:
     """Go from a corpus to events and chains."""
     choices = Choices(store, preset, config, settings or [], None, workers, ray)
-    if execute(planning.from_corpus(corpus, choices, planning.EXTRACTION), as_json, dry_run):
+    if _do(planning.from_corpus(corpus, choices, planning.EXTRACTION), as_json, dry_run):
         where = store_option(Store(store))
         terminal.note(f'\nNext: thenwhat sql{where} "SELECT * FROM chains LIMIT 5"')
 
@@ -86,7 +87,7 @@ def train(
 ) -> None:
     """Train on the newest chains, by default with the config of the run that made them."""
     choices = Choices(store, preset, config, settings or [], data, workers, ray)
-    if execute(planning.training(choices), as_json, dry_run):
+    if _do(planning.training(choices), as_json, dry_run):
         terminal.note(f"\nNext: thenwhat evaluate{store_option(Store(store))}")
 
 
@@ -118,3 +119,9 @@ def rerun(
     recorded = next(with_stage, None) or runs.find_run(opened, run_id)
     choices = Choices(store, workers=workers, ray=ray)
     execute(planning.again(recorded, stage, onward, choices), as_json)
+
+
+def _do(request: Request, as_json: bool, dry_run: bool) -> bool:
+    """Says whether the stages were run."""
+    (show_plan if dry_run else execute)(request, as_json)
+    return not dry_run

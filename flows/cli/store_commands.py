@@ -73,7 +73,7 @@ def sql(
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
-    """Query the newest run: documents, events, chains, predictions and scores."""
+    """Query the newest run: documents, problems, events, chains, predictions and scores."""
     opened = Store.existing(store)
     try:
         result = views.connect_to_run(opened, runs.find_run(opened)).execute(query)

@@ -4,9 +4,10 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ from typer import Argument, Option
 import thenwhat
 from flows.cli import options
 from flows.cli.terminal import terminal
+from flows.config import resolve
 from storage import names
 from storage.store import Store
 from thenwhat.corpus import read_documents
@@ -29,37 +31,50 @@ from thenwhat.text import split_sentences
 
 def events(
     file: Annotated[str, Argument(help="A corpus file, or - for standard input.")],
+    settings: options.Settings = None,
     as_json: options.Json = False,
 ) -> None:
     """Show the events of one file, dialogue included."""
+    config = resolve({}, None, settings or [])
     with _as_path(file) as path:
-        read = list(read_documents(path))
-    documents = [document for document in read if isinstance(document, Document)]
-    problems = [f"{file}: {one.detail}" for one in read if isinstance(one, Problem)]
-    if problems and not documents:
-        raise InputError(f"{problems[0]}.")
-    for problem in problems:
-        terminal.note(f"{problem}, so it was left out.")
-
-    rows = (
-        {"doc_id": _doc_id(document, number, file, len(documents)), **asdict(event)}
-        for number, document in enumerate(documents, start=1)
-        for event in _events_of(document)
-    )
-    if as_json:
-        terminal.json(rows)
-    else:
-        columns = ["doc_id"] * (len(documents) > 1) + ["sentence", "predicate", "text"]
-        terminal.table(columns, ([row[column] for column in columns] for row in rows))
+        documents = _readable(read_documents(path, config.ingest), file)
+        first = list(islice(documents, 2))
+        is_several = len(first) > 1
+        rows = (
+            {
+                "doc_id": document.name or Path(file).name + f"#{number}" * is_several,
+                **asdict(event),
+            }
+            for number, document in enumerate(chain(first, documents), start=1)
+            for event in _events_of(document)
+        )
+        if as_json:
+            terminal.json(rows)
+        else:
+            columns = ["doc_id"] * is_several + ["sentence", "predicate", "text"]
+            terminal.table(columns, ([row[column] for column in columns] for row in rows))
 
 
-def _events_of(document: Document) -> list[thenwhat.Event]:
+def _readable(read: Iterable[Document | Problem], file: str) -> Iterator[Document]:
+    """Problems are only notes once the file has given a document."""
+    held: list[Problem] = []
+    any_read = False
+    for found in read:
+        held += [found] if isinstance(found, Problem) else []
+        any_read = any_read or isinstance(found, Document)
+        while any_read and held:
+            terminal.note(f"Left out of {file}: {held.pop(0).detail}.")
+        if isinstance(found, Document):
+            yield found
+    if held:
+        raise InputError(f"{file}: {held[0].detail}.")
+
+
+def _events_of(document: Document) -> Sequence[thenwhat.Event]:
+    if document.chain:
+        return document.chain
     sentences = document.sentences or split_sentences(document.text)
     return extract_events(load_labeller(), [(document.text, sentences)])[0] if sentences else []
-
-
-def _doc_id(document: Document, number: int, file: str, count: int) -> str:
-    return document.name or Path(file).name + (f"#{number}" if count > 1 else "")
 
 
 def order(

@@ -1,43 +1,108 @@
 """Corpus formats. To add one, write its reader and give it a line in `FORMATS`."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO, NamedTuple
 
-from thenwhat.corpus import books, events_narratives, json_lines
-from thenwhat.corpus.document import Document, Problem
-from thenwhat.errors import InputError
+from thenwhat.corpus import (
+    books,
+    delimited,
+    epub,
+    events_narratives,
+    json_lines,
+    limits,
+    parquet,
+    pickles,
+)
+from thenwhat.corpus.config import ReadingConfig
+from thenwhat.corpus.document import Document, Problem, Unreadable
+from thenwhat.corpus.file import File
+from thenwhat.corpus.unpacking import open_member, open_zip
 
 
 class Format(NamedTuple):
     suffixes: tuple[str, ...]
-    read: Callable[[Path], Iterator[Document | Problem]]
-    recognises: Callable[[Path], bool] = lambda path: True
+    read: Callable[[File], Iterator[Document | Problem]]
+    recognises: Callable[[File], bool]
+
+
+def _is_zip(file: File) -> bool:
+    return file.magic.startswith(b"PK\x03\x04")
+
+
+def _read_zip(file: File) -> Iterator[Document | Problem]:
+    """An archive is read as a folder is."""
+    if file.in_archive:
+        raise Unreadable("it is an archive within an archive: unpack the outer one")
+    with file.seekable() as stream, open_zip(stream) as archive:
+        if "[Content_Types].xml" in archive.namelist():
+            raise Unreadable("it is a Word or Excel file: save it as plain text or CSV")
+        for member in sorted(archive.infolist(), key=lambda member: member.filename):
+            path = PurePosixPath(member.filename.replace("\\", "/"))
+            if member.is_dir() or any(is_hidden(part) for part in path.parts if part != ".."):
+                continue
+            if not (path.suffix and has_known_suffix(path)):
+                yield Problem("file in no known format", f"{path} is in no known format", str(path))
+                continue
+            inner = File(partial(open_member, archive, member), file.config, in_archive=True)
+            yield from (_within(one, path) for one in _read(inner, suffix_of(path)))
+
+
+def _within(found: Document | Problem, member: PurePath) -> Document | Problem:
+    if isinstance(found, Document):
+        return replace(found, read_as=f"{member}: {found.read_as}")
+    place = f"{member}, {found.place}" if found.place else str(member)
+    return Problem(found.reason, f"{member}: {found.detail}", place)
 
 
 _TEXT = (".txt", ".text", "")
-# A file's format is the first that has its suffix and recognises it.
+# A file's suffix gives its format. One that may be any text has the first that recognises it.
 FORMATS = {
-    "jsonl": Format((".jsonl", ".ndjson"), json_lines.read),
-    "jsonl-as-text": Format(_TEXT, json_lines.read, json_lines.recognises),
-    "events-narratives": Format(_TEXT, events_narratives.read, events_narratives.recognises),
-    "text": Format(_TEXT, books.read),
+    "parquet": Format((".parquet", ".pq"), parquet.read, parquet.recognises),
+    "epub": Format((".epub",), epub.read, epub.recognises),
+    "zip": Format((".zip",), _read_zip, _is_zip),
+    "pickle": Format((".pkl", ".pickle"), pickles.read, pickles.recognises),
+    "jsonl": Format((".jsonl", ".ndjson"), json_lines.read, json_lines.recognises),
+    "events-narratives": Format((), events_narratives.read, events_narratives.recognises),
+    "delimited": Format((".csv", ".tsv"), delimited.read, delimited.recognises),
+    "text": Format(_TEXT, books.read, lambda file: True),
 }
+SUFFIXES = {suffix: known for known in FORMATS.values() for suffix in known.suffixes}
 
 
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def suffix_of(path: PurePath) -> str:
+    return PurePath(path.name.lower().removesuffix(".gz")).suffix
 
 
-def has_known_suffix(path: Path) -> bool:
-    return any(suffix_of(path) in known.suffixes for known in FORMATS.values())
+def has_known_suffix(path: PurePath) -> bool:
+    return suffix_of(path) in SUFFIXES
 
 
-def read_documents(path: Path) -> Iterator[Document | Problem]:
-    """Read a file of any format; one with an unknown suffix is taken for text."""
-    suffix = suffix_of(path) if has_known_suffix(path) else ""
+def is_hidden(name: str) -> bool:
+    """Besides dot files: what macOS adds to an archive, and Office's lock files."""
+    return name.startswith((".", "~$")) or name == "__MACOSX"
+
+
+def read_documents(path: Path, config: ReadingConfig | None = None) -> Iterator[Document | Problem]:
+    """Read a file of any format. If its suffix is unknown, its content decides."""
+
+    def open_file() -> IO[bytes]:
+        if not path.is_file():
+            raise Unreadable("it is a broken link, or no ordinary file")
+        limits.check_size(path.stat().st_size, limits.FILE_BYTES)
+        return path.open("rb")
+
+    return _read(File(open_file, config or ReadingConfig()), suffix_of(path))
+
+
+def _read(file: File, suffix: str) -> Iterator[Document | Problem]:
     try:
-        chosen = next(f for f in FORMATS.values() if suffix in f.suffixes and f.recognises(path))
-        yield from chosen.read(path)
-    except InputError as error:
-        yield Problem("unreadable file", str(error))
+        if suffix in SUFFIXES and suffix not in _TEXT:
+            yield from SUFFIXES[suffix].read(file)
+        else:
+            yield from next(one for one in FORMATS.values() if one.recognises(file)).read(file)
+    except Unreadable as error:
+        yield Problem(error.reason, str(error))
+    yield from file.skipped

@@ -1,12 +1,11 @@
 """Plain text, and Project Gutenberg books less everything that the author did not write."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
-from pathlib import Path
+import zlib
+from collections.abc import Iterable, Iterator
 
-from thenwhat.corpus.decoding import read_lines
-from thenwhat.corpus.document import Document
+from thenwhat.corpus.document import Document, Problem
+from thenwhat.corpus.file import File
 from thenwhat.text import BLANK_LINES
 
 _LINES = re.IGNORECASE | re.MULTILINE
@@ -15,6 +14,8 @@ _START = re.compile(
     r"^\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,400}\*+|^\*END[* ]THE SMALL PRINT.*",
     _LINES,
 )
+# Books of 2002 and 2003 have their small print at the end.
+_CLOSING_LICENCE = re.compile(r"\*END.*EBOOKS")
 _END = re.compile(
     r"^[^\w\n]*END (?:OF )?(?:TH(?:E|IS) )?PROJECT GUTENBERG|^\*+PROJECT GUTENBERG ETEXT", _LINES
 )
@@ -36,20 +37,75 @@ _BOOKSELLING = re.compile(
     r"|\bcloth, (?:illus|price|\d|\$)",
     re.IGNORECASE,
 )
+_BREAKS = (BLANK_LINES, re.compile(r"[.!?]\s"))
 _LAST_PAGES = 0.85
 # It stands for a paragraph that was taken out, so that its neighbours do not become one passage.
-_GAP = "* * *"
+GAP = "* * *"
+_LONGEST_DOCUMENT = 8_000_000  # characters; a longer text is read in parts
+_LONGEST_BOILERPLATE = 60_000
 
 
-def read(path: Path) -> Iterator[Document]:
-    text = "".join(read_lines(path))
-    # A file may be several books joined: each one's header is the tail of the part before it.
-    parts = _START.split(text)
-    if len(parts) == 1:
-        yield Document(text, is_book=True)
-    for before, book in pairwise(parts):
-        titles = _TITLE.findall(before)
-        yield Document(_body(book), titles[-1].strip() if titles else None, is_book=True)
+def read(file: File) -> Iterator[Document | Problem]:
+    return books_in(file.lines(), None, "plain text")
+
+
+def books_in(lines: Iterable[str], title: str | None, read_as: str) -> Iterator[Document | Problem]:
+    """A file may be several books joined: each one's header is the tail of the text before it."""
+    text, is_gutenberg = "", False
+
+    def book(text: str) -> Document:
+        if is_gutenberg:
+            return Document(_body(text), title, True, read_as=f"{read_as}, Project Gutenberg")
+        return Document(text, title, True, read_as=read_as)
+
+    for block in _blocks(lines):
+        searched = max(0, len(text) - 1000)
+        text += block
+        while marker := _START.search(text, searched):
+            before, text, searched = text[: marker.start()], text[marker.end() :], 0
+            if is_gutenberg and _CLOSING_LICENCE.match(marker[0]):
+                text, searched = before + text, len(before)
+                continue
+            yield from [book(before)] if is_gutenberg else []
+            yield from _stray_text(before, is_gutenberg)
+            titles = _TITLE.findall(before)
+            title, is_gutenberg = titles[-1].strip() if titles else None, True
+        while len(text) > _LONGEST_DOCUMENT:
+            cut = _place_to_cut(text)
+            yield book(text[:cut])
+            text = text[cut:]
+    yield book(text)
+    yield from _stray_text(text, True) if is_gutenberg else []
+
+
+def _blocks(lines: Iterable[str]) -> Iterator[str]:
+    block, size = [], 0
+    for line in lines:
+        block.append(line)
+        if (size := size + len(line)) > _LONGEST_DOCUMENT // 8:
+            yield "".join(block)
+            block, size = [], 0
+    yield "".join(block)
+
+
+def _place_to_cut(text: str) -> int:
+    """The text itself chooses among its breaks, so an edit moves few of the cuts after it."""
+    for pattern in _BREAKS:
+        found = pattern.finditer(text, _LONGEST_DOCUMENT // 4, _LONGEST_DOCUMENT)
+        if places := [match.end() for match in found]:
+            return min(places, key=lambda at: zlib.crc32(text[at : at + 40].encode()))
+    return _LONGEST_DOCUMENT
+
+
+def _stray_text(text: str, begins_with_a_book: bool) -> Iterator[Problem]:
+    if len(text) > _LONGEST_BOILERPLATE:
+        outside = "".join(_END.split(text, maxsplit=1)[1:]) if begins_with_a_book else text
+        if len(outside) > _LONGEST_BOILERPLATE:
+            yield Problem(
+                "text outside a book",
+                f"{len(outside):,} characters lie outside Project Gutenberg's START and END "
+                "lines: put them in a file of their own",
+            )
 
 
 def _body(text: str) -> str:
@@ -62,7 +118,7 @@ def _body(text: str) -> str:
         text = text[: advertisement.end()]
     margin = _usual_indent(text)
     paragraphs = BLANK_LINES.split(_INSERT.sub("", text))
-    return "\n\n".join(one if _is_the_story(one, margin) else _GAP for one in paragraphs)
+    return "\n\n".join(one if _is_the_story(one, margin) else GAP for one in paragraphs)
 
 
 def _is_the_story(paragraph: str, margin: int) -> bool:

@@ -1,16 +1,18 @@
 """The one place where a user's bytes become text."""
 
 import codecs
-import gzip
 import io
-import zlib
-from collections.abc import Iterator
+import re
+from functools import cache
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
+from thenwhat.corpus.document import Unreadable
+from thenwhat.corpus.unpacking import unpacked
 from thenwhat.errors import InputError
 
-_GZIP_MAGIC = b"\x1f\x8b"
+# Declared encodings lie, and in English text what is not UTF-8 is nearly always this.
+USUAL_ENCODING = "windows-1252"
 _BINARY_MAGICS = (b"%PDF-", b"PK\x03\x04")
 # UTF-32 comes first, because its little-endian mark begins with UTF-16's.
 _MARKS = {
@@ -19,48 +21,43 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+# In Windows-1252 this would be "didnÕt".
+_MAC_APOSTROPHE = re.compile(rb"[a-z]\xd5(?:[stdm]|ll|re|ve)\b")
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Declared encodings lie, and in English text what is not UTF-8 is nearly always this."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("thenwhat-windows-1252", _as_windows_1252)
-
-
-def read_lines(path: Path) -> Iterator[str]:
-    """Stream a file's lines, whatever its encoding and line ends, gzipped or not."""
+def checked_encoding(name: str) -> str:
     try:
-        with path.open("rb") as file:
-            yield from _decode_lines(file)
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise InputError("its gzip data is damaged or cut short") from None
-    except OSError as error:
-        raise InputError(f"it cannot be read ({error.strerror})") from None
+        # Each byte has to stand for one character, as the rest of the file may be UTF-8.
+        if len(bytes(range(256)).decode(name, "replace")) == 256 and "utf" not in name.lower():
+            return name
+    except (LookupError, ValueError):
+        pass
+    raise ValueError("it should be a one-byte encoding, such as mac-roman; UTF needs no setting")
+
+
+def as_text(stream: io.BufferedReader, encoding: str = USUAL_ENCODING) -> IO[str]:
+    """With any line ends. `encoding` is that of whatever is not Unicode."""
+    head = stream.peek()
+    if wide := _wide_encoding(head[:1024]):
+        return io.TextIOWrapper(stream, wide, "replace")
+    if encoding == USUAL_ENCODING and _MAC_APOSTROPHE.search(head):
+        raise Unreadable(
+            "its apostrophes are not Windows-1252: try --set ingest.encoding=mac-roman",
+            "ambiguous file",
+        )
+    return io.TextIOWrapper(stream, "utf-8-sig", _falling_back_on(encoding))
 
 
 def read_text(path: Path) -> str:
     """A whole file, for when its being unreadable should stop the command."""
     try:
-        return "".join(read_lines(path))
+        with unpacked(lambda: path.open("rb")) as stream:
+            return "".join(line.lstrip("\ufeff") for line in as_text(stream))
     except InputError as error:
         raise InputError(f"{path}: {error}.") from None
 
 
-def _decode_lines(binary: IO[bytes]) -> Iterator[str]:
-    stream = io.BufferedReader(cast(io.RawIOBase, binary))
-    if stream.peek(2).startswith(_GZIP_MAGIC):
-        stream = io.BufferedReader(cast(io.RawIOBase, gzip.GzipFile(fileobj=stream)))
-    encoding = _encoding(stream.peek(1024)[:1024])
-    errors = "thenwhat-windows-1252" if encoding == "utf-8-sig" else "replace"
-    for line in io.TextIOWrapper(stream, encoding, errors):
-        # Files joined with `cat` have byte-order marks in the middle.
-        yield line.lstrip("\ufeff")
-
-
-def _encoding(head: bytes) -> str:
+def _wide_encoding(head: bytes) -> str | None:
     for mark, encoding in _MARKS.items():
         if head.startswith(mark):
             return encoding
@@ -68,5 +65,15 @@ def _encoding(head: bytes) -> str:
     if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 50:
         return "utf-16-le" if odd > even else "utf-16-be"
     if even or odd or head.startswith(_BINARY_MAGICS):
-        raise InputError("it is not a text file")
-    return "utf-8-sig"
+        raise Unreadable("it is not a text file")
+    return None
+
+
+@cache
+def _falling_back_on(encoding: str) -> str:
+    def decode(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeDecodeError)
+        return error.object[error.start : error.end].decode(encoding, "replace"), error.end
+
+    codecs.register_error(name := f"thenwhat-{encoding}", decode)
+    return name

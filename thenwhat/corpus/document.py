@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from thenwhat.errors import InputError
+from thenwhat.event import Event
 from thenwhat.text import Offsets
 
 
@@ -13,6 +15,8 @@ class Document:
     name: str | None = None  # a record's id or a book's title; never a path
     is_book: bool = False  # books are cut into passages; anything else already is one
     sentences: tuple[Offsets, ...] | None = None  # where the format gives them
+    chain: tuple[Event, ...] = ()  # in time order, where the format gives one ready-made
+    read_as: str = "plain text"  # for the user to check
 
 
 @dataclass(frozen=True)
@@ -21,3 +25,25 @@ class Problem:
 
     reason: str
     detail: str
+    place: str | None = None  # within the file
+
+
+class Unreadable(InputError):
+    """Ends the reading of one file."""
+
+    def __init__(self, detail: str, reason: str = "unreadable file") -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+def bad_record(place: str, flaw: str) -> Problem:
+    return Problem("bad record", f"{place} {flaw}", place)
+
+
+def joined(sentences: list[str]) -> tuple[str, tuple[Offsets, ...]]:
+    """The sentences as one text, and where each lies in it."""
+    offsets, start = [], 0
+    for sentence in sentences:
+        offsets.append((start, start + len(sentence)))
+        start += len(sentence) + 1
+    return " ".join(sentences), tuple(offsets)

@@ -3,13 +3,12 @@
 import glob
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from thenwhat.corpus import FORMATS, has_known_suffix
+from thenwhat.corpus import SUFFIXES, has_known_suffix, is_hidden
 from thenwhat.errors import InputError
-
-_SUFFIXES = ", ".join(sorted({s for known in FORMATS.values() for s in known.suffixes if s}))
 
 
 class Listing(NamedTuple):
@@ -21,21 +20,26 @@ def find_files(corpus: Sequence[str], outside: Path | None = None) -> Listing:
     """List a corpus. Folders are searched in depth, less hidden names and the folder `outside`."""
     files: set[Path] = set()
     passed_over: set[Path] = set()
+
+    @cache
+    def is_left_out(folder: Path) -> bool:
+        return outside is not None and folder.resolve().is_relative_to(outside.resolve())
+
     for entry in corpus:
         for match in _matches(entry):
             for path in _walk(match) if match.is_dir() else [match]:
-                if outside and path.resolve().is_relative_to(outside.resolve()):
+                if is_left_out(path.parent):
                     continue
                 # A bare name inside a folder is more often a LICENSE than a story.
                 wanted = has_known_suffix(path) and (path == match or bool(path.suffix))
                 (files if wanted else passed_over).add(Path(os.path.abspath(path)))
-    return Listing(sorted(files), sorted(passed_over - files))
+    return Listing(sorted(files, key=str), sorted(passed_over - files, key=str))
 
 
 def empty_corpus(corpus: Sequence[str]) -> InputError:
     return InputError(
         f"The corpus is empty: {', '.join(corpus)} has no file that thenwhat reads "
-        f"({_SUFFIXES}, gzipped or not)."
+        f"({', '.join(sorted(filter(None, SUFFIXES)))}, gzipped or not)."
     )
 
 
@@ -57,6 +61,6 @@ def _walk(folder: Path) -> Iterator[Path]:
         folders[:] = (
             name
             for name in folders
-            if not name.startswith(".") and Path(parent, name).resolve() not in seen
+            if not is_hidden(name) and Path(parent, name).resolve() not in seen
         )
-        yield from (Path(parent, name) for name in names if not name.startswith("."))
+        yield from (Path(parent, name) for name in names if not is_hidden(name))

@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import NamedTuple
 
-from thenwhat.corpus.document import Document
+from thenwhat.corpus.document import Document, joined
 from thenwhat.text import BLANK_LINES, Offsets, clean, split_sentences
 
 # Short paragraphs are joined until a passage has this many sentences.
 _ENOUGH_SENTENCES = 5
 _WIDEST_WRAPPED_LINE = 200
+_LINE_END = re.compile(r"\r\n?")
 _FINISHED = re.compile(r"""[.!?:]["')\]]*$""")
 _HEADING = re.compile(r"(?i:chapter|book|part) (?:\d+|[IVXLC]+|[A-Z][A-Za-z-]+)(?:$|[.:]| ?--)")
 _SPEECH = re.compile(
@@ -29,23 +29,24 @@ _SPEECH_TAG = re.compile(
 
 class Passage(NamedTuple):
     text: str
-    sentences: list[Offsets]
+    sentences: tuple[Offsets, ...]
 
 
 def passages(document: Document, cut: bool, drops: Counter[str]) -> Iterator[Passage]:
     """A document's passages, which are its narration if `cut`. Counts what it leaves out."""
     for sentences in _narration(document.text, drops) if cut else [_all_sentences(document)]:
         if len(sentences) > 1:
-            ends = accumulate(len(sentence) + 1 for sentence in sentences)
-            offsets = [(end - 1 - len(s), end - 1) for s, end in zip(sentences, ends, strict=True)]
-            yield Passage(" ".join(sentences), offsets)
+            yield Passage(*joined(sentences))
         elif sentences:
             drops["lone sentence"] += 1
 
 
 def _all_sentences(document: Document) -> list[str]:
-    offsets = document.sentences or split_sentences(document.text)
-    return [clean(document.text[start:end]) for start, end in offsets]
+    if document.sentences:
+        return [clean(document.text[start:end]) for start, end in document.sentences]
+    # Cleaned first, so that typography cannot move the end of a sentence.
+    paragraphs = map(clean, BLANK_LINES.split(_LINE_END.sub("\n", document.text)))
+    return [one[start:end] for one in paragraphs for start, end in split_sentences(one)]
 
 
 def _narration(text: str, drops: Counter[str]) -> Iterator[list[str]]:

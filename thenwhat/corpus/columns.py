@@ -1,0 +1,125 @@
+"""Which fields of a record are its story, in any format that has named fields."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from thenwhat.corpus.document import Document, Problem, Unreadable, bad_record, joined
+
+# As `_plain` spells them. "text" beats any other.
+_TEXT_NAMES = {"story", "storytext", "fulltext", "body", "content", "narrative", "passage"}
+_TEXT_NAMES |= {"stories", "texts", "contents", "article", "document", "sentences"}
+_ID_NAMES = ("id", "storyid", "inputstoryid", "docid", "documentid", "title", "storytitle")
+_SENTENCE = re.compile(r"(?:input)?sent(?:ence)?(\d{1,4})")
+# Story Cloze: which ending is right, and the two to choose from.
+_ENDING = ("answerrightending", "randomfifthsentencequiz1", "randomfifthsentencequiz2")
+_NAMES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Positions in a record."""
+
+    texts: tuple[int, ...]
+    described: str
+    name: int | None = None
+    ending: tuple[int, ...] = ()
+
+    def used(self) -> list[int]:
+        return sorted({*self.texts, *self.ending, *([] if self.name is None else [self.name])})
+
+    def document(self, record: Sequence[object], place: str, read_as: str) -> Document | Problem:
+        cells = [record[at] for at in self.texts]
+        if self.ending:
+            answer, *endings = (record[at] for at in self.ending)
+            if (right := str(answer).strip().removesuffix(".0")) not in ("1", "2"):
+                return bad_record(place, "does not say which ending is right")
+            cells.append(endings[int(right) - 1])
+        is_one_text = len(cells) == 1 and not isinstance(cells[0], list)
+        pieces = [one for cell in cells for one in (cell if isinstance(cell, list) else [cell])]
+        given = [_decoded(piece) for piece in pieces if not _is_missing(piece)]
+        texts = [_encodable(piece) for piece in given if isinstance(piece, str)]
+        if len(texts) < len(given):
+            return bad_record(place, f"has something other than text in {self.described}")
+        if not texts:
+            return bad_record(place, f"has no text in {self.described}")
+        label = None if self.name is None else record[self.name]
+        name = None if _is_missing(label) else _encodable(str(_decoded(label))).strip()
+        read_as = f"{read_as}, from {self.described}"
+        if is_one_text:
+            return Document(texts[0], name, read_as=read_as)
+        text, sentences = joined([piece.strip() for piece in texts])
+        return Document(text, name, sentences=sentences, read_as=read_as)
+
+
+@lru_cache(maxsize=256)
+def choose(names: tuple[str, ...], wanted: tuple[str, ...]) -> Columns:
+    """`wanted` may name the columns of several files, so those that are here will do."""
+    plain = [_plain(name) for name in names]
+    if wanted:
+        texts = [plain.index(name) for name in dict.fromkeys(map(_plain, wanted)) if name in plain]
+    else:
+        texts = _by_their_names(plain, names)
+    if not texts:
+        lacking = f"none of the columns {', '.join(wanted)}" if wanted else "no text column"
+        raise _ambiguous(f"{lacking} among {_listed(names)}")
+    if doubled := next((names[at] for at in texts if plain.count(plain[at]) > 1), None):
+        raise Unreadable(f"has two columns called {doubled}: rename one", "ambiguous file")
+    is_cloze = all(name in plain for name in _ENDING) and plain[texts[-1]] == "inputsentence4"
+    return Columns(
+        tuple(texts),
+        _listed([names[at] for at in texts]) + " and the right ending" * is_cloze,
+        next((plain.index(name) for name in _ID_NAMES if name in plain), None),
+        tuple(map(plain.index, _ENDING)) if is_cloze else (),
+    )
+
+
+def names_a_story(names: Sequence[str], wanted: Sequence[str]) -> bool:
+    known = set(map(_plain, wanted)) or {"text", *_TEXT_NAMES}
+    return any(
+        name in known or (not wanted and _SENTENCE.fullmatch(name)) for name in map(_plain, names)
+    )
+
+
+def _by_their_names(plain: list[str], names: Sequence[str]) -> list[int]:
+    if "text" in plain:
+        return [plain.index("text")]
+    numbered = ((_SENTENCE.fullmatch(name), at) for at, name in enumerate(plain))
+    sentences = [at for _, at in sorted((int(match[1]), at) for match, at in numbered if match)]
+    choices = [[at] for at, name in enumerate(plain) if name in _TEXT_NAMES]
+    choices += [sentences] if sentences else []
+    if len(choices) > 1:
+        options = " or ".join(_listed([names[at] for at in choice]) for choice in choices)
+        raise _ambiguous(f"text in either {options}")
+    return choices[0] if choices else []
+
+
+def _ambiguous(cause: str) -> Unreadable:
+    return Unreadable(f"has {cause}: choose with --set ingest.text_columns=NAME", "ambiguous file")
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = [f'"{_encodable(name.strip()[:40])}"' for name in names[:_NAMES_SHOWN]]
+    return ", ".join(shown + ["…"] * (len(names) > _NAMES_SHOWN)) or "no fields"
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _is_missing(value: object) -> bool:
+    if isinstance(value, str):
+        return not value or value.isspace()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _decoded(value: object) -> object:
+    """Older Parquet writers store strings as plain bytes."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which UTF-8 and so Parquet cannot."""
+    return text.encode(errors="replace").decode()

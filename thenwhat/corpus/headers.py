@@ -1,0 +1,104 @@
+"""Where a CSV file's header is, and what parts its cells."""
+
+import csv
+import re
+from typing import NamedTuple
+
+from thenwhat.corpus import columns
+from thenwhat.corpus.columns import Columns
+from thenwhat.corpus.config import DELIMITERS, ReadingConfig
+from thenwhat.corpus.document import Unreadable
+
+# For a single column, where a comma is only a comma.
+NO_DELIMITER = "\x1f"
+_LINES_SEARCHED = 50
+_PROSE = re.compile(r"""\w \w.{0,200}[a-z]{2}[.!?]""")
+
+
+class Layout(NamedTuple):
+    line: int  # of the header, or 0 if there is none
+    delimiter: str
+    names: list[str]
+
+    def describe(self) -> str:
+        kind = next((name for name, mark in DELIMITERS.items() if mark == self.delimiter), None)
+        header = f"header on line {self.line}" if self.line else "no header"
+        return f"{f'{kind}-separated' if kind else 'one column'}, {header}"
+
+
+def find_layout(head: list[str], config: ReadingConfig) -> tuple[Layout, Columns]:
+    layout = find_header(head, config)
+    if layout is None and any(name.isdecimal() for name in config.text_columns):
+        layout = _without_a_header(head, config)
+    if layout is None:
+        # Its likeliest header, for the message that lists its columns.
+        layout = max(_rows(head, config)[:20], key=_fullness, default=Layout(0, ",", []))
+        if _has_prose(layout):
+            raise Unreadable(
+                "it has no header: give the text's column by its number, from 1, "
+                "with --set ingest.text_columns=NUMBER",
+                "ambiguous file",
+            )
+    try:
+        return layout, columns.choose(tuple(layout.names), config.text_columns)
+    except Unreadable as error:
+        raise Unreadable(f"it {error}", error.reason) from None
+
+
+def find_header(head: list[str], config: ReadingConfig) -> Layout | None:
+    """A title may be "Stories" too, so it is the fullest row above the text that names a story."""
+    found: list[Layout] = []
+    for row in _rows(head, config):
+        if found and row.line > found[0].line and _has_prose(row):
+            break
+        if columns.names_a_story(row.names, config.text_columns) and not _is_data(row):
+            found.append(row)
+    return max(found, key=lambda row: (len(row.names), _fullness(row)), default=None)
+
+
+def _is_data(row: Layout) -> bool:
+    """With no header, row 2 may well have a cell "2", and that may be the column asked for."""
+    return _has_prose(row) and any(name.isdecimal() for name in row.names)
+
+
+def _fullness(row: Layout) -> int:
+    return 0 if _has_prose(row) else sum(bool(name.strip()) for name in row.names)
+
+
+def _has_prose(row: Layout) -> bool:
+    return any(map(_PROSE.search, row.names))
+
+
+def _rows(head: list[str], config: ReadingConfig) -> list[Layout]:
+    """Each of the first lines, split in each way that it can be."""
+    rows = []
+    for number, line in enumerate(head[:_LINES_SEARCHED], start=1):
+        for mark in [one for one in _delimiters(config) if one in line] or [NO_DELIMITER]:
+            if line.strip():
+                names = next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+                rows.append(Layout(number, mark, names))
+    return rows
+
+
+def _without_a_header(head: list[str], config: ReadingConfig) -> Layout:
+    """The delimiter is the one that gives every row the same number of cells."""
+    lines, fitting = [f"{line}\n" for line in head if line.strip()], {}
+    for mark in _delimiters(config):
+        rows = list(csv.reader(lines, delimiter=mark, skipinitialspace=True))
+        widths = [len(row) for row in (rows[:-1] or rows)]
+        if config.delimiter or min(widths) == max(widths) > 1:
+            fitting[mark] = max(widths, key=widths.count)
+    if not fitting and "1" in config.text_columns and len(config.text_columns) == 1:
+        fitting[NO_DELIMITER] = 1
+    if len(fitting) != 1:
+        raise Unreadable(
+            "it has no header to show what parts its cells: say so with "
+            f"--set ingest.delimiter=NAME ({', '.join(DELIMITERS)})",
+            "ambiguous file",
+        )
+    [(mark, width)] = fitting.items()
+    return Layout(0, mark, [str(number) for number in range(1, width + 1)])
+
+
+def _delimiters(config: ReadingConfig) -> list[str]:
+    return [DELIMITERS[config.delimiter]] if config.delimiter else [*DELIMITERS.values()]
