@@ -22,11 +22,11 @@ from storage.store import Store
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.decoding import read_text
 from thenwhat.corpus.document import Document, Problem
+from thenwhat.corpus.layout import sentences_of
 from thenwhat.errors import InputError
 from thenwhat.models.protocols import Orderer
 from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
-from thenwhat.text import split_sentences
 
 
 def events(
@@ -73,7 +73,7 @@ def _readable(read: Iterable[Document | Problem], file: str) -> Iterator[Documen
 def _events_of(document: Document) -> Sequence[thenwhat.Event]:
     if document.chain:
         return document.chain
-    sentences = document.sentences or split_sentences(document.text)
+    sentences = sentences_of(document)
     return extract_events(load_labeller(), [(document.text, sentences)])[0] if sentences else []
 
 

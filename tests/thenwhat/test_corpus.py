@@ -1,9 +1,14 @@
 import gzip
+import re
+import textwrap
 from collections import Counter
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from thenwhat.corpus import read_documents
+from thenwhat.corpus import books, read_documents
+from thenwhat.corpus.config import ReadingConfig
 from thenwhat.corpus.document import Document, Problem
 from thenwhat.corpus.files import find_files
 from thenwhat.corpus.passages import passages
@@ -89,7 +94,14 @@ def test_a_book_loses_boilerplate_headings_verse_and_dialogue(tmp_path, start, e
 
 
 @pytest.mark.parametrize(
-    "speech", ["Tom said, 'I walked. I ate.", "''Tis late. I ate,' he said.", "—I walked. I ate."]
+    "speech",
+    [
+        "Tom said, 'I walked. I ate.",
+        "''Tis late. I ate,' he said.",
+        "'Well,' said Tom. 'I walked. I ate. I slept.",
+        "I walked. I ate.'",
+        *(f"{dash}I walked. I ate." for dash in ("—", "-- ", "– ", "―", "- ")),
+    ],
 )
 def test_speech_without_a_pair_of_quotes_is_dialogue_too(speech):
     assert narration(Document(speech, is_book=True)) == []
@@ -103,6 +115,73 @@ def test_line_layouts():
     assert cut(story.replace(". ", ".\n")) == [story]
     assert cut(story.replace(" ate", "\n\nate").replace(" egg", "\n\negg")) == [story]
     assert cut(f"{story}\n{story}") == [story, story]
+    assert cut(f"A Good Day\n{story}") == [story]
+    wrapped = textwrap.fill(story, 30, initial_indent="  ")
+    assert cut(f"{wrapped}\n{wrapped}") == [story, story]
+    long = " ".join([story] * 9)
+    assert cut(textwrap.fill(long, 215)) == [long]
+
+
+_SENTENCES = [
+    "Zoë didn't wait for Mr. Lee or for Ann Marie.",
+    "She _really_ left the café at 5 a.m. on Monday.",
+    '"Stop!" cried Tom.',
+    "'Don't go,' said Ann.",
+    "The boys' raft sank... Nobody drowned.",
+    "Ned cut six logs.",
+]
+
+
+@given(
+    paragraphs=st.lists(st.lists(st.sampled_from(_SENTENCES), min_size=1, max_size=9), max_size=4),
+    width=st.integers(30, 250),
+    line_end=st.sampled_from(["\n", "\r\n", " \n"]),
+    is_book=st.booleans(),
+)
+def test_typography_and_wrapping_change_no_passage(paragraphs, width, line_end, is_book):
+    def cut(text):
+        return list(passages(Document(text), is_book, Counter()))
+
+    plain = "\n\n".join(map(" ".join, paragraphs))
+    curly = re.sub(r"(?<!\S)'", "‘", re.sub(r'(?<!\S)"', "“", plain))
+    curly = curly.replace('"', "”").replace("'", "’").replace("...", "…")
+    wrapped = "\n\n".join(textwrap.fill(one, width) for one in curly.split("\n\n"))
+    assert cut(wrapped.replace("\n", line_end)) == cut(plain.replace("_", ""))
+
+
+def test_small_print_at_the_end_is_no_second_book(tmp_path):
+    text = BOOK.format(
+        start="*** START OF THE PROJECT GUTENBERG EBOOK ***", end="END OF PROJECT GUTENBERG"
+    )
+    [book] = read(tmp_path, text)
+    closed = f"{text}*END THE SMALL PRINT! FOR PUBLIC DOMAIN EBOOKS*Ver.02/11/02*END*\n"
+    assert read(tmp_path, closed * 2) == [book, book]
+    *_, stray = read(tmp_path, text + "Al woke. Al left.\n" * 5000)
+    assert stray.reason == "text outside a book"
+
+
+def test_a_long_text_is_read_in_parts_that_an_edit_does_not_move(tmp_path, monkeypatch):
+    monkeypatch.setattr(books, "_LONGEST_DOCUMENT", 2000)
+    text = "".join(f"Ann counted to {number}. Ann stopped.\n\n" for number in range(3000))
+    before = [part.text for part in read(tmp_path, text)]
+    after = [part.text for part in read(tmp_path, f"Bo woke. Bo left.\n\n{text}")]
+    assert ("".join(before), max(map(len, before)) <= 2000) == (text, True)
+    assert 1 <= len(set(after) - set(before)) <= 3
+
+
+def test_another_encoding_is_asked_for_and_then_read(tmp_path):
+    [problem] = read(tmp_path, STORY.encode("mac-roman"))
+    assert "ingest.encoding=mac-roman" in problem.detail
+    [document] = read_documents(tmp_path / "story.txt", ReadingConfig(encoding="mac-roman"))
+    assert document.text == STORY
+    for name in ("utf-8", "shift-jis", "rot13", "klingon"):
+        with pytest.raises(ValueError, match="one-byte"):
+            ReadingConfig(encoding=name)
+
+
+def test_padding_and_colours_are_not_text(tmp_path):
+    [document] = read(tmp_path, "\x1b[31mAl woke.\x1b[0m Al left.\0\x1a")
+    assert document.text == "Al woke. Al left."
 
 
 @pytest.mark.parametrize(
@@ -124,7 +203,7 @@ def test_dialogue_parts_passages(speech):
 
 @pytest.mark.parametrize("name", ["stories.jsonl", "stories.txt"])
 def test_json_lines_keep_their_dialogue_and_survive_bad_records(tmp_path, name):
-    lines = ['{"id": 7, "text": "\\"Hi,\\" I said. I left."}', "", "{oops", '{"body": "x"}', "[1]"]
+    lines = ['{"id": 7, "text": "\\"Hi,\\" I said. I left."}', "", "{oops", '{"tale": "x"}', "[1]"]
     document, *problems = read(tmp_path, "\n".join(lines), name)
     assert (document.name, narration(document)) == ("7", ['"Hi," I said. I left.'])
     assert [problem.detail[:6] for problem in problems] == ["line 3", "line 4", "line 5"]
@@ -172,9 +251,10 @@ def test_files_folders_and_globs(tmp_path):
 
 @pytest.mark.slow
 def test_no_real_book_leaks_boilerplate(shared_data):
-    for path in find_files([str(shared_data / "novels")]).files:
-        text = " ".join(passage for book in read_documents(path) for passage in narration(book))
+    for path in find_files([str(shared_data / "novels" / "*.txt.gz")]).files:
+        [book] = read_documents(path)
+        text = " ".join(narration(book))
         text = text.replace("Gutenberg Bible", "")  # a collector in one novel owns one
         assert len(text) > 5000, path
-        leaks = ("Gutenberg", "[Illustration", "Transcriber's", "\ufffd")
+        leaks = ("* * * a", '"', "Gutenberg", "[Illustration", "Transcriber's", "\ufffd")
         assert [leak for leak in leaks if leak in text] == [], path

@@ -23,19 +23,24 @@ _TITLE = re.compile(r"^Title: *(.+)", re.MULTILINE)
 _THE_END = re.compile(r"^[ \t_*]*(?:THE END|The End|FINIS)[._* \t]*$", re.MULTILINE)
 _INSERT = re.compile(
     r"\[(?:Illustration|Footnote|Sidenote|Transcriber|Picture)(?:[^][]|\[[^][]*\]){0,3000}\]"
-    r"|\[\d{1,3}\]",
+    r"|\[\d{1,3}\]|\{\d{1,3}\}|\[\*\]",
     re.IGNORECASE,
 )
 _NOT_THE_AUTHOR = re.compile(
     r"project gutenberg|distributed proofread|transcriber|\be-?(?:text|book)s?\b|https?://"
     r"|\A\W*produced by|all rights reserved|\bcopyright\b|frontispiece|text enclosed by"
-    r"|typographical|\btypos\b|hyphenat",
-    re.IGNORECASE,
+    r"|typographical|\btypos\b|hyphenat|\A\[.*\]\Z"
 )
 _BOOKSELLING = re.compile(
     r"\b(?:12|16|18) ?mo\b|\b(?:8vo|4to)\b|post-?paid|per volume|cloth[ -]bound"
     r"|\bcloth, (?:illus|price|\d|\$)",
     re.IGNORECASE,
+)
+# A part of each of the two patterns' choices. To look for these first saves most of the time.
+_CLUES = (
+    *("gutenberg", "proofread", "transcriber", "text", "ebook", "e-book", "://", "produced by"),
+    *("reserved", "copyright", "frontispiece", "typo", "hyphenat", "[", "cloth", "paid"),
+    *("volume", "12", "16", "18", "8vo", "4to"),
 )
 _BREAKS = (BLANK_LINES, re.compile(r"[.!?]\s"))
 _LAST_PAGES = 0.85
@@ -122,10 +127,11 @@ def _body(text: str) -> str:
 
 
 def _is_the_story(paragraph: str, margin: int) -> bool:
-    line = " ".join(paragraph.split())
-    return not (
-        _NOT_THE_AUTHOR.search(line) or _BOOKSELLING.search(line) or _is_set_off(paragraph, margin)
-    )
+    line = " ".join(paragraph.lower().split())
+    is_suspect = any(map(line.__contains__, _CLUES))
+    if is_suspect and (_NOT_THE_AUTHOR.search(line) or _BOOKSELLING.search(line)):
+        return False
+    return not _is_set_off(paragraph, margin)
 
 
 def _indents(text: str) -> list[int]:

@@ -63,8 +63,10 @@ def choose(names: tuple[str, ...], wanted: tuple[str, ...]) -> Columns:
     else:
         texts = _by_their_names(plain, names)
     if not texts:
-        lacking = f"none of the columns {', '.join(wanted)}" if wanted else "no text column"
-        raise _ambiguous(f"{lacking} among {_listed(names)}")
+        if not wanted:
+            raise _ambiguous(f"no text column among {_listed(names)}")
+        cause = f"has only {_listed(names)}: add its text column to ingest.text_columns"
+        raise Unreadable(cause, "ambiguous file")
     if doubled := next((names[at] for at in texts if plain.count(plain[at]) > 1), None):
         raise Unreadable(f"has two columns called {doubled}: rename one", "ambiguous file")
     is_cloze = all(name in plain for name in _ENDING) and plain[texts[-1]] == "inputsentence4"

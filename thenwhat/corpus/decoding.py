@@ -14,6 +14,7 @@ from thenwhat.errors import InputError
 # Declared encodings lie, and in English text what is not UTF-8 is nearly always this.
 USUAL_ENCODING = "windows-1252"
 _BINARY_MAGICS = (b"%PDF-", b"PK\x03\x04")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 # UTF-32 comes first, because its little-endian mark begins with UTF-16's.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -23,6 +24,8 @@ _MARKS = {
 }
 # In Windows-1252 this would be "didnÕt".
 _MAC_APOSTROPHE = re.compile(rb"[a-z]\xd5(?:[stdm]|ll|re|ve)\b")
+# Files joined with `cat` have byte-order marks within, and exports leave padding and colours.
+_NOT_TEXT = re.compile(r"[\ufeff\0\x1a\x1b](?:(?<=\x1b)\[[0-9;]*m)?")
 
 
 def checked_encoding(name: str) -> str:
@@ -48,11 +51,15 @@ def as_text(stream: io.BufferedReader, encoding: str = USUAL_ENCODING) -> IO[str
     return io.TextIOWrapper(stream, "utf-8-sig", _falling_back_on(encoding))
 
 
+def tidied(line: str) -> str:
+    return _NOT_TEXT.sub("", line)
+
+
 def read_text(path: Path) -> str:
     """A whole file, for when its being unreadable should stop the command."""
     try:
         with unpacked(lambda: path.open("rb")) as stream:
-            return "".join(line.lstrip("\ufeff") for line in as_text(stream))
+            return "".join(map(tidied, as_text(stream)))
     except InputError as error:
         raise InputError(f"{path}: {error}.") from None
 
@@ -64,7 +71,7 @@ def _wide_encoding(head: bytes) -> str | None:
     even, odd = head[::2].count(0), head[1::2].count(0)
     if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 50:
         return "utf-16-le" if odd > even else "utf-16-be"
-    if even or odd or head.startswith(_BINARY_MAGICS):
+    if len(_CONTROL.findall(head)) > 2 + len(head) / 50 or head.startswith(_BINARY_MAGICS):
         raise Unreadable("it is not a text file")
     return None
 

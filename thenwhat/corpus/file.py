@@ -9,7 +9,7 @@ from typing import IO
 
 from thenwhat.corpus import limits
 from thenwhat.corpus.config import ReadingConfig
-from thenwhat.corpus.decoding import as_text
+from thenwhat.corpus.decoding import as_text, tidied
 from thenwhat.corpus.document import Problem
 from thenwhat.corpus.unpacking import Opener, unpacked
 
@@ -32,7 +32,7 @@ class File:
     def head(self) -> list[str]:
         """The first lines, of which the last may be cut short."""
         with unpacked(self._opener) as stream:
-            return as_text(stream, self.config.encoding).read(_HEAD_CHARACTERS).split("\n")
+            return tidied(as_text(stream, self.config.encoding).read(_HEAD_CHARACTERS)).split("\n")
 
     def lines(self) -> Iterator[str]:
         """One that is too long goes to `skipped`, and a blank one keeps its place."""
@@ -46,8 +46,7 @@ class File:
                     detail = f"line {number} has over {limits.LINE_CHARACTERS:,} characters"
                     self.skipped.append(Problem("too large", detail, f"line {number}"))
                     line = "\n"
-                # Files joined with `cat` have byte-order marks in the middle.
-                yield line.lstrip("\ufeff")
+                yield tidied(line)
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:

@@ -8,14 +8,16 @@ from thenwhat.corpus import columns
 from thenwhat.corpus.document import Document, Problem, Unreadable, bad_record
 from thenwhat.corpus.file import File
 
-_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:')
+_JSON = re.compile(r'\s*(?P<array>\[)?\s*\{\s*"[^"]*"\s*:')
 
 
 def recognises(file: File) -> bool:
-    return bool(_OBJECT.match("".join(file.head)))
+    return bool(_JSON.match("".join(file.head)))
 
 
 def read(file: File) -> Iterator[Document | Problem]:
+    if (start := _JSON.match("".join(file.head))) and start["array"]:
+        raise Unreadable("it is one JSON array: save it as JSON Lines, an object on each line")
     for number, line in enumerate(file.lines(), start=1):
         if line.strip():
             yield _document(line, f"line {number}", file.config.text_columns)

@@ -5,20 +5,22 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from thenwhat.corpus import layout
+from thenwhat.corpus.books import GAP
 from thenwhat.corpus.document import Document, joined
-from thenwhat.text import BLANK_LINES, Offsets, clean, split_sentences
+from thenwhat.text import Offsets, clean, split_sentences
 
 # Short paragraphs are joined until a passage has this many sentences.
 _ENOUGH_SENTENCES = 5
-_WIDEST_WRAPPED_LINE = 200
-_LINE_END = re.compile(r"\r\n?")
-_FINISHED = re.compile(r"""[.!?:]["')\]]*$""")
 _HEADING = re.compile(r"(?i:chapter|book|part) (?:\d+|[IVXLC]+|[A-Z][A-Za-z-]+)(?:$|[.:]| ?--)")
 _SPEECH = re.compile(
-    r"""(?<!\d)"[^"]*(?:"|$) | «[^»]*(?:»|$)
+    r"""(?=["«'–―-]) (?:
+        (?<!\d)"[^"]*(?:"|$) | «[^»]*(?:»|$)
       | (?<![\w.,!?])'(?!(?i:em|tis|twas|till?|n)\b)'?[A-Za-z].{0,3000}?(?:[.,!?;:-]'(?!\w)|'[;,])
-      | (?:^|(?<=[,:]\ ))'(?!Tis|Twas)'?[A-Z].*  # speech that goes on in the next paragraph
-      | ^--\ ?[A-Z].*""",
+      | (?:^|(?<=[,:.!?]\ ))'(?!Tis|Twas)'?[A-Z].*  # speech that goes on in the next paragraph
+      | (?<=[a-z][.,!?])'(?!\w)  # or that began in the last
+      | ^(?:--|[-–―])\ ?[A-Z].*
+    )""",
     re.VERBOSE,
 )
 # After `"Run!"` the splitter takes "Tom cried." for a sentence of its own.
@@ -45,7 +47,7 @@ def _all_sentences(document: Document) -> list[str]:
     if document.sentences:
         return [clean(document.text[start:end]) for start, end in document.sentences]
     # Cleaned first, so that typography cannot move the end of a sentence.
-    paragraphs = map(clean, BLANK_LINES.split(_LINE_END.sub("\n", document.text)))
+    paragraphs = _paragraphs(document.text)
     return [one[start:end] for one in paragraphs for start, end in split_sentences(one)]
 
 
@@ -72,31 +74,18 @@ def _narration(text: str, drops: Counter[str]) -> Iterator[list[str]]:
 
 def _paragraphs(text: str) -> list[str]:
     paragraphs: list[str] = []
-    for block in BLANK_LINES.split(text):
-        lines = [line for line in map(clean, block.splitlines()) if line]
-        for paragraph in lines if _is_a_paragraph_a_line(lines) else [clean(block)]:
-            if paragraphs and _continues(paragraphs[-1], paragraph):
-                paragraphs[-1] += f" {paragraph}"
-            else:
-                paragraphs.append(paragraph)
+    for paragraph in filter(None, (clean(text[a:b]) for a, b in layout.paragraphs(text))):
+        # Double spacing, or a page break, puts a blank line inside a sentence.
+        if paragraphs and paragraph[0].islower() and not layout.is_finished(paragraphs[-1]):
+            paragraphs[-1] += f" {paragraph}"
+        else:
+            paragraphs.append(paragraph)
     return paragraphs
-
-
-def _is_a_paragraph_a_line(lines: list[str]) -> bool:
-    """As opposed to hard-wrapped, or a sentence a line."""
-    return any(len(line) > _WIDEST_WRAPPED_LINE for line in lines) or all(
-        _FINISHED.search(line) and len(split_sentences(line)) > 1 for line in lines
-    )
-
-
-def _continues(before: str, paragraph: str) -> bool:
-    """Double spacing, or a page break, puts a blank line inside a sentence."""
-    return paragraph[0].islower() and not _FINISHED.search(before[-10:])
 
 
 def _is_heading(paragraph: str) -> bool:
     if len(paragraph) > 100:
-        return False
+        return paragraph.isupper() and bool(_HEADING.match(paragraph))  # a table of contents
     has_a_stop = re.search(r"""[.!?:"]|'$""", paragraph)
     return not has_a_stop or paragraph.isupper() or bool(_HEADING.match(paragraph))
 
@@ -108,4 +97,5 @@ def _mark_speech(paragraph: str) -> Iterator[tuple[str, bool]]:
     for start, end in split_sentences(paragraph):
         follows_speech = start > 1 and quoted[start - 2]
         spoken = any(quoted[start:end]) or (follows_speech and _SPEECH_TAG.match(paragraph, start))
-        yield paragraph[start:end], bool(spoken)
+        # After a verse that was taken out comes the rest of its sentence: "she sang."
+        yield paragraph[start:end], bool(spoken) or paragraph.startswith(GAP, start)

@@ -1,0 +1,58 @@
+"""Corpus files of each format, built in memory."""
+
+import io
+import zipfile
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from thenwhat.corpus import read_documents
+from thenwhat.corpus.config import ReadingConfig
+
+
+def read(folder, name, content, **settings):
+    path = folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return list(read_documents(path, ReadingConfig(**settings)))
+
+
+def parquet(**columns):
+    pq.write_table(pa.table(columns), content := io.BytesIO())
+    return content.getvalue()
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", method) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data, zipfile.ZIP_STORED if name == "mimetype" else None)
+    return content.getvalue()
+
+
+def epub(chapters, spine, more=None):
+    """`chapters` are bodies by file name, and `spine` their attributes in reading order."""
+    items = "".join(
+        f'<item id="{name}" href="{name.replace(" ", "%20")}" media-type="application/xhtml+xml"/>'
+        for name in chapters
+    )
+    package = (
+        '<package xmlns="http://www.idpf.org/2007/opf" xmlns:dc="http://purl.org/dc/elements/1.1/">'
+        f"<metadata><dc:title>Rafts</dc:title></metadata><manifest>{items}</manifest>"
+        f"<spine>{''.join(f'<itemref {one}/>' for one in spine)}</spine></package>"
+    )
+    container = (
+        '<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container">'
+        '<rootfiles><rootfile full-path="OPS/book.opf"/></rootfiles></container>'
+    )
+    pages = {
+        f"OPS/{name}": f"<html><head><title>Unread.</title></head><body>{body}</body></html>"
+        for name, body in chapters.items()
+        if body is not None
+    }
+    fixed = {"mimetype": "application/epub+zip", "META-INF/container.xml": container}
+    return zipped(fixed | {"OPS/book.opf": package} | pages | (more or {}))
+
+
+def ready_chain(texts, permutation, **more):
+    """A record of the authors' pickles. Each text has its verb second."""
+    events = [{"V_toks": [texts[at].split()[1]], "Description": texts[at]} for at in permutation]
+    return {"varg_seq": events, "permutation": permutation, **more}

@@ -1,0 +1,43 @@
+"""What `--dry-run` and `events` show of a user's files."""
+
+import pickle
+
+import pytest
+
+from tests.corpus_files import ready_chain
+from tests.helpers import json_lines, thenwhat
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_dry_run_shows_how_each_file_begins(tmp_path):
+    (tmp_path / "a.csv").write_text("Tales\nId;Story\n7;Al woke. Al left.\n8;\n", "utf-16")
+    (tmp_path / "b.tsv").write_text("id\ttale\n1\tBo woke. Bo left.\n")
+    shown = thenwhat("extract", ".", "--dry-run", cwd=tmp_path).stdout
+    assert 'semicolon-separated, header on line 2, from "Story"' in shown
+    assert "[7] Al woke. | Al left." in shown
+    assert "ingest.text_columns=NAME" in shown
+    setting = "--set=ingest.text_columns=story,tale"
+    [plan] = json_lines(
+        thenwhat("extract", ".", "--dry-run", "--json", setting, cwd=tmp_path).stdout
+    )
+    assert [one.get("begins") or one["reason"] for one in plan["read"]] == [
+        ["Al woke.", "Al left."],
+        "bad record",
+        ["Bo woke.", "Bo left."],
+    ]
+
+
+def test_events_of_a_table_from_standard_input():
+    table = "id,tale\na,\nb,Mia baked a cake.\n"
+    done = thenwhat("events", "-", "--json", "--set=ingest.text_columns=tale", input=table)
+    assert [(e["doc_id"], e["text"]) for e in json_lines(done.stdout)] == [
+        ("b", "Mia baked a cake")
+    ]
+    assert done.stderr == 'Left out of -: line 2 has no text in "tale".\n'
+
+
+def test_events_of_a_pickle_are_its_own(tmp_path):
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps([ready_chain(["Al woke", "Al ate"], [1, 0])]))
+    done = thenwhat("events", tmp_path / "a.pkl", "--json")
+    assert [event["text"] for event in json_lines(done.stdout)] == ["Al woke", "Al ate"]

@@ -1,0 +1,111 @@
+import json
+import pickle
+
+import pytest
+
+from flows.config import RunConfig
+from storage.artifacts import Recipe
+from storage.pool import Pool
+from tasks import corpus_parts
+from tasks.config import IngestConfig
+from tasks.ingest import read_corpus
+from tasks.sources import list_corpus
+from tests.corpus_files import ready_chain
+
+COUNTING = [f"Ann counted to {number}. Ann stopped." for number in range(400)]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "corpus").mkdir()
+    return tmp_path / "corpus"
+
+
+def write_lines(path, texts):
+    path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+
+
+def ingested(store, folder, shard_sentences=20):
+    """Its output, and a function that gives a table's rows with the names of their files."""
+    by_digest = {one.digest(store): one for one in list_corpus([str(folder)], store).sources}
+    config = IngestConfig(shard_sentences=shard_sentences)
+    pool = Pool(store, Recipe("ingest", 1, config.identity()))
+    output = read_corpus(pool, by_digest, config, lambda done: None)
+    names = {digest: one.location.rpartition("/")[2] for digest, one in by_digest.items()}
+
+    def rows(table):
+        found = store.read_rows(output.files[table])
+        return [row | {"file": names.get(row.get("file"))} for row in found]
+
+    return output, rows
+
+
+def new_shards(before, after):
+    return len(set(after.files["documents"]) - set(before.files["documents"]))
+
+
+def test_one_new_story_changes_few_shards(store, folder):
+    write_lines(folder / "a.jsonl", COUNTING)
+    before, _ = ingested(store, folder)
+    write_lines(folder / "a.jsonl", ["Bo woke. Bo left.", *COUNTING])
+    after, _ = ingested(store, folder)
+    assert len(before.files["documents"]) > 30
+    assert 1 <= new_shards(before, after) <= 3
+    assert after.rows("documents") == 401
+
+
+def test_what_is_left_out_is_counted_and_listed(store, folder):
+    write_lines(folder / "a.jsonl", ["Bo woke. Bo left.", "Bo woke.\nBo  left.", "Bo slept.", None])
+    (folder / "b.txt").symlink_to(folder / "gone")
+    output, rows = ingested(store, folder)
+    reasons = ("duplicate document", "lone sentence", "bad record", "unreadable file")
+    assert output.drops == dict.fromkeys(reasons, 1)
+    assert sorted(tuple(row.values()) for row in rows("problems")) == [
+        ("a.jsonl", "line 4", "bad record", 'line 4 has no text in "text"'),
+        ("b.txt", None, "unreadable file", "it is a broken link, or no ordinary file"),
+    ]
+
+
+def test_a_copy_in_another_file_is_read_once_and_returns_when_the_first_goes(store, folder):
+    write_lines(folder / "all.jsonl", COUNTING)
+    before, _ = ingested(store, folder)
+    (folder / "some.csv").write_text("\n".join(["text", *COUNTING[::10], "Bo woke. Bo left."]))
+    both, rows = ingested(store, folder)
+    assert (both.counts["sources"], both.drops) == (401, {"duplicate document": 40})
+    assert len({row["doc_id"] for row in rows("documents")}) == both.rows("documents") == 401
+    assert new_shards(before, both) == 1
+    assert [row["file"] for row in rows("origins")].count("some.csv") == 1
+    (folder / "all.jsonl").unlink()
+    assert ingested(store, folder)[0].rows("documents") == 41
+
+
+def test_many_small_files_share_shards_and_a_new_one_changes_few(store, folder, monkeypatch):
+    monkeypatch.setattr(corpus_parts, "_LARGEST_GROUP", 2000)
+    for number, text in enumerate(COUNTING):
+        (folder / f"{number}.txt").write_text(text)
+    before, rows = ingested(store, folder, 2000)
+    assert 5 < len(before.files["documents"]) < 20
+    files = {row["source_id"]: row["file"] for row in rows("origins")}
+    assert {files[row["source_id"]]: row["text"] for row in rows("documents")} == {
+        f"{number}.txt": text for number, text in enumerate(COUNTING)
+    }
+    (folder / "new.txt").write_text("Bo woke. Bo left.")
+    assert 1 <= new_shards(before, ingested(store, folder, 2000)[0]) <= 2
+
+
+def test_the_shuffles_of_a_pickled_chain_are_one_ready_chain(store, folder):
+    day = ["Al woke", "Al ate", "Al left"]
+    records = [ready_chain(day, order, _id="a_#0_neg") for order in ([2, 0, 1], [0, 1, 2])]
+    records += [ready_chain(day[1:], [1, 0], _id="a_#1_neg")]
+    (folder / "train.pkl").write_bytes(pickle.dumps(records))
+    output, rows = ingested(store, folder)
+    chains = rows("ready_chains")
+    assert [[event["text"] for event in chain["events"]] for chain in chains] == [day, day[1:]]
+    assert len({chain["source_id"] for chain in chains}) == 1
+    assert [row["doc_id"] for row in rows("ready_documents")] == [row["doc_id"] for row in chains]
+    assert (output.files["documents"], output.drops) == ([], {"duplicate ready chain": 1})
+
+
+def test_a_config_recorded_without_the_reading_keys_loads():
+    recorded = {"ingest": {"cut": "books", "shard_sentences": 2000}}
+    assert RunConfig.model_validate(recorded) == RunConfig()
