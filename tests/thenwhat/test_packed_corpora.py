@@ -15,7 +15,8 @@ from thenwhat.corpus.document import Document, Problem
 from thenwhat.corpus.passages import passages
 
 CHAPTERS = {
-    "a.xhtml": "<h2>The Raft Sinks.</h2><p>The raft sank.</p><p>They swam.</p>",
+    "a.xhtml": "<h2>The Raft Sinks.</h2><p>The raft sank.</p>"
+    '<p class="pagebreak">They <span class="pagenum">7</span>swam.</p>',
     "b c.xhtml": (
         '<p><span class="big">N</span>ed cut\n six <i>oak</i> logs.<a epub:type="noteref">1</a> '
         "He didn&#8217;t&nbsp;rest.<sup>2</sup></p><aside><p>A note. Unread.</p></aside>"

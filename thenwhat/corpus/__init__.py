@@ -1,5 +1,6 @@
 """Corpus formats. To add one, write its reader and give it a line in `FORMATS`."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -73,7 +74,7 @@ SUFFIXES = {suffix: known for known in FORMATS.values() for suffix in known.suff
 
 
 def suffix_of(path: PurePath) -> str:
-    return PurePath(path.name.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(path.name.lower().removesuffix(".gz"))[1].rstrip(".")
 
 
 def has_known_suffix(path: PurePath) -> bool:

@@ -40,7 +40,7 @@ def checked_encoding(name: str) -> str:
 
 def as_text(stream: io.BufferedReader, encoding: str = USUAL_ENCODING) -> IO[str]:
     """With any line ends. `encoding` is that of whatever is not Unicode."""
-    head = stream.peek()
+    head = stream.peek(1024)
     if wide := _wide_encoding(head[:1024]):
         return io.TextIOWrapper(stream, wide, "replace")
     if encoding == USUAL_ENCODING and _MAC_APOSTROPHE.search(head):

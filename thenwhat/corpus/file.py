@@ -1,5 +1,6 @@
 """What a corpus reader is given: a file, or a member of an archive."""
 
+import io
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from thenwhat.corpus.decoding import as_text, tidied
 from thenwhat.corpus.document import Problem
 from thenwhat.corpus.unpacking import Opener, unpacked
 
-_HEAD_CHARACTERS = 2**14
+_HEAD_BYTES = 2**16
 
 
 class File:
@@ -25,18 +26,20 @@ class File:
 
     @cached_property
     def magic(self) -> bytes:
+        """Its first bytes, which for a short file are all that is ever read from the disk."""
         with unpacked(self._opener) as stream:
-            return stream.read(64)
+            return stream.read(_HEAD_BYTES)
 
     @cached_property
     def head(self) -> list[str]:
         """The first lines, of which the last may be cut short."""
-        with unpacked(self._opener) as stream:
-            return tidied(as_text(stream, self.config.encoding).read(_HEAD_CHARACTERS)).split("\n")
+        stream = io.BufferedReader(io.BytesIO(self.magic), _HEAD_BYTES)
+        return tidied(as_text(stream, self.config.encoding).read()).split("\n")
 
     def lines(self) -> Iterator[str]:
         """One that is too long goes to `skipped`, and a blank one keeps its place."""
-        with unpacked(self._opener) as stream:
+        is_short = len(self.magic) < _HEAD_BYTES
+        with unpacked((lambda: io.BytesIO(self.magic)) if is_short else self._opener) as stream:
             text, number = as_text(stream, self.config.encoding), 0
             while line := text.readline(limits.LINE_CHARACTERS + 1):
                 number += 1

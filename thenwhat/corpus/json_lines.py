@@ -12,11 +12,11 @@ _JSON = re.compile(r'\s*(?P<array>\[)?\s*\{\s*"[^"]*"\s*:')
 
 
 def recognises(file: File) -> bool:
-    return bool(_JSON.match("".join(file.head)))
+    return bool(_JSON.match("".join(file.head[:100])))
 
 
 def read(file: File) -> Iterator[Document | Problem]:
-    if (start := _JSON.match("".join(file.head))) and start["array"]:
+    if (start := _JSON.match("".join(file.head[:100]))) and start["array"]:
         raise Unreadable("it is one JSON array: save it as JSON Lines, an object on each line")
     for number, line in enumerate(file.lines(), start=1):
         if line.strip():

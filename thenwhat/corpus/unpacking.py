@@ -26,7 +26,7 @@ def unpacked(opener: Opener) -> Iterator[io.BufferedReader]:
     try:
         with opener() as file:
             stream = io.BufferedReader(cast(io.RawIOBase, file), _BLOCK)
-            is_packed = stream.peek().startswith(_GZIP_MAGIC)
+            is_packed = stream.peek(2).startswith(_GZIP_MAGIC)
             yield io.BufferedReader(_Gunzipped(stream), _BLOCK) if is_packed else stream
     except _DAMAGE:
         raise Unreadable("its packed data is damaged or cut short") from None
