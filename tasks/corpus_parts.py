@@ -9,7 +9,7 @@ from storage import schemas
 from storage.records import Output
 from storage.store import Store
 from tasks.config import IngestConfig
-from tasks.document_shards import CorpusFile, Row, fingerprint, is_empty, write_shards
+from tasks.document_shards import CorpusFile, Row, fingerprint, write_shards
 from tasks.sources import Source, content_digest
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.document import Document
@@ -28,7 +28,7 @@ class Part(NamedTuple):
             {"file": digest, "position": position, "fingerprint": fingerprint(found)}
             for digest, path in self._files()
             for position, found in enumerate(read_documents(path, config))
-            if isinstance(found, Document) and not is_empty(found)
+            if isinstance(found, Document)
         )
         return Output(files={"fingerprints": store.write_rows(rows, schemas.FINGERPRINTS)})
 

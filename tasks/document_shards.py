@@ -28,10 +28,6 @@ def fingerprint(document: Document) -> str:
     return digest_of(chain or clean(document.text))[:16]
 
 
-def is_empty(document: Document) -> bool:
-    return not document.text or document.text.isspace()
-
-
 class CorpusFile:
     """Reads a file, and keeps count of what it leaves out."""
 
@@ -57,10 +53,8 @@ class CorpusFile:
                 self.drops["duplicate ready chain" if found.chain else "duplicate document"] += 1
             elif found.chain:
                 yield from self._chain_rows(found)
-            elif not is_empty(found):
-                yield from self._passage_rows(found)
             else:
-                self.counts["empty documents"] += 1
+                yield from self._passage_rows(found)
 
     def _passage_rows(self, document: Document) -> Iterator[Row]:
         self.counts["sources"] += 1

@@ -72,7 +72,7 @@ def _opening(document: Document, config: IngestConfig) -> dict[str, Any]:
 def _show_file(source: Source, config: IngestConfig) -> None:
     terminal.print(f"\n{source.location}")
     read_as = None
-    for one in list(_first(source, config)) or [{"problem": "it holds no document"}]:
+    for one in _first(source, config):
         if "problem" in one:
             terminal.print(f"  left out: {one['problem']}")
             continue

@@ -66,7 +66,7 @@ def _readable(read: Iterable[Document | Problem], file: str) -> Iterator[Documen
             terminal.note(f"Left out of {file}: {held.pop(0).detail}.")
         if isinstance(found, Document):
             yield found
-    if held:
+    if held and held[0].reason != "empty file":
         raise InputError(f"{file}: {held[0].detail}.")
 
 

@@ -12,7 +12,7 @@ from tests.helpers import SAMPLE, json_lines, thenwhat
     ("arguments", "cause"),
     [
         (["run", "/gone.txt"], "No file or folder matches /gone.txt"),
-        (["run", "empty.txt"], "The corpus is empty"),
+        (["run", "empty.txt"], "empty.txt: it holds no text"),
         (["extract", "folder"], "The corpus is empty"),
         (["run", "talk.txt"], "yields no chain"),
         (["run", "bad.jsonl"], "line 1 is not JSON"),

@@ -41,3 +41,8 @@ def test_events_of_a_pickle_are_its_own(tmp_path):
     (tmp_path / "a.pkl").write_bytes(pickle.dumps([ready_chain(["Al woke", "Al ate"], [1, 0])]))
     done = thenwhat("events", tmp_path / "a.pkl", "--json")
     assert [event["text"] for event in json_lines(done.stdout)] == ["Al woke", "Al ate"]
+
+
+def test_an_empty_text_has_no_events():
+    done = thenwhat("events", "-", "--json", input="")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

@@ -57,12 +57,14 @@ def test_one_new_story_changes_few_shards(store, folder):
 def test_what_is_left_out_is_counted_and_listed(store, folder):
     write_lines(folder / "a.jsonl", ["Bo woke. Bo left.", "Bo woke.\nBo  left.", "Bo slept.", None])
     (folder / "b.txt").symlink_to(folder / "gone")
+    (folder / "c.csv").write_text("id,text\n")
     output, rows = ingested(store, folder)
-    reasons = ("duplicate document", "lone sentence", "bad record", "unreadable file")
+    reasons = ("duplicate document", "lone sentence", "bad record", "unreadable file", "empty file")
     assert output.drops == dict.fromkeys(reasons, 1)
     assert sorted(tuple(row.values()) for row in rows("problems")) == [
         ("a.jsonl", "line 4", "bad record", 'line 4 has no text in "text"'),
         ("b.txt", None, "unreadable file", "it is a broken link, or no ordinary file"),
+        ("c.csv", None, "empty file", "it holds no text"),
     ]
 
 

@@ -15,7 +15,7 @@ from thenwhat.corpus.document import Document, Problem
 from thenwhat.corpus.passages import passages
 
 CHAPTERS = {
-    "a.xhtml": "<h2>The Raft Sinks.</h2><p>The raft sank.</p>"
+    "a.xhtml": "<h2>The Raft Sinks.</h2><p>The raft sank.<a href='n'>3</a></p>"
     '<p class="pagebreak">They <span class="pagenum">7</span>swam.</p>',
     "b c.xhtml": (
         '<p><span class="big">N</span>ed cut\n six <i>oak</i> logs.<a epub:type="noteref">1</a> '

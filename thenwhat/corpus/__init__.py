@@ -99,11 +99,18 @@ def read_documents(path: Path, config: ReadingConfig | None = None) -> Iterator[
 
 
 def _read(file: File, suffix: str) -> Iterator[Document | Problem]:
+    is_empty = True
     try:
-        if suffix in SUFFIXES and suffix not in _TEXT:
-            yield from SUFFIXES[suffix].read(file)
-        else:
-            yield from next(one for one in FORMATS.values() if one.recognises(file)).read(file)
+        for found in _format_of(file, suffix).read(file):
+            if isinstance(found, Problem) or found.text.strip():
+                is_empty = False
+                yield found
     except Unreadable as error:
-        yield Problem(error.reason, str(error))
-    yield from file.skipped
+        file.skipped.append(Problem(error.reason, str(error)))
+    yield from file.skipped or [Problem("empty file", "it holds no text")] * is_empty
+
+
+def _format_of(file: File, suffix: str) -> Format:
+    if suffix in SUFFIXES and suffix not in _TEXT:
+        return SUFFIXES[suffix]
+    return next(known for known in FORMATS.values() if known.recognises(file))

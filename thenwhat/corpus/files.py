@@ -39,7 +39,8 @@ def find_files(corpus: Sequence[str], outside: Path | None = None) -> Listing:
 def empty_corpus(corpus: Sequence[str]) -> InputError:
     return InputError(
         f"The corpus is empty: {', '.join(corpus)} has no file that thenwhat reads "
-        f"({', '.join(sorted(filter(None, SUFFIXES)))}, gzipped or not)."
+        f"({', '.join(sorted(filter(None, SUFFIXES)))}, gzipped or not); "
+        "save a Word or Excel file as text or CSV."
     )
 
 

@@ -8,7 +8,7 @@ from thenwhat.corpus import columns
 from thenwhat.corpus.document import Document, Problem, Unreadable, bad_record
 from thenwhat.corpus.file import File
 
-_JSON = re.compile(r'\s*(?P<array>\[)?\s*\{\s*"[^"]*"\s*:')
+_JSON = re.compile(r'\s*+(?P<array>\[)?\s*+\{\s*"[^"]*"\s*:')
 
 
 def recognises(file: File) -> bool:

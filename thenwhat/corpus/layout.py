@@ -10,7 +10,7 @@ from thenwhat.text import Offsets, clean, split_sentences
 _WIDEST_WRAPPED_LINE = 200
 _LONGEST_TITLE = 100
 _BLANK_LINES = re.compile(r"(?:\r\n?+|\n)(?:[^\S\r\n]*+(?:\r\n?+|\n))++")
-_LINE = re.compile(r"[^\S\r\n]*+\S[^\r\n]*")
+_LINE = re.compile(r"(?<![^\r\n])[^\S\r\n]*+\S[^\r\n]*")
 _FINISHED = re.compile(r"""[.!?:…]["'”’)\]_]*\s*$""")
 _OPENING = re.compile(r"""\s*["'“‘_]*[A-Z]\S*""")
 

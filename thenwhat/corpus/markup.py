@@ -31,7 +31,7 @@ class Prose(HTMLParser):
         super().__init__()
         self._pieces: list[str] = []
         self._hiding: list[str] = []  # the unread element, and those of its name within it
-        self._raised = self._preformatted = False
+        self._may_be_a_mark = self._preformatted = False
 
     def text(self) -> str:
         lines = (" ".join(line.split()) for line in "".join(self._pieces).split("\n"))
@@ -55,7 +55,7 @@ class Prose(HTMLParser):
             self._hiding.pop()
 
     def _mark(self, tag: str, opens: bool) -> None:
-        self._raised = opens if tag == "sup" else self._raised
+        self._may_be_a_mark = opens if tag in ("sup", "a") else self._may_be_a_mark
         self._preformatted = opens if tag == "pre" else self._preformatted
         if tag in _BLOCKS:
             self._pieces.append("\n\n")
@@ -63,5 +63,5 @@ class Prose(HTMLParser):
             self._pieces.append("\n")
 
     def handle_data(self, data: str) -> None:
-        if not (self._hiding or (self._raised and _NOTE_MARK.fullmatch(data))):
+        if not (self._hiding or (self._may_be_a_mark and _NOTE_MARK.fullmatch(data))):
             self._pieces.append(data if self._preformatted else data.replace("\n", " "))
