@@ -5,7 +5,7 @@ import io
 import re
 from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from thenwhat.corpus.document import Unreadable
 from thenwhat.corpus.unpacking import unpacked
@@ -38,7 +38,7 @@ def checked_encoding(name: str) -> str:
     raise ValueError("it should be a one-byte encoding, such as mac-roman; UTF needs no setting")
 
 
-def as_text(stream: io.BufferedReader, encoding: str = USUAL_ENCODING) -> IO[str]:
+def as_text(stream: "io.BufferedReader[Any]", encoding: str = USUAL_ENCODING) -> IO[str]:
     """With any line ends. `encoding` is that of whatever is not Unicode."""
     head = stream.peek(1024)
     if wide := _wide_encoding(head[:1024]):

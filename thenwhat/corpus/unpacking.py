@@ -21,7 +21,7 @@ _DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMA
 
 
 @contextmanager
-def unpacked(opener: Opener) -> Iterator[io.BufferedReader]:
+def unpacked(opener: Opener) -> Iterator["io.BufferedReader[Any]"]:
     """A file's bytes, gzipped or not."""
     try:
         with opener() as file:
