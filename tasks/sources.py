@@ -72,11 +72,15 @@ class Listing(NamedTuple):
 
 def content_digest(path: Path) -> str:
     """The suffix is part of what a file holds: it says how the bytes are read."""
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+    if not _can_be_opened(str(path)):
         return digest_of(["unreadable", path.name])
     if (size := path.stat().st_size) > limits.FILE_BYTES:
         return digest_of(["too large", size])
     return digest_of([file_digest(path), suffix_of(path)])
+
+
+def _can_be_opened(location: str) -> bool:
+    return is_remote(location) or (os.path.isfile(location) and os.access(location, os.R_OK))
 
 
 def anchored(entry: str) -> str:
@@ -110,12 +114,16 @@ def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
 
 def confirm_removals(store: Store, corpus: Sequence[str], sources: Sequence[Source]) -> None:
     """A file that the last listing had is removed only if it is not there when asked for."""
-    memory, listed = f"listings/{digest_of(corpus)[:32]}.json", {one.location for one in sources}
+    memory = f"listings/{digest_of(corpus)[:32]}.json"
+    listed = {one.location for one in sources if _can_be_opened(one.location)}
+    unreadable = {one.location for one in sources} - listed
     last = store.read_if_whole(memory, _Listed)
     # Where names ignore case, a file that was renamed so would seem to be still there.
     folded = {location.casefold() for location in listed}
     gone = [one for one in (last.locations if last else []) if one.casefold() not in folded]
     for location in gone:
+        if location in unreadable:
+            raise PassingFault(f"{location} can no longer be opened: mend it, or remove it.")
         if size_of(*open_location(location)) is not None:
             raise PassingFault(f"The listing of the corpus lacks {location}, which is still there.")
     for entry in corpus:

@@ -38,12 +38,15 @@ _PLAIN_TYPOGRAPHY = str.maketrans(
     {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "…": "...", "\u00ad": "", "\ufeff": ""}
 )
 _ITALICS = re.compile(r"(?<![^\W_])_+|_+(?![^\W_])")
+_WRAP_AT_A_DASH = re.compile(r"(?<=\S-)[ \t]*(?:\r\n?|\n)[ \t]*(?=\w)")
 
 
 def clean(text: str) -> str:
     """One spelling for quotes, dashes and accents, on one line, without `_italics_` marks."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_PLAIN_TYPOGRAPHY)
+    if "-" in text:
+        text = _WRAP_AT_A_DASH.sub("", text)
     return " ".join((_ITALICS.sub("", text) if "_" in text else text).split())
 
 

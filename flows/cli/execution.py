@@ -24,16 +24,13 @@ from thenwhat.errors import InputError, ThenwhatError, describe
 _Result = TypeVar("_Result")
 
 
-def execute(request: Request, as_json: bool, dry_run: bool = False) -> runs.RunRecord | None:
+def execute(request: Request, as_json: bool) -> runs.RunRecord:
     inputs = patiently(lambda: check(request), request.config.retry)
     if inputs.passed_over:
         examples = ", ".join(path.rpartition("/")[2] for path in inputs.passed_over[:3])
         terminal.note(
             f"Files in no known format, passed over: {len(inputs.passed_over)} ({examples})"
         )
-    if dry_run:
-        _show_plan(request, inputs, as_json)
-        return None
 
     store, run_id = request.store, runs.new_run_id()
     patiently(store.initialise, request.config.retry)
@@ -94,14 +91,3 @@ def _as_flow(request: Request, inputs: Inputs, run_id: str) -> runs.RunRecord:
         return carry_out(request, run_id, inputs)
 
     return command()
-
-
-def _show_plan(request: Request, inputs: Inputs, as_json: bool) -> None:
-    config, files = request.config.by_key(), [source.location for source in inputs.sources]
-    if as_json:
-        terminal.json([{"files": files, "benchmarks": [*inputs.benchmarks], "config": config}])
-        return
-    if files:
-        terminal.print(f"Corpus files: {len(files):,}")
-    terminal.print(f"Benchmarks: {', '.join(inputs.benchmarks) or 'none'}\n")
-    terminal.table(["key", "value"], config.items())

@@ -19,6 +19,7 @@ from flows.cli.terminal import terminal
 from flows.config import resolve
 from storage import names
 from storage.store import Store
+from tasks.config import ExtractConfig
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.decoding import read_text
 from thenwhat.corpus.document import Document, Problem
@@ -46,7 +47,7 @@ def events(
                 **asdict(event),
             }
             for number, document in enumerate(chain(first, documents), start=1)
-            for event in _events_of(document)
+            for event in _events_of(document, config.extract)
         )
         if as_json:
             terminal.json(rows)
@@ -70,11 +71,14 @@ def _readable(read: Iterable[Document | Problem], file: str) -> Iterator[Documen
         raise InputError(f"{file}: {held[0].detail}.")
 
 
-def _events_of(document: Document) -> Sequence[thenwhat.Event]:
+def _events_of(document: Document, config: ExtractConfig) -> Sequence[thenwhat.Event]:
     if document.chain:
         return document.chain
     sentences = sentences_of(document)
-    return extract_events(load_labeller(), [(document.text, sentences)])[0] if sentences else []
+    if not sentences:
+        return []
+    labeller = load_labeller(config.labeller, config.archive)
+    return extract_events(labeller, [(document.text, sentences)])[0]
 
 
 def order(

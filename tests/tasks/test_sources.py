@@ -63,3 +63,23 @@ def test_s3_objects_are_found_and_hashed_like_files(store, s3, s3_url, tmp_path)
     assert digest() == digest() == (before := Source(str(tmp_path / "a.txt")).digest(store))
     s3.pipe_file(f"{s3_url}/books/a.txt", b"Al left.")
     assert digest() != before
+
+
+def test_a_link_that_breaks_is_no_removal(store, tmp_path):
+    books, far = tmp_path / "books", tmp_path / "far.txt"
+    books.mkdir()
+    for path in (far, books / "near.txt"):
+        path.write_text("Al ran.")
+    (books / "far.txt").symlink_to(far)
+    (books / "never.txt").symlink_to(tmp_path / "nothing")
+
+    def confirm():
+        confirm_removals(store, [str(books)], list_corpus([str(books)], store).sources)
+
+    confirm()
+    confirm()  # what could never be opened is only a bad file
+    far.unlink()
+    with pytest.raises(PassingFault, match=r"far\.txt can no longer be opened"):
+        confirm()
+    (books / "far.txt").unlink()
+    confirm()

@@ -48,3 +48,7 @@ def test_clean_gives_one_spelling():
 def test_no_letter_is_lost_or_doubled(text):
     words = (text[a:b] for one in split_sentences(text) for a, b in split_words(text, one))
     assert [c for c in "".join(words) if c.isalnum()] == [c for c in text if c.isalnum()]
+
+
+def test_a_wrap_after_a_hyphen_or_dash_adds_no_space():
+    assert clean("a well-\r\nknown man—\nor not -\nhe") == "a well-known man--or not - he"
