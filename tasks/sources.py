@@ -80,7 +80,7 @@ def content_digest(path: Path) -> str:
 
 
 def _can_be_opened(location: str) -> bool:
-    return is_remote(location) or (os.path.isfile(location) and os.access(location, os.R_OK))
+    return os.path.isfile(location) and os.access(location, os.R_OK)
 
 
 def anchored(entry: str) -> str:
@@ -115,8 +115,9 @@ def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
 def confirm_removals(store: Store, corpus: Sequence[str], sources: Sequence[Source]) -> None:
     """A file that the last listing had is removed only if it is not there when asked for."""
     memory = f"listings/{digest_of(corpus)[:32]}.json"
-    listed = {one.location for one in sources if _can_be_opened(one.location)}
-    unreadable = {one.location for one in sources} - listed
+    listed = {one.location for one in sources}
+    unreadable = {one for one in listed if os.path.lexists(one) and not _can_be_opened(one)}
+    listed -= unreadable
     last = store.read_if_whole(memory, _Listed)
     # Where names ignore case, a file that was renamed so would seem to be still there.
     folded = {location.casefold() for location in listed}
