@@ -48,6 +48,13 @@ def test_what_an_epub_lacks_or_locks_is_named(tmp_path):
     assert "not an EPUB" in read(tmp_path, "a.epub", zipped({"a": "b"}))[0].detail
 
 
+def test_an_unclosed_element_hides_no_text_silently(tmp_path):
+    page = '<html><head><title>Unread.</title><body><p>Al woke.<p class="caption">Al<p>Al left.'
+    content = epub({"a": None}, ['idref="a"'], {"OPS/a": page})
+    book, problem = read(tmp_path, "a.epub", content)
+    assert (book.text.strip(), "<p> is not closed" in problem.detail) == ("Al woke.", True)
+
+
 def test_a_zip_is_read_as_a_folder(tmp_path):
     members = {
         "b/two.csv.gz": gzip.compress(b"text\nBo woke.\n"),

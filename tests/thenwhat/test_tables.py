@@ -149,6 +149,41 @@ def test_a_list_is_the_sentences_of_a_story(tmp_path):
     assert sentences(row) == sentences(line) == given
 
 
+@pytest.mark.parametrize("cell", ["['Al woke', \"Al didn't\"]", "['Al woke'\n 'Al didn\\'t']"])
+def test_a_list_in_a_cell_is_sentences_too(tmp_path, cell):
+    given, text = ["Al woke", "Al didn't"], "['Tis true] Al woke."
+    *lists, other = read(tmp_path, "a.csv", table([["text"], [cell], [json.dumps(given)], [text]]))
+    assert ([sentences(one) for one in lists], other.text) == ([given, given], text)
+
+
+def test_of_two_like_names_the_exact_one_is_taken(tmp_path):
+    line = json.dumps({"_id": "x", "id": "a", "#text": "Al woke.", "Text": "", "text": "Bo woke."})
+    assert [(one.name, one.text) for one in read(tmp_path, "a.jsonl", line)] == [("a", "Bo woke.")]
+    assert texts(read(tmp_path, "a.jsonl", line, text_columns=["#text"])) == ["Al woke."]
+    assert "two columns" in read(tmp_path, "a.csv", "text,text\na,b")[0].detail
+
+
+@pytest.mark.parametrize("top", ["Contents\tPage\nOne\t1", "Story,Author", '{"title": "Rafts"}'])
+def test_a_book_may_begin_like_a_table(tmp_path, top):
+    text = f"{top}\n\nAl woke, rose, and ate.\nAl left.\n"
+    assert texts(read(tmp_path, "a.txt", text)) == [text]
+
+
+def test_quotes_in_unquoted_tabs_do_not_join_rows(tmp_path):
+    stories = ['"Run, said Al.', "Bo woke.", 'It was 6"']
+    assert texts(read(tmp_path, "a.tsv", "\n1\t".join(["id\ttext", *stories]))) == stories
+    indented = "Al woke.\n\tAl left."
+    text = table([["id", "text"], [1, indented]], delimiter="\t")
+    assert texts(read(tmp_path, "a.tsv", text)) == [indented]
+
+
+def test_neither_a_title_nor_a_row_is_taken_for_the_header(tmp_path):
+    text = "Stories, as told, 1920\nid,story\n1,Al woke up."
+    assert texts(read(tmp_path, "a.csv", text)) == ["Al woke up."]
+    found = read(tmp_path, "a.csv", "1,al woke up\n2,bo woke up\n", text_columns=["2"])
+    assert texts(found) == ["al woke up", "bo woke up"]
+
+
 def test_a_json_array_is_not_read_as_prose(tmp_path):
     [problem] = read(tmp_path, "a.json", json.dumps([{"text": TEXTS[0]}], indent=1))
     assert "save it as JSON Lines" in problem.detail

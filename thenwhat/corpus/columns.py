@@ -57,7 +57,7 @@ class Columns:
 @lru_cache(maxsize=256)
 def choose(names: tuple[str, ...], wanted: tuple[str, ...]) -> Columns:
     """`wanted` may name the columns of several files, so those that are here will do."""
-    plain = [_plain(name) for name in names]
+    plain = _best_spelt(names, wanted)
     if wanted:
         texts = [plain.index(name) for name in dict.fromkeys(map(_plain, wanted)) if name in plain]
     else:
@@ -83,6 +83,14 @@ def names_a_story(names: Sequence[str], wanted: Sequence[str]) -> bool:
     return any(
         name in known or (not wanted and _SENTENCE.fullmatch(name)) for name in map(_plain, names)
     )
+
+
+def _best_spelt(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """The plain names, with a blank for "_id" where there is an "id" too."""
+    spelt = [(_plain(name), name) for name in names]
+    ranks = [(plain, (name in wanted, name == plain, name.isalnum())) for plain, name in spelt]
+    best = dict(sorted(ranks))
+    return [plain if rank == best[plain] else "" for plain, rank in ranks]
 
 
 def _by_their_names(plain: list[str], names: Sequence[str]) -> list[int]:

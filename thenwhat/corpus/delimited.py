@@ -1,8 +1,12 @@
 """CSV and TSV: one document a row, below a header that may have a title above it."""
 
+import ast
 import csv
+import json
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,6 +16,9 @@ from thenwhat.corpus.file import File
 from thenwhat.corpus.headers import NO_DELIMITER, Layout, find_header, find_layout
 
 csv.field_size_limit(limits.LINE_CHARACTERS)
+
+_STRING = "|".join(rf"""{quote}(?:[^{quote}\\]|\\[\\'"nrtxuU])*+{quote}""" for quote in "'\"")
+_LIST = re.compile(rf"\[(?:(?:{_STRING}),?\s*+)++\]")
 
 
 class _Row(NamedTuple):
@@ -26,7 +33,12 @@ def recognises(file: File) -> bool:
     if layout is None or len(layout.names) < 2:
         return False
     line = file.head[layout.line - 1].strip()
-    return layout.delimiter in line and f"{layout.delimiter} " not in line
+    if layout.delimiter not in line or f"{layout.delimiter} " in line:
+        return False
+    # A book may begin with a table, such as its contents.
+    rows = csv.reader(filter(str.strip, file.head[layout.line :]), delimiter=layout.delimiter)
+    fits = [1 < len(cells) <= len(layout.names) for cells in rows]
+    return sum(fits) > len(fits) / 2
 
 
 def read(file: File) -> Iterator[Document | Problem]:
@@ -46,7 +58,29 @@ def read(file: File) -> Iterator[Document | Problem]:
         elif "".join(cells[width:]).strip():
             yield bad_record(place, f"has {len(cells)} cells, not {width}: quote the text")
         else:
-            yield columns.document([*cells, *[""] * (width - len(cells))], place, read_as)
+            record: list[object] = [*cells, *[""] * (width - len(cells))]
+            for at in columns.texts:
+                record[at] = _sentences_or_text(str(record[at]))
+            yield columns.document(record, place, read_as)
+
+
+def _sentences_or_text(cell: str) -> list[str] | str:
+    """pandas writes a list as Python prints it, and an array the same without commas."""
+    if _LIST.fullmatch(cell):
+        with suppress(ValueError):
+            return list(json.loads(cell))
+        with suppress(ValueError, SyntaxError):
+            return [ast.literal_eval(one) for one in re.findall(_STRING, cell)]
+    return cell
+
+
+def _are_rows_of_their_own(lines: list[str], layout: Layout) -> bool:
+    """Between unquoted tabs, a quote that opens one row and one that ends a later row pair up."""
+    tabs = len(layout.names) - 1
+    is_in_doubt = len(lines) > 1 and layout.delimiter == "\t"
+    return is_in_doubt and all(
+        line.count("\t") == tabs and line[0] != "\t" for line in lines if line.strip()
+    )
 
 
 def _rows(lines: Iterable[str], layout: Layout) -> Iterator[_Row]:
@@ -66,6 +100,8 @@ def _rows(lines: Iterable[str], layout: Layout) -> Iterator[_Row]:
         )
         try:
             for cells in reader:
+                if _are_rows_of_their_own(taken, layout):
+                    raise csv.Error
                 yield _Row(number, cells, True)
                 number += len(taken)
                 taken.clear()

@@ -51,14 +51,24 @@ def find_header(head: list[str], config: ReadingConfig) -> Layout | None:
     for row in _rows(head, config):
         if found and row.line > found[0].line and _has_prose(row):
             break
-        if columns.names_a_story(row.names, config.text_columns) and not _is_data(row):
+        if columns.names_a_story(row.names, config.text_columns) and not _is_data(row, config):
+            # A title such as "Stories, as told, 1920" has spaces where a header has none.
+            if len(row.names) > 1 and not _is_spaced(row, head):
+                found = [one for one in found if one.line == row.line or not _is_spaced(one, head)]
             found.append(row)
     return max(found, key=lambda row: (len(row.names), _fullness(row)), default=None)
 
 
-def _is_data(row: Layout) -> bool:
+def _is_spaced(row: Layout, head: list[str]) -> bool:
+    return f"{row.delimiter} " in head[row.line - 1]
+
+
+def _is_data(row: Layout, config: ReadingConfig) -> bool:
     """With no header, row 2 may well have a cell "2", and that may be the column asked for."""
-    return _has_prose(row) and any(name.isdecimal() for name in row.names)
+    numbers = {name for name in row.names if name.isdecimal()}
+    if numbers.intersection(config.text_columns):
+        return _has_prose(row) or any(len(name.split()) > 2 for name in row.names)
+    return bool(numbers) and _has_prose(row)
 
 
 def _fullness(row: Layout) -> int:

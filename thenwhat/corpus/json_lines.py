@@ -12,7 +12,13 @@ _JSON = re.compile(r'\s*+(?P<array>\[)?\s*+\{\s*"[^"]*"\s*:')
 
 
 def recognises(file: File) -> bool:
-    return bool(_JSON.match("".join(file.head[:100])))
+    """Prose may have a line of JSON above it, that describes it."""
+    if not (start := _JSON.match("".join(file.head[:100]))):
+        return False
+    first, *rest = filter(None, map(str.strip, file.head))
+    if start["array"] or not first.endswith("}") or not rest or rest[0].startswith("{"):
+        return True
+    return isinstance(_document(first, "", file.config.text_columns), Document)
 
 
 def read(file: File) -> Iterator[Document | Problem]:

@@ -4,6 +4,7 @@ import re
 from html.parser import HTMLParser
 
 from thenwhat.corpus.books import GAP
+from thenwhat.corpus.document import Unreadable
 
 _BLOCKS = {"p", "div", "blockquote", "li", "dt", "dd", "tr", "td", "th", "pre", "section", "body"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6", "hgroup"}
@@ -37,7 +38,14 @@ class Prose(HTMLParser):
         lines = (" ".join(line.split()) for line in "".join(self._pieces).split("\n"))
         return "\n".join(lines) + "\n\n"
 
+    def close(self) -> None:
+        super().close()
+        if self._hiding:
+            raise Unreadable(f"a <{self._hiding[0]}> is not closed, so what follows it is not read")
+
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "body":  # HTML need not close its head
+            self._hiding.clear()
         if self._hiding:
             self._hiding += [tag] * (tag == self._hiding[0])
             return
