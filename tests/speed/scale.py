@@ -7,7 +7,6 @@ import os
 import platform
 import shutil
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,14 @@ from tasks.chain import chain_shard
 from tasks.config import ChainConfig
 from tests.helpers import ROOT
 from tests.speed import scale_corpora
-from tests.speed.scale_runs import chain_and_sample, measured, new_store, publish, result_of
+from tests.speed.scale_runs import (
+    chain_and_sample,
+    measured,
+    new_store,
+    publish,
+    result_of,
+    scratch_folder,
+)
 
 _MOST_GB, _MOST_TIME_PER_CHAIN = 6, 1.2  # so ten times the chains may take twelve times as long
 # Some chains are flawed or held out, and the draw should still have a choice.
@@ -41,9 +47,9 @@ def main() -> None:
         parser.error("--books needs two or more: one stands in for a benchmark's stories")
     results = json.loads(options.out.read_text()) if options.out.exists() else {"format": 1}
     for case in options.cases:
-        with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+        with scratch_folder(options.folder) as folder:
             machine = {"machine": f"{platform.machine()}, {os.cpu_count()} cores"}
-            results[case] = machine | _CASES[case](Path(folder), options)
+            results[case] = machine | _CASES[case](folder, options)
         options.out.write_text(json.dumps(results, indent=1) + "\n")
         print(json.dumps({case: results[case]}), flush=True)
     if not all(results[case].get("within_limits", True) for case in options.cases):

@@ -1,7 +1,12 @@
 """Drive the installed command through a scale run, and measure it."""
 
+import json
+import shutil
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +43,8 @@ def chain_and_sample(
         written = {table: made.rows(table) for table in made.files}
         results[name] = figures | {"stage_seconds": made.seconds, "rows": written}
         results[name] |= {"counts": made.counts, "drops": made.drops}
+        # At once, since a later failure would take these figures with it.
+        print(json.dumps({name: results[name]}), file=sys.stderr)
     return results
 
 
@@ -48,6 +55,17 @@ def measured(store: Store, *arguments: object) -> dict[str, float]:
         raise subprocess.CalledProcessError(int(status), command)
     print(arguments[:2], figures, file=sys.stderr)
     return figures
+
+
+@contextmanager
+def scratch_folder(parent: Path | None) -> Iterator[Path]:
+    """It outlives a failure: its store has the log, and `thenwhat rerun` can go on from there."""
+    if parent:
+        parent.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="thenwhat-scale-", dir=parent)).absolute()
+    print(f"Working in {folder}, which stays if the run fails.", file=sys.stderr)
+    yield folder
+    shutil.rmtree(folder)
 
 
 def new_store(folder: Path) -> Store:
