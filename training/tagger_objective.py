@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoTokenizer, BertConfig, BertModel
 
 from thenwhat.srl.frames import Labelled
 from thenwhat.srl.head import Head
 from thenwhat.srl.pieces import Splitter
-from thenwhat.srl.weights import TaggerFiles, save_tagger
+from thenwhat.srl.weights import TaggerFiles, load_tagger, save_tagger
 from thenwhat.tensors import padded
 from training.objective import Batch
 from training.shrinking import input_ranges, narrow_feed_forward
@@ -24,20 +25,31 @@ _CALIBRATION_SENTENCES = 2000
 
 
 class Design(NamedTuple):
-    encoder: str  # a BERT or a RoBERTa: a folder, or a name on the model hub
+    encoder: str
     feed_forward: int | None = None  # units to keep in each of the encoder's layers
     head_width: int = 256
     head_rate_scale: float = 10.0  # the head starts from nothing, and the encoder does not
-    dropout: float = 0.1
-    # Most words of a novel are not in the treebank: frozen, all words stay in one space.
-    frozen_words: bool = True
-    integers: bool = True
+
+
+def _pretrained(name: str) -> tuple[BertModel, Tokenizer]:
+    if Path(name, "tagger.json").is_file():
+        files = load_tagger(Path(name))
+        bert = BertModel(BertConfig.from_dict(files.settings["encoder"]), add_pooling_layer=False)
+        bert.load_state_dict(files.encoder)
+        return bert, files.tokenizer
+    tokenizer = AutoTokenizer.from_pretrained(name).backend_tokenizer
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    bert = BertModel.from_pretrained(
+        name, add_pooling_layer=False, attention_probs_dropout_prob=0.0
+    )
+    return bert, tokenizer
 
 
 class TaggerLoss(nn.Module):
-    def __init__(self, encoder: nn.Module, head: Head, dropout: float) -> None:
+    def __init__(self, encoder: nn.Module, head: Head) -> None:
         super().__init__()
-        self.encoder, self.head, self.dropout = encoder, head, nn.Dropout(dropout)
+        self.encoder, self.head, self.dropout = encoder, head, nn.Dropout(0.1)
 
     def forward(self, ids: Tensor, mask: Tensor, word_starts: Tensor, **gold: Tensor) -> Tensor:
         pieces = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
@@ -59,19 +71,10 @@ class TaggerObjective:
         roles = {span.role for one in sentences for frame in one.frames for span in frame.spans}
         self._tags = ["O", *(f"{edge}-{role}" for role in sorted(roles) for edge in "BI")]
         self._begin_tags = {role: self._tags.index(f"B-{role}") for role in roles}
-        tokenizer = AutoTokenizer.from_pretrained(design.encoder, add_prefix_space=True)
-        self._tokenizer = tokenizer.backend_tokenizer
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        encoder, self._tokenizer = _pretrained(design.encoder)
         self._splitter = Splitter(self._tokenizer)
-
-        encoder = AutoModel.from_pretrained(
-            design.encoder,
-            add_pooling_layer=False,
-            attention_probs_dropout_prob=0.0,
-            hidden_dropout_prob=design.dropout,
-        )
-        encoder.get_input_embeddings().requires_grad_(not design.frozen_words)
+        # Most words of a novel are not in the training set: keep all words in one space.
+        encoder.get_input_embeddings().requires_grad_(False)
         if design.feed_forward:
             sample = [self._ids(one) for one in self._sample(_CALIBRATION_SENTENCES // 8)]
             narrow_feed_forward(encoder, design.feed_forward, sample)
@@ -81,7 +84,7 @@ class TaggerObjective:
             "tags": self._tags,
         }
         head = Head(encoder.config.hidden_size, len(self._tags), **self._settings["head"])
-        self.model = TaggerLoss(encoder, head, design.dropout)
+        self.model = TaggerLoss(encoder, head)
         self._frozen = {
             name: parameter.detach().clone()
             for name, parameter in self.model.named_parameters()
@@ -126,10 +129,8 @@ class TaggerObjective:
         for full_name, tensor in (self._frozen | weights).items():
             part, name = full_name.split(".", 1)
             parts[part][name] = tensor
-        ranges = {}
-        if self._design.integers:
-            sample = [self._ids(one) for one in self._sample(_CALIBRATION_SENTENCES)]
-            ranges = input_ranges(self._settings["encoder"], parts["encoder"], sample)
+        sample = [self._ids(one) for one in self._sample(_CALIBRATION_SENTENCES)]
+        ranges = input_ranges(self._settings["encoder"], parts["encoder"], sample)
         files = TaggerFiles(
             self._settings, self._tokenizer, parts["encoder"], parts["head"], ranges
         )

@@ -3,27 +3,27 @@ import random
 
 import pytest
 import torch
-from transformers import AutoConfig, AutoModel
+from transformers import BertConfig, BertModel
 
-from tests.helpers import SAMPLE
+from tests.helpers import ROOT, SAMPLE
 from thenwhat.srl import BACKENDS, load_labeller
 from thenwhat.srl.encoder import Encoder, linear_maker
 from thenwhat.srl.int8 import Int8Linear
+from thenwhat.srl.propbank import read_propbank
 from thenwhat.srl.tagger import Tagger
 from thenwhat.srl.weights import load_tagger, save_tagger
 from thenwhat.text import split_sentences, words_of
 from training.shrinking import narrow_feed_forward
+from training.tagger_objective import Design, TaggerObjective
 
 IDS = [[5, 6, 7], [8, 9, 5], [7, 7, 6, 5, 9]]
 
 
-def tiny(kind):
+def tiny_bert():
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 24}
-    config = AutoConfig.for_model(
-        kind, vocab_size=10, num_hidden_layers=2, initializer_range=0.3, **sizes
-    )
-    return AutoModel.from_config(config).eval().requires_grad_(False)
+    config = BertConfig(vocab_size=10, num_hidden_layers=2, initializer_range=0.3, **sizes)
+    return BertModel(config).eval().requires_grad_(False)
 
 
 def states(model):
@@ -36,15 +36,14 @@ def sentences():
     return [words_of(text, sentence)[1] for sentence in split_sentences(text)][:40]
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta"])
-def test_the_unpadded_encoder_equals_that_of_transformers(kind):
-    model = tiny(kind)
+def test_the_unpadded_encoder_equals_that_of_transformers():
+    model = tiny_bert()
     ours = Encoder(model.config.to_dict(), model.state_dict(), linear_maker({}))
     torch.testing.assert_close(ours(IDS), states(model))
 
 
 def test_narrowing_drops_the_units_that_never_vary():
-    model = tiny("bert")
+    model = tiny_bert()
     for layer in model.encoder.layer:
         layer.intermediate.dense.weight[::2] = 0
         layer.intermediate.dense.bias[::2] = 1
@@ -86,3 +85,9 @@ def test_a_tagger_of_format_1_computes_in_floats(sentences, tmp_path):
     (tmp_path / "tagger.json").write_text(json.dumps(files.settings | {"format": 1}))
     floats, integers = Tagger(tmp_path).frames(sentences), load_labeller().frames(sentences)
     assert sum(a == b for a, b in zip(floats, integers, strict=True)) > 0.8 * len(sentences)
+
+
+def test_training_can_start_from_a_taggers_encoder():
+    folder, gold = BACKENDS["tagger"].folder, read_propbank(ROOT / "tests/thenwhat/tiny.conll")
+    encoder = TaggerObjective(gold, Design(str(folder))).model.encoder
+    torch.testing.assert_close(dict(encoder.state_dict()), load_tagger(folder).encoder)

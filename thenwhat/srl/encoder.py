@@ -1,4 +1,4 @@
-"""BERT's or RoBERTa's forward pass without padding, which also spares importing transformers."""
+"""BERT's forward pass without padding, which also spares importing transformers."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -51,8 +51,7 @@ class Encoder:
             parts = ([weights[f"{name}.{part}"] for name in names] for part in ("weight", "bias"))
             return make_linear(names[0], *map(torch.cat, parts))
 
-        first_position = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
-        positions = weights["embeddings.position_embeddings.weight"][first_position:]
+        positions = weights["embeddings.position_embeddings.weight"]
         self.max_pieces = len(positions)
         self._positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
         self._pieces = weights["embeddings.word_embeddings.weight"]

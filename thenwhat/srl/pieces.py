@@ -9,8 +9,6 @@ from thenwhat.srl.frames import Words
 
 MAX_PIECES_PER_WORD = 4
 _WORDS_REMEMBERED = 2**17
-# No word is this long, and a tokenizer's time grows with the square of a word's length.
-_MAX_LETTERS = 200
 
 
 class Pieces(NamedTuple):
@@ -24,7 +22,7 @@ class Splitter:
         # "[SEP]" in a user's text is text.
         tokenizer.encode_special_tokens = True
         self._first, self._last = tokenizer.encode("").ids
-        self._unknown = tokenizer.token_to_id("[UNK]") or tokenizer.token_to_id("<unk>")
+        self._unknown = tokenizer.token_to_id("[UNK]")
         self._pieces_of = lru_cache(_WORDS_REMEMBERED)(self._split_word)
 
     def split(self, words: Words) -> Pieces:
@@ -35,5 +33,5 @@ class Splitter:
         return Pieces([*ids, self._last], starts)
 
     def _split_word(self, word: str) -> list[int]:
-        ids = self._tokenizer.encode(word[:_MAX_LETTERS], add_special_tokens=False).ids
+        ids = self._tokenizer.encode(word, add_special_tokens=False).ids
         return ids[:MAX_PIECES_PER_WORD] or [self._unknown]

@@ -46,16 +46,16 @@ class Tagger:
         """Each sentence's frames: of the `verbs` given, or else of those that the tagger finds."""
         return [
             [with_particle_and_negation(frame, one.words, one.kinds) for frame in one.frames]
-            for one in self.label(sentences, verbs)
+            for one in self._label(sentences, verbs)
         ]
 
     def verbs(self, sentences: Sequence[Words]) -> list[list[int]]:
         """Where each sentence has verbs that are not auxiliaries."""
-        labelled = self.label(sentences, verbs=[()] * len(sentences))
+        labelled = self._label(sentences, verbs=[()] * len(sentences))
         return [_verbs_among(one.kinds) for one in labelled]
 
     @torch.inference_mode()
-    def label(
+    def _label(
         self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
     ) -> list[Labelled]:
         """What the network says, before any repair."""
@@ -102,7 +102,7 @@ class Tagger:
         lengths = [len(window.pieces.word_starts) for window in batch]
         rows, verbs = zip(*pairs, strict=True)
         indices = (torch.tensor(values, device=self._device) for values in (lengths, rows, verbs))
-        scores = self._head.roles(states, *indices).float()
+        scores = self._head.roles(states, *indices)
         tags = best_tags(scores, [lengths[row] for row in rows], verbs, self._tags)
         return [Frame(verb, spans_from_tags(one)) for verb, one in zip(verbs, tags, strict=True)]
 
