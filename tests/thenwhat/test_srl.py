@@ -10,9 +10,9 @@ from tests.helpers import ROOT
 from thenwhat.srl import BACKENDS, load_labeller
 from thenwhat.srl.frames import Frame, Span, WordKind
 from thenwhat.srl.propbank import read_propbank, span_scores
-from thenwhat.srl.repair import with_particle_and_negation
+from thenwhat.srl.repair import with_particle_and_negation, without_doubtful
 from thenwhat.srl.score import score
-from thenwhat.srl.viterbi import best_tags
+from thenwhat.srl.viterbi import best_paths
 
 
 def texts(text):
@@ -66,12 +66,19 @@ def test_an_untagged_particle_and_negation_are_added():
     assert roles == ["ARGM-NEG", "V", "ARG1", "C-V"]
 
 
+def test_a_doubtful_modifier_and_a_second_subject_go_but_a_doubtful_object_stays():
+    roles = ["ARG0", "ARG0", "ARGM-NEG", "V", "ARG1", "ARGM-TMP", "ARGM-LOC"]
+    spans = [Span(role, at, at + 1) for at, role in enumerate(roles)]
+    kept = without_doubtful(spans, [0.6, 0.9, 0.3, 0.3, 0.2, 0.4, 0.7])
+    assert [span.start for span in kept] == [1, 2, 3, 4, 6]
+
+
 def test_viterbi_equals_brute_force():
     tags = ["O", "B-A", "I-A", "B-V", "I-V"]
     scores = np.random.default_rng(0).normal(size=(24, 4, 5)).astype(np.float32)
     lengths = [2 + row % 3 for row in range(24)]
     verbs = [row % length for row, length in enumerate(lengths)]
-    for row, decoded in enumerate(best_tags(torch.tensor(scores), lengths, verbs, tags)):
+    for row, decoded in enumerate(best_paths(torch.tensor(scores), lengths, verbs, tags)):
         valid = [
             path
             for path in itertools.product(tags, repeat=lengths[row])
@@ -79,7 +86,7 @@ def test_viterbi_equals_brute_force():
             and all(b[0] != "I" or a[2:] == b[2:] for a, b in itertools.pairwise(("O", *path)))
         ]
         totals = [sum(scores[row, at, tags.index(tag)] for at, tag in enumerate(p)) for p in valid]
-        assert decoded == list(valid[np.argmax(totals)])
+        assert [tags[tag] for tag in decoded[: lengths[row]]] == list(valid[np.argmax(totals)])
 
 
 def test_propbank_keeps_verbs_but_not_auxiliaries_or_nouns():

@@ -1,10 +1,29 @@
-"""Two small words that the role tags can miss, although the event means another thing without."""
+"""Rules that mend what the network tags."""
 
 from collections.abc import Sequence
 
 from thenwhat.srl.frames import Frame, Span, WordKind, Words
 
 _NEGATIONS = {"not", "n't", "never"}
+_CORE_ROLES = {f"ARG{number}" for number in range(6)}
+_DECISIVE_ROLES = {"V", "C-V", "ARGM-NEG", "ARGM-MOD"}  # without them it is another event
+
+
+def without_doubtful(spans: Sequence[Span], chances: Sequence[float]) -> tuple[Span, ...]:
+    """Keep each core role's likeliest span, and the other spans that are likelier than not.
+
+    `chances` has the probability of each word's tag, and a span is as likely as its weakest word.
+    """
+
+    def chance(span: Span) -> float:
+        return min(chances[span.start : span.end])
+
+    def is_kept(span: Span) -> bool:
+        if span.role in _CORE_ROLES:
+            return span == max((one for one in spans if one.role == span.role), key=chance)
+        return span.role in _DECISIVE_ROLES or chance(span) > 0.5
+
+    return tuple(filter(is_kept, spans))
 
 
 def with_particle_and_negation(frame: Frame, words: Words, kinds: Sequence[int]) -> Frame:

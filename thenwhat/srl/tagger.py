@@ -12,8 +12,8 @@ from thenwhat.srl.encoder import Encoder, linear_maker
 from thenwhat.srl.frames import Frame, Labelled, WordKind, Words, spans_from_tags
 from thenwhat.srl.head import Head
 from thenwhat.srl.pieces import MAX_PIECES_PER_WORD, Pieces, Splitter
-from thenwhat.srl.repair import with_particle_and_negation
-from thenwhat.srl.viterbi import best_tags
+from thenwhat.srl.repair import with_particle_and_negation, without_doubtful
+from thenwhat.srl.viterbi import best_paths
 from thenwhat.srl.weights import load_tagger
 from thenwhat.tensors import padded
 
@@ -58,7 +58,6 @@ class Tagger:
     def _label(
         self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
     ) -> list[Labelled]:
-        """What the network says, before any repair."""
         labelled = [Labelled(words, [0] * len(words), []) for words in sentences]
         windows = [one for at, words in enumerate(sentences) for one in self._cut(at, words)]
         for batch in _by_length(windows, _PIECES_PER_BATCH[self._device]):
@@ -103,8 +102,14 @@ class Tagger:
         rows, verbs = zip(*pairs, strict=True)
         indices = (torch.tensor(values, device=self._device) for values in (lengths, rows, verbs))
         scores = self._head.roles(states, *indices)
-        tags = best_tags(scores, [lengths[row] for row in rows], verbs, self._tags)
-        return [Frame(verb, spans_from_tags(one)) for verb, one in zip(verbs, tags, strict=True)]
+        paths = best_paths(scores, [lengths[row] for row in rows], verbs, self._tags)
+        chosen = torch.as_tensor(paths, device=self._device)[..., None]
+        chances = scores.softmax(dim=-1).gather(2, chosen)[..., 0].tolist()
+        frames = []
+        for (row, verb), path, own_chances in zip(pairs, paths.tolist(), chances, strict=True):
+            spans = spans_from_tags([self._tags[tag] for tag in path[: lengths[row]]])
+            frames.append(Frame(verb, without_doubtful(spans, own_chances)))
+        return frames
 
 
 def _verbs_among(kinds: Sequence[int]) -> list[int]:

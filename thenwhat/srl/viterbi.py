@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 
 
-def best_tags(
+def best_paths(
     scores: torch.Tensor, lengths: Sequence[int], verbs: Sequence[int], tags: Sequence[str]
-) -> list[list[str]]:
+) -> NDArray[np.int64]:
     """Decode `scores[row, word, tag]`, where `tags` is O and then each role's B and I in turn.
 
     An I follows only its own B or I, and the verb, and no other word, is B-V.
@@ -29,10 +29,7 @@ def best_tags(
     broken = np.flatnonzero((stray & (np.arange(1, paths.shape[1]) < ends[:, None])).any(axis=1))
     if broken.size:
         paths[broken] = _viterbi(scores[broken].numpy(force=True), ends[broken])
-    return [
-        [tags[tag] for tag in path[:length]]
-        for path, length in zip(paths.tolist(), lengths, strict=True)
-    ]
+    return paths
 
 
 def _viterbi(scores: NDArray[np.float32], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
