@@ -34,8 +34,11 @@ if __name__ == "__main__":
     ]
     drawn = random.Random(0).sample(every_sentence, _SENTENCES + 32)
     sentences, warm_up = drawn[:_SENTENCES], drawn[_SENTENCES:]
-    ours = statistics.median(our_cpu_seconds(sentences, warm_up) for _ in range(_REPEATS))
+    # On both sides of the peer's minutes, since a shared machine's pace drifts.
+    before = [our_cpu_seconds(sentences, warm_up) for _ in range(_REPEATS)]
     peer = allennlp_peer.cpu_seconds(sentences)
+    after = [our_cpu_seconds(sentences, warm_up) for _ in range(_REPEATS)]
+    ours = statistics.median(before + after)
     result = {
         "sentences": _SENTENCES,
         "words_a_sentence": statistics.mean(len(text.split()) for text in sentences),
