@@ -5,7 +5,7 @@ ALLENNLP := $(or $(THENWHAT_ALLENNLP),.venv/allennlp)
 PREFECT_PORT ?= 4200
 S3_PORT ?= 8333
 
-.PHONY: install allennlp demo test test-fast speed lint wheel up down
+.PHONY: install allennlp demo test test-flows test-parts test-fast speed lint wheel up down
 
 install: $(INSTALLED)
 
@@ -24,8 +24,15 @@ demo: install
 	$(BIN)/thenwhat demo
 	@echo "To have the thenwhat command in this shell: source .venv/bin/activate"
 
+# Side by side, since the flows leave much of a second core idle.
 test: install
-	$(BIN)/pytest
+	$(MAKE) --jobs 2 --keep-going test-flows test-parts
+
+test-flows: install
+	$(BIN)/pytest --quiet -m shared_run
+
+test-parts: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet -m 'not shared_run'
 
 test-fast: install
 	$(BIN)/pytest -m 'not slow'

@@ -83,3 +83,11 @@ def server(stack, first, monkeypatch):
         monkeypatch.setenv(name, stack.settings()[name])
     yield
     faults.clear()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` keeps these in one process, so that what they share is made once."""
+    for item in items:
+        if item.path.parent.name == "flows" and {"first", "stack"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.shared_run)
