@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from thenwhat.srl.batching import by_length
 from thenwhat.srl.encoder import Encoder, linear_maker
 from thenwhat.srl.frames import Frame, Labelled, WordKind, Words, spans_from_tags
 from thenwhat.srl.head import Head
@@ -60,7 +61,8 @@ class Tagger:
     ) -> list[Labelled]:
         labelled = [Labelled(words, [0] * len(words), []) for words in sentences]
         windows = [one for at, words in enumerate(sentences) for one in self._cut(at, words)]
-        for batch in _by_length(windows, _PIECES_PER_BATCH[self._device]):
+        room = _PIECES_PER_BATCH[self._device]
+        for batch in by_length(windows, lambda window: len(window.pieces.ids), room):
             states = self._word_states(batch)
             pairs = []
             for row, kinds in enumerate(self._head.kind_logits(states).argmax(dim=-1).tolist()):
@@ -114,14 +116,3 @@ class Tagger:
 
 def _verbs_among(kinds: Sequence[int]) -> list[int]:
     return [at for at, kind in enumerate(kinds) if kind == WordKind.VERB]
-
-
-def _by_length(windows: list[_Window], pieces_per_batch: int) -> Iterator[list[_Window]]:
-    batch: list[_Window] = []
-    for window in sorted(windows, key=lambda window: len(window.pieces.ids)):
-        if (len(batch) + 1) * len(window.pieces.ids) > pieces_per_batch:
-            yield batch
-            batch = []
-        batch.append(window)
-    if batch:
-        yield batch

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from thenwhat.errors import InputError
 from thenwhat.srl.allennlp.archive import Archive, refusing
 from thenwhat.srl.allennlp.pieces import Pieces
+from thenwhat.srl.batching import by_length
 from thenwhat.srl.frames import Frame, Words, spans_from_tags
 
 _PIECES_PER_BATCH = 2048
@@ -52,7 +53,7 @@ class ArchiveLabeller:
             for window in self._windows(number, words, own)
         ]
         found: list[list[Frame]] = [[] for _ in sentences]
-        for batch in _by_length(windows):
+        for batch in by_length(windows, lambda window: window.pieces, _PIECES_PER_BATCH):
             tagged = self._tag([window.predicate for window in batch])
             for window, tags in zip(batch, tagged, strict=True):
                 frame = frame_from_tags(tags, window.predicate.verb)
@@ -102,14 +103,3 @@ def frame_from_tags(tags: Sequence[str], verb: int) -> Frame:
         else:
             mended.append("O" if role in ("", "V") else f"B-{role}")
     return Frame(verb, spans_from_tags(mended))
-
-
-def _by_length(windows: list[_Window]) -> Iterator[list[_Window]]:
-    batch: list[_Window] = []
-    for window in sorted(windows, key=lambda window: window.pieces):
-        if batch and (len(batch) + 1) * window.pieces > _PIECES_PER_BATCH:
-            yield batch
-            batch = []
-        batch.append(window)
-    if batch:
-        yield batch
