@@ -1,29 +1,67 @@
-"""Make an encoder cheaper to run, from what it computes on a sample of sentences."""
+"""Make a tagger cheaper to run, from what it computes on a sample of sentences."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from thenwhat.srl.batching import by_length
 from thenwhat.srl.encoder import Encoder
+from thenwhat.srl.frames import Labelled
+from thenwhat.srl.packed_head import PackedHead, Verbs
+from thenwhat.srl.pieces import Pieces, Splitter
+from thenwhat.srl.weights import TaggerFiles
 
-_SENTENCES_PER_BATCH = 64
+_WORDS_PER_BATCH = 1024
 
 
-def input_ranges(
-    config: Mapping[str, Any], weights: Mapping[str, Tensor], sample: Sequence[Sequence[int]]
-) -> dict[str, Tensor]:
-    """The least and the greatest value of each input of each linear layer."""
-    ends = _watch(config, weights, sample, lambda inputs: torch.stack(inputs.aminmax(dim=0)))
-    return {name: torch.stack(seen.aminmax(dim=0)) for name, seen in ends.items()}
+class _Watcher:
+    """Keeps what `note` makes of each linear layer's inputs, batch after batch."""
+
+    def __init__(self, note: Callable[[Tensor], Tensor]) -> None:
+        self._note = note
+        self._notes: dict[str, list[Tensor]] = {}
+
+    def linear(self, name: str, weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+        def apply(inputs: Tensor) -> Tensor:
+            self._notes.setdefault(name, []).append(self._note(inputs))
+            return linear(inputs, weight, bias)
+
+        return apply
+
+    def seen(self) -> dict[str, Tensor]:
+        return {name: torch.cat(notes) for name, notes in self._notes.items()}
 
 
 @torch.no_grad()
-def narrow_feed_forward(encoder: Any, units: int, sample: Sequence[Sequence[int]]) -> None:
+def input_ranges(files: TaggerFiles, sample: Sequence[Labelled]) -> dict[str, Tensor]:
+    """The least and the greatest value of each input of each large linear layer."""
+    watcher = _Watcher(lambda inputs: torch.stack(inputs.aminmax(dim=0)))
+    encoder = Encoder(files.settings["encoder"], files.encoder, watcher.linear)
+    head = PackedHead(files.settings["head"]["layers"], files.head, watcher.linear)
+    splitter = Splitter(files.tokenizer)
+    for batch in by_length(sample, lambda one: len(one.words), _WORDS_PER_BATCH):
+        states = encoder([splitter.split(one.words) for one in batch])
+        ends = np.cumsum([len(one.words) for one in batch])
+        verbs = [
+            (end - len(one.words), len(one.words), frame.verb)
+            for one, end in zip(batch, ends, strict=True)
+            for frame in one.frames
+        ]
+        if verbs:
+            head.roles(states, Verbs(*np.array(verbs).T))
+    return {name: torch.stack(ends.aminmax(dim=0)) for name, ends in watcher.seen().items()}
+
+
+@torch.no_grad()
+def narrow_feed_forward(encoder: Any, units: int, sample: Sequence[Pieces]) -> None:
     """Keep the units that move each layer's output most. The others' mean joins the bias."""
-    inputs = _watch(encoder.config.to_dict(), encoder.state_dict(), sample, lambda inputs: inputs)
+    watcher = _Watcher(lambda inputs: inputs)
+    Encoder(encoder.config.to_dict(), encoder.state_dict(), watcher.linear)(sample)
+    inputs = watcher.seen()
     for number, layer in enumerate(encoder.encoder.layer):
         widen, narrow = layer.intermediate.dense, layer.output.dense
         activity = inputs[f"encoder.layer.{number}.output.dense"]
@@ -33,26 +71,3 @@ def narrow_feed_forward(encoder: Any, units: int, sample: Sequence[Sequence[int]
         narrow.weight = nn.Parameter(narrow.weight[:, kept].contiguous())
         widen.weight, widen.bias = nn.Parameter(widen.weight[kept]), nn.Parameter(widen.bias[kept])
         encoder.config.intermediate_size = len(kept)
-
-
-@torch.no_grad()
-def _watch(
-    config: Mapping[str, Any],
-    weights: Mapping[str, Tensor],
-    sample: Sequence[Sequence[int]],
-    note: Callable[[Tensor], Tensor],
-) -> dict[str, Tensor]:
-    """What `note` makes of each linear layer's inputs, batch after batch."""
-    notes: dict[str, list[Tensor]] = {}
-
-    def watched(name: str, weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
-        def apply(inputs: Tensor) -> Tensor:
-            notes.setdefault(name, []).append(note(inputs))
-            return linear(inputs, weight, bias)
-
-        return apply
-
-    encoder, ordered = Encoder(config, weights, watched), sorted(sample, key=len)
-    for start in range(0, len(ordered), _SENTENCES_PER_BATCH):
-        encoder(ordered[start : start + _SENTENCES_PER_BATCH])
-    return {name: torch.cat(seen) for name, seen in notes.items()}

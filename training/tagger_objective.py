@@ -76,8 +76,9 @@ class TaggerObjective:
         # Most words of a novel are not in the training set: keep all words in one space.
         encoder.get_input_embeddings().requires_grad_(False)
         if design.feed_forward:
-            sample = [self._ids(one) for one in self._sample(_CALIBRATION_SENTENCES // 8)]
-            narrow_feed_forward(encoder, design.feed_forward, sample)
+            sample = self._sample(_CALIBRATION_SENTENCES // 8)
+            pieces = [self._splitter.split(one.words) for one in sample]
+            narrow_feed_forward(encoder, design.feed_forward, pieces)
         self._settings: dict[str, Any] = {
             "encoder": encoder.config.to_diff_dict(),
             "head": {"width": design.head_width, "layers": 2},
@@ -93,9 +94,6 @@ class TaggerObjective:
 
     def _sample(self, count: int) -> Sequence[Labelled]:
         return self._sentences[:: max(1, len(self._sentences) // count)]
-
-    def _ids(self, sentence: Labelled) -> list[int]:
-        return self._splitter.split(sentence.words).ids
 
     def batch(self, indices: Sequence[int]) -> Batch:
         chosen = [self._sentences[index] for index in indices]
@@ -129,9 +127,6 @@ class TaggerObjective:
         for full_name, tensor in (self._frozen | weights).items():
             part, name = full_name.split(".", 1)
             parts[part][name] = tensor
-        sample = [self._ids(one) for one in self._sample(_CALIBRATION_SENTENCES)]
-        ranges = input_ranges(self._settings["encoder"], parts["encoder"], sample)
-        files = TaggerFiles(
-            self._settings, self._tokenizer, parts["encoder"], parts["head"], ranges
-        )
-        save_tagger(files, folder)
+        files = TaggerFiles(self._settings, self._tokenizer, parts["encoder"], parts["head"], {})
+        ranges = input_ranges(files, self._sample(_CALIBRATION_SENTENCES))
+        save_tagger(files._replace(input_ranges=ranges), folder)

@@ -1,6 +1,7 @@
 import json
 import random
 
+import numpy as np
 import pytest
 import torch
 from transformers import BertConfig, BertModel
@@ -8,7 +9,10 @@ from transformers import BertConfig, BertModel
 from tests.helpers import ROOT, SAMPLE
 from thenwhat.srl import BACKENDS, load_labeller
 from thenwhat.srl.encoder import Encoder, linear_maker
+from thenwhat.srl.head import Head
 from thenwhat.srl.int8 import Int8Linear
+from thenwhat.srl.packed_head import PackedHead, Verbs
+from thenwhat.srl.pieces import Pieces
 from thenwhat.srl.propbank import read_propbank
 from thenwhat.srl.tagger import Tagger
 from thenwhat.srl.weights import load_tagger, save_tagger
@@ -16,7 +20,7 @@ from thenwhat.text import split_sentences, words_of
 from training.shrinking import narrow_feed_forward
 from training.tagger_objective import Design, TaggerObjective
 
-IDS = [[5, 6, 7], [8, 9, 5], [7, 7, 6, 5, 9]]
+PIECES = [Pieces([5, 6, 7], [1]), Pieces([8, 9, 5], [0, 2]), Pieces([7, 7, 6, 5, 9], [1, 2, 4])]
 
 
 def tiny_bert():
@@ -27,7 +31,7 @@ def tiny_bert():
 
 
 def states(model):
-    return torch.cat([model(torch.tensor([ids])).last_hidden_state[0] for ids in IDS])
+    return torch.cat([model(torch.tensor([ids]))[0][0, starts] for ids, starts in PIECES])
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +43,20 @@ def sentences():
 def test_the_unpadded_encoder_equals_that_of_transformers():
     model = tiny_bert()
     ours = Encoder(model.config.to_dict(), model.state_dict(), linear_maker({}))
-    torch.testing.assert_close(ours(IDS), states(model))
+    torch.testing.assert_close(ours(PIECES), states(model))
+
+
+def test_the_packed_head_equals_the_one_that_trains():
+    torch.manual_seed(0)
+    head = Head(hidden=6, tag_count=5, width=8, layers=2).requires_grad_(False)
+    lengths, padded = torch.tensor([3, 40, 1, 7]), torch.randn(4, 40, 6)
+    sentences, places = torch.tensor([0, 0, 1, 1, 2, 3]), torch.tensor([0, 2, 1, 38, 0, 4])
+    is_word = torch.arange(40) < lengths[:, None]
+    starts = lengths.cumsum(0) - lengths
+    verbs = Verbs(*np.array([starts[sentences], lengths[sentences], places]))
+    packed = PackedHead(2, head.state_dict(), linear_maker({})).roles(padded[is_word], verbs)
+    expected = head.roles(padded, lengths, sentences, places)
+    torch.testing.assert_close(packed[is_word[sentences]], expected[is_word[sentences]])
 
 
 def test_narrowing_drops_the_units_that_never_vary():
@@ -48,7 +65,7 @@ def test_narrowing_drops_the_units_that_never_vary():
         layer.intermediate.dense.weight[::2] = 0
         layer.intermediate.dense.bias[::2] = 1
     before = states(model)
-    narrow_feed_forward(model, 12, IDS)
+    narrow_feed_forward(model, 12, PIECES)
     assert model.encoder.layer[1].output.dense.weight.shape == (16, 12)
     torch.testing.assert_close(states(model), before)
 

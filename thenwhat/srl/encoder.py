@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import gelu, layer_norm, linear, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
 
 from thenwhat.srl.int8 import Int8Linear
+from thenwhat.srl.pieces import Pieces
 from thenwhat.tensors import joined
 
 _Step = Callable[[Tensor], Tensor]
@@ -69,16 +70,26 @@ class Encoder:
             for layer in map("encoder.layer.{}".format, range(config["num_hidden_layers"]))
         ]
 
-    def __call__(self, sentences: Sequence[Sequence[int]]) -> Tensor:
-        """The states of all pieces, end to end. It is fastest with equal lengths side by side."""
-        ids = joined(sentences).to(self._pieces.device)
-        positions = joined([range(len(one)) for one in sentences]).to(ids.device)
-        runs = [(len(list(run)), length) for length, run in groupby(map(len, sentences))]
+    def __call__(self, sentences: Sequence[Pieces]) -> Tensor:
+        """The state of each word's first piece, end to end. Put equal lengths side by side."""
+        pieces = [one.ids for one in sentences]
+        starts = accumulate(map(len, pieces), initial=0)
+        firsts = [
+            [start + at for at in one.word_starts]
+            for one, start in zip(sentences, starts, strict=False)
+        ]
+        ids = joined(pieces).to(self._pieces.device)
+        positions = joined([range(len(one)) for one in pieces]).to(ids.device)
+        runs = [(len(list(run)), length) for length, run in groupby(map(len, pieces))]
         states = self._norm(self._pieces[ids] + self._positions[positions])
         for layer in self._layers:
             attended = self._attend(layer.query_key_value(states), runs)
-            states = layer.attention_norm(states + layer.attended(attended))
-            states = layer.norm(states + layer.narrow(gelu(layer.widen(states))))
+            if layer is self._layers[-1]:
+                wanted = joined(firsts).to(ids.device)
+                states, attended = states.index_select(0, wanted), attended.index_select(0, wanted)
+            states = layer.attention_norm(layer.attended(attended).add_(states))
+            widened = torch.ops.aten.gelu_(layer.widen(states))
+            states = layer.norm(layer.narrow(widened).add_(states))
         return states
 
     def _attend(self, query_key_value: Tensor, runs: list[tuple[int, int]]) -> Tensor:

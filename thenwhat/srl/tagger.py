@@ -1,25 +1,24 @@
 """The bundled SRL tagger: words in, frames out."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from thenwhat.srl.batching import by_length
 from thenwhat.srl.encoder import Encoder, linear_maker
 from thenwhat.srl.frames import Frame, Labelled, WordKind, Words, spans_from_tags
-from thenwhat.srl.head import Head
+from thenwhat.srl.packed_head import PackedHead, Verbs
 from thenwhat.srl.pieces import MAX_PIECES_PER_WORD, Pieces, Splitter
 from thenwhat.srl.repair import with_particle_and_negation, without_doubtful
 from thenwhat.srl.viterbi import best_paths
 from thenwhat.srl.weights import load_tagger
-from thenwhat.tensors import padded
 
 # A processor is fastest with what fits its cache, and a GPU with as much as it can get.
-_PIECES_PER_BATCH = {"cpu": 1024, "cuda": 16384}
+_PIECES_PER_BATCH = {"cpu": 2048, "cuda": 16384}
 
 
 class _Window(NamedTuple):
@@ -35,11 +34,10 @@ class Tagger:
         files = load_tagger(folder, self._device)
         config, self._tags = files.settings["encoder"], files.settings["tags"]
         self._splitter = Splitter(files.tokenizer)
-        self._encoder = Encoder(config, files.encoder, linear_maker(files.input_ranges))
+        make_linear = linear_maker(files.input_ranges)
+        self._encoder = Encoder(config, files.encoder, make_linear)
         self._max_words = (self._encoder.max_pieces - 2) // MAX_PIECES_PER_WORD
-        self._head = Head(config["hidden_size"], len(self._tags), **files.settings["head"])
-        self._head.load_state_dict(files.head)
-        self._head.to(self._device).eval()
+        self._head = PackedHead(files.settings["head"]["layers"], files.head, make_linear)
 
     def frames(
         self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
@@ -63,16 +61,23 @@ class Tagger:
         windows = [one for at, words in enumerate(sentences) for one in self._cut(at, words)]
         room = _PIECES_PER_BATCH[self._device]
         for batch in by_length(windows, lambda window: len(window.pieces.ids), room):
-            states = self._word_states(batch)
-            pairs = []
-            for row, kinds in enumerate(self._head.kind_logits(states).argmax(dim=-1).tolist()):
-                sentence, offset, pieces = batch[row]
+            states = self._encoder([window.pieces for window in batch])
+            every_kind = self._head.kind_logits(states).argmax(dim=-1).tolist()
+            owners, found, start = [], [], 0
+            for window in batch:
+                sentence, offset, pieces = window
                 length = len(pieces.word_starts)
-                labelled[sentence].kinds[offset : offset + length] = kinds[:length]
+                kinds = every_kind[start : start + length]
+                labelled[sentence].kinds[offset : offset + length] = kinds
                 wanted = [at - offset for at in verbs[sentence]] if verbs else _verbs_among(kinds)
-                pairs += [(row, at) for at in wanted if 0 <= at < length]
-            for (row, _), frame in zip(pairs, self._decode(batch, states, pairs), strict=True):
-                labelled[batch[row].sentence].frames.append(frame.shifted(batch[row].offset))
+                for at in wanted:
+                    if 0 <= at < length:
+                        owners.append(window)
+                        found.append((start, length, at))
+                start += length
+            frames = self._decode(states, Verbs(*np.array(found).T)) if found else []
+            for window, frame in zip(owners, frames, strict=True):
+                labelled[window.sentence].frames.append(frame.shifted(window.offset))
         for one in labelled:
             one.frames.sort(key=lambda frame: frame.verb)
         return labelled
@@ -88,29 +93,16 @@ class Tagger:
             yield _Window(sentence, start, self._splitter.split(words[start:end]))
             start = end
 
-    def _word_states(self, batch: list[_Window]) -> Tensor:
-        """A word's state is that of its first piece."""
-        ids = [window.pieces.ids for window in batch]
-        row_starts = torch.tensor([0, *accumulate(map(len, ids[:-1]))])
-        firsts = padded([window.pieces.word_starts for window in batch]) + row_starts[:, None]
-        return self._encoder(ids)[firsts.to(self._device)]
-
-    def _decode(
-        self, batch: list[_Window], states: Tensor, pairs: list[tuple[int, int]]
-    ) -> list[Frame]:
-        if not pairs:
-            return []
-        lengths = [len(window.pieces.word_starts) for window in batch]
-        rows, verbs = zip(*pairs, strict=True)
-        indices = (torch.tensor(values, device=self._device) for values in (lengths, rows, verbs))
-        scores = self._head.roles(states, *indices)
-        paths = best_paths(scores, [lengths[row] for row in rows], verbs, self._tags)
+    def _decode(self, states: Tensor, verbs: Verbs) -> list[Frame]:
+        lengths, places = verbs.lengths.tolist(), verbs.places.tolist()
+        scores = self._head.roles(states, verbs)
+        paths = best_paths(scores, lengths, places, self._tags)
         chosen = torch.as_tensor(paths, device=self._device)[..., None]
         chances = scores.softmax(dim=-1).gather(2, chosen)[..., 0].tolist()
         frames = []
-        for (row, verb), path, own_chances in zip(pairs, paths.tolist(), chances, strict=True):
-            spans = spans_from_tags([self._tags[tag] for tag in path[: lengths[row]]])
-            frames.append(Frame(verb, without_doubtful(spans, own_chances)))
+        for verb, length, path, own in zip(places, lengths, paths.tolist(), chances, strict=True):
+            spans = spans_from_tags([self._tags[tag] for tag in path[:length]])
+            frames.append(Frame(verb, without_doubtful(spans, own)))
         return frames
 
 
