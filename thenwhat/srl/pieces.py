@@ -19,7 +19,8 @@ class Pieces(NamedTuple):
 class Splitter:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        self._first, self._unknown, self._last = tokenizer.encode("[UNK]").ids
+        self._first, self._last = tokenizer.encode("").ids
+        self._unknown = tokenizer.token_to_id("[UNK]")
         tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
         self._pieces_of = lru_cache(_WORDS_REMEMBERED)(self._split_word)
 
