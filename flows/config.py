@@ -70,7 +70,7 @@ def resolve(
             if value is None and key in RunConfig.model_fields:
                 continue  # a section with nothing in it
             raise InputError(_unknown(key, list(defaults)))
-        if isinstance(value, bool):
+        if isinstance(value, bool) and not isinstance(defaults[key], bool):
             raise InputError(f"{key} cannot be {value}: it is not a switch.")
         if isinstance(defaults[key], list) and isinstance(value, str):
             value = [name.strip(" '\"") for name in value.strip("[]").split(",") if name.strip()]

@@ -35,7 +35,7 @@ OtherPreset = Annotated[
     _Presets | None, Field(description="By default, the config of the run that made the chains.")
 ]
 Settings = Annotated[
-    dict[str, str | int | float | list[str] | None] | None,
+    dict[str, str | int | float | bool | list[str] | None] | None,
     Field(description='Config keys to change, such as {"train.steps": 2000}.'),
 ]
 Data = Annotated[str | None, Field(description="A folder on the worker that holds caters/.")]

@@ -1,5 +1,7 @@
 """The pipeline: corpus to report, or any part of that. Call it inside a Prefect flow."""
 
+import math
+import time
 from collections.abc import Callable
 
 from prefect.runtime import flow_run
@@ -27,6 +29,7 @@ from tasks.run import Run
 from tasks.sample import sample
 from tasks.stage import retrying
 from tasks.train import train
+from thenwhat.errors import Paused
 
 
 def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> RunRecord:
@@ -55,8 +58,11 @@ def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> Ru
             if request.redo and _is_sound(run, request.redo):
                 run.afresh = request.redo
             steps = _steps(run, request, inputs)
-            for stage in request.to_do:
-                steps[stage]()
+            try:
+                for stage in request.to_do:
+                    steps[stage]()
+            except Paused as pause:
+                run.display.note(f"{pause} The same command goes on from here.")
     return record
 
 
@@ -72,8 +78,10 @@ def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[],
         sample(run, *from_corpus, made("prepare"), config.sample, last, retrain.min_change)
 
     def train_each() -> None:
+        dataset, base = made("sample"), inputs.base_model()
+        deadline = time.time() + 60 * (config.train.max_minutes or math.inf)
         for system in config.models:
-            train(run, made("sample"), inputs.base_model(), config.train, retrain, system=system)
+            train(run, dataset, base, config.train, retrain, deadline, system=system)
 
     def report_and_promote() -> None:
         scores = report(run, made("evaluate"), models(), made("sample"), config.report)

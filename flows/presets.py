@@ -21,6 +21,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "train.batch_size": 8,
         "train.learning_rate": 1e-4,
         "train.warmup_steps": 4,
+        "train.validate_every": 10,
     },
     "cpu": {
         **_SHORT_RUN,
@@ -31,13 +32,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "train.batch_size": 16,
         "train.learning_rate": 6e-5,
         "train.warmup_steps": 40,
+        "train.validate_every": 300,
         "train.checkpoint_every": 100,
     },
     "paper": {
         "models": ["temporalbart", "temporalbart-indexed"],
         "train.decay_steps": 100_000,
+        "train.validate_every": 2000,
         "train.zero_stage": 2,
         "train.micro_batch_size": 8,
+        "evaluate.decoding": "generate",
         "retrain.min_change": 0.1,
     },
 }

@@ -22,6 +22,7 @@ _FOLDERS = (
     "data",
     "models",
     "checkpoints",
+    "tensorboard",
     "drafts",
     "logs",
     "leases",
@@ -57,9 +58,10 @@ def _find(store: Store, keep_versions: int | None, min_age: float) -> Garbage:
     listed = {path: one for folder in _FOLDERS for path, one in store.files_under(folder).items()}
     young = {path for path, one in listed.items() if time.time() - one.modified < min_age}
     kept = young | {path for path in listed if path.startswith(f"leases/{LEASE}/")}
-    needed_runs = set()
+    needed_runs, needed_artifacts = set(), set()
     for run_id, entry in _unfinished(history):
         needed_runs.add(run_id)
+        needed_artifacts.add(entry.artifact)
         work = f"pool/{entry.stage}/", f"checkpoints/{entry.artifact}-"
         kept |= {path for path in listed if path.startswith(work)}
 
@@ -76,6 +78,9 @@ def _find(store: Store, keep_versions: int | None, min_age: float) -> Garbage:
     for manifest in lineage.ancestry(store, roots):
         kept |= {artifacts.manifest_path(manifest.reference())}
         kept |= {lineage.locations_path(manifest.artifact)}
+        needed_artifacts.add(manifest.artifact)
+    boards = (path for path in listed if path.startswith("tensorboard/"))
+    kept |= {path for path in boards if path.split("/")[-2] in needed_artifacts}
     bases = [f"bases/{name}.json" for name in store.names_in("bases")]
     for path in [*bases, *filter(_lists_files, kept & listed.keys())]:
         kept |= _files_of(store, path)
@@ -107,7 +112,7 @@ def _unfinished(history: list[runs.RunRecord]) -> Iterator[tuple[str, runs.Stage
         for entry in run.stages:
             if entry.result:
                 finished.add(entry.artifact)
-            elif recent and entry.state == "failed" and entry.artifact not in finished:
+            elif recent and entry.state in ("failed", "paused") and entry.artifact not in finished:
                 yield run.id, entry
 
 

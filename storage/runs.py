@@ -16,11 +16,12 @@ from thenwhat.errors import InputError
 class StageRecord(BaseModel):
     stage: str
     system: str | None = None
-    state: Literal["pending", "running", "built", "reused", "failed"] = "pending"
+    state: Literal["pending", "running", "paused", "built", "reused", "failed"] = "pending"
     artifact: str | None = None
     result: Reference | None = None
     error: str | None = None
     inherited: bool = False  # no part of this run: a result that it started from
+    afresh: bool = False  # a rerun was paused before it had made this anew
 
     @property
     def label(self) -> str:

@@ -20,6 +20,7 @@ from thenwhat.errors import InputError, ThenwhatError
 from thenwhat.formats import check_format
 
 _MARKER = "store.json"
+_ROWS_IN_A_PART = 4096
 _Record = TypeVar("_Record", bound=Record)
 
 
@@ -179,13 +180,20 @@ class Store:
         return files
 
     def read_table(self, file: File, columns: list[str] | None = None) -> pa.Table:
+        return self._parquet(file).read(columns)
+
+    def read_in_parts(self, file: File, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        """Only the compressed file is ever whole in memory."""
+        return self._parquet(file).iter_batches(_ROWS_IN_A_PART, columns=columns, use_threads=False)
+
+    def _parquet(self, file: File) -> pq.ParquetFile:
         try:
             content = self.fs.cat_file(self.path(file.path))
         except FileNotFoundError:
             content = b""
         if hashlib.sha256(content).hexdigest() != file.digest:
             raise DamageError(self.path(file.path))
-        return pq.ParquetFile(pa.BufferReader(content)).read(columns)
+        return pq.ParquetFile(pa.BufferReader(content))
 
     def read_rows(self, files: Iterable[File]) -> Iterator[dict[str, Any]]:
         for file in files:

@@ -36,12 +36,12 @@ def prepare(run: Run, folders: Mapping[str, Path], config: ExtractConfig) -> Man
     def parts() -> Iterator[Output]:
         stored = labelling.share(run.store, config, archive)
         for name, folder in folders.items():
-            yield _prepare(run.store, name, folder, stored.load(run.store))
+            yield prepare_benchmark(run.store, name, folder, stored.load(run.store))
 
     return run.materialise(recipe, lambda: Output.merge(parts()))
 
 
-def _prepare(store: Store, name: str, folder: Path, labeller: Labeller) -> Output:
+def prepare_benchmark(store: Store, name: str, folder: Path, labeller: Labeller) -> Output:
     drops: Counter[str] = Counter()
     stories = BENCHMARKS[name].read(folder, labeller, drops)
     texts = ({"benchmark": name, "doc_id": story.id, "text": story.text} for story in stories)

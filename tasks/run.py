@@ -16,7 +16,7 @@ from storage.store import Store
 from tasks.cluster import Cluster
 from tasks.config import RetryConfig
 from tasks.display import current_display
-from thenwhat.errors import ThenwhatError, describe
+from thenwhat.errors import Paused, ThenwhatError, describe
 
 
 class Run:
@@ -60,6 +60,13 @@ class Run:
             yield entry
             if not (before and entry.result and before.digest == entry.result.digest):
                 self._mark_dependants()
+        except Paused:
+            if self.afresh == stage:
+                entries = self.record.entries(stage)
+                for later in entries[entries.index(entry) :]:
+                    later.state, later.result, later.afresh = "pending", None, True
+            entry.state = "paused"
+            raise
         except BaseException as error:
             entry.state, entry.result, entry.error = "failed", None, describe(error)
             raise
@@ -99,6 +106,10 @@ class Run:
             )
         return self._manifests.setdefault(result, manifest)
 
+    def is_afresh(self, stage: str) -> bool:
+        """Whether the stage under way must make a new attempt, though there is a sound one."""
+        return self.afresh == stage or self._entry.afresh
+
     def is_outdated(self, stage: str) -> bool:
         """Whether this repairs an old run, which must not take names back from a newer one."""
         newest = runs.newest_with(self.store, stage) if self.record.redoes else None
@@ -109,10 +120,11 @@ class Run:
         return Pool(self.store, recipe, model, redone_by)
 
     def _reusable(self, recipe: Recipe) -> Manifest | None:
-        return None if recipe.stage == self.afresh else artifacts.find(self.store, recipe)
+        return None if self.is_afresh(recipe.stage) else artifacts.find(self.store, recipe)
 
     def _finish(self, manifest: Manifest) -> Manifest:
         self._entry.artifact, self._entry.result = manifest.artifact, manifest.reference()
+        self._entry.afresh = False
         self._manifests[manifest.reference()] = manifest
         return manifest
 

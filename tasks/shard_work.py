@@ -12,8 +12,8 @@ from storage.store import Store
 from tasks.config import EvaluateConfig
 from tasks.labelling import StoredLabeller
 from thenwhat import models
+from thenwhat.benchmarks.ordering import answers
 from thenwhat.event import Event
-from thenwhat.metrics import pairwise_accuracy
 from thenwhat.models.protocols import Orderer
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
@@ -73,23 +73,11 @@ def order_shard(
     config: EvaluateConfig,
 ) -> Output:
     orderer = _orderer(system, local_folder(store, model) if model else None, config)
-    rows = []
-    for example in store.read_rows([shard]):
-        # The model sees words alone: no sentence number, offset or id.
-        shown = [Event(**example["events"][position]) for position in example["shown"]]
-        gold = sorted(range(len(shown)), key=example["shown"].__getitem__)
-        predicted = orderer.order(shown).order
-        rows.append(
-            {
-                "system": system,
-                "benchmark": benchmark,
-                "example_id": example["example_id"],
-                "doc_id": example["doc_id"],
-                "gold": gold,
-                "predicted": predicted,
-                "pairwise_accuracy": pairwise_accuracy(gold, predicted),
-            }
-        )
+    examples = list(store.read_rows([shard]))
+    rows = [
+        {"system": system, "benchmark": benchmark, **example, **answer._asdict()}
+        for example, answer in zip(examples, answers(orderer, examples), strict=True)
+    ]
     files = store.write_rows(rows, schemas.PREDICTIONS)
     return Output(files={"predictions": files}, counts={"predictions": len(rows)})
 

@@ -12,6 +12,7 @@ from tasks.config import RetryConfig
 from tasks.display import current_display
 from tasks.faults import may_pass, retry_notice
 from tasks.run import Run
+from thenwhat.errors import Paused
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -22,9 +23,20 @@ def stage(function: _Stage[_Parameters]) -> _Stage[_Parameters]:
     """A stage that runs once for each model takes the model's name as the keyword `system`."""
 
     @wraps(function)
+    def until_paused(*args: Any, **kwargs: Any) -> Manifest | str:
+        """Prefect would show whatever is raised as a failure."""
+        try:
+            return function(*args, **kwargs)
+        except Paused as pause:
+            return str(pause)
+
+    @wraps(function)
     def call(run: Run, /, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Manifest:
         with run.attempting(function.__name__, cast(str | None, kwargs.get("system"))) as entry:
-            return retrying(function, entry.label, run.retry)(run, *args, **kwargs)
+            result = retrying(until_paused, entry.label, run.retry)(run, *args, **kwargs)
+            if isinstance(result, str):
+                raise Paused(result)
+            return result
 
     return call
 

@@ -15,10 +15,12 @@ from tasks.config import RetrainConfig
 from tasks.faults import may_pass
 from tasks.run import Run
 from tasks.stage import stage
-from thenwhat.errors import PassingFault, describe
+from thenwhat.benchmarks import HELD_OUT
+from thenwhat.errors import PassingFault, Paused, describe
 from training import history, saved
 from training.base_model import BaseModel, share
 from training.config import TrainConfig
+from training.data import Streamed
 from training.jobs import train_model
 
 _VERSION = 1
@@ -32,10 +34,11 @@ def train(
     base: BaseModel,
     config: TrainConfig,
     retrain: RetrainConfig,
+    deadline: float,
     *,
     system: str,
 ) -> Manifest:
-    from_last = retrain.start == "last" and run.afresh != "train"
+    from_last = retrain.start == "last" and not run.is_afresh("train")
     last = retraining.last_model(run.store, system, base, config) if from_last else None
     if last and last.inputs["dataset"].digest == dataset.digest:
         return _named(run, system, run.reuse(last))
@@ -45,22 +48,33 @@ def train(
     work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
 
     def build() -> Output:
-        if run.afresh == "train" or saved.finished(run.store, work) is None:
-            fetch, examples = _starting_weights(run, base, parent), dataset.files["train"]
-            job = partial(train_model, system, fetch, examples, config, run.store, work)
+        if run.is_afresh("train"):
+            saved.unfinish(run.store, work)
+        if saved.finished(run.store, work) is None:
+            fetch = _starting_weights(run, base, parent)
+            data = Streamed(run.store, dataset.files["train"], dataset.files[HELD_OUT])
+            place = saved.Place(run.store, work, f"tensorboard/{system}/{recipe.artifact}")
+            job = partial(train_model, system, fetch, data, config, place, deadline)
             steps_taken = partial(history.steps_taken, run.store, work)
             with (
                 run.display.progress(f"train {system}", config.steps) as show,
                 repeating(lambda: show(steps_taken()), _SECONDS_BETWEEN_LOOKS),
             ):
                 _launch_until_stuck(run, job, work, config)
+                if config.max_minutes and saved.finished(run.store, work) is None:
+                    raise Paused(
+                        f"train {system}: paused at step {saved.newest_step(run.store, work):,} "
+                        f"of {config.steps:,}, after train.max_minutes, {config.max_minutes:g}."
+                    )
         if (output := saved.finished(run.store, work)) is None:
             raise PassingFault("The trained model is not in the store.")
         saved.clear(run.store, work)
         start = f"model {parent.artifact}" if parent else base.name
         chains = dataset.counts["training chains"]
         budget = f"{start}, {config.steps:,} steps of {config.batch_size}, {chains:,} chains"
-        return output.model_copy(update={"details": {"budget": budget}})
+        if (kept := output.details.get("kept_step", config.steps)) != config.steps:
+            budget += f", best at step {kept:,}"
+        return output.model_copy(update={"details": output.details | {"budget": budget}})
 
     return _named(run, system, run.materialise(recipe, build))
 
@@ -109,7 +123,9 @@ def _launch_until_stuck(run: Run, job: Callable[[], None], work: str, config: Tr
         before = saved.checkpoint_names(run.store, work)
         ranks = rank_count(run.cluster.workers, config.batch_size)
         try:
-            return launch(job, ranks, run.store, work, embedded=not run.cluster.address)
+            return launch(
+                job, ranks, run.store, work, not run.cluster.address, config.stall_seconds
+            )
         except Exception as error:
             if not may_pass(error) or {*saved.checkpoint_names(run.store, work)} <= {*before}:
                 raise

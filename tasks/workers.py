@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from tasks import nodes
 from tasks.cluster import Cluster
-from thenwhat.errors import PassingFault, describe
+from thenwhat.errors import PassingFault, describe, is_out_of_memory
+from thenwhat.heap import return_freed_memory
 
 _Result = TypeVar("_Result")
 _BYTES_PER_WORKER = 2 * 2**30
@@ -27,6 +28,8 @@ class _Worker:
     """It outlives its jobs, so a model that a job caches is loaded once a worker."""
 
     def __init__(self, threads: int) -> None:
+        # Each batch has new shapes, and the kernels kept for old ones only splinter the heap.
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
         import torch
 
         torch.set_num_threads(threads)
@@ -39,7 +42,10 @@ class _Worker:
         return ray.get_runtime_context().get_node_id()
 
     def run(self, job: Callable[[], _Result]) -> _Result:
-        return job()
+        try:
+            return job()
+        finally:
+            return_freed_memory()
 
 
 class _Call(NamedTuple):
@@ -73,7 +79,7 @@ def run_all(
                 idle.append(_Call(call.actor, call.node or result))
             elif call.node is None or nodes.answers(call.node):
                 kills[call.job] += 1
-                how = "ran out of memory" if _is_out_of_memory(death) else "crashed or was killed"
+                how = "ran out of memory" if is_out_of_memory(death) else "crashed or was killed"
                 result = Crash(f"its worker {how}")
             if kills[None] > _FAILED_STARTS_PER_WORKER * count:
                 raise PassingFault(f"Ray's workers do not start ({describe(death or result)}).")
@@ -102,15 +108,9 @@ def _next_answer(calls: dict[Any, _Call]) -> tuple[_Call, Any, Exception | None]
         return call, ray.get(ready[0]), None
     except ray.exceptions.RayError as error:
         ray.kill(call.actor)
-        if isinstance(error, ray.exceptions.RayTaskError) and not _is_out_of_memory(error):
+        if isinstance(error, ray.exceptions.RayTaskError) and not is_out_of_memory(error):
             raise error.cause from error
         return call, None, error
-
-
-def _is_out_of_memory(error: Exception) -> bool:
-    """Ray kills a worker for that, but Python and torch raise."""
-    signs = ("low on memory", "MemoryError", "can't allocate memory")
-    return any(sign in str(error) for sign in signs)
 
 
 def _workforce(cluster: Cluster, jobs: int, most: int | None) -> tuple[int, Callable[[], Any]]:

@@ -5,12 +5,11 @@ import sys
 import time
 from pathlib import Path
 
-import pyarrow as pa
-
 from storage import artifacts, runs, schemas
 from storage.records import Output
 from tasks.examples import examples_of
 from training.config import TrainConfig
+from training.data import Streamed
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "flows" / "sample"
@@ -49,21 +48,35 @@ def plain_events(*texts):
 
 
 def bart_objective(base, /, **settings):
-    """On a toy task: everybody woke, then ate, then slept."""
     from training.objectives import OBJECTIVES
 
-    people = ["Al", "Bea", "Cyrus", "Di", "Eleanor", "Flo"]
-    rows = [
+    name = "temporalbart-indexed"
+    return OBJECTIVES[name](name, base, TrainConfig(**settings))
+
+
+def toy_examples():
+    """Everybody woke, then ate, then slept."""
+    return [
         example
-        for who in people
+        for who in ["Al", "Bea", "Cyrus", "Di", "Eleanor", "Flo"]
         for example in examples_of(
             who, who, plain_events(f"{who} woke", f"{who} ate", f"{who} slept"), shuffles=6
         )
     ]
-    name = "temporalbart-indexed"
-    return OBJECTIVES[name](
-        name, base, pa.Table.from_pylist(rows, schemas.EXAMPLES), TrainConfig(**settings)
-    )
+
+
+def toy_data(store):
+    """In several files and pools."""
+    files = store.write_rows(toy_examples(), schemas.EXAMPLES, per_file=10)
+    return Streamed(store, files, files[-2:], pool_rows=12)
+
+
+def stock_logits(bart, source, target):
+    """For each token of `target` after its first, by transformers' own forward pass."""
+    import torch
+
+    ids = {"input_ids": torch.tensor([source]), "decoder_input_ids": torch.tensor([target[:-1]])}
+    return bart(**ids).logits[0]
 
 
 def write_caters(folder, stories):

@@ -25,7 +25,10 @@ def events(
 
 
 def load(path: str | os.PathLike[str] | None = None, *, decoding: str = "pairs") -> Orderer:
-    """Load the model that `thenwhat run` exported to a folder, to order by `pairs` or by `beam`."""
+    """Load the model that `thenwhat run` exported to a folder.
+
+    The decodings are `pairs`, `choices`, `beam`, `exact` and `generate`.
+    """
     if path is None:
         raise InputError("No orderer ships with thenwhat: pass the folder of one that you trained.")
     return models.load_folder(Path(path).expanduser(), decoding)

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 # Annotate a field with this when it changes how a result is computed, but not the result.
 EXECUTION_ONLY = "execution only"
+# And a field that released stores do not know with this, so that its default keeps their ids.
+UNLESS_DEFAULT = "part of an id unless it has its default"
 
 
 class Config(BaseModel):
@@ -14,8 +16,12 @@ class Config(BaseModel):
 
     def identity(self) -> dict[str, Any]:
         """Every field that is not declared execution-only, as JSON values."""
-        fields = type(self).model_fields
-        deciding = {name for name in fields if EXECUTION_ONLY not in fields[name].metadata}
+        deciding = {
+            name
+            for name, field in type(self).model_fields.items()
+            if EXECUTION_ONLY not in field.metadata
+            and (UNLESS_DEFAULT not in field.metadata or getattr(self, name) != field.default)
+        }
         return self.model_dump(mode="json", include=deciding)
 
 

@@ -15,6 +15,16 @@ class PassingFault(ThenwhatError):
     """Something outside the run went wrong, and may be right again soon."""
 
 
+class Paused(ThenwhatError):
+    """A stage reached its time limit. It has not failed, and the same command goes on."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Ray kills a worker for that, but Python and torch raise."""
+    signs = ("low on memory", "MemoryError", "can't allocate memory", "out of memory")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
 def is_full_disk(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 

@@ -1,4 +1,4 @@
-"""Pairwise accuracy, and its interval."""
+"""Pairwise accuracy and its interval, and ROUGE-L."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -20,6 +20,16 @@ def pairwise_accuracy(gold: Sequence[int], predicted: Sequence[int]) -> float:
     place = {event: at for at, event in enumerate(predicted)}
     pairs = list(combinations(gold, 2))
     return sum(a in place and b in place and place[a] < place[b] for a, b in pairs) / len(pairs)
+
+
+def rouge_l(first: Sequence[str], second: Sequence[str]) -> float:
+    """The F1 of the longest common subsequence of words."""
+    longest = [0] * (len(second) + 1)
+    for word in first:
+        before = longest.copy()
+        for at, other in enumerate(second):
+            longest[at + 1] = before[at] + 1 if word == other else max(before[at + 1], longest[at])
+    return 2 * longest[-1] / max(len(first) + len(second), 1)
 
 
 def bootstrap_mean(values: Sequence[float], groups: Sequence[str]) -> Estimate:

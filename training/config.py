@@ -1,10 +1,10 @@
 """The settings of the training loop."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from thenwhat.config import EXECUTION_ONLY, Config
+from thenwhat.config import EXECUTION_ONLY, UNLESS_DEFAULT, Config
 
 
 class LoopConfig(Config):
@@ -16,8 +16,11 @@ class LoopConfig(Config):
     weight_decay: NonNegativeFloat = 0.01
     max_gradient_norm: PositiveFloat = 1.0
     seed: NonNegativeInt = 0
+    validate_every: Annotated[PositiveInt | None, UNLESS_DEFAULT] = None
     zero_stage: Annotated[int, Field(ge=1, le=3), EXECUTION_ONLY] = 1
     micro_batch_size: Annotated[PositiveInt, EXECUTION_ONLY] = 32
+    precision: Annotated[Literal["auto", "fp32", "bf16"], EXECUTION_ONLY] = "auto"
+    offload_optimizer: Annotated[bool, EXECUTION_ONLY] = False
     checkpoint_every: Annotated[PositiveInt, EXECUTION_ONLY] = 500
     keep_checkpoints: Annotated[PositiveInt, EXECUTION_ONLY] = 2
     stall_seconds: Annotated[PositiveFloat, EXECUTION_ONLY] = 1800
@@ -41,3 +44,5 @@ class TrainConfig(LoopConfig):
     warmup_steps: NonNegativeInt = 500
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     order_weight: PositiveFloat = 1.0
+    checkpoint_activations: Annotated[bool, EXECUTION_ONLY] = False
+    max_minutes: Annotated[PositiveFloat | None, EXECUTION_ONLY] = None

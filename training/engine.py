@@ -1,18 +1,19 @@
-"""A model wrapped in DeepSpeed ZeRO, on whichever device this rank has."""
+"""One rank's part in each step: its share of the batch, in as many passes as memory needs."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from typing import Any
 
-import deepspeed
 import numpy as np
 import torch
 import torch.distributed as dist
 
 from training.config import LoopConfig
+from training.learners import learner_for
 from training.objective import Batch, Objective
+
+_Share = list[tuple[Batch, bool]]  # with whether it counts
 
 
 class Engine:
@@ -21,28 +22,14 @@ class Engine:
         self._ranks = dist.get_world_size()
         share = math.ceil(config.batch_size / self._ranks)
         self._passes = math.ceil(share / config.micro_batch_size)
-        self._own_share = lru_cache(maxsize=1)(self._make_own_share)
+        self._prepared: tuple[Sequence[Any], _Share] | None = None
         self.parameters = {
             name: parameter
             for name, parameter in objective.model.named_parameters()
             if parameter.requires_grad
         }
         self.adam = self._adam(config)
-        os.environ.setdefault("LOCAL_RANK", "0")
-        # Otherwise the first start on a CPU compiles this optional operator for a minute.
-        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
-        self._zero, *_ = deepspeed.initialize(
-            model=objective.model.train(),
-            optimizer=self.adam,
-            config={
-                "train_micro_batch_size_per_gpu": math.ceil(share / self._passes),
-                "gradient_accumulation_steps": self._passes,
-                "gradient_clipping": config.max_gradient_norm,
-                "zero_optimization": {"stage": config.zero_stage, "reduce_bucket_size": 50_000_000},
-                # On a CPU bf16 can be 60 times slower than fp32.
-                "bf16": {"enabled": torch.cuda.is_available() and torch.cuda.is_bf16_supported()},
-            },
-        )
+        self.learner = learner_for(objective.model.train(), self.adam, config, self._passes)
         self._start_adam_state()
 
     def _start_adam_state(self) -> None:
@@ -68,33 +55,37 @@ class Engine:
             fused=True,
         )
 
-    def step(self, indices: Sequence[int], rate: float, upcoming: Sequence[int] = ()) -> float:
+    def step(self, examples: Sequence[Any], rate: float, upcoming: Sequence[Any] = ()) -> float:
         """Learn from one global batch, of which this rank takes its share. Returns the loss.
 
         The `upcoming` batch is tokenised while a GPU is still busy with this one.
         """
         for group in self.adam.param_groups:
             group["lr"] = rate * group["rate_scale"]
-        work = self._own_share(tuple(indices))
-        total_weight = self._sum(sum(batch.weight for batch, counts in work if counts))
+        work = self._own_share(examples)
+        total_weight = self.sum(sum(batch.weight for batch, counts in work if counts))
         losses = []
         for batch, counts in work:
-            inputs = {name: value.to(self._zero.device) for name, value in batch.inputs.items()}
-            part = self._zero(**inputs) * (counts / total_weight)
-            # DeepSpeed averages over ranks and passes; the weights above already did.
-            self._zero.backward(part * self._ranks * self._passes)
+            inputs = {name: value.to(self.learner.device) for name, value in batch.inputs.items()}
+            part = self.learner(**inputs) * (counts / total_weight)
+            self.learner.backward(part)
             losses.append(part.detach())
             if upcoming and len(losses) == len(work):
-                self._own_share(tuple(upcoming))
-            self._zero.step()
-        return self._sum(sum(loss.item() for loss in losses))
+                self._own_share(upcoming)
+            self.learner.end_pass(is_last=len(losses) == len(work))
+        return self.sum(sum(loss.item() for loss in losses))
 
-    def _make_own_share(self, indices: tuple[int, ...]) -> list[tuple[Batch, bool]]:
-        parts = np.array_split(indices[dist.get_rank() :: self._ranks], self._passes)
-        # Every rank must make every pass, so one with nothing left makes a weightless pass.
-        return [(self._objective.batch(p.tolist() or indices[:1]), bool(p.size)) for p in parts]
-
-    def _sum(self, value: float) -> float:
-        total = torch.tensor(value, dtype=torch.float64, device=self._zero.device)
+    def sum(self, value: float) -> float:
+        """Over all ranks."""
+        total = torch.tensor(value, dtype=torch.float64, device=self.learner.device)
         dist.all_reduce(total)
         return total.item()
+
+    def _own_share(self, examples: Sequence[Any]) -> _Share:
+        if self._prepared is None or self._prepared[0] is not examples:
+            own = np.arange(dist.get_rank(), len(examples), self._ranks)
+            parts = [[examples[at] for at in part] for part in np.array_split(own, self._passes)]
+            # Every rank must make every pass, so one with nothing left makes a weightless pass.
+            share = [(self._objective.batch(part or examples[:1]), bool(part)) for part in parts]
+            self._prepared = examples, share
+        return self._prepared[1]

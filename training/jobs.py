@@ -1,32 +1,27 @@
 """What each rank runs. DeepSpeed picks its device on import, so that waits for the rank."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from pathlib import Path
 
-import pyarrow as pa
-
-from storage.records import File
 from storage.store import Store
 from training.config import TrainConfig
+from training.data import Data
+from training.saved import Place
 
 
 def train_model(
     system: str,
     fetch_base: Callable[[], Path],
-    examples: Sequence[File],
+    data: Data,
     config: TrainConfig,
-    store: Store,
-    work: str,
+    place: Place,
+    deadline: float = math.inf,
 ) -> None:
     from training.loop import train
-    from training.objective import Objective
     from training.objectives import OBJECTIVES
 
-    def build() -> Objective:
-        table = pa.concat_tables(map(store.read_table, examples))
-        return OBJECTIVES[system](system, fetch_base(), table, config)
-
-    train(build, config, store, work)
+    train(lambda: OBJECTIVES[system](system, fetch_base(), config), data, config, place, deadline)
 
 
 def rehearse(zero_stage: int, store: Store, work: str) -> None:

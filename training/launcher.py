@@ -1,10 +1,12 @@
 """Launch a function on Ray Train workers, as the ranks of one `torch.distributed` group."""
 
+import math
 import os
 import signal
 import tempfile
 import uuid
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 
 import ray.train
@@ -15,7 +17,8 @@ from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 
 from storage.store import Store
-from thenwhat.errors import PassingFault, ThenwhatError, describe
+from thenwhat.errors import PassingFault, ThenwhatError, describe, is_out_of_memory
+from training.failures import LESS_MEMORY
 
 
 class _NoRendezvous(Backend):
@@ -37,19 +40,29 @@ def rank_count(workers: int | None, batch_size: int) -> int:
     return min(workers or gpus or 1, gpus or batch_size, batch_size)
 
 
-def launch(job: Callable[[], None], ranks: int, store: Store, work: str, embedded: bool) -> None:
+def launch(
+    job: Callable[[], None],
+    ranks: int,
+    store: Store,
+    work: str,
+    embedded: bool,
+    patience: float = 1800,
+) -> None:
+    """`patience` is how many seconds a rank waits for the others."""
     resources = ray.cluster_resources()
     on_gpus = bool(resources.get("GPU"))
 
     def run_rank() -> None:
-        _join_ranks(meeting_point)
+        _join_ranks(meeting_point, patience)
         job()
 
     with tempfile.TemporaryDirectory(prefix="thenwhat-train-") as scratch:
         meeting_point = Path(scratch, "rendezvous") if embedded else None
         trainer = TorchTrainer(
             run_rank,
-            torch_config=_FileRendezvousConfig() if embedded else TorchConfig(),
+            torch_config=_FileRendezvousConfig()
+            if embedded
+            else TorchConfig(timeout_s=math.ceil(patience)),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=ranks,
                 use_gpu=on_gpus,
@@ -57,10 +70,12 @@ def launch(job: Callable[[], None], ranks: int, store: Store, work: str, embedde
                 placement_strategy="PACK" if on_gpus else "SPREAD",
             ),
             # Ray Train keeps nothing of ours, but insists on a folder that every rank can see.
-            run_config=ray.train.RunConfig(
+            run_config=ray.train.RunConfig(  # type: ignore[call-arg]
                 name=f"ray-{uuid.uuid4().hex[:8]}",
                 storage_path=scratch if embedded else store.fs._strip_protocol(store.path(work)),
                 storage_filesystem=None if embedded else PyFileSystem(FSSpecHandler(store.fs)),
+                # A rank runs in a thread, and glibc keeps large blocks only in the main one's heap.
+                worker_runtime_env={} if on_gpus else {"env_vars": {"MALLOC_ARENA_MAX": "1"}},
             ),
         )
         on_interrupt = signal.getsignal(signal.SIGINT)
@@ -77,13 +92,18 @@ def launch(job: Callable[[], None], ranks: int, store: Store, work: str, embedde
 
 def _first_cause(causes: list[Exception]) -> Exception:
     """One rank's fault breaks the others' connections: prefer the fault itself."""
-    return next(
-        (cause for cause in causes if isinstance(cause, ThenwhatError | OSError)),
-        PassingFault(f"A training worker failed, hung or was lost ({describe(causes[0])})."),
+    if own := next((one for one in causes if isinstance(one, ThenwhatError | OSError)), None):
+        return own
+    if any(map(is_out_of_memory, causes)):
+        return PassingFault(f"A training worker was killed for lack of memory: {LESS_MEMORY}")
+    # The kernel kills without saying why.
+    return PassingFault(
+        f"A training worker failed, hung or was lost ({describe(causes[0])}). "
+        "If its node ran out of memory, lower train.micro_batch_size."
     )
 
 
-def _join_ranks(meeting_point: Path | None) -> None:
+def _join_ranks(meeting_point: Path | None, patience: float) -> None:
     context, device = ray.train.get_context(), get_device()
     rank, ranks = context.get_world_rank(), context.get_world_size()
     on_gpu = device.type == "cuda"
@@ -100,5 +120,7 @@ def _join_ranks(meeting_point: Path | None) -> None:
     if meeting_point:
         meeting = dist.FileStore(str(meeting_point), ranks)
         backend = "nccl" if on_gpu else "gloo"
-        dist.init_process_group(backend, store=meeting, rank=rank, world_size=ranks)
+        dist.init_process_group(
+            backend, store=meeting, rank=rank, world_size=ranks, timeout=timedelta(seconds=patience)
+        )
     print(f"Joined as rank={rank}, world_size={ranks}, device={device}, threads={threads}")

@@ -1,13 +1,12 @@
 """The one training loop: a plain function under `torch.distributed`, however that was started."""
 
-import faulthandler
 import math
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,74 +16,136 @@ from storage import schemas
 from storage.folders import write_folder
 from storage.pulse import repeating
 from storage.records import Output
-from storage.store import Store
-from thenwhat.errors import ThenwhatError
 from training import checkpoint, saved
+from training.board import Board
 from training.config import LoopConfig
-from training.data_order import batches
+from training.data import Data
 from training.engine import Engine
-from training.history import Step, announce
-from training.objective import Objective
+from training.failures import diverged, exiting_if_hung, explaining_lack_of_memory
+from training.history import Progress, Step, announce
+from training.learners import WEIGHTS
+from training.objective import Objective, Validated
+from training.saved import Place
+from training.validation import validate
 
 _SECONDS_BETWEEN_ANNOUNCEMENTS = 2
 
 
-def train(build: Callable[[], Objective], config: LoopConfig, store: Store, work: str) -> None:
-    """Train from the newest checkpoint in `work`, if any. `saved.finished` then has the model."""
-    leads = dist.get_rank() == 0
-    with _exiting_if_hung(config.stall_seconds) as still_going, ExitStack() as announcing:
+def train(
+    build: Callable[[], Objective],
+    data: Data,
+    config: LoopConfig,
+    place: Place,
+    deadline: float = math.inf,
+) -> None:
+    """Train from the newest checkpoint, if any. `saved.finished` then has the model.
+
+    Once `time.time()` is past the deadline, it makes a checkpoint and returns with no model.
+    """
+    with (
+        exiting_if_hung(config.stall_seconds) as still_going,
+        explaining_lack_of_memory(),
+        ExitStack() as watching,
+    ):
         torch.manual_seed(config.seed)
-        objective = build()
-        still_going()
-        engine = Engine(objective, config)
-        history = checkpoint.restore(engine, store, work)
-        if leads:
-            announcing.enter_context(
-                repeating(
-                    lambda: announce(store, work, len(history)), _SECONDS_BETWEEN_ANNOUNCEMENTS
-                )
-            )
-
-        order = batches(objective.lengths, config.batch_size, config.seed, len(history))
-        for indices, upcoming in islice(pairwise(order), max(0, config.steps - len(history))):
+        run = _Run(build(), data, config, place, still_going)
+        if dist.get_rank() == 0:
+            run.start_reporting(watching)
+        order = pairwise(data.batches(config.batch_size, config.seed, run.progress.step))
+        for examples, upcoming in islice(order, max(0, config.steps - run.progress.step)):
             still_going()
-            history.append(_take_step(engine, config, len(history), indices, upcoming))
-            if len(history) % config.checkpoint_every == 0:
-                checkpoint.save(engine, store, work, history, config.keep_checkpoints)
-
+            run.take_step(examples, upcoming)
+            step = run.progress.step
+            is_last = step == config.steps
+            if config.validate_every and (is_last or step % config.validate_every == 0):
+                run.validate()
+            pauses = deadline < math.inf and run.engine.sum(time.time() > deadline) > 0
+            is_best = run.progress.best_first()[:1] == [step]
+            if step % config.checkpoint_every == 0 or (not is_last and (is_best or pauses)):
+                run.save()
+            if pauses and not is_last:
+                return
         still_going()
-        weights = checkpoint.gather(engine)
-        if leads:
+        run.finish()
+
+
+class _Run:
+    def __init__(
+        self,
+        objective: Objective,
+        data: Data,
+        config: LoopConfig,
+        place: Place,
+        still_going: Callable[[], None],
+    ) -> None:
+        self._objective, self._data, self._config, self._place = objective, data, config, place
+        self._still_going = still_going
+        self._board: Board | None = None
+        still_going()
+        self.engine, self.progress = Engine(objective, config), Progress()
+        if found := checkpoint.newest(place.store, place.work):
+            [example] = next(data.batches(1, config.seed, 0))
+            checkpoint.restore(self.engine, place.store, found, example)
+            self.progress = Progress(history=found.history, validations=found.validations)
+
+    def start_reporting(self, until: ExitStack) -> None:
+        store, work, board = self._place
+        self._board = until.enter_context(closing(Board(store, board, self.progress.step + 1)))
+        until.enter_context(
+            repeating(
+                lambda: announce(store, work, self.progress.step), _SECONDS_BETWEEN_ANNOUNCEMENTS
+            )
+        )
+
+    def take_step(self, examples: Sequence[Any], upcoming: Sequence[Any]) -> None:
+        started, taken = time.perf_counter(), self.progress.step
+        # Seeding each step afresh makes a resumed run repeat the original, with no state to save.
+        seeds = np.random.SeedSequence([self._config.seed, taken, dist.get_rank()])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        loss = self.engine.step(examples, rate := self._config.rate_at(taken), upcoming)
+        if not math.isfinite(loss):
+            raise diverged(f"The loss is {loss} at step {taken + 1}")
+        seconds = time.perf_counter() - started
+        self.progress.history.append(Step(taken + 1, loss, rate, seconds))
+        self._show(loss=loss, rate=rate, examples_per_second=len(examples) / seconds)
+
+    def validate(self) -> None:
+        if isinstance(self._objective, Validated):
+            score = validate(self.engine, self._objective, self._data, self._still_going)
+            if score is not None:
+                self.progress.validations[self.progress.step] = score
+                self._show(validation=score)
+
+    def save(self) -> None:
+        if self._board:
+            self._board.upload()
+        store, work, _ = self._place
+        checkpoint.save(self.engine, store, work, self.progress, self._config.keep_checkpoints)
+
+    def finish(self) -> None:
+        store, work, _ = self._place
+        last = checkpoint.gather(self.engine, WEIGHTS, self.progress.step)
+        if dist.get_rank() == 0:
+            step, weights = self._best(last)
+            steps = (one._asdict() for one in self.progress.history)
             files = {
-                "model": write_folder(store, partial(objective.export, weights)),
-                "history": store.write_rows((step._asdict() for step in history), schemas.HISTORY),
+                "model": write_folder(store, partial(self._objective.export, weights)),
+                "history": store.write_rows(steps, schemas.HISTORY),
             }
-            saved.finish(store, work, Output(files=files, counts={"steps": config.steps}))
+            details = {"kept_step": step, "validations": self.progress.validations}
+            counts = {"steps": self._config.steps}
+            saved.finish(store, work, Output(files=files, counts=counts, details=details))
         dist.barrier()
 
+    def _best(self, last: dict[str, torch.Tensor]) -> tuple[int, dict[str, torch.Tensor]]:
+        """If the best checkpoint has been damaged since, the next best that is still there."""
+        for step in self.progress.best_first():
+            if step == self.progress.step:
+                break
+            if weights := checkpoint.weights_at(self._place.store, self._place.work, step):
+                return step, weights
+        return self.progress.step, last
 
-def _take_step(
-    engine: Engine, config: LoopConfig, step: int, indices: list[int], upcoming: list[int]
-) -> Step:
-    started, rate = time.monotonic(), config.rate_at(step)
-    # Seeding each step afresh makes a resumed run repeat the original, with no state to save.
-    seeds = np.random.SeedSequence([config.seed, step, dist.get_rank()])
-    torch.manual_seed(int(seeds.generate_state(1)[0]))
-    loss = engine.step(indices, rate, upcoming)
-    if not math.isfinite(loss):
-        raise ThenwhatError(f"The loss is {loss} at step {step + 1}: lower the learning rate.")
-    return Step(step + 1, loss, rate, time.monotonic() - started)
-
-
-@contextmanager
-def _exiting_if_hung(seconds: float) -> Iterator[Callable[[], None]]:
-    """faulthandler's timer needs no interpreter lock, and logs where the rank was stuck."""
-
-    def restart_timer() -> None:
-        faulthandler.dump_traceback_later(seconds, exit=True, file=sys.__stderr__ or sys.stderr)
-
-    restart_timer()
-    try:
-        yield restart_timer
-    finally:
-        faulthandler.cancel_dump_traceback_later()
+    def _show(self, **values: float) -> None:
+        if self._board:
+            self._board.add(self.progress.step, values)

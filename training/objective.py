@@ -1,14 +1,14 @@
 """What the loop needs to know about a model in order to train it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from torch import Tensor, nn
 
 
 class Batch(NamedTuple):
-    inputs: dict[str, Tensor]
+    inputs: dict[str, Any]  # tensors, or anything else that has `to(device)`
     weight: float  # the loss of a step is its summed losses over its summed weights
 
 
@@ -17,13 +17,17 @@ class Objective(Protocol):
     def model(self) -> nn.Module:
         """Called with a batch's inputs, it returns their summed loss."""
 
-    @property
-    def lengths(self) -> Sequence[int]:
-        """A rough size for each example, so that a batch can hold similar ones."""
-
-    def batch(self, indices: Sequence[int]) -> Batch: ...
+    def batch(self, examples: Sequence[Any]) -> Batch: ...
 
     def rate_scale(self, parameter_name: str) -> float: ...
 
     def export(self, weights: dict[str, Tensor], folder: Path) -> None:
         """Write the finished model, given the trained parameters of `model` by name."""
+
+
+@runtime_checkable
+class Validated(Protocol):
+    """An objective whose checkpoints can be compared."""
+
+    def scores(self, weights: dict[str, Tensor], parts: Iterable[Sequence[Any]]) -> Iterator[float]:
+        """How well these weights do on each held-out example, from 0 to 1."""

@@ -4,14 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import pyarrow as pa
-
 from training.config import TrainConfig
 from training.objective import Objective
 from training.temporalbart_objective import TemporalBartObjective
 
-# Called with the model's name, the base model's folder, the examples and the config.
-OBJECTIVES: dict[str, Callable[[str, Path, pa.Table, TrainConfig], Objective]] = {
+# Called with the model's name, the base model's folder and the config.
+OBJECTIVES: dict[str, Callable[[str, Path, TrainConfig], Objective]] = {
     "temporalbart": partial(TemporalBartObjective, indexed=False),
     "temporalbart-indexed": partial(TemporalBartObjective, indexed=True),
 }

@@ -14,7 +14,7 @@ from thenwhat.errors import ThenwhatError
 from training import checkpoint
 from training.config import LoopConfig
 from training.engine import Engine
-from training.history import Step
+from training.history import Progress, Step
 from training.objective import Batch
 
 _WIDTH = 64
@@ -30,13 +30,11 @@ class _ToyLoss(nn.Module):
 
 
 class _Toy:
-    lengths = [1] * _WIDTH
-
     def __init__(self) -> None:
         self.model = _ToyLoss()
 
-    def batch(self, indices: Sequence[int]) -> Batch:
-        return Batch({"indices": torch.tensor(indices)}, len(indices))
+    def batch(self, examples: Sequence[int]) -> Batch:
+        return Batch({"indices": torch.tensor(examples)}, len(examples))
 
     def rate_scale(self, parameter_name: str) -> float:
         return 1.0
@@ -64,9 +62,11 @@ def checkpoint_round_trip(zero_stage: int, store: Store, work: str) -> None:
     )
     first, second = Engine(_Toy(), config), Engine(_Toy(), config)
     taken = Step(1, first.step(batch, config.learning_rate), config.learning_rate, 0)
-    checkpoint.save(first, store, work, [taken], keep=1)
-    checkpoint.restore(second, store, work)
+    checkpoint.save(first, store, work, Progress(history=[taken]), keep=1)
+    if (found := checkpoint.newest(store, work)) is None:
+        raise ThenwhatError("A checkpoint that was just written cannot be read.")
+    checkpoint.restore(second, store, found, any_example=0)
     for _ in range(2):
-        expected, found = (engine.step(batch, config.learning_rate) for engine in (first, second))
-        if abs(expected - found) > 1e-4:
-            raise ThenwhatError(f"After a checkpoint the loss is {found}, and not {expected}.")
+        expected, loss = (engine.step(batch, config.learning_rate) for engine in (first, second))
+        if abs(expected - loss) > 1e-4:
+            raise ThenwhatError(f"After a checkpoint the loss is {loss}, and not {expected}.")

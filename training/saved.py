@@ -1,16 +1,31 @@
 """What a training run has saved in its folder of the store. This loads without torch."""
 
 import shutil
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from storage.records import Output
 from storage.store import Store
-from training.history import Step
+from training.history import Progress
 
 _PREFIX, _FINISHED = "step-", "finished.json"
 
 
-class Checkpoint(Output):
-    history: list[Step]
+class Place(NamedTuple):
+    """Where a run writes."""
+
+    store: Store
+    work: str  # the folder of its checkpoints
+    board: str  # the folder for TensorBoard
+
+
+class Checkpoint(Output, Progress):
+    pass
+
+
+def name_at(step: int) -> str:
+    """How the name of a checkpoint at this step begins."""
+    return f"{_PREFIX}{step:08d}-"
 
 
 def checkpoint_names(store: Store, work: str) -> list[str]:
@@ -21,18 +36,32 @@ def checkpoint_names(store: Store, work: str) -> list[str]:
 def newest_whole(store: Store, work: str) -> Checkpoint | None:
     """Damaged ones go, so that they do not count among those that are kept."""
     for name in reversed(checkpoint_names(store, work)):
-        found = store.read_if_whole(f"{work}/{name}.json", Checkpoint)
-        if found and not any(map(store.flaw_of, found.every_file())):
+        if found := _whole(store, work, name):
             return found
         store.remove([f"{work}/{name}.json"])
     return None
 
 
-def prune(store: Store, work: str, keep: int) -> None:
+def whole_at(store: Store, work: str, step: int) -> Checkpoint | None:
+    names = (name for name in checkpoint_names(store, work) if name.startswith(name_at(step)))
+    return next(filter(None, (_whole(store, work, name) for name in names)), None)
+
+
+def _whole(store: Store, work: str, name: str) -> Checkpoint | None:
+    found = store.read_if_whole(f"{work}/{name}.json", Checkpoint)
+    return found if found and not any(map(store.flaw_of, found.every_file())) else None
+
+
+def newest_step(store: Store, work: str) -> int:
+    return max((int(name.split("-")[1]) for name in checkpoint_names(store, work)), default=0)
+
+
+def prune(store: Store, work: str, keep: int, spared_steps: Sequence[int]) -> None:
     """Remove the checkpoints before the last few, whole or half written."""
     oldest_kept = f"{work}/{checkpoint_names(store, work)[-keep:][0]}"
-    files = store.files_under(work)
-    store.remove(sorted(path for path in files if f"{work}/{_PREFIX}" <= path < oldest_kept))
+    spared = tuple(f"{work}/{name_at(step)}" for step in spared_steps)
+    older = (path for path in store.files_under(work) if f"{work}/{_PREFIX}" <= path < oldest_kept)
+    store.remove(sorted(path for path in older if not path.startswith(spared)))
 
 
 def clear(store: Store, work: str) -> None:
@@ -44,6 +73,10 @@ def clear(store: Store, work: str) -> None:
 
 def finish(store: Store, work: str, output: Output) -> None:
     store.replace(f"{work}/{_FINISHED}", output)
+
+
+def unfinish(store: Store, work: str) -> None:
+    store.remove([f"{work}/{_FINISHED}"])
 
 
 def finished(store: Store, work: str) -> Output | None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from thenwhat.srl.batching import by_length
+from thenwhat.batching import by_length
 from thenwhat.srl.encoder import Encoder
 from thenwhat.srl.frames import Labelled
 from thenwhat.srl.packed_head import PackedHead, Verbs

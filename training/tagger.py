@@ -13,6 +13,7 @@ from storage.store import Store
 from thenwhat.srl.propbank import read_propbank
 from training import saved
 from training.config import LoopConfig
+from training.data import InMemory
 from training.loop import train
 from training.tagger_objective import Design, TaggerObjective
 
@@ -49,7 +50,9 @@ def main(
     else:
         dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
     store = Store(str(work))
-    train(partial(TaggerObjective, gold, design), config, store, _CHECKPOINTS)
+    sentences = InMemory(gold, [len(sentence.words) for sentence in gold])
+    place = saved.Place(store, _CHECKPOINTS, "tensorboard/tagger")
+    train(partial(TaggerObjective, gold, design), sentences, config, place)
     if dist.get_rank() == 0 and (made := saved.finished(store, _CHECKPOINTS)):
         shutil.copytree(local_folder(store, made.files["model"]), export, dirs_exist_ok=True)
     dist.destroy_process_group()

@@ -67,7 +67,6 @@ def _summed_loss(logits: Tensor, labels: Tensor) -> Tensor:
 class TaggerObjective:
     def __init__(self, sentences: Sequence[Labelled], design: Design) -> None:
         self._sentences, self._design = sentences, design
-        self.lengths = [len(sentence.words) for sentence in sentences]
         roles = {span.role for one in sentences for frame in one.frames for span in frame.spans}
         self._tags = ["O", *(f"{edge}-{role}" for role in sorted(roles) for edge in "BI")]
         self._begin_tags = {role: self._tags.index(f"B-{role}") for role in roles}
@@ -95,11 +94,10 @@ class TaggerObjective:
     def _sample(self, count: int) -> Sequence[Labelled]:
         return self._sentences[:: max(1, len(self._sentences) // count)]
 
-    def batch(self, indices: Sequence[int]) -> Batch:
-        chosen = [self._sentences[index] for index in indices]
-        ids, word_starts = zip(*(self._splitter.split(one.words) for one in chosen), strict=True)
-        kinds = padded([one.kinds for one in chosen], _IGNORED)
-        frames = [(row, frame) for row, one in enumerate(chosen) for frame in one.frames]
+    def batch(self, examples: Sequence[Labelled]) -> Batch:
+        ids, word_starts = zip(*(self._splitter.split(one.words) for one in examples), strict=True)
+        kinds = padded([one.kinds for one in examples], _IGNORED)
+        frames = [(row, frame) for row, one in enumerate(examples) for frame in one.frames]
         # ZeRO wants a gradient for every weight, also from a batch without a verb.
         rows, verbs = np.array([(row, frame.verb) for row, frame in frames] or [(0, 0)]).T
         tags = np.where((kinds.numpy()[rows] != _IGNORED) & bool(frames), 0, _IGNORED)
@@ -117,7 +115,7 @@ class TaggerObjective:
             "tags": torch.tensor(tags),
         }
         # Not the batch's own count, or a tag would matter more in a batch of short sentences.
-        return Batch(inputs, len(chosen) * _TYPICAL_TAGS_PER_SENTENCE)
+        return Batch(inputs, len(examples) * _TYPICAL_TAGS_PER_SENTENCE)
 
     def rate_scale(self, parameter_name: str) -> float:
         return self._design.head_rate_scale if parameter_name.startswith("head.") else 1.0

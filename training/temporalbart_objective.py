@@ -1,31 +1,32 @@
 """TemporalBART as an objective: rebuild a chain from its shuffled, incomplete events."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
-from transformers import (
-    AddedToken,
-    AutoTokenizer,
-    BartForConditionalGeneration,
-    GenerationConfig,
-)
+from torch import Tensor
+from transformers import AddedToken, AutoTokenizer, BartForConditionalGeneration
 
+from thenwhat.benchmarks.ordering import answers, shown_events
+from thenwhat.errors import InputError
 from thenwhat.event import Event
 from thenwhat.models import mark_folder
 from thenwhat.models.event_tokens import ARGUMENTS_TAG, EVENT_TAG, INDEXED_TAGS, EventTokens
-from thenwhat.tensors import padded
+from thenwhat.models.generation import generation_config
+from thenwhat.models.packed_bart import Packed
+from thenwhat.models.searches import by_choices
+from thenwhat.models.temporalbart import Parts, TemporalBart
+from thenwhat.tensors import joined
 from training.config import TrainConfig
 from training.objective import Batch
+from training.temporalbart_loss import TemporalBartLoss
 
+_Example = dict[str, Any]
 _Encoded = tuple[list[int], list[int], list[float]]
 
 _MAX_TOKENS = 768
-_MAX_GENERATED_TOKENS = 375
+_VALIDATION_BEAMS = 4
 # Each new tag starts as a token that BART can already tell apart and copy.
 _FIRST_MEANINGS = {
     EVENT_TAG: " *",
@@ -34,39 +35,17 @@ _FIRST_MEANINGS = {
 }
 
 
-class TemporalBartLoss(nn.Module):
-    def __init__(self, bart: BartForConditionalGeneration) -> None:
-        super().__init__()
-        self.bart = bart
-
-    def forward(self, source: Tensor, target: Tensor, scored: Tensor, weights: Tensor) -> Tensor:
-        """`scored` lists the places that are not padding, since a mask would wait for the GPU."""
-        states = self.bart.model(
-            input_ids=source,
-            attention_mask=source != self.bart.config.pad_token_id,
-            decoder_input_ids=target[:, :-1],
-            use_cache=False,
-        ).last_hidden_state
-        logits = self.bart.lm_head(states.flatten(0, 1).index_select(0, scored))
-        logits = logits.float() + self.bart.final_logits_bias
-        return cross_entropy(logits, target[:, 1:].flatten()[scored], reduction="none") @ weights
-
-
 class TemporalBartObjective:
-    def __init__(
-        self, name: str, base: Path, examples: pa.Table, config: TrainConfig, indexed: bool
-    ) -> None:
+    def __init__(self, name: str, base: Path, config: TrainConfig, indexed: bool) -> None:
         self._name = name
         self._order_weight = config.order_weight
-        self._examples = examples.select(["events", "shown", "words"])
-        self.lengths = self._examples["words"].to_pylist()
         self._tokenizer = AutoTokenizer.from_pretrained(base)
         dropouts = ("dropout", "attention_dropout", "activation_dropout")
         settings: dict[str, Any] = dict.fromkeys(dropouts, config.dropout)
         bart = BartForConditionalGeneration.from_pretrained(base, dtype=torch.float32, **settings)
         self._add_tags(bart)
-        self._tokens = EventTokens(self._tokenizer, indexed)
-        self.model = TemporalBartLoss(bart)
+        self._tokens = EventTokens(self._tokenizer, indexed, bart.config.max_position_embeddings)
+        self.model = TemporalBartLoss(bart, config.checkpoint_activations)
 
     @torch.no_grad()
     def _add_tags(self, bart: BartForConditionalGeneration) -> None:
@@ -79,25 +58,18 @@ class TemporalBartObjective:
             meaning = self._tokenizer(_FIRST_MEANINGS[tag], add_special_tokens=False)["input_ids"]
             embeddings[self._tokenizer.convert_tokens_to_ids(tag)] = embeddings[meaning].mean(dim=0)
 
-    def batch(self, indices: Sequence[int]) -> Batch:
-        rows = self._examples.take(list(indices)).to_pylist()
-        sources, targets, weights = zip(*map(self._encode, rows), strict=True)
-        pad = self._tokenizer.pad_token_id
-        token_weights = padded(weights, 0.0).flatten()
-        scored = token_weights.nonzero()[:, 0]
+    def batch(self, examples: Sequence[_Example]) -> Batch:
+        sources, targets, weights = zip(*map(self.encode, examples), strict=True)
         inputs = {
-            "source": padded(sources, pad),
-            "target": padded(targets, pad),
-            "scored": scored,
-            "weights": token_weights[scored],
+            "source": Packed.of(sources),
+            "target": Packed.of([target[:-1] for target in targets]),
+            "labels": joined([target[1:] for target in targets]),
+            "weights": torch.tensor([weight for own in weights for weight in own]),
         }
         return Batch(inputs, sum(map(sum, weights)))
 
-    def encode(self, index: int) -> _Encoded:
+    def encode(self, row: _Example) -> _Encoded:
         """One example's source, its target, and the weight of each token after the first."""
-        return self._encode(self._examples.slice(index, 1).to_pylist()[0])
-
-    def _encode(self, row: dict[str, Any]) -> _Encoded:
         events = [Event(event["predicate"], event["text"]) for event in row["events"]]
         shown: list[int] = row["shown"]
         target, weights = [*self._tokens.opening], [1.0]
@@ -112,29 +84,43 @@ class TemporalBartObjective:
             target += segment
             weights += segment_weights
         source = self._tokens.source([events[position] for position in shown])
-        limit = min(_MAX_TOKENS, self.model.bart.config.max_position_embeddings)
+        limit = min(_MAX_TOKENS, self._tokens.room)
         return source[:limit], [*target, self._tokens.last][:limit], [*weights, 1.0][: limit - 1]
 
     def rate_scale(self, parameter_name: str) -> float:
         return 1.0
 
+    def scores(
+        self, weights: dict[str, Tensor], parts: Iterable[Sequence[_Example]]
+    ) -> Iterator[float]:
+        """Pairwise accuracy, by which the authors choose their checkpoint."""
+        parts_of_model = Parts(self._with(weights), self._tokens)
+        orderer = TemporalBart(parts_of_model, by_choices, _VALIDATION_BEAMS)
+        for part in parts:
+            for answer in answers(orderer, [*filter(self._can_be_read, part)]):
+                yield answer.pairwise_accuracy
+
+    def _can_be_read(self, example: _Example) -> bool:
+        """One that cannot must not end a run that may have taken days."""
+        try:
+            return bool(self._tokens.spell(shown_events(example)))
+        except InputError:
+            return False
+
     def export(self, weights: dict[str, Tensor], folder: Path) -> None:
-        # A fresh copy, since ZeRO 3 leaves the trained model's own tensors in pieces.
-        trained = self.model.bart
-        bart = BartForConditionalGeneration(trained.config)
-        with torch.no_grad():
-            bart.final_logits_bias.copy_(trained.final_logits_bias)
-            for name, parameter in bart.named_parameters():
-                parameter.copy_(weights[f"bart.{name}"])
-        # Not the base model's options: those ban the repeated words that events are full of.
-        bart.generation_config = GenerationConfig(
-            num_beams=4,
-            max_length=_MAX_GENERATED_TOKENS,
-            bos_token_id=self._tokens.first,
-            eos_token_id=self._tokens.last,
-            pad_token_id=trained.config.pad_token_id,
-            decoder_start_token_id=self._tokens.opening[0],
-        )
+        bart = self._with(weights)
+        bart.generation_config = generation_config(self._tokens, bart.config.pad_token_id)
         bart.save_pretrained(folder)
         self._tokenizer.save_pretrained(folder)
         mark_folder(folder, self._name)
+
+    def _with(self, weights: dict[str, Tensor]) -> Any:
+        """A model around these very tensors, since ZeRO 3 leaves the trained one's in pieces."""
+        trained = self.model.bart
+        with torch.device("meta"):
+            bart = BartForConditionalGeneration(trained.config)
+        own = {name.removeprefix("bart."): tensor for name, tensor in weights.items()}
+        bias = trained.final_logits_bias.to(own["model.shared.weight"])
+        bart.load_state_dict(own | {"final_logits_bias": bias}, strict=False, assign=True)
+        bart.tie_weights()
+        return bart.eval()

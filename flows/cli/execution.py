@@ -41,7 +41,8 @@ def execute(request: Request, as_json: bool) -> runs.RunRecord:
     if record.version and not as_json:
         terminal.note()
         show_scores(store, names.find_version(store, record.version))
-    if command := command_to_go_on(store, record):
+    just_paused = any(one.state == "paused" and one.stage in request.to_do for one in record.stages)
+    if not just_paused and (command := command_to_go_on(store, record)):
         terminal.note(f"The stages after this one are not up to date. To go on: {command}")
     return record
 

@@ -122,6 +122,7 @@ def rerun(
 
 
 def _do(request: Request, as_json: bool, dry_run: bool) -> bool:
-    """Says whether the stages were run."""
-    (show_plan if dry_run else execute)(request, as_json)
-    return not dry_run
+    """Says whether the stages were run to their end."""
+    if dry_run:
+        show_plan(request, as_json)
+    return not dry_run and execute(request, as_json).first_unfinished() is None

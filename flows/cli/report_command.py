@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from flows.cli import options
 from flows.cli.terminal import terminal
+from flows.cli.training_report import show_training
 from flows.cli.wording import show_scores
 from flows.export import export
 from storage import lineage, names
@@ -21,6 +22,9 @@ def report(
     trace: Annotated[
         bool, Option("--lineage", help="Show what it was made from, back to the corpus files.")
     ] = False,
+    training: Annotated[
+        bool, Option("--training", help="Show its models' loss, rate, throughput and validation.")
+    ] = False,
     folder: Annotated[
         Path | None,
         Option("--export", metavar="DIR", help="Merge its scores and predictions into a folder."),
@@ -29,14 +33,18 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Show the scores of a version, or compare two."""
-    if other and (trace or folder):
-        raise InputError("--lineage and --export take one version, not two.")
+    if other and (trace or training or folder):
+        raise InputError("--lineage, --training and --export take one version, not two.")
+    if trace and training:
+        raise InputError("Give --lineage or --training, not both.")
     opened = Store.existing(store)
     found = names.find_version(opened, version)
     if other:
         _show_comparison(opened, found, names.find_version(opened, other), as_json)
     elif trace:
         _show_lineage(opened, found, as_json)
+    elif training:
+        show_training(opened, found, as_json)
     elif as_json:
         terminal.json(scores_of(opened, found))
     else:

@@ -28,7 +28,7 @@ def status(
     stages = [(entry, _manifest(opened, entry)) for entry in run.stages]
     log, command = opened.path(runs.log_path(run.id)), command_to_go_on(opened, run)
     if as_json:
-        help_for = {"failed": {"log": log, "command": command}}
+        help_for = {state: {"log": log, "command": command} for state in ("failed", "paused")}
         terminal.json(stage_row(e, made) | help_for.get(e.state, {}) for e, made in stages)
         return
     terminal.print(f"Run {run.id}" + (f", version {run.version}\n" if run.version else "\n"))

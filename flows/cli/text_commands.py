@@ -25,6 +25,7 @@ from thenwhat.corpus.decoding import read_text
 from thenwhat.corpus.document import Document, Problem
 from thenwhat.corpus.layout import sentences_of
 from thenwhat.errors import InputError
+from thenwhat.models import DECODINGS
 from thenwhat.models.protocols import Orderer
 from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
@@ -93,7 +94,7 @@ def order(
         str | None,
         Option("--input", metavar="FILE", help='Lines of {"events": [...]}; - is standard input.'),
     ] = None,
-    decoding: Annotated[str, Option(metavar="NAME", help="pairs or beam.")] = "pairs",
+    decoding: Annotated[str, Option(metavar="NAME", help=", ".join(DECODINGS) + ".")] = "pairs",
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:

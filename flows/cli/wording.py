@@ -5,7 +5,8 @@ from typing import Any
 
 from flows.cli.options import DEFAULT_STORE
 from flows.cli.terminal import terminal
-from storage import runs
+from flows.cli.training_report import in_brief
+from storage import artifacts, runs
 from storage.names import Version
 from storage.records import Manifest
 from storage.runs import RunRecord, StageRecord
@@ -36,7 +37,7 @@ def command_to_go_on(store: Store, run: RunRecord) -> str | None:
 
 def stage_row(entry: StageRecord, manifest: Manifest | None) -> dict[str, Any]:
     made = manifest.model_dump(include={"counts", "drops", "seconds", "commit"}) if manifest else {}
-    return {**entry.model_dump(exclude={"result", "inherited"}), **made}
+    return {**entry.model_dump(exclude={"result", "inherited", "afresh"}), **made}
 
 
 def show_scores(store: Store, version: Version) -> None:
@@ -55,6 +56,8 @@ def show_scores(store: Store, version: Version) -> None:
     terminal.print()
     for system, budget in {s["system"]: s["budget"] for s in scores if s["budget"]}.items():
         terminal.print(f"{system}: {budget}")
+        if model := artifacts.load_if_whole(store, version.models[system]):
+            terminal.print(f"  {in_brief(store, model)}")
     if any(score["budget"] and score["setting"] == "zero-shot" for score in scores):
         terminal.print(
             "zero-shot: unless your corpus shares the benchmark's source (report.in_domain)"

@@ -21,6 +21,7 @@ from tasks.train import _recipe
 from tests.compatibility.freeze import EVENTS, FOLDER, QUESTIONS
 from tests.helpers import json_lines
 from training import saved
+from training.data import Streamed
 from training.jobs import train_model
 
 _INDEXED = "temporalbart-indexed"
@@ -71,6 +72,7 @@ def test_every_file_is_whole_even_after_gc(frozen):
     ask("gc", "--min-age=0")
     ask("verify")
     assert ask("report", "v1")
+    assert ask("report", "v1", "--training").count("(kept)") == 2
 
 
 @pytest.mark.parametrize("system", ["temporalbart", _INDEXED])
@@ -106,7 +108,8 @@ def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
     work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
     before = saved.newest_whole(frozen, work).history
 
-    job = partial(train_model, _INDEXED, base.fetch, dataset.files["train"], config, frozen, work)
+    data, place = Streamed(frozen, dataset.files["train"]), saved.Place(frozen, work, "board")
+    job = partial(train_model, _INDEXED, base.fetch, data, config, place)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         process.submit(as_the_only_rank, job).result(300)
     resumed = list(frozen.read_rows(saved.finished(frozen, work).files["history"]))

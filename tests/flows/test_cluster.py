@@ -15,6 +15,7 @@ from tests import faults
 from tests.flows.driving import answers, ids_and_rows, losses, store_in, succeeds, watched
 from tests.helpers import COMMAND, json_lines, wait_until
 from tests.needs import free_ports
+from tests.training.boards import board_scalars
 
 pytestmark = pytest.mark.slow
 
@@ -93,6 +94,7 @@ def test_every_stage_runs_through_s3_alone(fresh, folder, command, cluster, s3_u
     assert ids_and_rows(store, "sample") == ids_and_rows(clean, "sample")
     assert losses(store) == pytest.approx(losses(clean), abs=1e-4)
     assert answers(store) == answers(clean)
+    assert [*board_scalars(store, "tensorboard")["loss"].values()] == pytest.approx(losses(store))
 
 
 def test_a_lost_node_loses_no_row(fresh, folder, options, cluster, s3_url, server):

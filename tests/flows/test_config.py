@@ -14,6 +14,15 @@ def test_the_paper_preset_is_appendix_c():
     assert (train.base, train.steps, train.batch_size) == ("facebook/bart-large", 20_000, 64)
     assert (train.learning_rate, train.warmup_steps, train.order_weight) == (1e-5, 500, 1)
     assert (sample.chains, sample.shuffles, sample.deletion) == (100_000, 2, 0.15)
+    assert (train.validate_every, train.decay_steps) == (2000, 50 * 2000)
+    assert (config.evaluate.decoding, config.evaluate.beams) == ("generate", 4)
+
+
+def test_a_switch_is_set_from_a_file_or_the_command_line(tmp_path):
+    (tmp_path / "a.yaml").write_text("train:\n  offload_optimizer: true\n")
+    train = resolve("cpu", tmp_path / "a.yaml", ["train.checkpoint_activations=true"]).train
+    assert train.offload_optimizer and train.checkpoint_activations
+    assert train.identity() == resolve("cpu").train.identity()
 
 
 @pytest.mark.parametrize(

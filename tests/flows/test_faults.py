@@ -69,15 +69,23 @@ def test_kill_9_in_every_stage_loses_nothing_and_repeats_nothing(fresh, folder, 
     wait_until(lambda: not any(map(still_running, killed)), 60)
 
 
-def test_training_outlives_a_lost_worker_and_a_hung_one(copy, folder, server):
+def test_training_outlives_a_pause_a_lost_worker_and_a_hung_one(copy, folder, server):
     shutil.rmtree(copy / "thenwhat-store/artifacts/train")
     shutil.rmtree(copy / "thenwhat-store/checkpoints")
+    changes = [f"models={INDEXED}", "train.stall_seconds=25", "retry.times=0"]
+    train = ["train", "--workers=1", *(f"--set={one}" for one in changes)]
+    done = succeeds(copy, *train, "--set=train.max_minutes=0.001", "--json")
+    assert states(done)[-1] == ("train", "paused")
+    assert "paused at step 1 of 20" in done.stderr
+    [work] = store_in(copy).local_path("checkpoints").iterdir()
+    [step] = saved.newest_whole(store_in(copy), f"checkpoints/{work.name}").history
+
     faults.plan(
         {"do": "die", "file": "step-00000010.*/weights"},
         {"do": "hang", "file": "step-00000015.*/weights"},
     )
-    changes = [f"models={INDEXED}", "train.stall_seconds=25", "retry.times=0"]
-    done = succeeds(copy, "train", "--workers=1", *(f"--set={one}" for one in changes))
+    done = succeeds(copy, *train, "--set=train.max_minutes=60")
+    assert rows(store_in(copy), "train", "history")[0] == step._asdict()
     assert done.stderr.count("Resuming from the last checkpoint") == 2
     assert losses(store_in(copy)) == pytest.approx(losses(store_in(folder)), abs=1e-4)
     assert not list(copy.glob("thenwhat-store/checkpoints/*/step-*"))

@@ -9,9 +9,20 @@ import sqlite3
 
 import pytest
 
-from tests.flows.driving import MODELS, query, states, still_running, succeeds, watched
+from tests.flows.driving import (
+    INDEXED,
+    MODELS,
+    made,
+    query,
+    states,
+    still_running,
+    store_in,
+    succeeds,
+    watched,
+)
 from tests.helpers import json_lines, thenwhat, wait_until
 from tests.needs import program
+from tests.training.boards import board_scalars
 
 pytestmark = pytest.mark.slow
 
@@ -59,6 +70,18 @@ def test_scores_follow_from_the_kept_predictions(folder, first):
         assert (row["setting"] == "in-domain") == (row["system"] in MODELS)
     sample = json_lines(first.stdout)[4]
     assert sample["counts"]["passages removed as evaluation stories"] == 1
+
+
+def test_the_report_and_tensorboard_have_the_training_curves(folder, first):
+    steps = json_lines(thenwhat("report", "--training", "--json", cwd=folder).stdout)
+    own, store = [step for step in steps if step["system"] == INDEXED], store_in(folder)
+    validations = {step["step"]: step["validation"] for step in own if step["validation"]}
+    [kept] = (step["step"] for step in own if step["kept"])
+    assert (len(steps), [*validations]) == (40, [10, 20])
+    assert validations[kept] == max(validations.values())
+    shown = board_scalars(store, f"tensorboard/{INDEXED}/{made(store, 'train').artifact}")
+    for name in ("loss", "rate", "examples_per_second"):
+        assert shown[name] == pytest.approx({step["step"]: step[name] for step in own})
 
 
 def test_the_table_is_a_prefect_artifact(folder, first):

@@ -3,13 +3,11 @@
 import json
 import random
 
-import pyarrow as pa
 import torch
 from tokenizers import ByteLevelBPETokenizer
 from transformers import BartConfig, BartForConditionalGeneration
 
 import thenwhat
-from storage import schemas
 from tasks.examples import examples_of
 from tests.helpers import SAMPLE
 
@@ -45,4 +43,4 @@ def sample_examples(count):
         start = chance.randrange(len(events) - 7)
         chain = events[start : start + chance.randint(2, 7)]
         rows += examples_of(str(len(rows)), "sample", chain)
-    return pa.Table.from_pylist(rows[:count], schemas.EXAMPLES)
+    return rows[:count]

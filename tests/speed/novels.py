@@ -9,12 +9,12 @@ from thenwhat.corpus import read_documents
 from thenwhat.corpus.document import Document
 from thenwhat.corpus.passages import passages
 
-_USUAL_DATA = Path(__file__).parents[3] / "shared" / "data"
+DATA = Path(os.environ.get("THENWHAT_DATA", Path(__file__).parents[3] / "shared" / "data"))
 
 
 def books(count):
     """Spread evenly over all that there are."""
-    folder = Path(os.environ.get("THENWHAT_DATA", _USUAL_DATA), "novels")
+    folder = DATA / "novels"
     found = sorted(folder.glob("*.txt*"))
     if not found:
         sys.exit(f"There are no books in {folder}. Set THENWHAT_DATA to a folder with novels/.")

@@ -1,5 +1,7 @@
 """The peer of our loop: transformers' `Seq2SeqTrainer`, on the same model and tokens."""
 
+import os
+import random
 import tempfile
 import time
 
@@ -11,6 +13,9 @@ from transformers import (
     Seq2SeqTrainingArguments,
     TrainerCallback,
 )
+from transformers.trainer_pt_utils import get_length_grouped_indices
+
+from tests.speed.our_loop import objective_for
 
 
 class _Clock(TrainerCallback):
@@ -23,15 +28,24 @@ class _Clock(TrainerCallback):
         self.step_ends.append(time.monotonic())
 
 
-def seconds_a_step(objective, config, warm_up):
-    """Its examples are tokenised beforehand, which ours are not."""
-    examples = [objective.encode(index) for index in range(config.steps * config.batch_size)]
+def seconds(config, examples, warm_up, length_grouped):
+    """Of one pass over the examples, which are tokenised beforehand, as ours are not."""
+    os.environ.pop("LOCAL_RANK", None)  # or it would take itself for one rank of many
+    objective, size, chance = objective_for(config), config.batch_size, random.Random(0)
+    encoded = (objective.encode(one) for one in chance.sample(examples, len(examples)))
+    timed = [{"input_ids": source, "labels": target[1:]} for source, target, _ in encoded]
+    untimed = chance.choices(timed, k=warm_up * size)
+    if length_grouped:
+        # Its own grouping, but in windows as wide as it would take on a large dataset.
+        lengths = [len(one["input_ids"]) for one in timed]
+        timed = [timed[at] for at in get_length_grouped_indices(lengths, size, mega_batch_mult=50)]
     clock = _Clock()
     with tempfile.TemporaryDirectory() as scratch:
         arguments = Seq2SeqTrainingArguments(
             scratch,
-            max_steps=config.steps,
-            per_device_train_batch_size=config.batch_size,
+            num_train_epochs=1,
+            train_sampling_strategy="sequential",
+            per_device_train_batch_size=size,
             learning_rate=config.learning_rate,
             weight_decay=config.weight_decay,
             bf16=torch.cuda.is_available(),
@@ -42,7 +56,7 @@ def seconds_a_step(objective, config, warm_up):
             objective.model.bart,
             arguments,
             DataCollatorForSeq2Seq(AutoTokenizer.from_pretrained(config.base)),
-            [{"input_ids": source, "labels": target[1:]} for source, target, _ in examples],
+            untimed + timed,
             callbacks=[clock],
         ).train()
-    return (clock.step_ends[-1] - clock.step_ends[warm_up - 1]) / (config.steps - warm_up)
+    return clock.step_ends[-1] - clock.step_ends[warm_up - 1]

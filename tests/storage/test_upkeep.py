@@ -55,7 +55,8 @@ def test_gc_takes_all_and_only_what_nothing_needs(store, seed):
     assert not collect(store, keep)
 
 
-def test_gc_spares_the_young_the_live_the_unfinished_and_the_foreign(any_store):
+@pytest.mark.parametrize("state", ["failed", "paused"])
+def test_gc_spares_the_young_the_live_the_unfinished_and_the_foreign(any_store, state):
     store = any_store
     whole_run(store, "r1", "a", 0)
     whole_run(store, "r2", "b", 0)
@@ -64,17 +65,20 @@ def test_gc_spares_the_young_the_live_the_unfinished_and_the_foreign(any_store):
 
     shard = Pool(store, Recipe("extract", 1)).find_or_make("", lambda: table(store, "half done"))
     store.write("checkpoints/abc-1/step-1/weights", b"")
+    store.write("tensorboard/model/abc/events", b"")
+    store.write("tensorboard/model/gone/events", b"")
     store.write("notes.txt", b"the user's own")
     going = [
         StageRecord(stage=one, state="running", artifact="abc") for one in ("extract", "train")
     ]
     record_run(store, "r3", going, pulse=Pulse.now())
     assert not collect(store)
-    record_run(store, "r3", [entry.model_copy(update={"state": "failed"}) for entry in going])
+    record_run(store, "r3", [entry.model_copy(update={"state": state}) for entry in going])
     record_run(store, "r3b", [StageRecord(stage="train", state="failed", artifact="other")])
     assert "versions/v1.json" in collect(store)
     assert store.holds(shard)
     assert {"checkpoints/abc-1/step-1/weights", "notes.txt"} <= store.files_under("").keys()
+    assert [*store.files_under("tensorboard")] == ["tensorboard/model/abc/events"]
     assert whole_run(store, "r4", "c", 0)
     assert [version.name for version in names.versions(store)] == ["v2", "v3"]
 

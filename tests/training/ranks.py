@@ -1,38 +1,63 @@
 """One rank of the loop's tests: `python -m tests.training.ranks RANK RANKS FOLDER PLAN`."""
 
 import json
+import math
+import os
+import signal
 import sys
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import torch
 import torch.distributed as dist
 
 from storage.store import Store
-from tests.helpers import ROOT, bart_objective
+from tests.helpers import ROOT, bart_objective, toy_data
 from thenwhat.errors import ThenwhatError
 from thenwhat.srl.propbank import read_propbank
 from training.config import TrainConfig
+from training.data import InMemory
 from training.loop import train
+from training.saved import Place
 from training.tagger_objective import Design, TaggerObjective
 
+FAULTS = {
+    "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "allocate": lambda: torch.empty(2**58),
+}
 
-def objective(settings):
+
+def bart(settings, fault, scores):
+    """`fault` strikes in the fifth pass, and `scores` stand in for those of each validation."""
+    objective, passes = bart_objective(Path(settings["base"]), **settings), count(1)
+    if fault:
+        objective.model.register_forward_pre_hook(
+            lambda *_: FAULTS[fault]() if next(passes) == 5 else None
+        )
+    if scores:
+        objective.scores = lambda *_: [scores.pop(0)]
+    return objective
+
+
+def run(store, name, deadline=math.inf, fault=None, scores=None, **settings):
     if settings["base"].endswith("bert"):
         gold = read_propbank(ROOT / "tests/thenwhat/tiny.conll")
-        return TaggerObjective(gold, Design(settings["base"], feed_forward=12))
-    return bart_objective(Path(settings["base"]), **settings)
+        build = partial(TaggerObjective, gold, Design(settings["base"], feed_forward=12))
+        data = InMemory(gold, [len(sentence.words) for sentence in gold])
+    else:
+        build, data = partial(bart, settings, fault, scores), toy_data(store)
+    try:
+        train(build, data, TrainConfig(**settings), Place(store, name, f"boards/{name}"), deadline)
+    except ThenwhatError as error:
+        store.local_path(f"{name}.error").write_text(str(error))
 
 
 if __name__ == "__main__":
-    rank, ranks, folder = int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3])
+    rank, ranks, meeting_point = int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3])
     torch.set_num_threads(1)
-    meeting = dist.FileStore(str(folder / f"meeting-of-{ranks}"), ranks)
+    meeting = dist.FileStore(str(meeting_point), ranks)
     dist.init_process_group("gloo", store=meeting, rank=rank, world_size=ranks)
     for name, settings in json.loads(sys.argv[4]):
-        build = partial(objective, settings)
-        try:
-            train(build, TrainConfig(**settings), Store(str(folder)), name)
-        except ThenwhatError as error:
-            (folder / f"{name}.error").write_text(str(error))
+        run(Store(str(meeting_point.parent)), name, **settings)
     dist.destroy_process_group()

@@ -1,18 +1,21 @@
 import itertools
 import json
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 import torch
 from safetensors.torch import load_file
+from torch.nn.functional import cross_entropy
 from transformers import BartForConditionalGeneration, BertConfig, BertModel
 
 import thenwhat
 from storage.folders import local_folder
 from storage.store import Store
-from tests.helpers import ROOT
+from tests.helpers import ROOT, bart_objective, stock_logits, toy_data
+from tests.training.boards import board_scalars
 from thenwhat.srl.frames import Span
 from thenwhat.srl.tagger import Tagger
 from training import saved
@@ -20,17 +23,19 @@ from training import saved
 pytestmark = pytest.mark.slow
 
 
-def run_ranks(ranks, folder, plan):
+def run_ranks(ranks, meeting_point, plan):
+    """Their exit codes."""
+    command = [sys.executable, "-m", "tests.training.ranks"]
     processes = [
         subprocess.Popen(
-            [sys.executable, "-m", "tests.training.ranks", *map(str, (rank, ranks, folder)), plan],
+            [*command, *map(str, (rank, ranks, meeting_point)), json.dumps(plan)],
             cwd=ROOT,
             env={**os.environ, "DS_ACCELERATOR": "cpu", "LOCAL_RANK": str(rank)},
         )
         for rank in range(ranks)
     ]
     try:
-        assert [process.wait(timeout=400) for process in processes] == [0] * ranks
+        return [process.wait(timeout=400) for process in processes]
     finally:
         for process in processes:
             process.kill()
@@ -46,8 +51,9 @@ def tiny_bert(folder):
 
 @pytest.fixture(scope="module")
 def runs(tiny_bart, tmp_path_factory):
-    """Every run, in two launches, since starting DeepSpeed is most of the cost."""
+    """Every run, in few launches, since starting DeepSpeed is most of the cost."""
     folder = tmp_path_factory.mktemp("runs")
+    store = Store(str(folder))
     usual = {
         "base": str(tiny_bart),
         "steps": 8,
@@ -58,26 +64,48 @@ def runs(tiny_bart, tmp_path_factory):
         "dropout": 0,
         "checkpoint_every": 3,
     }
-    two = [("moved", {"steps": 4, "zero_stage": 3})]
-    for stage in (1, 2, 3):
-        noisy = {"zero_stage": stage, "dropout": 0.2}
-        two += [
-            (f"zero{stage}", {"zero_stage": stage, "micro_batch_size": 1}),
-            (f"whole{stage}", noisy),
-            (f"resumed{stage}", {**noisy, "steps": 4}),
-            (f"resumed{stage}", noisy),
+    lean = {"offload_optimizer": True, "checkpoint_activations": True}
+    noisy = {stage: {"zero_stage": stage, "dropout": 0.2} for stage in (1, 2, 3)}
+    first, second = [("moved", {"steps": 3, "zero_stage": 3})], []
+    for stage in noisy:
+        first += [
+            (f"zero{stage}", {"zero_stage": stage, "micro_batch_size": 1, "validate_every": 4}),
+            (f"whole{stage}", noisy[stage]),
+            (f"paused{stage}", {**noisy[stage], **lean, "deadline": 0}),
         ]
-    long = {"steps": 500, "learning_rate": 3e-3, "checkpoint_every": 1000}
-    one = [
-        ("alone", {}),
+        second += [(f"paused{stage}", noisy[stage] | lean)]
+    first += [
+        ("bf16", {"zero_stage": 2, "precision": "bf16", "steps": 4}),
+        ("seven", {"zero_stage": 3, "steps": 7}),
+        ("killed", {**noisy[3], "fault": "kill"}),
+    ]
+    second += [("killed", noisy[3]), ("bf16", {"zero_stage": 3, "precision": "bf16"})]
+    long = {"steps": 500, "learning_rate": 3e-3, "checkpoint_every": 1000, "validate_every": 250}
+    choosing = {"validate_every": 2, "checkpoint_every": 1, "keep_checkpoints": 1}
+    alone = [
+        ("alone", {"validate_every": 4}),
         ("moved", {}),
         ("learnt", {**long, "batch_size": 12, "order_weight": 10}),
         ("tagger", {"base": tiny_bert(folder / "bert"), "steps": 40, "batch_size": 1}),
         ("diverged", {"learning_rate": 1e30, "checkpoint_every": 1}),
+        ("overflowed", {"learning_rate": 1e300, "checkpoint_every": 1}),
+        ("starved", {"fault": "allocate"}),
+        ("four", {"steps": 4}),
+        ("chosen", {**choosing, "steps": 6, "scores": [0.2, 0.9, 0.5]}),
+        ("chosen", {**choosing, "scores": [0.8]}),
     ]
-    for ranks, plan in ((2, two), (1, one)):
-        run_ranks(ranks, folder, json.dumps([(name, usual | change) for name, change in plan]))
-    return Store(str(folder))
+    # Three divides few of the tensors' sizes.
+    three = [("moved", {"steps": 6, "zero_stage": 3})]
+    for number, (ranks, plan) in enumerate([(2, first), (2, second), (3, three), (1, alone)]):
+        whole_plan = [(name, usual | change) for name, change in plan]
+        codes = run_ranks(ranks, folder / f"meeting-{number}", whole_plan)
+        if plan is not first:
+            assert codes == [0] * ranks
+        else:
+            assert -signal.SIGKILL in codes
+            assert [saved.newest_step(store, name) for name in ("paused3", "killed")] == [1, 3]
+            assert saved.finished(store, "paused3") is None
+    return store
 
 
 def losses(store, name):
@@ -94,12 +122,28 @@ def test_two_uneven_ranks_follow_one(runs, name):
     assert losses(runs, name) == pytest.approx(losses(runs, "alone"), abs=1e-4)
 
 
-@pytest.mark.parametrize("stage", [1, 2, 3])
-def test_a_resumed_run_repeats_the_whole_one(runs, stage):
-    resumed, whole = f"resumed{stage}", f"whole{stage}"
+def test_every_stage_validates_as_one_process_does(runs):
+    expected = saved.finished(runs, "alone").details["validations"]
+    assert [*expected] == ["4", "8"]
+    for stage in (1, 2, 3):
+        assert saved.finished(runs, f"zero{stage}").details["validations"] == expected
+
+
+def test_bf16_stays_near_and_resumes(runs):
+    assert losses(runs, "bf16") == pytest.approx(losses(runs, "alone"), abs=0.05)
+    assert losses(runs, "bf16") != pytest.approx(losses(runs, "alone"), abs=1e-4)
+
+
+@pytest.mark.parametrize("resumed", ["killed", "paused1", "paused2", "paused3"])
+def test_a_resumed_run_repeats_the_whole_one_with_dropout(runs, resumed):
+    """The paused ones also offload the optimizer and recompute their activations."""
+    whole = f"whole{resumed[-1]}" if resumed != "killed" else "whole3"
+    assert losses(runs, whole) != pytest.approx(losses(runs, "alone"), abs=1e-3)
     assert losses(runs, resumed) == pytest.approx(losses(runs, whole), abs=1e-6)
     torch.testing.assert_close(
-        *(load_file(model(runs, name) / "model.safetensors") for name in (resumed, whole))
+        *(load_file(model(runs, name) / "model.safetensors") for name in (resumed, whole)),
+        atol=1e-4,
+        rtol=0,
     )
 
 
@@ -117,11 +161,39 @@ def test_the_export_is_a_plain_hugging_face_folder(runs):
     assert not bart.generation_config.no_repeat_ngram_size
 
 
-def test_temporalbart_learns_a_toy_order(runs):
-    learnt = thenwhat.load(model(runs, "learnt"), decoding="beam")
+def test_the_export_has_the_loss_that_the_next_step_had(runs, tiny_bart):
+    bart = BartForConditionalGeneration.from_pretrained(model(runs, "seven"))
+    batch = [*map(bart_objective(tiny_bart).encode, next(toy_data(runs).batches(5, 0, 7)))]
+    logits = torch.cat([stock_logits(bart, source, target) for source, target, _ in batch])
+    labels = torch.tensor([token for _, target, _ in batch for token in target[1:]])
+    assert cross_entropy(logits, labels).item() == pytest.approx(losses(runs, "alone")[7], abs=1e-4)
+
+
+def test_the_best_checkpoint_outlasts_the_others_and_is_exported(runs):
+    details = saved.finished(runs, "chosen").details
+    assert details == {"kept_step": 4, "validations": {"2": 20, "4": 90, "6": 50, "8": 80}}
+    assert model(runs, "chosen") == model(runs, "four")
+    assert [name[:13] for name in runs.names_in("chosen") if "step" in name] == [
+        "step-00000004",
+        "step-00000008",
+    ]
+
+
+def test_tensorboard_has_each_step_once_though_the_run_was_killed(runs):
+    shown = board_scalars(runs, "boards/killed")
+    assert [*shown] == ["loss", "rate", "examples_per_second"]
+    assert shown["loss"] == pytest.approx(dict(enumerate(losses(runs, "killed"), start=1)))
+    assert board_scalars(runs, "boards/chosen")["validation"] == {2: 20, 4: 90, 6: 50, 8: 80}
+
+
+@pytest.mark.parametrize("decoding", ["choices", "beam", "exact", "generate"])
+def test_temporalbart_learns_a_toy_order(runs, decoding):
+    assert saved.finished(runs, "learnt").details["validations"]["500"] == 100
+    learnt = thenwhat.load(model(runs, "learnt"), decoding=decoding)
     story = [thenwhat.Event(verb, f"Bea {verb}") for verb in ("woke", "ate", "slept")]
-    for shuffled in itertools.permutations(story):
-        assert [shuffled[at] for at in learnt.order(shuffled).order] == story
+    inputs = [*itertools.permutations(story)]
+    for shuffled, found in zip(inputs, learnt.order_many(inputs), strict=True):
+        assert ([shuffled[at] for at in found.order], found.omitted) == (story, 0)
 
 
 def test_the_tagger_learns_through_the_same_loop(runs):
@@ -129,6 +201,16 @@ def test_the_tagger_learns_through_the_same_loop(runs):
     assert frame.spans == (Span("ARG0", 0, 1), Span("V", 2, 4), Span("ARG1", 4, 6))
 
 
-def test_a_diverging_run_says_what_to_change(runs):
-    assert "lower the learning rate" in runs.local_path("diverged.error").read_text()
-    assert saved.finished(runs, "diverged") is None
+@pytest.mark.parametrize(
+    ("name", "advice", "last_good_step"),
+    [
+        ("diverged", "at step 2: lower the learning rate", 1),
+        ("overflowed", "not finite after step 1: lower the learning rate", None),
+        ("starved", "out of memory: lower train.micro_batch_size", 3),
+    ],
+)
+def test_a_failure_says_what_to_change_and_spoils_no_checkpoint(runs, name, advice, last_good_step):
+    assert advice in runs.local_path(f"{name}.error").read_text()
+    assert saved.finished(runs, name) is None
+    newest = saved.newest_whole(runs, name)
+    assert (newest and newest.step) == last_good_step

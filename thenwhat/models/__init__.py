@@ -10,17 +10,25 @@ from thenwhat.formats import check_format
 from thenwhat.models.baselines import RandomOrder, UnchangedInput
 from thenwhat.models.protocols import Orderer
 
-DECODINGS = ("pairs", "beam")
+DECODINGS = ("pairs", "choices", "beam", "exact", "generate")
 _FORMAT = 1
 _CARD = "thenwhat.json"
 
 
 def _temporalbart(folder: Path, decoding: str, beams: int, indexed: bool) -> Orderer:
+    from thenwhat.models import searches
     from thenwhat.models.by_pairs import ByPairs
     from thenwhat.models.temporalbart import TemporalBart, load_parts
 
     parts = load_parts(folder, indexed)
-    return ByPairs(*parts) if indexed and decoding == "pairs" else TemporalBart(*parts, beams)
+    if decoding == "generate":
+        from thenwhat.models.generation import Generating
+
+        return Generating(parts, beams)
+    if decoding == "pairs" and indexed:
+        return ByPairs(parts)
+    by_name = {"choices": searches.by_choices, "exact": searches.exactly}
+    return TemporalBart(parts, by_name.get(decoding, searches.by_text), beams)
 
 
 TRAINED: dict[str, Callable[[Path, str, int], Orderer]] = {

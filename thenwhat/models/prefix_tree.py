@@ -1,86 +1,132 @@
-"""BART's decoder over a growing tree of outputs, which share one input and their common prefixes.
+"""BART's decoder over trees of outputs. A tree's outputs share an input and their common prefixes.
 
-All branches lie side by side in one sequence, and a mask lets each token see only its own
-ancestors. So there is no padding, and nothing is computed twice.
+A tree's tokens lie side by side, and a mask lets each see only its own ancestors. So there is no
+padding, nothing is computed twice, and the trees of many inputs share each matrix product.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
-from transformers import BartForConditionalGeneration
 
+from thenwhat.models.packed_bart import Packed, encoder_layer, first_states, run_layer
 
-class Prefix(NamedTuple):
-    slots: Tensor  # where its tokens are in the cache
-    log_probability: float
-    next_token: Tensor  # log-probabilities
+_ROOT = -1
 
 
 class PrefixTree:
-    def __init__(self, bart: BartForConditionalGeneration, source: Sequence[int]) -> None:
-        self._bart = bart
-        self._decoder: Any = bart.model.decoder
-        encoded = bart.model.encoder(input_ids=torch.tensor([source])).last_hidden_state[0]
-        self._source = [_keys_values(layer.encoder_attn, encoded) for layer in self._decoder.layers]
-        self._cache = [keys_values[:, :, :0] for keys_values in self._source]
+    """Each `grow` keeps just the outputs added since the last, and computes just their new part."""
 
-    def root(self, opening: Sequence[int]) -> Prefix:
-        """The prefix of tokens that every output starts with."""
-        certain = torch.zeros(self._bart.config.vocab_size)
-        empty = Prefix(torch.zeros(0, dtype=torch.long), 0.0, certain)
-        [root] = self.extend([(empty, opening)])
-        return root._replace(log_probability=0.0)
+    def __init__(self, source: list[Tensor]) -> None:
+        self.source = source  # each layer's keys and values, as is `_cache`
+        self._cache = [keys_values[:0] for keys_values in source]
+        self.states = source[0][:0, 0]  # the decoder's last, by row
+        self._rows: dict[tuple[int, int], int] = {}  # by the parent's row, and the token
+        self._start_round()
 
-    def extend(self, branches: Sequence[tuple[Prefix, Sequence[int]]]) -> list[Prefix]:
-        """Add tokens to prefixes, in one pass. Only the prefixes returned can be extended next."""
-        kept = torch.cat([prefix.slots for prefix, _ in branches]).unique()
-        tokens = torch.tensor([token for _, added in branches for token in added])
-        rows = torch.arange(len(tokens)).split([len(added) for _, added in branches])
-        visible = torch.zeros(len(tokens), len(kept) + len(tokens), dtype=torch.bool)
-        slots = []
-        for (prefix, _), own in zip(branches, rows, strict=True):
-            slots.append(torch.cat([torch.searchsorted(kept, prefix.slots), len(kept) + own]))
-            visible[own[:, None], slots[-1]] = True
-        visible = visible.tril(diagonal=len(kept))
+    def __len__(self) -> int:
+        return len(self._rows)
 
-        predicted = self._decode(tokens, visible, kept)
-        extended = []
-        for (prefix, added), own, own_slots in zip(branches, rows, slots, strict=True):
-            gain = prefix.next_token[added[0]] + predicted[own[:-1], tokens[own[1:]]].sum()
-            total = prefix.log_probability + gain.item()
-            extended.append(Prefix(own_slots, total, predicted[own[-1]]))
-        return extended
+    def _start_round(self) -> None:
+        self._known, self._rows = self._rows, {}
+        self._origins: list[int] = []  # of each row, among the known rows and then the new tokens
+        self.new_tokens: list[int] = []
+        self.new_paths: list[list[int]] = []
 
-    def _decode(self, tokens: Tensor, visible: Tensor, kept: Tensor) -> Tensor:
-        positions = self._decoder.embed_positions
-        position_states = positions.weight[visible.sum(dim=1) - 1 + positions.offset]
-        states = self._decoder.embed_tokens(tokens) + position_states
-        states = self._decoder.layernorm_embedding(states)
-        for number, layer in enumerate(self._decoder.layers):
-            new = _keys_values(layer.self_attn, states)
-            cache = self._cache[number] = torch.cat([self._cache[number][:, :, kept], new], dim=2)
-            attended = _attend(layer.self_attn, states, cache, visible)
-            states = layer.self_attn_layer_norm(states + attended)
-            attended = _attend(layer.encoder_attn, states, self._source[number], None)
-            states = layer.encoder_attn_layer_norm(states + attended)
-            widened = layer.activation_fn(layer.fc1(states))
-            states = layer.final_layer_norm(states + layer.fc2(widened))
-        return (self._bart.lm_head(states) + self._bart.final_logits_bias).log_softmax(dim=-1)
+    def add(self, output: Sequence[int]) -> list[int]:
+        """The row of `states` that each token will have."""
+        path: list[int] = []
+        row = origin = _ROOT
+        for token in output:
+            row = self._rows.setdefault((row, token), len(self._rows))
+            path.append(row)
+            if row == len(self._origins):
+                known = self._known.get((origin, token))
+                if known is None:
+                    known = len(self._known) + len(self.new_tokens)
+                    self.new_tokens.append(token)
+                    self.new_paths.append(path.copy())
+                self._origins.append(known)
+            origin = self._origins[row]
+        return path
+
+    def visible(self) -> Tensor:
+        """Which rows each new token may see."""
+        mask = np.zeros((len(self.new_paths), len(self._origins)), bool)
+        for line, path in zip(mask, self.new_paths, strict=True):
+            line[path] = True
+        return torch.as_tensor(mask, device=self.states.device)
+
+    def remember(self, layer: int, keys_values: Tensor) -> Tensor:
+        self._cache[layer] = self._by_row(self._cache[layer], keys_values)
+        return self._cache[layer]
+
+    def end_round(self, new_states: Tensor) -> None:
+        self.states = self._by_row(self.states, new_states)
+        self._start_round()
+
+    def _by_row(self, known: Tensor, new: Tensor) -> Tensor:
+        origins = torch.as_tensor(np.array(self._origins, np.int64), device=new.device)
+        return torch.cat([known, new]).index_select(0, origins)
 
 
-def _heads(attention: Any, states: Tensor) -> Tensor:
-    return states.view(len(states), attention.num_heads, -1).transpose(0, 1)
+def plant(bart: Any, sources: Sequence[Sequence[int]]) -> list[PrefixTree]:
+    """Encode each input, once."""
+    packed, model = Packed.of(sources).to(bart.device), bart.model
+    states = first_states(model.encoder, model.shared(packed.tokens), packed.positions)
+    for layer in model.encoder.layers:
+        states = encoder_layer(layer, states, packed)
+    by_layer = (
+        _keys_values(layer.encoder_attn, states).split([len(source) for source in sources])
+        for layer in model.decoder.layers
+    )
+    return [PrefixTree([*source]) for source in zip(*by_layer, strict=True)]
+
+
+def grow(bart: Any, trees: Sequence[PrefixTree]) -> None:
+    """Compute what was added to these trees, in one pass."""
+    sizes, masks = [len(tree.new_tokens) for tree in trees], [tree.visible() for tree in trees]
+    as_tensor = partial(torch.tensor, dtype=torch.long, device=bart.device)
+    tokens = as_tensor([token for tree in trees for token in tree.new_tokens])
+    positions = as_tensor([len(path) - 1 for tree in trees for path in tree.new_paths])
+
+    def own(attention: Any, states: Tensor, number: int) -> Tensor:
+        new = zip(trees, _keys_values(attention, states).split(sizes), strict=True)
+        seen = [tree.remember(number, keys_values) for tree, keys_values in new]
+        return _attend(attention, states, sizes, seen, masks)
+
+    def source(attention: Any, states: Tensor, number: int) -> Tensor:
+        seen = [tree.source[number] for tree in trees]
+        return _attend(attention, states, sizes, seen, [None] * len(trees))
+
+    states = first_states(bart.model.decoder, bart.model.shared(tokens), positions)
+    for at, layer in enumerate(bart.model.decoder.layers):
+        states = run_layer(layer, states, partial(own, number=at), partial(source, number=at))
+    for tree, new_states in zip(trees, states.split(sizes), strict=True):
+        tree.end_round(new_states)
 
 
 def _keys_values(attention: Any, states: Tensor) -> Tensor:
-    projections = (attention.k_proj, attention.v_proj)
-    return torch.stack([_heads(attention, project(states)) for project in projections])
+    return torch.stack([attention.k_proj(states), attention.v_proj(states)], dim=1)
 
 
-def _attend(attention: Any, states: Tensor, keys_values: Tensor, visible: Tensor | None) -> Tensor:
-    queries = _heads(attention, attention.q_proj(states))[None]
-    mixed = scaled_dot_product_attention(queries, keys_values[:1], keys_values[1:], visible)
-    return attention.out_proj(mixed[0].transpose(0, 1).flatten(1))
+def _attend(
+    attention: Any,
+    states: Tensor,
+    sizes: list[int],
+    seen: Sequence[Tensor],
+    masks: Sequence[Tensor | None],
+) -> Tensor:
+    def by_head(rows: Tensor) -> Tensor:
+        return rows.unflatten(1, (attention.num_heads, -1)).transpose(0, 1)[None]
+
+    mixed = []
+    for queries, both, mask in zip(attention.q_proj(states).split(sizes), seen, masks, strict=True):
+        keys, values = map(by_head, both.unbind(1))
+        heads = scaled_dot_product_attention(by_head(queries), keys, values, mask)
+        mixed.append(heads[0].transpose(0, 1).flatten(1))
+    return attention.out_proj(torch.cat(mixed))

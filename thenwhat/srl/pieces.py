@@ -20,7 +20,7 @@ class Splitter:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
         self._first, self._last = tokenizer.encode("").ids
-        self._unknown = tokenizer.token_to_id("[UNK]")
+        self._unknown = tokenizer.get_vocab()["[UNK]"]
         tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
         self._pieces_of = lru_cache(_WORDS_REMEMBERED)(self._split_word)
 

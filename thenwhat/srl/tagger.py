@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from thenwhat.srl.batching import by_length
+from thenwhat.batching import by_length
 from thenwhat.srl.encoder import Encoder, linear_maker
 from thenwhat.srl.frames import Frame, Labelled, WordKind, Words, spans_from_tags
 from thenwhat.srl.packed_head import PackedHead, Verbs

@@ -1,0 +1,62 @@
+"""How a model's training went, in the terminal."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import fmean, harmonic_mean
+from typing import Any
+
+from flows.cli.terminal import terminal
+from storage import artifacts
+from storage.names import Version
+from storage.records import Manifest
+from storage.store import Store
+from training.history import curve
+
+_STRETCHES = 10
+_Steps = Sequence[dict[str, Any]]
+
+
+def in_brief(store: Store, model: Manifest) -> str:
+    steps = list(curve(store, model))
+    losses = [_loss(stretch) for stretch in _stretches(steps)]
+    peak = max(step["rate"] for step in steps)
+    return (
+        f"loss {losses[0]} to {losses[-1]}, rate up to {peak:.2g}, "
+        f"{_throughput(steps)} examples a second"
+    )
+
+
+def show_training(store: Store, version: Version, as_json: bool) -> None:
+    for system, reference in version.models.items():
+        steps = list(curve(store, artifacts.load(store, reference)))
+        if as_json:
+            terminal.json({"system": system, **step} for step in steps)
+            continue
+        terminal.print(f"{system}: means since the row before\n")
+        columns = ["step", "loss", "rate", "examples a second", "held-out accuracy"]
+        terminal.table(columns, map(_row, _stretches(steps)))
+        terminal.print()
+
+
+def _stretches(steps: _Steps) -> Iterator[_Steps]:
+    """About ten, and one ends at each validation."""
+    length, start = math.ceil(len(steps) / _STRETCHES), 0
+    for end, step in enumerate(steps, start=1):
+        if end % length == 0 or end == len(steps) or step["validation"] is not None:
+            yield steps[start:end]
+            start = end
+
+
+def _row(steps: _Steps) -> list[str]:
+    last, rate = steps[-1], fmean(step["rate"] for step in steps)
+    score = "" if last["validation"] is None else f"{last['validation']:.1f}"
+    kept = " (kept)" if last["kept"] else ""
+    return [f"{last['step']:,}", _loss(steps), f"{rate:.2g}", _throughput(steps), score + kept]
+
+
+def _loss(steps: _Steps) -> str:
+    return f"{fmean(step['loss'] for step in steps):.3f}"
+
+
+def _throughput(steps: _Steps) -> str:
+    return f"{harmonic_mean([step['examples_per_second'] for step in steps]):,.1f}"

@@ -1,0 +1,100 @@
+"""Our searches beside the paper's `generate`, on CaTeRS: `make speed WHAT=ordering`.
+
+`THENWHAT_MODEL` may name a model's folder. Otherwise it first trains one, briefly and once.
+"""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import fmean
+
+import torch
+import typer
+
+import thenwhat
+from storage.store import Store
+from tasks.examples import EVALUATION_EXAMPLES_PER_FILE
+from tasks.prepare import prepare_benchmark
+from tests.speed import novels, real_chains
+from thenwhat.benchmarks.ordering import answers
+from thenwhat.metrics import bootstrap_mean, pairwise_accuracy
+from thenwhat.srl import load_labeller
+
+_OURS, _PEER = "choices", "generate"
+
+
+def caters():
+    with tempfile.TemporaryDirectory() as scratch:
+        store = Store(scratch)
+        made = prepare_benchmark(store, "caters", novels.DATA / "caters", load_labeller())
+        return list(store.read_rows(made.files["caters"]))
+
+
+def accuracy_with_omitted_last(answer):
+    omitted = sorted({*answer.gold} - {*answer.predicted})
+    return pairwise_accuracy(answer.gold, answer.predicted + omitted)
+
+
+def note_lengths(peer):
+    """How many steps each batch takes, and how many it would with a model that never rambles."""
+    taken, needed = [], []
+    generate, order_many = peer.generate, peer.order_many
+
+    def ordering(batch):
+        spellings = map(peer._tokens.spell, batch)
+        whole.update({(*one.source,): sum(map(len, one.segments)) + 3 for one in spellings})
+        return order_many(batch)
+
+    def generating(sources):
+        outputs = generate(sources)
+        taken.append(len(outputs) * len(outputs[0]))
+        needed.append(len(outputs) * max(whole[*source,] for source in sources))
+        return outputs
+
+    whole, peer.generate, peer.order_many = {}, generating, ordering
+    return taken, needed
+
+
+def main(every: int = 5, also: list[str] = ["beam"]):  # noqa: B006
+    """Order every so many examples. An odd number takes both shuffles alike."""
+    folder = Path(os.environ.get("THENWHAT_MODEL") or real_chains.trained_model())
+    examples = caters()[::every]
+    models = {name: thenwhat.load(folder, decoding=name) for name in (_OURS, _PEER, *also)}
+    seconds, found = dict.fromkeys(models, 0.0), {name: [] for name in models}
+    for model in models.values():
+        answers(model, examples[:2])
+    taken, needed = note_lengths(models[_PEER])
+    # In turns, a shard at a time, as the pipeline's workers take them.
+    for start in range(0, len(examples), EVALUATION_EXAMPLES_PER_FILE):
+        for name, model in models.items():
+            started = time.perf_counter()
+            found[name] += answers(model, examples[start : start + EVALUATION_EXAMPLES_PER_FILE])
+            seconds[name] += time.perf_counter() - started
+        print(f"{len(found[_OURS])} of {len(examples)}", seconds, file=sys.stderr)
+
+    shares = {name: [100 * one.pairwise_accuracy for one in found[name]] for name in models}
+    gains = [ours - peer for ours, peer in zip(shares[_OURS], shares[_PEER], strict=True)]
+    pairs = zip(found[_OURS], found[_PEER], strict=True)
+    result = {
+        "examples": len(examples),
+        "threads": torch.get_num_threads(),
+        "accuracy": {name: fmean(values) for name, values in shares.items()},
+        "gain_and_interval": bootstrap_mean(gains, [one["doc_id"] for one in examples]),
+        "same_answer": fmean(ours.predicted == peer.predicted for ours, peer in pairs),
+        "peer_left_out_an_event": fmean(len(a.predicted) < len(a.gold) for a in found[_PEER]),
+        "peer_with_those_last": 100 * fmean(map(accuracy_with_omitted_last, found[_PEER])),
+        "peer_steps_over_needed": sum(taken) / sum(needed),
+        "ratios": {name: seconds[_PEER] / seconds[name] for name in also},
+        "ours": len(examples) / seconds[_OURS],
+        "peer": len(examples) / seconds[_PEER],
+        "unit": "examples per second",
+        "ratio": seconds[_PEER] / seconds[_OURS],
+    }
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    typer.run(main)

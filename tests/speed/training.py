@@ -1,0 +1,54 @@
+"""Our loop beside `Seq2SeqTrainer`, on bart-base and real chains: `make speed WHAT=training`."""
+
+import json
+import os
+import statistics
+
+import torch
+import torch.distributed as dist
+from huggingface_hub import snapshot_download
+
+from tests.speed import our_loop, real_chains, stock_trainer
+from tests.speed.processes import alone
+from training.config import TrainConfig
+
+_BATCH, _STEPS, _WARM_UP = 16, 12, 3
+_FILES = ["config.json", "tokenizer.json", "vocab.json", "merges.txt", "model.safetensors"]
+
+
+def ours(config, examples):
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    return our_loop.seconds(config, examples, _WARM_UP)
+
+
+if __name__ == "__main__":
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # `make speed WHAT=gpu` is for those
+    examples = real_chains.training_examples(_BATCH * _STEPS)
+    base = snapshot_download(real_chains.BASE, allow_patterns=_FILES)
+    config = TrainConfig(base=base, batch_size=_BATCH, warmup_steps=0)
+    tokens, flops = our_loop.tokens_and_flops(config, examples)
+    # Ours on both sides of the peers, since a shared machine's pace drifts.
+    times, rates = [], []
+    for side, *more in (
+        [ours],
+        [stock_trainer.seconds, _WARM_UP, False],
+        [stock_trainer.seconds, _WARM_UP, True],
+        [ours],
+    ):
+        times.append(alone(side, config, examples, *more))
+        rates.append(our_loop.matrix_rate(2048, 10))
+    first, default, grouped, last = times
+    seconds = {"ours": (first + last) / 2, "peer": default, "length_grouped": grouped}
+    rate = statistics.median(rates)
+    result = {
+        "examples": len(examples),
+        "tokens_an_example": tokens / len(examples),
+        "threads": torch.get_num_threads(),
+        "matrix_gflops": rate / 1e9,
+        "share_of_matrix_rate": {side: flops / took / rate for side, took in seconds.items()},
+        **{side: len(examples) / took for side, took in seconds.items()},
+        "unit": "examples per second",
+        "ratio_to_length_grouped": grouped / seconds["ours"],
+        "ratio": default / seconds["ours"],
+    }
+    print(json.dumps(result))

@@ -1,0 +1,68 @@
+"""The loss without padding is that of transformers' own forward pass."""
+
+import pytest
+import torch
+from torch.nn.functional import cross_entropy
+from transformers import AutoTokenizer, BartForConditionalGeneration
+
+from tests.helpers import bart_objective, stock_logits, toy_examples
+from thenwhat.models.dropout import dropout
+from thenwhat.models.event_tokens import ARGUMENTS_TAG, EVENT_TAG, INDEXED_TAGS
+
+EXAMPLES = [*toy_examples()[::7], toy_examples()[0] | {"shown": [2]}]
+
+
+def gradients(model, loss):
+    return torch.autograd.grad(loss, [*model.parameters()])
+
+
+# The second drops nothing either, but takes the path that dropout does.
+@pytest.mark.parametrize("share", [0, 1e-12])
+def test_the_loss_and_its_gradients_are_the_stock_ones(tiny_bart, share):
+    objective = bart_objective(tiny_bart, dropout=share, order_weight=3)
+    model, batch = objective.model.train(), objective.batch(EXAMPLES)
+    expected = sum(
+        cross_entropy(
+            stock_logits(model.bart, source, target), torch.tensor(target[1:]), reduction="none"
+        )
+        @ torch.tensor(weights)
+        for source, target, weights in map(objective.encode, EXAMPLES)
+    )
+    loss = model(**batch.inputs)
+    assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
+    ours, stock = (gradients(model, one / batch.weight) for one in (loss, expected))
+    torch.testing.assert_close(ours, stock)
+
+
+def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
+    ones = torch.ones(999, 301)
+    torch.manual_seed(0)
+    first, second = dropout(ones, 0.1, True), dropout(ones, 0.1, True)
+    assert (first == 0).float().mean().item() == pytest.approx(0.1, abs=0.003)
+    assert first.mean().item() == pytest.approx(1, abs=0.003)
+    assert ((first == 0) & (second == 0)).float().mean().item() == pytest.approx(0.01, abs=0.001)
+    torch.manual_seed(0)
+    assert dropout(ones, 0.1, True).equal(first)
+    assert dropout(ones, 0.1, False).equal(ones)
+
+
+def test_the_export_has_the_tags_and_gives_the_same_logits(tiny_bart, tmp_path):
+    objective, seen = bart_objective(tiny_bart), []
+    model = objective.model.eval()
+    model.bart.lm_head.register_forward_hook(lambda *call: seen.append(call[-1]))
+    model(**objective.batch(EXAMPLES).inputs)
+    objective.export(dict(model.named_parameters()), tmp_path)
+
+    bart = BartForConditionalGeneration.from_pretrained(tmp_path)
+    logits = [stock_logits(bart, *objective.encode(example)[:2]) for example in EXAMPLES]
+    torch.testing.assert_close(torch.cat(logits), seen[0])
+    tags = [EVENT_TAG, ARGUMENTS_TAG, *INDEXED_TAGS]
+    ids = AutoTokenizer.from_pretrained(tmp_path)(" ".join(tags))["input_ids"][1:-1]
+    assert ids == [*range(bart.config.vocab_size - len(tags), bart.config.vocab_size)]
+
+
+def test_validation_passes_over_what_the_model_cannot_read(tiny_bart):
+    objective = bart_objective(tiny_bart)
+    long = EXAMPLES[0] | {"events": [{"predicate": "ran", "text": "far " * 200}] * 3}
+    weights = dict(objective.model.named_parameters())
+    assert len([*objective.scores(weights, [[EXAMPLES[0], long], []])]) == 1

@@ -1,0 +1,98 @@
+"""Where the loop's examples come from: a list, or Parquet files of any size."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from storage.records import File
+from storage.store import Store
+from training.data_order import endless_batches, one_pass
+
+_COLUMNS = ["events", "shown", "words"]
+_FILES_IN_A_POOL = 16
+
+
+class Data(Protocol):
+    def batches(self, size: int, seed: int, first_step: int) -> Iterator[list[Any]]:
+        """Endless full batches, the same for every rank."""
+
+    def held_out(self) -> Iterator[list[Any]]:
+        """The examples to validate on, a part at a time."""
+
+
+class InMemory(NamedTuple):
+    examples: Sequence[Any]
+    lengths: Sequence[int]
+
+    def batches(self, size: int, seed: int, first_step: int) -> Iterator[list[Any]]:
+        for indices in endless_batches(self.lengths, size, seed, first_step):
+            yield [self.examples[at] for at in indices]
+
+    def held_out(self) -> Iterator[list[Any]]:
+        return iter(())
+
+
+class _Pool(NamedTuple):
+    """Every `stride`th example of some files. A file has few books, so a pool draws on many."""
+
+    files: Sequence[File]
+    offset: int
+    stride: int
+
+    def rows(self) -> int:
+        return sum(len(range(self.offset, file.rows, self.stride)) for file in self.files)
+
+
+class Streamed(NamedTuple):
+    """Examples in a store. Only a pool of about `pool_rows` is ever in memory."""
+
+    store: Store
+    files: Sequence[File]
+    held_out_files: Sequence[File] = ()
+    pool_rows: int = 50_000
+
+    def batches(self, size: int, seed: int, first_step: int) -> Iterator[list[Any]]:
+        if sum(file.rows for file in self.files) <= self.pool_rows:
+            table = self._read(_Pool(self.files, 0, 1))
+            for indices in endless_batches(table["words"].to_pylist(), size, seed, first_step):
+                yield table.take(indices).to_pylist()
+        # A pool's steps are known from the manifest, so a resumed run reads none that it skips.
+        for number, pool in enumerate(self._pools(seed)):
+            if first_step < (steps := math.ceil(pool.rows() / size)):
+                yield from self._batches_of(pool, size, [seed, number], first_step)
+            first_step = max(0, first_step - steps)
+
+    def held_out(self) -> Iterator[list[Any]]:
+        for file in self.held_out_files:
+            yield self.store.read_table(file, _COLUMNS).to_pylist()
+
+    def _pools(self, seed: int) -> Iterator[_Pool]:
+        groups = math.ceil(len(self.files) / _FILES_IN_A_POOL)
+        for epoch in count():
+            random, pools = np.random.default_rng([seed, epoch]), []
+            for numbers in np.array_split(random.permutation(len(self.files)), groups):
+                files = [self.files[at] for at in numbers]
+                stride = math.ceil(sum(file.rows for file in files) / self.pool_rows)
+                pools += [_Pool(files, offset, stride) for offset in range(stride)]
+            yield from (pools[at] for at in random.permutation(len(pools)))
+
+    def _batches_of(
+        self, pool: _Pool, size: int, seed: list[int], skipped: int
+    ) -> Iterator[list[Any]]:
+        table = self._read(pool)
+        for indices in islice(one_pass(table["words"].to_pylist(), size, seed), skipped, None):
+            yield table.take(indices).to_pylist()
+
+    def _read(self, pool: _Pool) -> pa.RecordBatch:
+        parts = []
+        for file in pool.files:
+            start = 0
+            for part in self.store.read_in_parts(file, _COLUMNS):
+                first = (pool.offset - start) % pool.stride
+                parts.append(part.take(np.arange(first, len(part), pool.stride)))
+                start += len(part)
+        return pa.concat_batches(parts)
