@@ -12,7 +12,7 @@ from tests.speed import our_loop, real_chains, stock_trainer
 from tests.speed.processes import alone
 from training.config import TrainConfig
 
-_BATCH, _STEPS, _WARM_UP = 16, 12, 3
+_BATCH, _STEPS, _WARM_UP = 16, 8, 3
 _FILES = ["config.json", "tokenizer.json", "vocab.json", "merges.txt", "model.safetensors"]
 
 

@@ -38,7 +38,7 @@ class Generating(Orderer):
     def __init__(self, parts: Parts, beams: int) -> None:
         self._bart: Any = parts.bart
         self._tokens = parts.tokens
-        self._pad: Any = self._bart.config.pad_token_id
+        self._pad = parts.bart.config.pad_token_id or 0
         self._bart.generation_config = generation_config(parts.tokens, self._pad, beams)
 
     def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
