@@ -1,0 +1,71 @@
+"""The record of a sweep. It holds its points' scores itself, so it outlives their artifacts."""
+
+import re
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from storage import leases
+from storage.records import Record
+from storage.store import DamageError, Store
+from thenwhat.errors import InputError
+
+CORPUS = "corpus"  # among a point's settings, beside the config keys
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+
+
+class Point(BaseModel):
+    """One run of the pipeline."""
+
+    settings: dict[str, Any]  # every key that decides a result, varied or not
+    varied: list[str] = []
+    state: Literal["done", "paused", "failed"] = "done"
+    run: str | None = None
+    error: str | None = None
+    version: str | None = None
+    inputs: str | None = None  # a digest of what the settings only name: corpus, benchmarks, base
+    training_chains: int | None = None  # as drawn, which may be fewer than were asked for
+    scores: list[dict[str, Any]] = []
+
+
+class Sweep(Record):
+    name: str
+    points: list[Point] = []
+
+
+def record_path(name: str) -> str:
+    return f"sweeps/{name}.json"
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            f"A sweep cannot be named {name!r}: use up to 64 letters, digits, dots, dashes and "
+            "underscores, and begin with a letter or digit."
+        )
+
+
+def find(store: Store, name: str) -> Sweep:
+    """A sweep that has not begun has no points."""
+    try:
+        return store.read(record_path(name), Sweep) or Sweep(name=name)
+    except DamageError:
+        where = store.path(record_path(name))
+        raise InputError(f"{where} is damaged: delete it, and run that sweep again.") from None
+
+
+def every(store: Store) -> list[Sweep]:
+    return [find(store, name) for name in store.names_in("sweeps")]
+
+
+def add(store: Store, name: str, point: Point) -> None:
+    """It takes the place of a point with the same settings, unless that would lose scores."""
+    check_name(name)
+    with leases.hold(store, f"sweep-{name}"):
+        sweep = find(store, name)
+        same = (at for at, old in enumerate(sweep.points) if old.settings == point.settings)
+        if (at := next(same, None)) is None:
+            sweep.points.append(point)
+        elif point.state == "done" or sweep.points[at].state != "done":
+            sweep.points[at] = point
+        store.replace(record_path(name), sweep)

@@ -1,0 +1,89 @@
+"""A sweep's points to means and spreads over their seeds."""
+
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean, stdev
+from typing import Any
+
+from storage.sweeps import CORPUS, Point, Sweep
+
+_CELL = ("system", "benchmark", "subset", "metric")
+_MOST_FILES_NAMED = 3
+_Row = dict[str, Any]
+
+
+def summary(sweep: Sweep) -> list[_Row]:
+    """A row for each score of each group of finished points that differ in nothing but seeds.
+
+    Its `settings` are those that were varied, and any other in which the groups differ.
+    """
+    by_settings: dict[str, list[Point]] = defaultdict(list)
+    for point in sweep.points:
+        if point.state == "done":
+            by_settings[_as_key([_unseeded(point.settings), point.inputs])].append(point)
+    groups = [*by_settings.values()]
+    return [
+        {"settings": settings, **row}
+        for settings, points in zip(_telling_apart(groups), groups, strict=True)
+        for row in _over_seeds(points)
+    ]
+
+
+def _unseeded(settings: Mapping[str, Any]) -> _Row:
+    return {key: value for key, value in settings.items() if not key.endswith(".seed")}
+
+
+def _as_key(value: object) -> str:
+    return json.dumps(value, sort_keys=True)
+
+
+def _telling_apart(groups: Sequence[Sequence[Point]]) -> list[_Row]:
+    whole = [_unseeded(points[0].settings) for points in groups]
+    varied = {key for points in groups for point in points for key in point.varied}
+    keys = [
+        key
+        for key in dict.fromkeys(key for settings in whole for key in settings)
+        if key in varied or len({_as_key(settings.get(key)) for settings in whole}) > 1
+    ]
+    shown = [{key: settings.get(key) for key in keys} for settings in whole]
+    if CORPUS in keys:
+        for settings, name in zip(shown, _corpus_names([one[CORPUS] for one in shown]), strict=True):
+            settings[CORPUS] = name
+    # A corpus, a benchmark or a base model may have changed under its name.
+    alike = Counter(map(_as_key, shown))
+    return [
+        settings | ({"inputs": points[0].inputs} if alike[_as_key(settings)] > 1 else {})
+        for settings, points in zip(shown, groups, strict=True)
+    ]
+
+
+def _corpus_names(corpora: Sequence[Sequence[str] | str]) -> Iterator[str]:
+    """Without the folder that all of them are in."""
+    listed = [[one] if isinstance(one, str) else one for one in corpora]
+    common = os.path.commonprefix([entry.rstrip("/") for one in listed for entry in one])
+    for entries in listed:
+        first, *more = (entry[common.rfind("/") + 1 :] for entry in entries)
+        is_long = len(entries) > _MOST_FILES_NAMED
+        yield f"{first} and {len(more)} more" if is_long else " + ".join([first, *more])
+
+
+def _over_seeds(points: Sequence[Point]) -> Iterator[_Row]:
+    cells: dict[tuple[str, ...], list[_Row]] = defaultdict(list)
+    for point in points:
+        for score in point.scores:
+            cells[tuple(score[key] for key in _CELL)].append(score)
+    # The seed of the split decides how many chains are left to draw from.
+    drawn = [point.training_chains for point in points if point.training_chains is not None]
+    for cell, scores in cells.items():
+        values = [score["value"] for score in scores]
+        yield {
+            "training_chains": round(fmean(drawn)) if drawn else None,
+            **dict(zip(_CELL, cell, strict=True)),
+            "mean": round(fmean(values), 2),
+            "spread": round(stdev(values), 2) if len(values) > 1 else None,
+            "runs": len(values),
+            "setting": scores[0].get("setting"),
+            "undertrained": any(score.get("undertrained") for score in scores),
+        }
