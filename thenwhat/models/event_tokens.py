@@ -7,7 +7,7 @@ The plain model has <EVENT> for every tag. The indexed one has it for events not
 """
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from transformers import PreTrainedTokenizerBase
 
 from thenwhat.errors import InputError
 from thenwhat.event import Event
+from thenwhat.models.vocabulary import Vocabulary, pieces_of
 
 EVENT_TAG, ARGUMENTS_TAG = "<EVENT>", "<ARGS>"
 INDEXED_TAGS = [f"<EVENT{index}>" for index in range(30)]
@@ -55,7 +56,7 @@ class EventTokens:
         vocabulary = tokenizer.get_vocab()
         self.first, self.last = vocabulary["<s>"], vocabulary["</s>"]
         self.opening = [self.last, self.first]  # BART's decoder starts from </s>
-        self._event, self._arguments = vocabulary[EVENT_TAG], vocabulary[ARGUMENTS_TAG]
+        self._event, self.arguments = vocabulary[EVENT_TAG], vocabulary[ARGUMENTS_TAG]
         self._indexed = [vocabulary[tag] for tag in INDEXED_TAGS]
 
     def spell(self, shown: Sequence[Event], unseen: Sequence[Event] = ()) -> Spelling:
@@ -79,7 +80,7 @@ class EventTokens:
     def segment(self, event: Event, input_position: int | None) -> list[int]:
         """One event of the output."""
         predicate, text = self._words(event.predicate), self._words(event.text)
-        return [self.tag(input_position), *predicate, self._arguments, *text]
+        return [self.tag(input_position), *predicate, self.arguments, *text]
 
     def read(self, output: Sequence[int]) -> list[Written]:
         """The events of a whole output, however ill-formed."""
@@ -90,7 +91,7 @@ class EventTokens:
         written = []
         for start, end in pairwise([*starts, len(body)]):
             tag, *rest = body[start:end]
-            cut = rest.index(self._arguments) if self._arguments in rest else 0
+            cut = rest.index(self.arguments) if self.arguments in rest else 0
             texts = (self._tokenizer.decode(part).strip() for part in (rest[:cut], rest[cut:]))
             written.append(Written(positions[tag], Event(next(texts), next(texts))))
         return written
@@ -99,6 +100,12 @@ class EventTokens:
         if self.indexed and input_position is not None:
             return self._indexed[input_position]
         return self._event
+
+    @cached_property
+    def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
+        """For sampling a new event: of its predicate, and of its text."""
+        pieces, after_text = pieces_of(self._tokenizer), [self._event, *self._indexed, self.last]
+        return Vocabulary(pieces, [self.arguments]), Vocabulary(pieces, after_text)
 
     def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(f" {text}", add_special_tokens=False).ids

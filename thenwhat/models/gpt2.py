@@ -1,0 +1,144 @@
+"""The pretrained baselines of section 5.2, which read events as sentences.
+
+GPT-2             <|endoftext|> Before. New. After.
+Infilling GPT-2   <|endoftext|> After.<|endoftext|> Before. New.
+
+Each event is cut into tokens alone, and <|endoftext|> is never scored. So the candidates of one
+example score as many tokens as each other, and their totals rank as the paper's means do.
+"""
+
+from collections.abc import Sequence
+from itertools import chain, permutations
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from tokenizers import Tokenizer
+from torch import Tensor
+from transformers import AutoConfig, AutoTokenizer, GPT2LMHeadModel
+
+from thenwhat.errors import InputError
+from thenwhat.event import Event
+from thenwhat.models import gpt2_trees
+from thenwhat.models.prefix_tree import PrefixTree
+from thenwhat.models.protocols import Gap, Orderer, Ordering, Sampling
+from thenwhat.models.sampler import Sampler, Tokens, Writing
+from thenwhat.models.vocabulary import Vocabulary, pieces_of
+from thenwhat.models.writing import MOST_TOKENS, Prompt, fill_gaps
+from thenwhat.text import clean
+
+_MOST_EVENTS = 5  # to order: six would take six times as long
+_BOUNDARY = "<|endoftext|>"
+
+
+def load(folder: Path, wraps: bool) -> "Gpt2":
+    """With `wraps`, Infilling GPT-2: it reads the events after a place first."""
+    try:
+        config = AutoConfig.from_pretrained(folder)
+        if config.model_type != "gpt2":
+            raise ValueError(f"it is a {config.model_type}")
+        if config.activation_function == "gelu_new":
+            config.activation_function = "gelu_pytorch_tanh"  # the same, in one kernel
+        model = GPT2LMHeadModel.from_pretrained(folder, config=config, dtype=torch.float32).eval()
+        tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
+        if tokenizer.get_vocab_size(with_added_tokens=False) < 256:
+            raise ValueError("it has no tokenizer")
+        return Gpt2(model, tokenizer, wraps=True) if wraps else PlainGpt2(model, tokenizer)
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
+        raise InputError(f"{folder} does not hold a whole GPT-2 ({error}).") from error
+
+
+class Gpt2:
+    def __init__(self, model: Any, tokenizer: Tokenizer, wraps: bool = False) -> None:
+        self._model, self._wraps = model, wraps
+        self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
+        self._tokenizer.encode_special_tokens = True  # so text that spells one stays text
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._boundary: int = self._tokenizer.get_vocab()[_BOUNDARY]
+        pieces = pieces_of(self._tokenizer)
+        stops = [token for token, piece in enumerate(pieces) if "." in piece or "\n" in piece]
+        self._vocabulary = Vocabulary(pieces, [*stops, self._boundary])
+
+    def place_scores(self, batch: Sequence[tuple[Sequence[Event], Event]]) -> list[list[float]]:
+        candidates = []
+        for events, unseen in batch:
+            *seen, new = (self._sentence(event.text) for event in [*events, unseen])
+            places = range(len(seen) + 1)
+            candidates.append([self._text([*seen[:at], new], seen[at:]) for at in places])
+        return self._scores(candidates)
+
+    def fill(self, gaps: Sequence[Gap], sampling: Sampling) -> list[list[str]]:
+        return fill_gaps(self, gaps, sampling)
+
+    def prompt(self, gap: Gap) -> Prompt:
+        seen = [self._sentence(event.text) for event in gap.events]
+        after = seen[gap.place :] if self._wraps else []
+        return Prompt(self._text(seen[: gap.place], after, to_come=MOST_TOKENS))
+
+    def event(self, start: Tokens, sampler: Sampler) -> Writing[str]:
+        written = yield from sampler.write(start, self._vocabulary, MOST_TOKENS)
+        return self._vocabulary.spell(written)
+
+    def plant(self, prompts: Sequence[Prompt]) -> list[PrefixTree]:
+        return [gpt2_trees.seedling(self._model) for _ in prompts]
+
+    def grow(self, trees: Sequence[PrefixTree]) -> None:
+        gpt2_trees.grow(self._model, trees)
+
+    def logits(self, states: Tensor) -> Tensor:
+        return self._model.lm_head(states)
+
+    def _sentence(self, text: str) -> list[int]:
+        return self._tokenizer.encode(f" {text.rstrip('. ')}.", add_special_tokens=False).ids
+
+    def _text(self, before: list[list[int]], after: list[list[int]], to_come: int = 0) -> Tokens:
+        sentences = [*after, [self._boundary], *before] if self._wraps else before + after
+        text = (self._boundary, *chain.from_iterable(sentences))
+        if (needed := len(text) + to_come) > (room := self._model.config.n_positions):
+            what = "These events and a new one may" if to_come else "These events"
+            raise InputError(f"{what} take {needed} tokens, and this model reads {room}.")
+        return text
+
+    def _scores(self, candidates: Sequence[Sequence[Tokens]]) -> list[list[float]]:
+        """All at once, since a benchmark's examples share events too."""
+        texts = chain.from_iterable(candidates)
+        totals = gpt2_trees.log_probabilities(self._model, texts, self._boundary)
+        return [[totals[text] for text in own] for own in candidates]
+
+
+class PlainGpt2(Gpt2, Orderer):
+    def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
+        """The likeliest of all permutations (appendix F)."""
+        given = [[*map(self._sentence, _texts_of(events))] for events in batch]
+        if (most := max(map(len, given), default=0)) > _MOST_EVENTS:
+            raise InputError(f"GPT-2 orders at most {_MOST_EVENTS} events, and got {most}.")
+        orders = [[*permutations(range(len(one)))] for one in given]
+        scores = self._scores(
+            [
+                [self._text([one[at] for at in order], []) for order in own if len(one) > 1]
+                for one, own in zip(given, orders, strict=True)
+            ]
+        )
+        return [
+            Ordering([*own[totals.index(max(totals)) if totals else 0]])
+            for own, totals in zip(orders, scores, strict=True)
+        ]
+
+
+def _texts_of(events: Sequence[str | Event]) -> list[str]:
+    """Ordering needs no predicates, and so no tagger."""
+    if isinstance(events, str):
+        raise InputError("Give a list of events, not one string.")
+    texts = []
+    for number, event in enumerate(events, start=1):
+        if isinstance(event, Event):
+            texts.append(event.text)
+        elif not isinstance(event, str):
+            raise InputError(f"Event {number} is {type(event).__name__}, not text.")
+        elif text := clean(event.encode(errors="replace").decode()).rstrip(". "):
+            texts.append(text)
+        else:
+            raise InputError(f"Event {number} is empty.")
+    return texts
