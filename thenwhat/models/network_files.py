@@ -1,0 +1,64 @@
+"""A trained baseline's folder: its network's settings, its weights and its tokenizer."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from thenwhat.errors import InputError, describe, is_out_of_memory
+from thenwhat.formats import check_format
+from thenwhat.models.word_pieces import WordPieces
+
+Settings = dict[str, Any]
+_Network = TypeVar("_Network", bound=nn.Module)
+
+_FORMAT = 1
+_CONFIG, _WEIGHTS, _TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
+
+
+def network_around(
+    weights: dict[str, Tensor], build: Callable[[Settings], _Network], settings: Settings
+) -> _Network:
+    """It holds these very tensors, so it runs wherever they are."""
+    with torch.device("meta"):
+        network = build(settings)
+    network.load_state_dict(weights, assign=True)
+    return network.eval()
+
+
+def save_network(
+    folder: Path, weights: dict[str, Tensor], settings: Settings, pieces: WordPieces
+) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    config = {"format": _FORMAT, "room": pieces.room, "network": settings}
+    (folder / _CONFIG).write_text(json.dumps(config, indent=2, sort_keys=True) + "\n")
+    save_file({name: one.detach().contiguous() for name, one in weights.items()}, folder / _WEIGHTS)
+    pieces.tokenizer.save(str(folder / _TOKENIZER))
+
+
+def load_network(
+    folder: Path, build: Callable[[Settings], _Network]
+) -> tuple[_Network, WordPieces]:
+    """On the default device, in fp32."""
+    try:
+        config = check_format(
+            json.loads((folder / _CONFIG).read_bytes()), _FORMAT, folder / _CONFIG
+        )
+        pieces = WordPieces(Tokenizer.from_file(str(folder / _TOKENIZER)), int(config["room"]))
+        if pieces.tokenizer.get_vocab_size() > config["network"]["vocab_size"]:
+            raise ValueError("its tokenizer is another model's")
+        stored, device = load_file(folder / _WEIGHTS), torch.get_default_device()
+        if not all(one.isfinite().all() for one in stored.values()):
+            raise ValueError("some weights are not numbers")
+        weights = {name: one.to(device, torch.float32) for name, one in stored.items()}
+        return network_around(weights, build, config["network"]), pieces
+    except Exception as error:  # the tokenizers library raises nothing narrower
+        if isinstance(error, InputError) or is_out_of_memory(error):
+            raise
+        cause = describe(error).rstrip(":.")
+        raise InputError(f"The model in {folder} is damaged or incomplete ({cause}).") from error
