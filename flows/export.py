@@ -1,13 +1,18 @@
 """Publish a version's scores and predictions to a folder, merged with what that holds."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from flows.report.paper import PAPER
+from flows.report.rendering import render
+from flows.report.tables import ratings_as_scores, tabulate
 from storage.names import Version
 from storage.store import Store
+from tasks.ratings import rated_scores
 from tasks.scoring import predictions_of, scores_of
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
@@ -15,42 +20,96 @@ from thenwhat.formats import check_format
 
 _FORMAT = 1
 _CELL = ("benchmark", "system", "setting", "subset", "metric")
+_MEASURED = ("low", "high", "n", "examples")
+# No key that holds a benchmark's text, or text that a model wrote from it.
+_ORDERING = ("example_id", "doc_id", "gold", "predicted")
+_INFILLING = ("example_id", "doc_id", "gold", "rouge_l", "same_verb", "novel")
+_Row = dict[str, Any]
 
 
 def export(store: Store, version: Version, folder: Path) -> None:
-    scores = [
-        {**score, "report": version.report.artifact, "format": _FORMAT}
-        for score in scores_of(store, version)
-    ]
+    made_by = {"report": version.report.artifact, "format": _FORMAT}
+    scores = [score | made_by for score in scores_of(store, version)]
+    rated = ratings_as_scores(rated_scores(store, version), scores, version.report.artifact)
     # A system's rows for a benchmark are replaced together, as their predictions are.
-    replaced = {_file_name(score) for score in scores}
-    kept = [score for score in _published(folder) if _file_name(score) not in replaced]
+    replaced = {*map(_file_of, scores)}
+    published, ratings = _published(folder / "scores.jsonl"), _published(folder / "ratings.jsonl")
+    merged = [score for score in published if _file_of(score) not in replaced] + scores
+    # Ratings are of the events that one version wrote, and stay for as long as those do.
+    writers = {(_file_of(score), score.get("report")) for score in merged}
+    ratings = [row for row in ratings if (_file_of(row), row.get("report")) in writers]
+    ratings = [row for row in ratings if _file_of(row) not in {*map(_file_of, rated)}]
+    ratings += ({**row, **made_by} for row in rated)
+    tables = tabulate([*merged, *ratings])
 
-    file_names = {(s["benchmark"], s["system"]): _file_name(s) for s in scores}
-    predictions = defaultdict(list)
-    for row in predictions_of(store, version):
-        brief = {key: row[key] for key in ("example_id", "doc_id", "gold", "predicted")}
-        predictions[file_names[row["benchmark"], row["system"]]].append(brief)
+    predictions = _predictions(store, version, scores)
     for name, rows in predictions.items():
-        _write(folder / "predictions" / name, rows)
-    _write(folder / "scores.jsonl", sorted(kept + scores, key=lambda s: [s[key] for key in _CELL]))
+        _write_rows(folder / "predictions" / name, rows)
+    old = {_file_of(score, score["subset"]) for score in published if _file_of(score) in replaced}
+    for name in old - predictions.keys():
+        (folder / "predictions" / name).unlink(missing_ok=True)
+    _write_rows(folder / "scores.jsonl", _in_order(merged))
+    if ratings or (folder / "ratings.jsonl").exists():
+        _write_rows(folder / "ratings.jsonl", _in_order(ratings))
+    for template in ("tables.md", "tables.tex"):
+        write_text(folder / template, render(template, tables=tables, paper=PAPER))
 
 
-def _file_name(score: dict[str, Any]) -> str:
-    return f"{score['benchmark']}/{score['system']}.{score['setting']}.jsonl"
-
-
-def _published(folder: Path) -> list[dict[str, Any]]:
-    path = folder / "scores.jsonl"
-    lines = read_text(path).split("\n") if path.exists() else []
+def write_text(path: Path, text: str) -> None:
+    """Whole or not at all."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, so no file can be written in its place.")
+    draft = path.with_name(f"{path.name}.partial")
     try:
-        return [check_format(json.loads(line), _FORMAT, path) for line in lines if line.strip()]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(text.encode())
+    except (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{path} cannot be written ({error.strerror}).") from None
+    draft.replace(path)
+
+
+def _predictions(store: Store, version: Version, scores: list[_Row]) -> dict[Path, list[_Row]]:
+    # A subset that has predictions of its own names them as in `caters/authors_protocol`.
+    files = {
+        (f"{s['benchmark']}/{s['subset']}", s["system"]): _file_of(s, s["subset"]) for s in scores
+    }
+    files |= {(score["benchmark"], score["system"]): _file_of(score) for score in scores}
+    found = defaultdict(list)
+    for row in predictions_of(store, version):
+        keys = _INFILLING if row["benchmark"] == "infilling" else _ORDERING
+        found[files[row["benchmark"], row["system"]]].append({key: row[key] for key in keys})
+    return found
+
+
+def _file_of(score: Any, *subset: str) -> Path:
+    parts = score["benchmark"], *subset, f"{score['system']}.{score['setting']}.jsonl"
+    return Path(*(re.sub(r"^\.|[^\w.+-]|\.$", _in_hex, part) for part in parts))
+
+
+def _in_hex(sign: re.Match[str]) -> str:
+    return "".join(f"%{byte:02X}" for byte in sign[0].encode())
+
+
+def _published(path: Path) -> list[_Row]:
+    lines = read_text(path).split("\n") if path.is_file() else []
+    try:
+        rows = [json.loads(line) for line in lines if line.strip()]
     except json.JSONDecodeError:
         raise InputError(f"{path} is not JSON Lines, so nothing was merged into it.") from None
+    for row in rows:
+        if not isinstance(row, dict) or not _is_score(check_format(row, _FORMAT, path)):
+            raise InputError(f"{path} has a line that is no score, so nothing was merged into it.")
+    return rows
 
 
-def _write(path: Path, rows: Iterable[dict[str, Any]]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".partial")
-    draft.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    draft.replace(path)
+def _is_score(row: _Row) -> bool:
+    is_whole = row.get("value") is None or all(row.get(key) is not None for key in _MEASURED)
+    return is_whole and all(isinstance(row.get(key), str) for key in _CELL)
+
+
+def _in_order(scores: list[_Row]) -> list[_Row]:
+    return sorted(scores, key=lambda score: [score[key] for key in _CELL])
+
+
+def _write_rows(path: Path, rows: Iterable[_Row]) -> None:
+    write_text(path, "".join(json.dumps(row) + "\n" for row in rows))

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from flows.cli import options
+from flows.cli.score_tables import show_scores
 from flows.cli.terminal import terminal
 from flows.cli.training_report import show_training
-from flows.cli.wording import show_scores
-from flows.export import export
 from storage import lineage, names
 from storage.store import Store
 from tasks.scoring import compare, scores_of
@@ -25,16 +24,23 @@ def report(
     training: Annotated[
         bool, Option("--training", help="Show its models' loss, rate, throughput and validation.")
     ] = False,
+    html: Annotated[
+        Path | None, Option("--html", metavar="FILE", help="Write it as one self-contained page.")
+    ] = None,
     folder: Annotated[
         Path | None,
-        Option("--export", metavar="DIR", help="Merge its scores and predictions into a folder."),
+        Option(
+            "--export",
+            metavar="DIR",
+            help="Merge its scores and predictions into a folder, with Markdown and LaTeX tables.",
+        ),
     ] = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
     """Show the scores of a version, or compare two."""
-    if other and (trace or training or folder):
-        raise InputError("--lineage, --training and --export take one version, not two.")
+    if other and (trace or training or html or folder):
+        raise InputError("--lineage, --training, --html and --export take one version, not two.")
     if trace and training:
         raise InputError("Give --lineage or --training, not both.")
     opened = Store.existing(store)
@@ -49,9 +55,20 @@ def report(
         terminal.json(scores_of(opened, found))
     else:
         show_scores(opened, found)
+    if html or folder:
+        _write(opened, found, html, folder)
+
+
+def _write(store: Store, version: names.Version, html: Path | None, folder: Path | None) -> None:
+    from flows.export import export, write_text
+    from flows.report import page
+
+    if html:
+        write_text(html, page(store, version))
+        terminal.note(f"Wrote {version.name} to {html}.")
     if folder:
-        export(opened, found, folder)
-        terminal.note(f"Exported {found.name} to {folder}.")
+        export(store, version, folder)
+        terminal.note(f"Exported {version.name} to {folder}.")
 
 
 def _show_comparison(
@@ -61,13 +78,14 @@ def _show_comparison(
     if as_json:
         terminal.json(rows)
         return
-    terminal.print("Pairwise accuracy, with the 95% interval of a paired bootstrap\n")
+    terminal.print("Each difference has the 95% interval of a paired bootstrap\n")
+    cell = ("benchmark", "system", "subset", "metric")
     terminal.table(
-        ["benchmark", "system", "subset", before.name, after.name, "difference"],
+        [*cell, before.name, after.name, "difference"],
         (
             [
-                *(row[key] for key in ("benchmark", "system", "subset")),
-                *(row[key] and f"{row[key]:.1f}" for key in ("before", "after")),
+                *(row[key] for key in cell),
+                *(None if row[key] is None else f"{row[key]:.1f}" for key in ("before", "after")),
                 _difference(row),
             ]
             for row in sorted(rows, key=lambda row: row["benchmark"])

@@ -1,0 +1,79 @@
+"""A version as one HTML page that needs nothing else."""
+
+from collections import defaultdict
+from typing import Any
+
+from flows.report import layouts
+from flows.report.funnel import funnels
+from flows.report.lengths import Predictions, by_length
+from flows.report.mistakes import gaps, mistakes
+from flows.report.paper import PAPER
+from flows.report.rendering import render
+from flows.report.sizes import size_curves
+from flows.report.tables import ratings_as_scores, tabulate
+from flows.report.training_curves import trainings
+from storage import artifacts
+from storage.names import Version
+from storage.records import Manifest
+from storage.store import Store
+from tasks.ratings import rated_differences, rated_scores
+from tasks.scoring import examples_in, predictions_of, scores_of
+from thenwhat.benchmarks import HELD_OUT
+
+_TO_RUN = "`thenwhat evaluate --data DIR`"
+_FROM_CATERS = f"Get its data with `thenwhat data fetch caters --data DIR`, then run {_TO_RUN}."
+# For an evaluation that did not say why.
+_NOT_RUN = {
+    **dict.fromkeys(("caters", "insertion", "infilling"), _FROM_CATERS),
+    "mctaco": _FROM_CATERS.replace("caters", "mctaco"),
+    "timex": "It needs no data: run `thenwhat evaluate`.",
+    HELD_OUT: "No document of a training corpus was held out.",
+}
+
+
+def page(store: Store, version: Version) -> str:
+    scores, predictions = scores_of(store, version), _predictions(store, version)
+    evaluation = artifacts.load(store, version.evaluation)
+    systems = sorted({score["system"] for score in scores}, key=layouts.system_order)
+    ratings = ratings_as_scores(rated_scores(store, version), scores, version.report.artifact)
+    examples = {name: examples_in(store, version, name) for name in predictions}
+    return render(
+        "page.html",
+        version=version,
+        report=artifacts.load(store, version.report),
+        paper=PAPER,
+        tables=tabulate([*scores, *ratings], _not_run(evaluation)),
+        rated=layouts.RATED,
+        rated_differences=rated_differences(store, version),
+        trainings=[*trainings(store, version, systems)],
+        size_curves=[*size_curves(store)],
+        funnels=[*funnels(store, version)],
+        lengths=[*by_length(scores, predictions, systems)],
+        mistakes={
+            name: [*mistakes(by_system, examples[name], name)]
+            for name, by_system in predictions.items()
+            if name != "infilling"
+        },
+        gaps=[*gaps(predictions.get("infilling", {}), examples.get("infilling", {}))],
+    )
+
+
+def save_page(store: Store, version: Version) -> str:
+    """Write the page into the store, and say where."""
+    relative = f"reports/{version.name}.html"
+    store.write(relative, page(store, version).encode())
+    return store.path(relative)
+
+
+def _predictions(store: Store, version: Version) -> Predictions:
+    """Less those of a subset such as `caters/authors_protocol`."""
+    scored = {score["benchmark"] for score in scores_of(store, version)}
+    found: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
+    for row in predictions_of(store, version):
+        if row["benchmark"] in scored:
+            found[row["benchmark"]][row["system"]].append(row)
+    return found
+
+
+def _not_run(evaluation: Manifest) -> dict[str, str]:
+    return {**_NOT_RUN, **evaluation.details.get("not_run", {})}

@@ -1,0 +1,136 @@
+"""Scores as tables of text, which the page, Markdown and LaTeX each only have to draw."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, product
+from typing import Any, NamedTuple
+
+from flows.report import paper
+from flows.report.columns import Cell, Column, Score, columns_of
+from flows.report.layouts import LAYOUTS, RATED, WITHOUT_A_MODEL, Layout, system_order
+from thenwhat.benchmarks import BENCHMARKS
+
+_NO_MODEL = "No model"
+_SETTINGS = {_NO_MODEL: _NO_MODEL, "zero-shot": "Zero-shot", "in-domain": "In-domain"}
+
+
+class Row(NamedTuple):
+    system: str
+    cells: list[Cell]
+    budget: str = ""
+    unchecked: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.system + " †" * self.unchecked
+
+
+class Table(NamedTuple):
+    layout: Layout
+    columns: list[Column]
+    groups: dict[str, list[Row]]  # by setting
+    notes: list[str]
+    not_run: str  # why, if it was not
+
+    @property
+    def headings(self) -> list[tuple[str, int]]:
+        """Each with the number of columns under it."""
+        return [(one, len([*own])) for one, own in groupby(c.heading for c in self.columns)]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for rows in self.groups.values() for row in rows]
+
+
+def tabulate(scores: Sequence[Score], not_run: Mapping[str, str] | None = None) -> list[Table]:
+    """Every score is in some table. `not_run` explains a benchmark that has none."""
+    scores = [score for score in scores if score.get("value") is not None]
+    reasons = not_run or {}
+    tables = []
+    for layout in _layouts(scores, reasons):
+        own = [score for score in scores if _cell(score) in _cells(layout)]
+        why = _why_not_run(layout, scores, reasons)
+        if own or (layout.always and (layout.number or why)):
+            tables.append(_table(layout, own, why))
+    return tables
+
+
+def ratings_as_scores(ratings: Sequence[Score], scores: Sequence[Score], sheet: str) -> list[Score]:
+    """Each takes the setting and budget of the system that wrote the events."""
+    writers = {score["system"]: score for score in scores if score["benchmark"] == "infilling"}
+    return [
+        {
+            **{key: writers[row["system"]][key] for key in ("setting", "budget", "unchecked")},
+            **row,
+            "benchmark": "infilling",
+            "subset": RATED,
+            "examples": sheet,
+        }
+        for row in ratings
+    ]
+
+
+def _why_not_run(layout: Layout, scores: Sequence[Score], reasons: Mapping[str, str]) -> str:
+    if RATED in layout.subsets:
+        return ""
+    if any(score["benchmark"] == layout.benchmark for score in scores):
+        return reasons.get(f"{layout.benchmark}/{layout.subsets[-1]}", "")
+    return reasons.get(layout.benchmark, "")
+
+
+def _cell(score: Score) -> tuple[Any, ...]:
+    return score["benchmark"], score["subset"], score["metric"]
+
+
+def _cells(layout: Layout) -> set[tuple[str, ...]]:
+    return set(product([layout.benchmark], layout.subsets, layout.metrics))
+
+
+def _layouts(scores: Sequence[Score], not_run: Mapping[str, str]) -> Iterator[Layout]:
+    yield from LAYOUTS
+    rest = {*map(_cell, scores)}.difference(*map(_cells, LAYOUTS))
+    unknown = not_run.keys() - BENCHMARKS.keys() - {layout.benchmark for layout in LAYOUTS}
+    for benchmark in sorted({cell[0] for cell in rest} | unknown):
+        own = sorted((cell for cell in rest if cell[0] == benchmark), key=lambda c: c[::-1])
+        subsets = sorted({cell[1] for cell in own}, key=lambda name: (name != "all", name))
+        yield Layout(benchmark, benchmark, (*subsets,), (*dict.fromkeys(cell[2] for cell in own),))
+
+
+def _table(layout: Layout, scores: Sequence[Score], not_run: str) -> Table:
+    columns = [*columns_of(layout, scores)]
+    # The paper's rows are zero-shot, and stand there even if ours is not.
+    keys = {_key(score["system"], score["setting"]) for score in scores}
+    keys |= {_key(system, "zero-shot") for column in columns for system in column.quoted or ()}
+    if layout.number and "tags_only" in layout.subsets:  # the other systems are in Table 2
+        tagged = {score["system"] for score in scores if score["subset"] == "tags_only"}
+        tagged |= {*paper.figures(layout.benchmark, "tags_only", layout.metrics[0])}
+        keys = {key for key in keys if key[1] in {*tagged, "unchanged-input"}}
+    groups: dict[str, list[Row]] = {title: [] for title in _SETTINGS.values()}
+    if any(column.chance for column in columns):
+        groups[_NO_MODEL].append(Row("Chance", [Cell(column.chance) for column in columns]))
+    for setting, system in sorted(keys, key=lambda key: system_order(key[1])):
+        own = [s for s in scores if _key(s["system"], s["setting"]) == (setting, system)]
+        cells = [column.cell(system, own, setting != "in-domain") for column in columns]
+        budget = next((score["budget"] for score in own if score.get("budget")), "")
+        row = Row(system, cells, budget, any(score.get("unchecked") for score in own))
+        groups.setdefault(_SETTINGS.get(setting, setting), []).append(row)
+    groups = {title: rows for title, rows in groups.items() if rows}
+    table = Table(layout, columns, groups, [], not_run)
+    return table._replace(notes=[*_notes(table)])
+
+
+def _key(system: str, setting: str) -> tuple[str, str]:
+    return (_NO_MODEL if system in WITHOUT_A_MODEL else setting), system
+
+
+def _notes(table: Table) -> Iterator[str]:
+    cells = [cell for row in table.rows for cell in row.cells]
+    if any(column.examples for column in table.columns):
+        yield "Columns with different digests are on different examples, and do not compare."
+    if any(cell.undertrained for cell in cells):
+        yield "* Undertrained: the interval does not lie above chance."
+    if any(row.unchecked for row in table.rows):
+        yield "† Unchecked: this benchmark's stories were not removed from what it learnt from."
+    if any(cell.refused for cell in cells):
+        yield "Refused examples are those that a model could not read. They count as wrong."
+    if any(column.quoted is not None for column in table.columns):
+        yield paper.differences(table.layout.benchmark)

@@ -1,0 +1,197 @@
+import html
+import json
+import os
+import re
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from flows.cli import app
+from flows.cli.terminal import terminal
+from flows.report import page, save_page
+from flows.report.lengths import by_length
+from flows.report.mistakes import mistakes
+from flows.report.sizes import size_curves
+from storage import ratings, sweeps
+from tasks.rating_sheets import draw_sheet
+from tasks.scoring import examples_in, predictions_of
+from tests.flows.report.versions import (
+    HOSTILE,
+    INDEXED,
+    every_task,
+    example,
+    prediction,
+    score,
+    version_of,
+)
+from tests.helpers import ROOT
+from tests.needs import program
+from thenwhat.errors import InputError
+
+_BROWSER_FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --dump-dom"
+)
+# The page has no script of its own, so one around it does the clicking.
+_READER = """<meta charset="utf-8"><pre></pre><script>
+function read(page) {
+  const visible = () => [...page.querySelectorAll("#errors bdi")]
+    .filter(event => event.checkVisibility()).map(event => event.textContent);
+  const seen = [visible()];
+  for (const system of [...page.querySelectorAll("#errors summary")].slice(0, 2)) {
+    system.click();
+    seen.push(visible());
+  }
+  document.querySelector("pre").textContent = JSON.stringify({
+    seen,
+    title: page.title,
+    foreign: page.querySelectorAll("script, img, link, [src], [href]:not([href^='#'])").length,
+    text: page.body.innerText,
+    overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
+  });
+}
+</script><iframe width="380" srcdoc="PAGE" onload="read(this.contentDocument)"></iframe>"""
+
+
+def text_of(made):
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", made)).split())
+
+
+def report(*arguments):
+    terminal.write_to(None, None)
+    return CliRunner().invoke(app, ["report", *map(str, arguments)], catch_exceptions=False).stdout
+
+
+@pytest.mark.parametrize(
+    "archive", sorted(ROOT.glob("tests/compatibility/*.tar.xz")), ids=lambda path: path.name
+)
+@pytest.mark.slow
+def test_a_store_of_an_earlier_release(archive, tmp_path):
+    with tarfile.open(archive) as opened:
+        opened.extractall(tmp_path, filter="data")
+    store, file = tmp_path / "thenwhat-store", tmp_path / "new" / "v1.html"
+    printed = report("v1", "--store", store, "--html", file, "--export", tmp_path, "--json")
+    made = file.read_text("utf-8")
+    for row in map(json.loads, printed.splitlines()):
+        assert f"{row['low']:.1f}–{row['high']:.1f}" in made
+        assert f"{row['low']:.1f}–{row['high']:.1f}" in (tmp_path / "tables.md").read_text("utf-8")
+    [dataset] = store.glob("artifacts/sample/*/1.json")
+    drawn = json.loads(dataset.read_text())["counts"]["training chains"]
+    assert f"training chains {drawn} " in text_of(made)
+    assert made.count('aria-label="Loss, by step"') == 2
+    assert "Gold" in made
+    assert "Chance 50.0" in text_of(made)
+    assert "pairwise_accuracy" in report("v1", "v1", "--store", store)
+    for place in (tmp_path, file / "below.html"):
+        with pytest.raises(InputError, match=re.escape(str(place))):
+            report("--store", store, "--html", place)
+
+
+def test_a_version_with_next_to_nothing_says_what_to_run(store):
+    version = version_of(store, [], not_run={"caters": "Use `thenwhat <this>`."})
+    made = Path(save_page(store, version)).read_text("utf-8")
+    assert made == Path(store.path("reports/v1.html")).read_text("utf-8") == page(store, version)
+    assert "Use <code>thenwhat &lt;this&gt;</code>." in made
+    for sentence in (
+        "thenwhat data fetch mctaco --data DIR",
+        "thenwhat sweep CORPUS --vary sample.chains=100,1000,10000 --vary train.seed=0,1,2",
+        "Not rated.",
+        "No model was trained",
+        "No corpus was read",
+    ):
+        assert sentence in text_of(made)
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "predicted"),
+    [
+        ("caters", [(3, "moved"), (1, "moved"), (2, "omitted")]),
+        ("mctaco", [(2, "moved"), (1, "moved")]),
+        ("insertion", [(1, "context"), (3, "context"), (2, "moved")]),
+    ],
+)
+def test_an_error_is_shown_as_events(store, benchmark, predicted):
+    version = every_task(store)
+    rows = [row for row in predictions_of(store, version) if row["benchmark"] == benchmark]
+    rows.append({**rows[0], "predicted": [], "refused": True})
+    examples = examples_in(store, version, benchmark)
+    [found] = mistakes({INDEXED: rows, "random": rows}, examples, benchmark)
+    [worst] = found.worst
+    assert [line.text for line in worst.gold] == ["Al woke", "Al ate", HOSTILE][-len(predicted) :]
+    assert [(line.place, line.mark) for line in worst.predicted] == predicted
+
+
+def test_imported_ratings_fill_table_4(store):
+    written = {"gpt2": "Al sang", INDEXED: "Al washed"}
+    version = version_of(
+        store,
+        [score(system, "infilling", metric="novel") for system in written],
+        [prediction(one, "infilling", "e", [1], [], text=text) for one, text in written.items()],
+        {"infilling": [example("e", [0], "Al woke", "Al ate")]},
+    )
+    ratings.keep_sheet(store, sheet := draw_sheet(store, version, 1, 0))
+    answers = {item: {"coherence": 2 * ("washed" in text)} for item, text in sheet.items.items()}
+    filled = ratings.Filled(sheet=sheet.name, rater="r", imported=0, answers=answers)
+    ratings.keep_filled(store, filled)
+    text = text_of(page(store, version))
+    assert "of 4 2.00 2.00–2.00 1.50 1.03" in text
+    assert f"gpt2 {INDEXED} coherence -2.00 1 " in text
+    assert "Not rated" not in text
+
+
+def test_long_chains_are_counted_together():
+    answers = [(2, 1.0), (2, 0.0), (6, 0.2), (9, 0.4)]
+    rows = [prediction("a", "b", "e", [*range(length)], [], share) for length, share in answers]
+    [chart] = by_length([score("a", "b")], {"b": {"a": rows}}, ["a"])
+    assert [(point.x, round(point.y)) for point in chart.points] == [(2, 50), (6, 30)]
+    assert chart.x_ticks == {2: "2\nn=2", 6: "6+\nn=2"}
+
+
+def test_the_size_curve_has_a_series_for_each_corpus(store):
+    points = [
+        ("books", 100, 52.0),
+        ("books", 100, 54.0),
+        ("books", 900, 60.0),
+        ("matres", 70, 51.0),
+    ]
+    for seed, (corpus, chains, value) in enumerate(points):
+        point = sweeps.Point(
+            settings={"corpus": [corpus], "sample.chains": chains, "train.seed": seed},
+            varied=["sample.chains", "train.seed"],
+            training_chains=chains - 1,
+            scores=[score("pointer", "caters", value), score("random", "caters")],
+        )
+        sweeps.add(store, "size", point)
+    [curve] = size_curves(store)
+    assert {one.label: [point[:3] for point in one.points] for one in curve.chart.series} == {
+        "pointer, corpus=matres": [(69, 51.0, 0)],
+        "pointer, corpus=books": [(99, 53.0, 1.41), (899, 60.0, 0)],
+    }
+    assert "53.0 ± 1.4 over 2 runs" in page(store, version_of(store, []))
+
+
+@pytest.mark.slow
+def test_in_a_browser_text_stays_text_and_errors_open(store, tmp_path):
+    made = page(store, every_task(store, own="<img src=b>", system="<script>s</script>"))
+    (reader := tmp_path / "reader.html").write_text(
+        _READER.replace("PAGE", html.escape(made)), "utf-8"
+    )
+    command = [program("chromium"), *_BROWSER_FLAGS.split(), f"--user-data-dir={tmp_path / 'user'}"]
+    command += ["--no-sandbox"] * (os.geteuid() == 0)
+    done = subprocess.run([*command, reader.as_uri()], capture_output=True, timeout=300, check=True)
+    found = json.loads(html.unescape(re.findall("<pre>(.*?)</pre>", done.stdout.decode())[0]))
+    assert found["seen"] == [
+        [],
+        ["Al woke", "Al ate", HOSTILE, HOSTILE, "Al woke", "Al ate"],
+        ["Al ate", HOSTILE, HOSTILE, "Al ate"],
+    ]
+    assert (found["title"], found["foreign"], found["overflows"]) == (
+        "thenwhat report, v1",
+        0,
+        False,
+    )
+    for text in (f"Al sang {HOSTILE}", "<img src=b>", "<script>s</script>"):
+        assert text in found["text"]
