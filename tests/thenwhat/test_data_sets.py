@@ -1,0 +1,171 @@
+import csv
+import gzip
+import hashlib
+import io
+import re
+import zipfile
+
+import pytest
+from filelock import FileLock
+
+from tests.mirror import serving
+from thenwhat.data import transfer
+from thenwhat.data.catalogue import DataSet, Posted, data_sets, find_set
+from thenwhat.data.checks import survey
+from thenwhat.data.fetching import fetch
+from thenwhat.errors import InputError, PassingFault, ThenwhatError
+
+TEXT = b"".join(b"Line %02d of a tale.\n" % number for number in range(30))  # 570 bytes
+SOURCE = "ann/tales/c0ffee/Fox, A. (Al)/Who? #1: 100%.txt"
+
+
+def tales(*paths):
+    digest = hashlib.sha256(TEXT).hexdigest()[:16]
+    return DataSet("tales", "", "", "", [Posted(path, SOURCE, digest, 570) for path in paths])
+
+
+def held(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    monkeypatch.setattr(transfer, "sleep", (taken := []).append)
+    return taken
+
+
+@pytest.fixture
+def mirror(monkeypatch, pauses):
+    monkeypatch.setenv("no_proxy", "*")
+    with serving({SOURCE: TEXT}) as made:
+        yield made
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "it's [data]" / "tales"
+
+
+def test_only_what_is_missing_is_fetched(mirror, folder):
+    wanted = tales("a.txt", "deep/b.txt.gz")
+    assert survey(wanted, folder).state == "absent"
+    assert fetch(wanted, folder, mirror.url) == 2
+    assert held(folder).keys() == {"a.txt", "deep/b.txt.gz"}
+    assert held(folder)["a.txt"] == gzip.decompress(held(folder)["deep/b.txt.gz"]) == TEXT
+    assert fetch(wanted, folder, mirror.url) == 0
+    (folder / "a.txt").unlink()
+    assert survey(wanted, folder).state == "incomplete"
+    assert fetch(wanted, folder, mirror.url + "/") == 1
+    assert mirror.asked == [(SOURCE, 0)] * 3
+
+
+@pytest.mark.parametrize(
+    ("faults", "starts"),
+    [
+        (["cut"] * 5, [0, 100, 200, 300, 400, 500]),
+        (["cut, no length"], [0, 100]),
+        (["cut", "no range"], [0, 100]),
+        (["cut, wrong"], [0, 100, 0]),
+        (["cut", "moved"], [0, 100, 100]),
+    ],
+)
+def test_a_download_goes_on_after_a_fault(mirror, folder, faults, starts):
+    mirror.faults += faults
+    fetch(tales("a.txt"), folder, mirror.url)
+    assert held(folder) == {"a.txt": TEXT}
+    assert [start for _, start in mirror.asked] == starts
+
+
+def test_the_next_command_goes_on_from_a_hidden_part(mirror, folder, pauses):
+    mirror.faults += ["cut", "cut, no range", "busy", "busy"]
+    with pytest.raises(PassingFault, match=r"429 Too Many Requests.*same command"):
+        fetch(tales("a.txt"), folder, mirror.url)
+    assert pauses == [1, 4, 15]
+    assert held(folder) == {".a.txt.partial": TEXT[:100]}
+    mirror.faults += ["busy"]
+    fetch(tales("a.txt"), folder, mirror.url)
+    assert (mirror.asked[-1][1], pauses[-1], held(folder)) == (100, 7, {"a.txt": TEXT})
+
+
+@pytest.mark.parametrize(("part", "starts"), [(TEXT, [570]), (TEXT + b"more", [574, 0])])
+def test_a_part_that_lacks_nothing_is_checked(mirror, folder, part, starts):
+    folder.mkdir(parents=True)
+    (folder / ".a.txt.partial").write_bytes(part)
+    fetch(tales("a.txt"), folder, mirror.url)
+    assert ([start for _, start in mirror.asked], held(folder)) == (starts, {"a.txt": TEXT})
+
+
+def test_a_silent_server_is_given_up(mirror, folder, monkeypatch):
+    monkeypatch.setattr(transfer, "_SILENCE_SECONDS", 0.05)
+    mirror.faults += ["silent"] * 4
+    with pytest.raises(PassingFault, match="timed out"):
+        fetch(tales("a.txt"), folder, mirror.url)
+
+
+@pytest.mark.parametrize("content", [TEXT.swapcase(), TEXT[:-1], TEXT * 999], ids=len)
+def test_other_bytes_are_not_kept(mirror, folder, content):
+    mirror.files[SOURCE] = content
+    with pytest.raises(ThenwhatError, match="does not have the pinned checksum"):
+        fetch(tales("a.txt"), folder, mirror.url)
+    assert held(folder) == {}
+
+
+def test_a_missing_file_is_named_without_the_mirror_s_password(mirror, folder):
+    mirror.files.clear()
+    with pytest.raises(ThenwhatError, match=f"get {mirror.url}/ann/tales.*404 Not Found"):
+        fetch(tales("a.txt"), folder, mirror.url.replace("//", "//me:secret@"))
+    assert len(mirror.asked) == 1
+
+
+@pytest.mark.parametrize("path", ["a.txt", "a.txt.gz"])
+def test_a_file_of_the_user_s_is_left_alone(mirror, folder, path):
+    folder.mkdir(parents=True)
+    (folder / path).write_bytes(b"mine")
+    with pytest.raises(InputError, match=f"{path} differs from the posted file: move it"):
+        fetch(tales("b.txt", path), folder, mirror.url)
+    assert (held(folder), mirror.asked) == ({path: b"mine"}, [])
+
+
+def test_two_commands_do_not_fetch_into_one_folder(mirror, folder):
+    with FileLock(folder.with_name(".tales.lock")), pytest.raises(PassingFault, match="Another"):
+        fetch(tales("a.txt"), folder, mirror.url)
+
+
+def test_a_zip_with_no_checksum_is_held_to_its_own_crcs(mirror, folder):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("news.txt", TEXT)
+    wanted = find_set("events-narratives")
+    for damaged in (packed.getvalue().replace(b"Line 07", b"Line 70"), b"<html>Sign in</html>"):
+        mirror.files[wanted.files[0].source] = damaged
+        with pytest.raises(ThenwhatError, match="is not a whole zip file"):
+            fetch(wanted, folder, mirror.url)
+    mirror.files[wanted.files[0].source] = packed.getvalue()
+    mirror.faults += ["cut"]
+    fetch(wanted, folder, mirror.url)
+    assert held(folder) == {"event_knowledge_2.0.zip": packed.getvalue()}
+
+
+def test_every_file_but_that_zip_is_pinned():
+    files = [file for one in data_sets().values() for file in one.files]
+    pinned = (f for f in files if f.digest and re.fullmatch("[0-9a-f]{40}", f.source.split("/")[2]))
+    assert [file.path for file in {*files} - {*pinned}] == ["event_knowledge_2.0.zip"]
+
+
+@pytest.mark.slow
+def test_the_catalogue_is_that_of_the_real_files(shared_data):
+    for folder in shared_data.iterdir():
+        listed = find_set(folder.name)
+        assert survey(listed, folder).state == "present"
+        about = [folder / "SOURCE.md", *folder.glob("MANIFEST.tsv")]
+        notes = "".join(path.read_text() for path in about)
+        for file in listed.files:
+            owner, repository, commit, _ = file.source.split("/", 3)
+            assert f"{owner}/{repository}" in notes and commit in notes
+            assert file.is_kept_gzipped or (folder / file.path).stat().st_size == file.size
+        if listed.files:
+            there = {path for path in folder.rglob("*") if path.is_file()}
+            assert {folder / file.path for file in listed.files} == there - {*about}
+    with (shared_data / "novels" / "MANIFEST.tsv").open() as manifest:
+        books = csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE)
+        sources = {book["file"]: "{repository}/{commit}/{path}".format(**book) for book in books}
+    assert {file.path: file.source for file in find_set("novels").files} == sources

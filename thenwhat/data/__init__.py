@@ -1,0 +1,1 @@
+"""Public data sets: which there are, and fetching those that are openly posted."""
