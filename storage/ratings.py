@@ -1,0 +1,49 @@
+"""People's ratings of infilled events. They cannot be made again, so `gc` leaves them alone."""
+
+from storage.records import Record
+from storage.store import Store
+
+_FOLDER = "ratings"
+Answers = dict[str, dict[str, int]]  # by item, and then by metric
+
+
+class Sheet(Record):
+    """The key to a sheet, which raters never see."""
+
+    name: str
+    version: str
+    seed: int
+    items: dict[str, str]  # the text of each, in the sheet's order
+    written: dict[str, dict[str, str]]  # the item that stands for each system and example
+
+
+class Filled(Record):
+    """What one rater answered on one sheet."""
+
+    sheet: str
+    rater: str
+    imported: float
+    answers: Answers
+
+
+def keep_sheet(store: Store, sheet: Sheet) -> None:
+    store.replace(f"{_FOLDER}/{sheet.name}.json", sheet)
+
+
+def sheets(store: Store) -> list[Sheet]:
+    read = (store.read(f"{_FOLDER}/{name}.json", Sheet) for name in store.names_in(_FOLDER))
+    return list(filter(None, read))
+
+
+def keep_filled(store: Store, filled: Filled) -> None:
+    store.replace(filled_path(filled), filled)
+
+
+def filled_path(filled: Filled) -> str:
+    return f"{_FOLDER}/{filled.sheet}/{filled.rater}.json"
+
+
+def filled_copies(store: Store, sheet: str) -> list[Filled]:
+    folder = f"{_FOLDER}/{sheet}"
+    read = (store.read(f"{folder}/{name}.json", Filled) for name in store.names_in(folder))
+    return list(filter(None, read))
