@@ -9,8 +9,9 @@ from prefect.runtime import flow_run
 from flows.planning import Request
 from flows.prefect_display import also_in_prefect
 from flows.preflight import Inputs, check
+from flows.report import save_page
 from flows.run_log import keeping_log
-from storage import artifacts
+from storage import artifacts, names
 from storage.provenance import code_commit
 from storage.records import Manifest
 from storage.runs import RunRecord
@@ -29,7 +30,9 @@ from tasks.run import Run
 from tasks.sample import sample
 from tasks.stage import retrying
 from tasks.train import train
-from thenwhat.errors import Paused
+from thenwhat.errors import InputError, Paused
+from thenwhat.models import TRAINED
+from thenwhat.models.protocols import Can
 
 
 def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> RunRecord:
@@ -70,24 +73,29 @@ def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[],
     config, made, retrain = request.config, run.made, request.config.retrain
 
     def models() -> dict[str, Manifest]:
-        return {system: made("train", system) for system in config.models}
+        trained = config.models if run.record.entries("train") else ()
+        return {system: made("train", system) for system in trained}
+
+    def dataset() -> Manifest | None:
+        return made("sample") if run.record.entries("sample") else None
 
     def sample_or_keep() -> None:
-        last = retraining.last_dataset(run.store, config.models, inputs.base_model(), config.train)
+        last = retraining.last_dataset(run.store, inputs.bases, config.train)
         from_corpus = made("ingest"), made("chain")
         sample(run, *from_corpus, made("prepare"), config.sample, last, retrain.min_change)
 
     def train_each() -> None:
-        dataset, base = made("sample"), inputs.base_model()
         deadline = time.time() + 60 * (config.train.max_minutes or math.inf)
-        for system in config.models:
-            train(run, dataset, base, config.train, retrain, deadline, system=system)
+        for system, base in inputs.bases.items():
+            train(run, made("sample"), base, config.train, retrain, deadline, system=system)
 
     def report_and_promote() -> None:
-        scores = report(run, made("evaluate"), models(), made("sample"), config.report)
-        if not run.is_outdated("report"):
+        scores = report(run, made("evaluate"), models(), dataset(), config.report)
+        _write_page(run)
+        orderers = [model for name, model in models().items() if Can.ORDER in TRAINED[name].can]
+        if orderers and not run.is_outdated("report"):
             as_task = retrying(promote, "promote", config.retry)
-            as_task(run, scores, [*models().values()], made("sample"), config.evaluate)
+            as_task(run, scores, orderers, made("sample"), config.evaluate)
 
     return {
         "ingest": lambda: ingest(run, request.corpus, config.ingest),
@@ -97,10 +105,19 @@ def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[],
         "sample": sample_or_keep,
         "train": train_each,
         "evaluate": lambda: evaluate(
-            run, models(), made("prepare"), made("sample"), config.evaluate
+            run, models(), inputs.outside, made("prepare"), dataset(), config.evaluate
         ),
         "report": report_and_promote,
     }
+
+
+def _write_page(run: Run) -> None:
+    """It also reads sweeps and ratings, whose damage is no reason for this run to fail."""
+    version = names.find_version(run.store, str(run.record.version))
+    try:
+        run.display.note(f"Page: {retrying(save_page, 'page', run.retry)(run.store, version)}")
+    except (InputError, DamageError) as error:
+        run.display.note(f"The page was not written. {error}")
 
 
 def _is_sound(run: Run, stage: str) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from flows.config import RunConfig, preset_values, resolve
+from flows.config_paths import with_whole_paths
 from storage import runs
 from storage.runs import RunRecord, StageRecord
 from storage.store import Store
@@ -55,6 +56,12 @@ def training(choices: Choices) -> Request:
 
 
 def evaluation(choices: Choices) -> Request:
+    """Models from outside can be evaluated in a store that has trained none."""
+    alone = resolve("cpu", choices.config_file, choices.settings)
+    if alone.evaluate.pretrained or alone.evaluate.folders:
+        with (store := Store(choices.store)).opening():
+            if runs.newest_with(store, "train") is None:
+                return _request([], alone, choices, _pending(EVALUATION, alone))
     settled = (*EXTRACTION, "sample", "train", "models")
     return _onward_from("train", "train", EVALUATION, settled, choices)
 
@@ -110,12 +117,9 @@ def _onward_from(
 def _request(
     corpus: list[str], config: RunConfig, choices: Choices, stages: list[StageRecord]
 ) -> Request:
-    if (base := Path(config.train.base).expanduser()).is_dir():
-        train = config.train.model_copy(update={"base": str(base.absolute())})
-        config = config.model_copy(update={"train": train})
     return Request(
         corpus=corpus,
-        config=config,
+        config=with_whole_paths(config),
         store=Store(choices.store),
         data=choices.data.expanduser().absolute() if choices.data else None,
         workers=choices.workers,

@@ -4,13 +4,17 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from flows.config import RunConfig
 from flows.planning import Request
+from storage.store import Store
 from tasks import labelling
-from tasks.config import IngestConfig
+from tasks.config import EvaluateConfig, IngestConfig
 from tasks.document_shards import CorpusFile
 from tasks.sources import Listing, Source, list_corpus
-from thenwhat.benchmarks import BENCHMARKS
+from tasks.systems import System, from_outside
+from thenwhat.benchmarks import SOURCES
 from thenwhat.errors import InputError
+from thenwhat.models import TRAINED
 from training.base_model import BaseModel, locate
 
 
@@ -20,11 +24,8 @@ class Inputs(NamedTuple):
     sources: list[Source]
     passed_over: list[str]
     benchmarks: dict[str, Path]
-    base: BaseModel | None
-
-    def base_model(self) -> BaseModel:
-        assert self.base, "check() finds it for every stage that asks"
-        return self.base
+    bases: dict[str, BaseModel]  # of each model to train
+    outside: list[System]
 
 
 def check(request: Request) -> Inputs:
@@ -32,11 +33,18 @@ def check(request: Request) -> Inputs:
     if "ingest" in to_do:
         listing = list_corpus(request.corpus, request.store)
         _check_for_a_passage(listing.sources, config.ingest)
-    benchmarks = _benchmarks(request.data) if "prepare" in to_do else {}
+    benchmarks = _in_data(request.data) | _own(config.evaluate) if "prepare" in to_do else {}
     if "extract" in to_do or benchmarks:
         labelling.check(config.extract, labels_here=not request.ray or bool(benchmarks))
-    base = locate(config.train.base, request.store) if to_do & {"sample", "train"} else None
-    return Inputs(*listing, benchmarks, base)
+    bases = _bases(config, request.store) if to_do & {"sample", "train"} else {}
+    outside = from_outside(request.store, config.evaluate) if "evaluate" in to_do else []
+    return Inputs(*listing, benchmarks, bases, outside)
+
+
+def _bases(config: RunConfig, store: Store) -> dict[str, BaseModel]:
+    keys = {system: TRAINED[system].weights for system in config.models}
+    found = {key: locate(config.by_key()[key], store, key) for key in {*keys.values()}}
+    return {system: found[key] for system, key in keys.items()}
 
 
 def _check_for_a_passage(sources: list[Source], config: IngestConfig) -> None:
@@ -61,13 +69,19 @@ def _check_for_a_passage(sources: list[Source], config: IngestConfig) -> None:
     )
 
 
-def _benchmarks(data: Path | None) -> dict[str, Path]:
+def _own(config: EvaluateConfig) -> dict[str, Path]:
+    if gone := next((file for file in config.files if not Path(file).is_file()), None):
+        raise InputError(f"evaluate.files has {gone}, which is not a file.")
+    return {Path(file).stem: Path(file) for file in config.files}
+
+
+def _in_data(data: Path | None) -> dict[str, Path]:
     if data is None:
         return {}
     if not data.is_dir():
         raise InputError(f"--data is {data}, which is not a folder.")
-    found = {name: data / name for name, known in BENCHMARKS.items() if known.files(data / name)}
+    found = {name: data / name for name, known in SOURCES.items() if known.files(data / name)}
     if not found:
-        expected = ", ".join(str(data / name) for name in BENCHMARKS)
+        expected = ", ".join(str(data / name) for name in SOURCES)
         raise InputError(f"--data holds no benchmark: there are no benchmark files in {expected}.")
     return found

@@ -22,6 +22,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "train.learning_rate": 1e-4,
         "train.warmup_steps": 4,
         "train.validate_every": 10,
+        "evaluate.benchmarks": ["caters", "mctaco", "insertion", "infilling"],
     },
     "cpu": {
         **_SHORT_RUN,

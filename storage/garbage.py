@@ -15,6 +15,7 @@ _DAYS_TO_GO_ON = 30
 # In the order of removal: a record goes before the files that it points at.
 _FOLDERS = (
     "versions",
+    "reports",
     "runs",
     "artifacts",
     "pool",
@@ -69,7 +70,7 @@ def _find(store: Store, keep_versions: int | None, min_age: float) -> Garbage:
     newest = versions[-keep_versions:] if keep_versions else versions
     newest = [*newest, names.find_version(store, names.LATEST)] if versions else []
     versions = [v for v in versions if v in newest or names.version_path(v.name) in young]
-    kept |= {names.version_path(version.name) for version in versions}
+    kept |= {path(v.name) for v in versions for path in (names.version_path, names.page_path)}
     kept_runs = _runs_to_keep(history, needed_runs | {version.run for version in versions}, young)
     kept |= {path(run.id) for run in kept_runs for path in (runs.record_path, runs.log_path)}
 

@@ -29,6 +29,10 @@ def version_path(name: str) -> str:
     return f"versions/{name}.json"
 
 
+def page_path(version: str) -> str:
+    return f"reports/{version}.html"
+
+
 def _pointer_path(name: str) -> str:
     return f"names/{name}.json"
 
@@ -97,7 +101,9 @@ def find_model(store: Store, name: str) -> Path:
     """The folder of a model, by a name or a version, whose last model is meant."""
     known = store.names_in("names")
     if _VERSION.fullmatch(name):
-        *_, reference = find_version(store, name).models.values()
+        if not (models := find_version(store, name).models):
+            raise InputError(f"The version {name} trained no model.")
+        *_, reference = models.values()
     elif name in known and (pointer := store.read(_pointer_path(name), Pointer)):
         reference = pointer.model
     else:

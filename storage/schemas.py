@@ -61,8 +61,10 @@ EXAMPLES = _schema(
     shown=pa.list_(INTEGER),
     words=INTEGER,
 )
+# The last of `events` is an answer, which happens before or after the event `asked`.
+QUESTIONS = EXAMPLES.append(pa.field("asked", INTEGER)).append(pa.field("is_after", pa.bool_()))
 HISTORY = _schema(step=INTEGER, loss=NUMBER, rate=NUMBER, seconds=NUMBER)
-# `gold` and `predicted` are input indices, earliest first.
+# What `gold` and `predicted` hold depends on the task: see docs/benchmarks.md.
 PREDICTIONS = _schema(
     system=TEXT,
     benchmark=TEXT,
@@ -71,6 +73,13 @@ PREDICTIONS = _schema(
     gold=pa.list_(INTEGER),
     predicted=pa.list_(INTEGER),
     pairwise_accuracy=NUMBER,
+    task=TEXT,
+    length=INTEGER,
+    refused=pa.bool_(),
+    text=TEXT,
+    rouge_l=NUMBER,
+    same_verb=pa.bool_(),
+    novel=pa.bool_(),
 )
 SCORES = _schema(
     system=TEXT,
@@ -86,4 +95,6 @@ SCORES = _schema(
     budget=TEXT,
     undertrained=pa.bool_(),
     unchecked=pa.bool_(),
+    chance=NUMBER,
+    refused=INTEGER,
 )

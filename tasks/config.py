@@ -7,10 +7,13 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from thenwhat.benchmarks import BENCHMARKS
 from thenwhat.config import EXECUTION_ONLY, Config, one_of
 from thenwhat.corpus.config import ReadingConfig
-from thenwhat.models import DECODINGS
+from thenwhat.models import DECODINGS, PRETRAINED
 from thenwhat.srl import BACKENDS
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+_Name = Annotated[str, Field(min_length=1)]
+_Benchmark = Annotated[str, one_of(BENCHMARKS)]
+_Pretrained = Annotated[str, one_of(PRETRAINED)]
 _LONGEST_DELAY = 3600.0
 
 
@@ -63,7 +66,14 @@ class RetryConfig(Config):
 class EvaluateConfig(Config):
     decoding: Annotated[str, one_of(DECODINGS)] = "beam"
     beams: PositiveInt = 4
+    # The artifact id takes these in its own way: as sets, and files and models by their content.
+    benchmarks: Annotated[tuple[_Benchmark, ...], EXECUTION_ONLY] = tuple(BENCHMARKS)
+    files: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
+    folders: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
+    pretrained: Annotated[tuple[_Pretrained, ...], EXECUTION_ONLY] = ()
+    gpt2: Annotated[_Name, EXECUTION_ONLY] = "openai-community/gpt2-medium"
+    gpt2_large: Annotated[_Name, EXECUTION_ONLY] = "openai-community/gpt2-large"
 
 
 class ReportConfig(Config):
-    in_domain: tuple[Annotated[str, one_of(BENCHMARKS)], ...] = ()
+    in_domain: tuple[_Name, ...] = ()

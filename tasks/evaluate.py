@@ -1,69 +1,95 @@
-"""Evaluate: every system's prediction for every example of every benchmark."""
+"""Evaluate: each system's prediction for every example of every benchmark that it can do."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 from storage.artifacts import Recipe
 from storage.identity import digest_of
-from storage.records import File, Manifest, Output
-from tasks import shards
+from storage.records import Manifest, Output
+from storage.store import Store
+from tasks import cells, systems
+from tasks.cells import ExampleSet
 from tasks.config import EvaluateConfig
+from tasks.examples import write_examples
 from tasks.run import Run
-from tasks.shard_work import order_shard
-from tasks.shards import ShardJob
 from tasks.stage import stage
-from thenwhat.benchmarks import BENCHMARKS, HELD_OUT
-from thenwhat.models import BASELINES
-
-_VERSION = 1
-_MOST_WORKERS = 4  # each holds a whole BART, and shares out the cores
+from tasks.systems import System
+from thenwhat.benchmarks import BENCHMARKS, GENERATED, HELD_OUT, SOURCES
+from thenwhat.benchmarks.examples import examples_in
 
 
 @stage
 def evaluate(
     run: Run,
     models: dict[str, Manifest],
-    benchmarks: Manifest,
-    dataset: Manifest,
+    outside: Sequence[System],
+    prepared: Manifest,
+    dataset: Manifest | None,
     config: EvaluateConfig,
 ) -> Manifest:
-    inputs = {"benchmarks": benchmarks, "dataset": dataset, **models}
-    recipe = Recipe("evaluate", _VERSION, config.identity(), inputs, {"baselines": [*BASELINES]})
-    examples = {name: benchmarks.files[name] for name in BENCHMARKS if name in benchmarks.files}
-    examples[HELD_OUT] = dataset.files[HELD_OUT]
+    """With no dataset, the run has trained nothing."""
+    trained = (systems.trained(run.store, model) for model in models.values())
+    everyone = [*systems.baselines(), *trained, *outside]
+    inputs = {"benchmarks": prepared, **({"dataset": dataset} if dataset else {}), **models}
+    revisions = {
+        "systems": {one.name: None if one.is_ours else one.revision for one in everyone},
+        "asked_for": [name for name in BENCHMARKS if name in config.benchmarks],
+    }
+    recipe = Recipe("evaluate", cells.VERSION, config.identity(), inputs, revisions)
 
     def build() -> Output:
-        output = Output.merge(
-            predict(run, system, models.get(system), examples, config)
-            for system in [*BASELINES, *models]
-        )
-        # Of the rows and not of the files, whose bytes change with the Parquet library.
-        output.details["examples"] = {
-            benchmark: digest_of(list(run.store.read_rows(files)))[:16]
-            for benchmark, files in examples.items()
+        sets = _example_sets(run.store, prepared, dataset, config.benchmarks)
+        output = cells.fan_out(run, everyone, sets, config)
+        output.files |= {f"examples {name}": [*files] for name, (files, _) in sets.items()}
+        output.details = {
+            # Of the rows and not of the files, whose bytes change with the Parquet library.
+            "examples": {
+                name: digest_of(list(run.store.read_rows(files)))[:16]
+                for name, (files, _) in sets.items()
+            },
+            "budgets": {one.name: one.budget for one in everyone if one.budget},
+            "not_run": _not_run(everyone, sets, config.benchmarks),
         }
         return output
 
     return run.materialise(recipe, build)
 
 
-def predict(
-    run: Run,
-    system: str,
-    model: Manifest | None,
-    examples: Mapping[str, Sequence[File]],
-    config: EvaluateConfig,
-) -> Output:
-    """One system's predictions. A baseline has no model."""
-    method = Recipe("evaluate", _VERSION, config.identity())
-    model_files = tuple(model.files["model"]) if model else ()
-    jobs: list[ShardJob] = []
-    for benchmark, files in examples.items():
-        pool = run.pool(method, [benchmark, system, model.digest if model else None])
-        work = partial(
-            order_shard, benchmark=benchmark, system=system, model=model_files, config=config
-        )
-        jobs += (ShardJob(pool, shard, work) for shard in files)
-    if model:
-        return shards.on_ray(run, f"evaluate {system}", jobs, _MOST_WORKERS)
-    return shards.here(run, f"evaluate {system}", jobs)
+def _example_sets(
+    store: Store, prepared: Manifest, dataset: Manifest | None, asked_for: Sequence[str]
+) -> dict[str, ExampleSet]:
+    sets = {}
+    for name in (name for name in BENCHMARKS if name in asked_for):
+        source = BENCHMARKS[name].source
+        if source in GENERATED:
+            examples = examples_in(GENERATED[source]())
+        elif source in prepared.files:
+            examples = store.read_rows(prepared.files[source])
+        else:
+            continue
+        sets[name] = ExampleSet(write_examples(store, BENCHMARKS[name].examples(examples)))
+    for name in (name for name in prepared.revisions["benchmarks"] if name not in SOURCES):
+        sets[name] = ExampleSet(prepared.files[name], prepared.details["tasks"][name])
+    if dataset:
+        sets[HELD_OUT] = ExampleSet(dataset.files[HELD_OUT])
+    return sets
+
+
+def _not_run(
+    everyone: Sequence[System], sets: Mapping[str, ExampleSet], asked_for: Sequence[str]
+) -> dict[str, str]:
+    """Why, and what to do about it."""
+    done = {name for one in everyone for name in cells.names_for(one, sets) if sets[name].files}
+
+    def why(name: str) -> str:
+        if name == HELD_OUT:
+            return "No source document was held out." if name in sets else "Nothing was trained."
+        if name in BENCHMARKS and name not in asked_for:
+            return "It is not in evaluate.benchmarks."
+        if name not in sets:
+            source = BENCHMARKS[name].source
+            return (
+                f"Get its data with `thenwhat data fetch {source} --data DIR`, and pass --data DIR."
+            )
+        return "No system here can do it." if sets[name].files else "Its files give no example."
+
+    return {name: why(name) for name in [*BENCHMARKS, *sets, HELD_OUT] if name not in done}

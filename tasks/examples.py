@@ -1,29 +1,18 @@
-"""A chain as examples for a benchmark."""
+"""Examples for a benchmark, as files."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable
 
-from thenwhat.shuffles import distinct_shuffles
+from storage import schemas
+from storage.records import File
+from storage.store import Store
+from thenwhat.benchmarks.examples import Example
+from thenwhat.benchmarks.examples import examples_of as examples_of
 
 # Small, because a file is what evaluation hands to a worker and resumes from.
 EVALUATION_EXAMPLES_PER_FILE = 50
-# With its tags and its verb, an event is three words longer in the output.
-WORDS_ADDED = 3
 
 
-def examples_of(
-    chain_id: str,
-    doc_id: str,
-    events: Sequence[Mapping[str, Any]],
-    seed: int = 0,
-    shuffles: int = 2,
-) -> Iterator[dict[str, Any]]:
-    inputs = distinct_shuffles(len(events), f"{seed}/{chain_id}", shuffles)
-    for number, shown in enumerate(inputs):
-        yield {
-            "example_id": f"{chain_id}/{number}",
-            "doc_id": doc_id,
-            "events": [{"predicate": e["predicate"], "text": e["text"]} for e in events],
-            "shown": shown,
-            "words": sum(len(event["text"].split()) + WORDS_ADDED for event in events),
-        }
+def write_examples(store: Store, examples: Iterable[Example]) -> list[File]:
+    rows = list(examples)
+    schema = schemas.QUESTIONS if rows and "asked" in rows[0] else schemas.EXAMPLES
+    return store.write_rows(rows, schema, EVALUATION_EXAMPLES_PER_FILE)

@@ -1,8 +1,7 @@
 """Prepare: benchmark files to examples, and to the list of stories that training must not see."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from storage import schemas
@@ -12,55 +11,67 @@ from storage.records import Manifest, Output
 from storage.store import Store
 from tasks import labelling
 from tasks.config import ExtractConfig
-from tasks.examples import EVALUATION_EXAMPLES_PER_FILE, examples_of
+from tasks.examples import write_examples
 from tasks.extract import labeller_revision
 from tasks.run import Run
 from tasks.stage import stage
-from thenwhat.benchmarks import BENCHMARKS
+from thenwhat.benchmarks import SOURCES, own
+from thenwhat.benchmarks.before_after import BEFORE_OR_AFTER
+from thenwhat.benchmarks.benchmark import Source
+from thenwhat.benchmarks.examples import examples_in
+from thenwhat.benchmarks.ordering import ORDERING
 from thenwhat.srl.frames import Labeller
 
 _VERSION = 1
+_USERS_FILE = Source(lambda file: [file], own.read)
 
 
 @stage
-def prepare(run: Run, folders: Mapping[str, Path], config: ExtractConfig) -> Manifest:
+def prepare(run: Run, places: Mapping[str, Path], config: ExtractConfig) -> Manifest:
+    """A place is the folder of one of `SOURCES`, or else a user's own file."""
     files = {
-        name: [[path.name, file_digest(path)] for path in BENCHMARKS[name].files(folder)]
-        for name, folder in folders.items()
+        name: [[path.name, file_digest(path)] for path in _source(name).files(place)]
+        for name, place in places.items()
     }
     # With no benchmark nothing is labelled, so the archive may well be gone by now.
-    archive = labelling.archive_files(config) if folders else {}
+    archive = labelling.archive_files(config) if places else {}
     revisions = {"benchmarks": files, **labeller_revision(config, archive)}
     recipe = Recipe("prepare", _VERSION, config.identity(), revisions=revisions)
 
-    def parts() -> Iterator[Output]:
+    def build() -> Output:
         stored = labelling.share(run.store, config, archive)
-        for name, folder in folders.items():
-            yield prepare_benchmark(run.store, name, folder, stored.load(run.store))
+        parts = {
+            name: prepare_benchmark(run.store, name, place, stored.load(run.store))
+            for name, place in places.items()
+        }
+        output = Output.merge(parts.values())
+        output.details["tasks"] = {name: part.details["task"] for name, part in parts.items()}
+        return output
 
-    return run.materialise(recipe, lambda: Output.merge(parts()))
+    return run.materialise(recipe, build)
 
 
-def prepare_benchmark(store: Store, name: str, folder: Path, labeller: Labeller) -> Output:
+def prepare_benchmark(store: Store, name: str, place: Path, labeller: Labeller) -> Output:
     drops: Counter[str] = Counter()
-    stories = BENCHMARKS[name].read(folder, labeller, drops)
+    stories = _source(name).read(place, labeller, drops)
     texts = ({"benchmark": name, "doc_id": story.id, "text": story.text} for story in stories)
-    examples = (
-        example
-        for story in stories
-        for number, chain in enumerate(story.chains)
-        for example in examples_of(f"{story.id}:{number}", story.id, [*map(asdict, chain)])
-    )
-    lengths = [len(chain) for story in stories for chain in story.chains]
+    counts = {f"{name} stories": len(stories)}
+    if questions := sum(len(story.questions) for story in stories):
+        counts[f"{name} questions"] = questions
+    else:
+        lengths = [len(chain) for story in stories for chain in story.chains]
+        counts[f"{name} chains"] = len(lengths)
+        counts[f"{name} chains of 3 or more events"] = sum(length >= 3 for length in lengths)
     return Output(
         files={
             "stories": store.write_rows(texts, schemas.STORIES),
-            name: store.write_rows(examples, schemas.EXAMPLES, EVALUATION_EXAMPLES_PER_FILE),
+            name: write_examples(store, examples_in(stories)),
         },
-        counts={
-            f"{name} stories": len(stories),
-            f"{name} chains": len(lengths),
-            f"{name} chains of 3 or more events": sum(length >= 3 for length in lengths),
-        },
+        counts=counts,
         drops=drops,
+        details={"task": (BEFORE_OR_AFTER if questions else ORDERING).name},
     )
+
+
+def _source(name: str) -> Source:
+    return SOURCES.get(name, _USERS_FILE)

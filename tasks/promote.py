@@ -5,8 +5,9 @@ from statistics import fmean
 
 from storage import leases, names
 from storage.records import Manifest
+from tasks import systems
+from tasks.cells import ExampleSet, predict
 from tasks.config import EvaluateConfig
-from tasks.evaluate import predict
 from tasks.retraining import held_out_but_learnt
 from tasks.run import Run
 from thenwhat.benchmarks import HELD_OUT
@@ -16,10 +17,10 @@ def promote(
     run: Run, report: Manifest, models: list[Manifest], dataset: Manifest, config: EvaluateConfig
 ) -> None:
     """The holder is scored on the new chains too, since scores on other chains do not compare."""
-    held_out = {HELD_OUT: dataset.files[HELD_OUT]}
+    held_out = {HELD_OUT: ExampleSet(dataset.files[HELD_OUT])}
 
     def score(model: Manifest, without: Collection[str] = ()) -> float | None:
-        made = predict(run, model.config["model"], model, held_out, config)
+        made = predict(run, systems.trained(run.store, model), held_out, config)
         rows = run.store.read_rows(made.files.get("predictions", []))
         shares = [row["pairwise_accuracy"] for row in rows if row["example_id"] not in without]
         return 100 * fmean(shares) if shares else None

@@ -1,6 +1,6 @@
 """Report: predictions to scores with intervals, as a numbered version and a Prefect artifact."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from prefect.artifacts import create_table_artifact
 
@@ -12,10 +12,17 @@ from tasks.config import ReportConfig
 from tasks.run import Run
 from tasks.scoring import as_text, score_predictions
 from tasks.stage import stage
-from thenwhat.benchmarks import HELD_OUT
+from thenwhat.benchmarks import GENERATED, HELD_OUT, benchmark_named
+from thenwhat.models import PRETRAINED
 
-_VERSION = 1
-_CHANCE = 50
+_VERSION = 2
+
+
+class _Training(NamedTuple):
+    """What is known of a model's training text, by the benchmarks' sources."""
+
+    in_domain: set[str]
+    checked: set[str]
 
 
 @stage
@@ -23,18 +30,20 @@ def report(
     run: Run,
     evaluation: Manifest,
     models: dict[str, Manifest],
-    dataset: Manifest,
+    dataset: Manifest | None,
     config: ReportConfig,
 ) -> Manifest:
     recipe = Recipe("report", _VERSION, config.identity(), {"evaluation": evaluation})
-    # A corpus that held a benchmark's stories shares its source, even with those removed.
-    in_domain = {HELD_OUT, *config.in_domain, *dataset.details["near_copies"]}
 
     def build() -> Output:
         predictions = run.store.read_rows(evaluation.files.get("predictions", []))
-        checked = _checked(run.store, evaluation, dataset)
+        # A corpus that held a benchmark's stories shares its source, even with those removed.
+        in_corpus = {HELD_OUT, *dataset.details["near_copies"]} if dataset else set()
+        checked = _checked(run.store, evaluation, dataset) if dataset else set()
+        ours = _Training(in_corpus | {*config.in_domain}, checked)
+        unknown = _Training({*config.in_domain}, set())
         scores = [
-            _with_context(score, models.get(score["system"]), evaluation, in_domain, checked)
+            _with_context(score, evaluation, ours if score["system"] in models else unknown)
             for score in score_predictions(predictions)
         ]
         files = run.store.write_rows(scores, schemas.SCORES)
@@ -53,14 +62,14 @@ def report(
     create_table_artifact(
         sorted(table, key=lambda row: (row["benchmark"], row["subset"] != "all", row["subset"])),
         key="scores",
-        description=f"Version {version.name}: pairwise accuracy, with 95% intervals",
+        description=f"Version {version.name}, with 95% intervals",
     )
     return manifest
 
 
 def _for_the_ui(score: dict[str, Any]) -> dict[str, Any]:
     return {
-        **{column: score[column] for column in ("benchmark", "system", "subset")},
+        **{column: score[column] for column in ("benchmark", "system", "subset", "metric")},
         "score": as_text(score),
         "n": score["n"],
         "setting": score["setting"] if score["budget"] else "",
@@ -78,17 +87,17 @@ def _checked(store: Store, evaluation: Manifest, dataset: Manifest) -> set[str]:
 
 
 def _with_context(
-    score: dict[str, Any],
-    model: Manifest | None,
-    evaluation: Manifest,
-    in_domain: set[str],
-    checked: set[str],
+    score: dict[str, Any], evaluation: Manifest, training: _Training
 ) -> dict[str, Any]:
+    budget = evaluation.details["budgets"].get(score["system"])
+    source, chance = benchmark_named(score["run_as"]).source, score["chance"]
+    # With two events every answer is among the top two.
+    at_chance = chance is not None and score["low"] <= chance < 100
     return {
         **score,
-        "setting": "in-domain" if model and score["benchmark"] in in_domain else "zero-shot",
-        "examples": evaluation.details["examples"][score["benchmark"]],
-        "budget": model.details["budget"] if model else None,
-        "undertrained": bool(model) and score["low"] <= _CHANCE,
-        "unchecked": bool(model) and score["benchmark"] not in checked,
+        "setting": "in-domain" if budget and source in training.in_domain else "zero-shot",
+        "examples": evaluation.details["examples"][score["run_as"]],
+        "budget": budget,
+        "undertrained": bool(budget) and at_chance and score["system"] not in PRETRAINED,
+        "unchecked": bool(budget) and source not in {*training.checked, *GENERATED},
     }

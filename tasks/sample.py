@@ -14,13 +14,14 @@ from storage.store import DamageError, Store
 from tasks import retraining, sql
 from tasks.config import SampleConfig
 from tasks.draw import Batch, drawn_chains
-from tasks.examples import EVALUATION_EXAMPLES_PER_FILE, examples_of
+from tasks.examples import write_examples
 from tasks.near_copies import near_copies
 from tasks.run import Run
 from tasks.stage import stage
 from tasks.threads import in_threads
 from tasks.training_examples import training_examples
 from thenwhat.benchmarks import HELD_OUT
+from thenwhat.benchmarks.examples import examples_of
 from thenwhat.errors import InputError
 
 _VERSION = 2
@@ -113,4 +114,4 @@ def _write_held_out(store: Store, batches: Iterator[Batch], config: SampleConfig
         for chain in batch().sort_by("chain_id").to_pylist()
         for example in examples_of(chain["chain_id"], chain["doc_id"], chain["events"], config.seed)
     )
-    return store.write_rows(examples, schemas.EXAMPLES, EVALUATION_EXAMPLES_PER_FILE)
+    return write_examples(store, examples)

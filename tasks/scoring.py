@@ -1,26 +1,54 @@
 """Predictions to scores, and to the differences between two sets of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from storage import artifacts
 from storage.names import Version
 from storage.store import Store
-from thenwhat.metrics import bootstrap_mean
+from thenwhat.benchmarks import HELD_OUT, benchmark_named
+from thenwhat.benchmarks.task import Metric
+from thenwhat.metrics import Estimate, bootstrap
 
-_FEWEST_EVENTS = {"all": 2, "3_or_more": 3}
-_CELL = ("system", "benchmark", "subset")
+_KEY = ("system", "benchmark", "subset", "metric")
 _Row = dict[str, Any]
 
 
 def score_predictions(predictions: Iterable[_Row]) -> Iterator[_Row]:
-    for cell, rows in _by_cell(predictions).items():
+    """`run_as` is the predictions' name for the benchmark."""
+    for key, (metric, rows) in _by_score(predictions).items():
+        estimate = bootstrap([*map(metric.counts, rows)], _stories(rows), metric.of_totals)
         yield {
-            **dict(zip(_CELL, cell, strict=True)),
-            "metric": "pairwise_accuracy",
-            **_estimate([row["pairwise_accuracy"] for row in rows], rows),
+            **dict(zip(_KEY, key, strict=True)),
+            **_in_percent(estimate),
             "n": len(rows),
+            "chance": round(100 * fmean(map(metric.chance, rows)), 2) if metric.chance else None,
+            "refused": sum(bool(row.get("refused")) for row in rows),
+            "run_as": rows[0]["benchmark"],
+        }
+
+
+def compare(store: Store, before: Version, after: Version) -> Iterator[_Row]:
+    """Each score of either version. Only those on the same examples have a paired difference."""
+    old, new = (
+        {tuple(score[key] for key in _KEY): score for score in scores_of(store, version)}
+        for version in (before, after)
+    )
+    old_rows, new_rows = (_by_score(predictions_of(store, one)) for one in (before, after))
+    for key in old | new:
+        difference: dict[str, float | None] = dict.fromkeys(("value", "low", "high"))
+        if key in old and key in new and old[key]["examples"] == new[key]["examples"]:
+            difference |= _in_percent(_gain(*old_rows[key], new_rows[key][1]))
+        yield {
+            **dict(zip(_KEY, key, strict=True)),
+            "before": old[key]["value"] if key in old else None,
+            "after": new[key]["value"] if key in new else None,
+            "difference": difference.pop("value"),
+            **difference,
         }
 
 
@@ -28,45 +56,49 @@ def scores_of(store: Store, version: Version) -> list[_Row]:
     return list(store.read_rows(artifacts.load(store, version.report).files["scores"]))
 
 
-def compare(store: Store, before: Version, after: Version) -> Iterator[_Row]:
-    """Each score of either version. Only those on the same examples have a paired difference."""
-    old, new = (
-        {tuple(score[key] for key in _CELL): score for score in scores_of(store, version)}
-        for version in (before, after)
-    )
-    old_rows, new_rows = (_by_cell(predictions_of(store, one)) for one in (before, after))
-    for cell in old | new:
-        difference: dict[str, float | None] = dict.fromkeys(("value", "low", "high"))
-        if cell in old and cell in new and old[cell]["examples"] == new[cell]["examples"]:
-            pairs = zip(old_rows[cell], new_rows[cell], strict=True)
-            gains = [b["pairwise_accuracy"] - a["pairwise_accuracy"] for a, b in pairs]
-            difference |= _estimate(gains, new_rows[cell])
-        yield {
-            **dict(zip(_CELL, cell, strict=True)),
-            "before": old[cell]["value"] if cell in old else None,
-            "after": new[cell]["value"] if cell in new else None,
-            "difference": difference.pop("value"),
-            **difference,
-        }
-
-
 def predictions_of(store: Store, version: Version) -> Iterator[_Row]:
     return store.read_rows(artifacts.load(store, version.evaluation).files.get("predictions", []))
+
+
+def examples_in(store: Store, version: Version, benchmark: str) -> dict[str, _Row]:
+    """By their ids. `benchmark` is as the predictions name it."""
+    evaluation = artifacts.load(store, version.evaluation)
+    files = evaluation.files.get(f"examples {benchmark}")
+    if files is None and evaluation.stage_version == 1:
+        made_in = evaluation.inputs["dataset" if benchmark == HELD_OUT else "benchmarks"]
+        files = artifacts.load(store, made_in).files.get(benchmark)
+    return {row["example_id"]: row for row in store.read_rows(files or [])}
 
 
 def as_text(score: Mapping[str, Any]) -> str:
     return f"{score['value']:.1f} ({score['low']:.1f}-{score['high']:.1f})"
 
 
-def _by_cell(predictions: Iterable[_Row]) -> dict[tuple[str, ...], list[_Row]]:
-    cells: dict[tuple[str, ...], list[_Row]] = defaultdict(list)
+def _by_score(predictions: Iterable[_Row]) -> dict[tuple[str, ...], tuple[Metric, list[_Row]]]:
+    rows, metrics = defaultdict(list), {}
     for row in predictions:
-        for subset, fewest in _FEWEST_EVENTS.items():
-            if len(row["gold"]) >= fewest:
-                cells[row["system"], row["benchmark"], subset].append(row)
-    return cells
+        benchmark = benchmark_named(row["benchmark"], row.get("task"))
+        name, _, apart = row["benchmark"].partition("/")
+        for subset in [apart] if apart else benchmark.subsets(row):
+            for metric_name, metric in benchmark.task.metrics.items():
+                rows[key := (row["system"], name, subset, metric_name)].append(row)
+                metrics[key] = metric
+    return {key: (metrics[key], own) for key, own in rows.items()}
 
 
-def _estimate(shares: list[float], rows: list[_Row]) -> dict[str, float]:
-    estimate = bootstrap_mean([100 * share for share in shares], [row["doc_id"] for row in rows])
-    return {name: round(value, 2) for name, value in estimate._asdict().items()}
+def _gain(metric: Metric, before: Sequence[_Row], after: Sequence[_Row]) -> Estimate:
+    pairs = [[*metric.counts(a), *metric.counts(b)] for a, b in zip(before, after, strict=True)]
+
+    def of_totals(totals: Any) -> float:
+        old, new = map(metric.of_totals, np.split(totals, 2))
+        return new - old
+
+    return bootstrap(pairs, _stories(after), of_totals)
+
+
+def _stories(rows: Sequence[_Row]) -> list[str]:
+    return [row["doc_id"] for row in rows]
+
+
+def _in_percent(estimate: Estimate) -> dict[str, float]:
+    return {name: round(100 * value, 2) for name, value in estimate._asdict().items()}

@@ -1,20 +1,16 @@
 """What Ray workers do with one shard. This module must import without Prefect, to start fast."""
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from storage import schemas
-from storage.folders import local_folder
 from storage.records import File, Output
 from storage.store import Store
-from tasks.config import EvaluateConfig
+from tasks import systems
 from tasks.labelling import StoredLabeller
-from thenwhat import models
-from thenwhat.benchmarks.ordering import answers
+from thenwhat.benchmarks import benchmark_named
 from thenwhat.event import Event
-from thenwhat.models.protocols import Orderer
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
 
@@ -64,26 +60,26 @@ def _events_of(documents: Sequence[dict[str, Any]], labeller: Labeller) -> list[
     return extract_events(labeller, texts)
 
 
-def order_shard(
-    store: Store,
-    shard: File,
-    benchmark: str,
-    system: str,
-    model: Sequence[File],
-    config: EvaluateConfig,
-) -> Output:
-    orderer = _orderer(system, local_folder(store, model) if model else None, config)
-    examples = list(store.read_rows([shard]))
+class Cell(NamedTuple):
+    system: str
+    kind: str
+    fetch: Callable[[], Path] | None  # its model's folder
+    benchmark: str
+    task: str | None
+    decoding: str
+    beams: int
+
+
+def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
+    system = systems.load(cell.kind, cell.fetch, cell.decoding, cell.beams)
+    task, examples = benchmark_named(cell.benchmark, cell.task).task, [*store.read_rows([shard])]
+    shared = {"system": cell.system, "benchmark": cell.benchmark, "task": task.name}
     rows = [
-        {"system": system, "benchmark": benchmark, **example, **answer._asdict()}
-        for example, answer in zip(examples, answers(orderer, examples), strict=True)
+        {**shared, **example, "length": len(example["events"]), **answer}
+        for example, answer in zip(examples, task.answers(system, examples), strict=True)
     ]
-    files = store.write_rows(rows, schemas.PREDICTIONS)
-    return Output(files={"predictions": files}, counts={"predictions": len(rows)})
-
-
-@lru_cache(maxsize=1)
-def _orderer(system: str, folder: Path | None, config: EvaluateConfig) -> Orderer:
-    if folder:
-        return models.load_folder(folder, config.decoding, config.beams)
-    return models.BASELINES[system]()
+    return Output(
+        files={"predictions": store.write_rows(rows, schemas.PREDICTIONS)},
+        counts={"predictions": len(rows)},
+        drops={"example too long for its model": sum(row["refused"] for row in rows)},
+    )

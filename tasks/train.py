@@ -11,6 +11,7 @@ from storage.pulse import repeating
 from storage.records import Manifest, Output
 from storage.store import Store
 from tasks import retraining
+from tasks.base_models import for_workers
 from tasks.config import RetrainConfig
 from tasks.faults import may_pass
 from tasks.run import Run
@@ -18,7 +19,7 @@ from tasks.stage import stage
 from thenwhat.benchmarks import HELD_OUT
 from thenwhat.errors import PassingFault, Paused, describe
 from training import history, saved
-from training.base_model import BaseModel, share
+from training.base_model import BaseModel
 from training.config import TrainConfig
 from training.data import Streamed
 from training.jobs import train_model
@@ -51,7 +52,10 @@ def train(
         if run.is_afresh("train"):
             saved.unfinish(run.store, work)
         if saved.finished(run.store, work) is None:
-            fetch = _starting_weights(run, base, parent)
+            if parent:
+                fetch: Callable[[], Path] = partial(local_folder, run.store, parent.files["model"])
+            else:
+                fetch = for_workers(run, base)
             data = Streamed(run.store, dataset.files["train"], dataset.files[HELD_OUT])
             place = saved.Place(run.store, work, f"tensorboard/{system}/{recipe.artifact}")
             job = partial(train_model, system, fetch, data, config, place, deadline)
@@ -100,17 +104,6 @@ def _named(run: Run, system: str, model: Manifest) -> Manifest:
         for name in (system, names.LATEST):
             names.name_model(run.store, name, model)
     return model
-
-
-def _starting_weights(run: Run, base: BaseModel, parent: Manifest | None) -> Callable[[], Path]:
-    """How a worker gets them. The driver alone calls the hub."""
-    if parent:
-        return partial(local_folder, run.store, parent.files["model"])
-    with run.display.progress(f"fetch {base.name}", 0):
-        if run.cluster.address:
-            return share(base, run.store).fetch
-        base.fetch()
-    return base.fetch
 
 
 def _launch_until_stuck(run: Run, job: Callable[[], None], work: str, config: TrainConfig) -> None:

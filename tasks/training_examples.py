@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from storage import schemas
-from tasks.examples import WORDS_ADDED
 from tasks.words import lists_of
+from thenwhat.benchmarks.examples import WORDS_ADDED
 
 
 def training_examples(chains: pa.Table, shuffles: int, deletion: float) -> pa.Table:

@@ -122,3 +122,21 @@ def tiny_model(tiny_bart, tmp_path_factory):
     objective = bart_objective(tiny_bart)
     objective.export(dict(objective.model.named_parameters()), folder / "model")
     return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def tiny_gpt2(tmp_path_factory):
+    """A real, random GPT-2 with a byte-level vocabulary."""
+    import torch
+    from tokenizers.pre_tokenizers import ByteLevel
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    folder = tmp_path_factory.mktemp("tiny-gpt2")
+    tokens = [*sorted(ByteLevel.alphabet()), "<|endoftext|>"]
+    (folder / "vocab.json").write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
+    (folder / "merges.txt").write_text("#version: 0.2\n")
+    sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 160, "vocab_size": 257}
+    config = GPT2Config(**sizes, initializer_range=0.2, bos_token_id=256, eos_token_id=256)
+    torch.manual_seed(0)
+    GPT2LMHeadModel(config).save_pretrained(folder)
+    return folder

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from storage import artifacts, runs, schemas
 from storage.records import Output
-from tasks.examples import examples_of
+from thenwhat.benchmarks.examples import examples_of
 from training.config import TrainConfig
 from training.data import Streamed
 

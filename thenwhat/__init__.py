@@ -3,7 +3,19 @@
 from thenwhat.api import events, load
 from thenwhat.errors import InputError, ThenwhatError
 from thenwhat.event import Argument, Event
-from thenwhat.models.protocols import Ordering
+from thenwhat.models.model import Model
+from thenwhat.models.protocols import Insertion, Ordering, ScoredOrder
 
 __version__ = "0.1.0"
-__all__ = ["Argument", "Event", "InputError", "Ordering", "ThenwhatError", "events", "load"]
+__all__ = [
+    "Argument",
+    "Event",
+    "InputError",
+    "Insertion",
+    "Model",
+    "Ordering",
+    "ScoredOrder",
+    "ThenwhatError",
+    "events",
+    "load",
+]

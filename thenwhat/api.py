@@ -6,9 +6,11 @@ from pathlib import Path
 from thenwhat import models, srl
 from thenwhat.errors import InputError
 from thenwhat.event import Event
-from thenwhat.models.protocols import Orderer
+from thenwhat.models.model import Model
 from thenwhat.srl.extraction import extract_events
 from thenwhat.text import split_sentences
+
+_BEAMS = 4
 
 
 def events(
@@ -24,11 +26,13 @@ def events(
     return extract_events(loaded, [(text, split_sentences(text))])[0]
 
 
-def load(path: str | os.PathLike[str] | None = None, *, decoding: str = "pairs") -> Orderer:
+def load(path: str | os.PathLike[str] | None = None, *, decoding: str = "pairs") -> Model:
     """Load the model that `thenwhat run` exported to a folder.
 
-    The decodings are `pairs`, `choices`, `beam`, `exact` and `generate`.
+    The decodings are `pairs`, `choices`, `tags`, `beam`, `exact` and `generate`.
     """
     if path is None:
         raise InputError("No orderer ships with thenwhat: pass the folder of one that you trained.")
-    return models.load_folder(Path(path).expanduser(), decoding)
+    models.check_decoding(decoding)
+    name = models.name_in(folder := Path(path).expanduser())
+    return Model(name, models.TRAINED[name].load(folder, decoding, _BEAMS))

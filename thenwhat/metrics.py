@@ -1,10 +1,11 @@
-"""Pairwise accuracy and its interval, and ROUGE-L."""
+"""Pairwise accuracy, ROUGE-L, macro-F1, and intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 _RESAMPLES = 2000
 
@@ -32,11 +33,26 @@ def rouge_l(first: Sequence[str], second: Sequence[str]) -> float:
     return 2 * longest[-1] / max(len(first) + len(second), 1)
 
 
-def bootstrap_mean(values: Sequence[float], groups: Sequence[str]) -> Estimate:
-    """The mean, with a 95% interval from resampling whole groups: a story's rows are alike."""
+def macro_f1(confusion: NDArray[np.float64]) -> float:
+    """Of two classes. For each true one: how often the answer was the first, second, or neither."""
+    table = confusion.reshape(2, 3)
+    either = table.sum(axis=1) + table.sum(axis=0)[:2]
+    return float(np.mean(2 * table.diagonal() / np.maximum(either, 1)))
+
+
+def bootstrap(
+    counts: Sequence[Sequence[float]],
+    groups: Sequence[str],
+    statistic: Callable[[NDArray[np.float64]], float],
+) -> Estimate:
+    """A statistic of the rows' totals, with a 95% interval from resampling whole groups of rows."""
     _, group_of = np.unique(groups, return_inverse=True)
-    sums, sizes = np.bincount(group_of, weights=values), np.bincount(group_of)
+    totals = np.stack([np.bincount(group_of, column) for column in np.transpose(counts)], axis=1)
     random = np.random.default_rng(0)
-    draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
-    low, high = np.percentile([sums[draw].sum() / sizes[draw].sum() for draw in draws], [2.5, 97.5])
-    return Estimate(float(sums.sum() / sizes.sum()), float(low), float(high))
+    draws = (random.integers(len(totals), size=len(totals)) for _ in range(_RESAMPLES))
+    low, high = np.percentile([statistic(totals[draw].sum(axis=0)) for draw in draws], [2.5, 97.5])
+    return Estimate(float(statistic(totals.sum(axis=0))), float(low), float(high))
+
+
+def bootstrap_mean(values: Sequence[float], groups: Sequence[str]) -> Estimate:
+    return bootstrap([(value, 1) for value in values], groups, lambda sums: sums[0] / sums[1])

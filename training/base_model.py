@@ -1,4 +1,4 @@
-"""Find the pretrained BART to start from: in a folder, in the store or on the model hub."""
+"""Find the pretrained model to start from: in a folder, in the store or on the model hub."""
 
 import json
 import shutil
@@ -15,9 +15,16 @@ from storage.records import Output
 from storage.store import Store
 from thenwhat.errors import InputError
 
-_SMALL_FILES = ["config.json", "tokenizer*.json", "vocab.json", "merges.txt"]
-_TOKENIZERS = ("tokenizer.json", "vocab.json")
+_SMALL_FILES = ["config.json", "tokenizer*.json", "vocab.json", "merges.txt", "vocab.txt"]
+_TOKENIZERS = ("tokenizer.json", "vocab.json", "vocab.txt")
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+# What each config key must name.
+_TYPES = {
+    "train.base": "bart",
+    "train.encoder": "bert",
+    "evaluate.gpt2": "gpt2",
+    "evaluate.gpt2_large": "gpt2",
+}
 
 
 class BaseModel(NamedTuple):
@@ -31,7 +38,7 @@ class _Copy(Output):
     revision: str
 
 
-def locate(name: str, store: Store) -> BaseModel:
+def locate(name: str, store: Store, key: str = "train.base") -> BaseModel:
     """Pin a model's revision, without downloading weights. A cached model needs no network."""
     folder = Path(name).expanduser()
     if (folder / "config.json").is_file():
@@ -40,15 +47,20 @@ def locate(name: str, store: Store) -> BaseModel:
     elif copied := copy_in(store, name):
         return copied
     else:
-        folder = _hub_config(name).parent
+        folder = _hub_config(name, key).parent
         base = BaseModel(name, folder.name, partial(_download, name, folder), on_hub=True)
     try:
         kind = json.loads((folder / "config.json").read_bytes())["model_type"]
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"train.base is {name}, whose config.json names no model type.") from None
-    if kind != "bart":
-        raise InputError(f"train.base must be a BART model, and {name} is {kind}.")
+        raise InputError(f"{key} is {name}, whose config.json names no model type.") from None
+    if kind != _TYPES[key]:
+        raise InputError(f"{key} must be a {_TYPES[key].upper()} model, and {name} is {kind}.")
     return base
+
+
+def in_folder(folder: Path) -> BaseModel:
+    """Any model at all, by its content."""
+    return BaseModel(folder.name, folder_digest(folder), folder.resolve)
 
 
 def share(base: BaseModel, store: Store) -> BaseModel:
@@ -97,13 +109,13 @@ def _has(folder: Path, any_of: tuple[str, ...]) -> bool:
     return any((folder / name).exists() for name in any_of)
 
 
-def _hub_config(name: str) -> Path:
+def _hub_config(name: str, key: str) -> Path:
     for cached in (True, False):
         try:
             return Path(hf_hub_download(name, "config.json", local_files_only=cached))
         except (OSError, ValueError) as error:
             cause = error
     raise InputError(
-        f"train.base is {name}, which is not a model folder and cannot be had from the model hub "
+        f"{key} is {name}, which is not a model folder and cannot be had from the model hub "
         f"({type(cause).__name__})."
     ) from cause

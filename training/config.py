@@ -34,10 +34,11 @@ class LoopConfig(Config):
 
 
 class TrainConfig(LoopConfig):
-    """TemporalBART's settings. The defaults are the paper's."""
+    """The defaults are the paper's, for TemporalBART."""
 
-    # The artifact id takes the model's revision instead, since this may be a path.
+    # The artifact id takes the model's revision instead, since these may be paths.
     base: Annotated[str, Field(min_length=1), EXECUTION_ONLY] = "facebook/bart-large"
+    encoder: Annotated[str, Field(min_length=1), EXECUTION_ONLY] = "google-bert/bert-base-uncased"
     steps: PositiveInt = 20_000
     batch_size: PositiveInt = 64
     learning_rate: PositiveFloat = 1e-5

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from training.bert_objective import PairwiseObjective, PointerObjective
 from training.config import TrainConfig
+from training.haqae_objective import HaqaeObjective
 from training.objective import Objective
 from training.temporalbart_objective import TemporalBartObjective
 
@@ -12,4 +14,10 @@ from training.temporalbart_objective import TemporalBartObjective
 OBJECTIVES: dict[str, Callable[[str, Path, TrainConfig], Objective]] = {
     "temporalbart": partial(TemporalBartObjective, indexed=False),
     "temporalbart-indexed": partial(TemporalBartObjective, indexed=True),
+    "temporalbart-indexed-no-deletion": partial(
+        TemporalBartObjective, indexed=True, deletion=False
+    ),
+    "pairwise-ssvm": PairwiseObjective,
+    "pointer": PointerObjective,
+    "haqae": HaqaeObjective,
 }

@@ -21,6 +21,7 @@ from thenwhat.tensors import joined
 from training.config import TrainConfig
 from training.objective import Batch
 from training.temporalbart_loss import TemporalBartLoss
+from training.undeleted import undeleted
 
 _Example = dict[str, Any]
 _Encoded = tuple[list[int], list[int], list[float]]
@@ -36,8 +37,10 @@ _FIRST_MEANINGS = {
 
 
 class TemporalBartObjective:
-    def __init__(self, name: str, base: Path, config: TrainConfig, indexed: bool) -> None:
-        self._name = name
+    def __init__(
+        self, name: str, base: Path, config: TrainConfig, indexed: bool, deletion: bool = True
+    ) -> None:
+        self._name, self._deletion = name, deletion
         self._order_weight = config.order_weight
         self._tokenizer = AutoTokenizer.from_pretrained(base)
         dropouts = ("dropout", "attention_dropout", "activation_dropout")
@@ -71,7 +74,7 @@ class TemporalBartObjective:
     def encode(self, row: _Example) -> _Encoded:
         """One example's source, its target, and the weight of each token after the first."""
         events = [Event(event["predicate"], event["text"]) for event in row["events"]]
-        shown: list[int] = row["shown"]
+        shown: list[int] = row["shown"] if self._deletion else undeleted(row)
         target, weights = [*self._tokens.opening], [1.0]
         for position, event in enumerate(events):
             segment = self._tokens.segment(

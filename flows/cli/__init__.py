@@ -8,10 +8,15 @@ import typer
 
 import thenwhat
 from flows.cli import (
+    data_commands,
+    events_command,
+    import_command,
+    model_commands,
     pipeline_commands,
+    rating_commands,
     report_command,
     store_commands,
-    text_commands,
+    sweep_command,
     upkeep_commands,
 )
 from flows.cli.terminal import terminal
@@ -32,16 +37,22 @@ for command in (
     pipeline_commands.train,
     pipeline_commands.evaluate,
     pipeline_commands.rerun,
+    sweep_command.sweep,
     store_commands.status,
     report_command.report,
     store_commands.sql,
-    text_commands.events,
-    text_commands.order,
+    events_command.events,
+    model_commands.order,
+    model_commands.insert,
+    model_commands.infill,
     upkeep_commands.verify,
     upkeep_commands.gc,
     upkeep_commands.doctor,
 ):
     app.command()(command)
+app.command("import")(import_command.import_model)
+app.add_typer(data_commands.data, name="data")
+app.add_typer(rating_commands.ratings, name="ratings")
 
 
 @app.callback(invoke_without_command=True)

@@ -15,7 +15,9 @@ StoreUrl = Annotated[
 ]
 Data = Annotated[
     Path | None,
-    Option(envvar="THENWHAT_DATA", metavar="DIR", help="A folder that holds caters/."),
+    Option(
+        envvar="THENWHAT_DATA", metavar="DIR", help="A folder as `thenwhat data fetch` fills it."
+    ),
 ]
 Workers = Annotated[
     int | None,

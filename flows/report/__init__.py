@@ -13,7 +13,7 @@ from flows.report.sizes import size_curves
 from flows.report.tables import ratings_as_scores, tabulate
 from flows.report.training_curves import trainings
 from storage import artifacts
-from storage.names import Version
+from storage.names import Version, page_path
 from storage.records import Manifest
 from storage.store import Store
 from tasks.ratings import rated_differences, rated_scores
@@ -60,7 +60,7 @@ def page(store: Store, version: Version) -> str:
 
 def save_page(store: Store, version: Version) -> str:
     """Write the page into the store, and say where."""
-    relative = f"reports/{version.name}.html"
+    relative = page_path(version.name)
     store.write(relative, page(store, version).encode())
     return store.path(relative)
 

@@ -32,6 +32,7 @@ from tests.helpers import SAMPLE, json_lines, thenwhat
         (["events", "gone.txt"], "There is no file gone.txt"),
         (["order"], "Give either"),
         (["order", "--input", "bad.jsonl"], "Line 1 of bad.jsonl is not JSON"),
+        (["insert", "Al woke"], "Give either --event"),
     ],
 )
 def test_bad_input_gets_one_sentence_before_anything_starts(tmp_path, arguments, cause):

@@ -55,11 +55,15 @@ def test_evaluate_makes_a_version_that_compares_with_the_last(copy, server):
     scores = query(copy, f"SELECT benchmark, unchecked FROM scores WHERE system = '{INDEXED}'")
     assert {json.dumps([*row.values()]) for row in scores} == {
         '["caters", true]',
+        '["insertion", true]',
+        '["infilling", true]',
         '["held-out", false]',
     }
     compared = json_lines(thenwhat("report", "v1", "v2", "--json", cwd=copy).stdout)
     assert {(row["benchmark"], row["difference"]) for row in compared} == {
         ("caters", None),
+        ("insertion", None),
+        ("infilling", None),
         ("held-out", 0),
     }
 

@@ -60,7 +60,7 @@ def test_scores_follow_from_the_kept_predictions(folder, first):
         """SELECT system, benchmark, value, n, setting, count(*) AS count,
                   100 * avg(pairwise_accuracy) AS mean
            FROM scores JOIN predictions USING (system, benchmark)
-           WHERE subset = 'all' GROUP BY ALL""",
+           WHERE subset = 'all' AND metric = 'pairwise_accuracy' GROUP BY ALL""",
     )
     assert {row["system"] for row in rows} == {"random", "unchanged-input", *MODELS}
     assert len(rows) == 8

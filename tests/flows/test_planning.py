@@ -47,3 +47,24 @@ def test_going_on_skips_only_what_the_run_started_from(store, choices):
     assert onward("extract") == list(planning.STAGES[1:])
     with pytest.raises(InputError, match="has no stage tarin"):
         onward("tarin")
+
+
+def test_an_outside_model_needs_no_training_but_joins_any(choices, tmp_path):
+    with_gpt2 = choices._replace(settings=["evaluate.pretrained=gpt2"])
+    assert "train" in [entry.stage for entry in planning.evaluation(with_gpt2).stages]
+    alone = planning.evaluation(with_gpt2._replace(store=str(tmp_path / "new")))
+    assert [entry.stage for entry in alone.stages] == [*planning.EVALUATION]
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("evaluate.files=mine/caters.jsonl", "the name caters, which is taken"),
+        ("evaluate.files=a/dev.jsonl,b/dev.pkl", "the name dev, which is taken"),
+        ("evaluate.folders=mine/random", "the name random, which is taken"),
+        ("report.in_domain=mine", "one of caters, mctaco"),
+    ],
+)
+def test_no_two_things_share_a_name_in_the_scores(choices, setting, cause):
+    with pytest.raises(InputError, match=cause):
+        planning.evaluation(choices._replace(settings=[setting]))

@@ -8,8 +8,8 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import BartConfig, BartForConditionalGeneration
 
 import thenwhat
-from tasks.examples import examples_of
 from tests.helpers import SAMPLE
+from thenwhat.benchmarks.examples import examples_of
 
 _VOCABULARY = 50_265
 

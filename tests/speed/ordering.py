@@ -66,7 +66,7 @@ def main(every: int = 5, also: list[str] = ["beam"]):  # noqa: B006
     seconds, found = dict.fromkeys(models, 0.0), {name: [] for name in models}
     for model in models.values():
         answers(model, examples[:2])
-    taken, needed = note_lengths(models[_PEER])
+    taken, needed = note_lengths(models[_PEER]._network._orderer)
     # In turns, a shard at a time, as the pipeline's workers take them.
     for start in range(0, len(examples), EVALUATION_EXAMPLES_PER_FILE):
         for name, model in models.items():

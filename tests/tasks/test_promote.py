@@ -14,18 +14,20 @@ def examples(*ids):
 
 
 def test_best_moves_only_when_the_held_out_score_holds(store, monkeypatch):
-    def predict(run, system, model, held_out, config):
+    known = {}
+
+    def predict(run, system, held_out, config):
         """A model is perfect on the chain that it trained on."""
-        skill, learnt = model.config["skill"], model.config["learnt"]
+        skill, learnt = known[system.name]
         rows = [
             {**row, "pairwise_accuracy": 1 if row["example_id"] == learnt else skill}
-            for row in store.read_rows(held_out["held-out"])
+            for row in store.read_rows(held_out["held-out"].files)
         ]
         return Output(files={"predictions": store.write_rows(rows, schemas.PREDICTIONS)})
 
     def model(name, skill, learnt="z"):
         dataset = publish(store, "train", examples(learnt), schemas.EXAMPLES)
-        config = {"model": name, "skill": skill, "learnt": learnt}
+        config, known[name] = {"model": name}, (skill, learnt)
         files = {"model": store.write_rows([{"text": name}], schemas.STORIES)}
         recipe = Recipe("model", 1, config, {"dataset": dataset})
         return artifacts.publish(store, recipe, Output(files=files), 0)

@@ -1,10 +1,13 @@
 """Every search and score, against plain forward passes of transformers' model."""
 
 import itertools
+import math
 import random
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import thenwhat
 from tests.helpers import stock_logits
@@ -12,7 +15,8 @@ from thenwhat import Event, InputError
 from thenwhat.benchmarks.ordering import answers
 from thenwhat.metrics import rouge_l
 from thenwhat.models import DECODINGS, questions, searches
-from thenwhat.models.by_pairs import ByPairs
+from thenwhat.models.by_pairs import ByPairs, likeliest
+from thenwhat.models.decodings import Decoded
 from thenwhat.models.event_tokens import Written
 from thenwhat.models.generation import Generating, align
 from thenwhat.models.scoring import score_insertions, score_orders
@@ -81,7 +85,7 @@ def test_insertions_get_their_naive_scores(parts):
     spelt = parts.tokens.spell(EVENTS[:2], [EVENTS[2]])
     assert spelt.source == parts.tokens.source(EVENTS[:2])
     expected = [naive_score(parts.bart, spelt, o) for o in ([2, 0, 1], [0, 2, 1], [0, 1, 2])]
-    found = score_insertions(parts, EVENTS[:2], EVENTS[2])
+    _, found = score_insertions(parts, [(EVENTS[3:], EVENTS[0]), (EVENTS[:2], EVENTS[2])])
     assert [score.log_probability for score in found] == pytest.approx(expected, abs=1e-4)
 
 
@@ -108,8 +112,41 @@ def test_the_exact_search_equals_brute_force(parts, count):
     events = random.Random(count).sample(EVENTS, count)
     spelt = parts.tokens.spell(events)
     orders = itertools.permutations(range(count))
-    best = max(orders, key=lambda order: naive_score(parts.bart, spelt, order))
-    assert TemporalBart(parts, searches.exactly, beams=1).order(events).order == [*best]
+    best = sorted((naive_score(parts.bart, spelt, order), [*order]) for order in orders)[::-1]
+    model = TemporalBart(parts, searches.exactly, beams=1)
+    assert model.order(events).order == best[0][1]
+    assert scored(model, events, 3) == nearly(best[:3])
+
+
+def scored(model, events, count):
+    return [(found.score, found.order) for found in model.best_orders([events], count)[0]]
+
+
+def nearly(pairs):
+    return [(pytest.approx(score, abs=1e-4), order) for score, order in pairs]
+
+
+def test_a_wide_search_by_tags_equals_brute_force(indexed):
+    spelt, tags = indexed.tokens.spell(EVENTS[:4]), [*map(indexed.tokens.tag, range(4))]
+    orders = itertools.permutations(range(4))
+    best = sorted((naive_score(indexed.bart, spelt, order, tags), [*order]) for order in orders)
+    model = Decoded(indexed, "tags", 24)
+    assert scored(model, EVENTS[:4], 3) == nearly(best[::-1][:3])
+    for found in model.best_orders([EVENTS[:4]], 3)[0]:
+        assert found.tags_score == pytest.approx(found.score, abs=1e-4)
+
+
+@given(st.lists(st.floats(0.01, 5), max_size=5), st.integers(1, 130))
+def test_the_likeliest_orders_by_strength_equal_brute_force(strengths, count):
+    def probability(order):
+        own = [strengths[at] for at in order]
+        return math.prod(one / sum(own[at:]) for at, one in enumerate(own))
+
+    every = sorted(map(probability, itertools.permutations(range(len(strengths)))), reverse=True)
+    found = likeliest(strengths, count)
+    assert [math.exp(one.score) for one in found] == pytest.approx(every[:count])
+    assert [probability(one.order) for one in found] == pytest.approx(every[:count])
+    assert len({(*one.order,) for one in found}) == len(found)
 
 
 def test_a_wide_search_by_choices_equals_brute_force(parts):
@@ -125,9 +162,11 @@ def test_a_wide_search_by_choices_equals_brute_force(parts):
         return total
 
     outputs = {order: spelt.output(order) for order in itertools.permutations(range(4))}
-    best = max(outputs, key=constrained)
-    [found] = questions.run_searches(parts.bart, [(spelt.source, searches.by_choices(spelt, 24))])
-    assert found == (best, pytest.approx(constrained(best), abs=1e-4))
+    best = sorted(((constrained(order), [*order]) for order in outputs), reverse=True)
+    for count in (1, 3):
+        assert scored(TemporalBart(parts, searches.by_choices, 24), events, count) == nearly(
+            best[:count]
+        )
 
 
 def test_pairs_follow_the_stock_tag_probabilities_whatever_the_input_order(indexed):
@@ -149,6 +188,9 @@ def test_a_batch_gives_each_list_its_own_answer(tiny_model, decoding):
     batch = [chance.sample(EVENTS, count) for count in (4, 0, 2, 3, 1, 4)]
     assert model.order_many(batch) == [model.order(events) for events in batch]
     assert model.order_many([]) == []
+    best = [ranked[0].order for ranked in model.rank_many(batch, top=1)]
+    assert best == [one.order for one in model.order_many(batch)]
+    assert [len(ranked) for ranked in model.rank_many(batch, top=7)] == [7, 1, 2, 6, 1, 7]
 
 
 def test_repeated_events_give_a_permutation(parts):

@@ -8,6 +8,7 @@ from transformers import AutoTokenizer
 import thenwhat
 from thenwhat import Event, InputError
 from thenwhat.models import DECODINGS
+from thenwhat.models.baselines import UnchangedInput
 from thenwhat.models.event_tokens import EventTokens
 from thenwhat.models.typed_events import as_events
 
@@ -80,3 +81,47 @@ def test_a_folder_that_is_no_whole_model_is_refused(tiny_model, tiny_bart, tmp_p
     (copy / "thenwhat.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(InputError, match="upgrade"):
         thenwhat.load(copy)
+
+
+def test_the_places_of_a_new_event_share_all_the_probability(tiny_model):
+    model = loaded(tiny_model)
+    found, alone = model.insert_many([(EVENTS[:3], "I sat"), ([], EVENTS[0])])
+    assert (len(found.probabilities), sum(found.probabilities)) == (4, pytest.approx(1))
+    assert found.probabilities[found.place] == max(found.probabilities)
+    assert alone == thenwhat.Insertion(0, [1.0])
+    assert len(model.insert([EVENTS[0]] * 2, EVENTS[0]).probabilities) == 3
+
+
+def test_infilling_is_after_the_last_event_unless_told(tiny_model):
+    model = loaded(tiny_model)
+    written = model.infill(EVENTS[:2], samples=2, seed=3)
+    assert written == model.infill(EVENTS[:2], 2, samples=2, seed=3)
+    assert len(written) == 2 and all(written)
+    assert written != model.infill(EVENTS[:2], samples=2, seed=4)
+
+
+@pytest.mark.parametrize(
+    ("ask", "cause"),
+    [
+        (lambda model: model.rank(EVENTS, 0), "top must be"),
+        (lambda model: model.rank([EVENTS[0]] * 31), "at most 30"),
+        (lambda model: model.insert(EVENTS, " "), "The new event is empty"),
+        (lambda model: model.insert([EVENTS[0]] * 31, EVENTS[1]), "at most 30"),
+        (lambda model: model.insert(EVENTS, Event("ran", "far " * 400)), "reads 1024"),
+        (lambda model: model.infill([]), "at least one event"),
+        (lambda model: model.infill(EVENTS, 5), "from 0 to 4, not 5"),
+        (lambda model: model.infill(EVENTS, -1), "from 0 to 4, not -1"),
+        (lambda model: model.infill(EVENTS, top_p=0), "top_p must be"),
+        (lambda model: model.infill([EVENTS[0]] * 31), "at most 30"),
+    ],
+)
+def test_a_bad_question_is_refused_by_name(tiny_model, ask, cause):
+    with pytest.raises(InputError, match=cause):
+        ask(loaded(tiny_model))
+
+
+def test_a_model_says_what_it_cannot_do(tiny_model):
+    with pytest.raises(InputError, match="copier cannot place an event"):
+        thenwhat.Model("copier", UnchangedInput()).insert(EVENTS, "I sat")
+    with pytest.raises(InputError, match="generate gives one order"):
+        loaded(tiny_model, decoding="generate").rank(EVENTS)

@@ -1,13 +1,18 @@
 """The loss without padding is that of transformers' own forward pass."""
 
+from collections import Counter
+
 import pytest
 import torch
 from torch.nn.functional import cross_entropy
 from transformers import AutoTokenizer, BartForConditionalGeneration
 
-from tests.helpers import bart_objective, stock_logits, toy_examples
+from tests.helpers import bart_objective, plain_events, stock_logits, toy_examples
 from thenwhat.models.dropout import dropout
 from thenwhat.models.event_tokens import ARGUMENTS_TAG, EVENT_TAG, INDEXED_TAGS
+from training.config import TrainConfig
+from training.objectives import OBJECTIVES
+from training.undeleted import undeleted
 
 EXAMPLES = [*toy_examples()[::7], toy_examples()[0] | {"shown": [2]}]
 
@@ -66,3 +71,17 @@ def test_validation_passes_over_what_the_model_cannot_read(tiny_bart):
     long = EXAMPLES[0] | {"events": [{"predicate": "ran", "text": "far " * 200}] * 3}
     weights = dict(objective.model.named_parameters())
     assert len([*objective.scores(weights, [[EXAMPLES[0], long], []])]) == 1
+
+
+def test_without_deletion_every_event_is_shown_in_a_uniform_order(tiny_bart):
+    examples = [
+        {"events": plain_events(f"{who} woke", "a ate", "a slept"), "shown": shown}
+        for who in range(600)
+        for shown in ([0, 2], [2, 0])
+    ]
+    orders = Counter((*undeleted(example),) for example in examples)
+    assert len(orders) == 6 and all(160 < count < 240 for count in orders.values())
+    name = "temporalbart-indexed-no-deletion"
+    whole = examples[0] | {"shown": undeleted(examples[0])}
+    encoded = OBJECTIVES[name](name, tiny_bart, TrainConfig()).encode(examples[0])
+    assert encoded == bart_objective(tiny_bart).encode(whole)

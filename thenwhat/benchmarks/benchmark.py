@@ -27,6 +27,6 @@ class Story(NamedTuple):
     shown: Sequence[list[int]] = ()
 
 
-class Benchmark(NamedTuple):
+class Source(NamedTuple):
     files: Callable[[Path], list[Path]]
     read: Callable[[Path, Labeller, Counter[str]], list[Story]]  # counts what it leaves out

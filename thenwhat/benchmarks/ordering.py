@@ -1,9 +1,11 @@
 """The ordering task: put the shown events of each example back in their true order."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from thenwhat.event import Event
+from thenwhat.benchmarks.task import Row, Task, mean_of
+from thenwhat.benchmarks.task import shown_events as shown_events
 from thenwhat.metrics import pairwise_accuracy
 from thenwhat.models.protocols import Orderer
 
@@ -14,16 +16,24 @@ class Answer(NamedTuple):
     pairwise_accuracy: float
 
 
-def shown_events(example: Mapping[str, Any]) -> list[Event]:
-    """The model sees words alone: no sentence number, offset or id."""
-    return [Event(**example["events"][position]) for position in example["shown"]]
-
-
-def answers(orderer: Orderer, examples: Sequence[Mapping[str, Any]]) -> list[Answer]:
-    found = []
+def answers(orderer: Orderer, examples: Sequence[Row]) -> list[Answer]:
     orderings = orderer.order_many([*map(shown_events, examples)])
-    for example, ordering in zip(examples, orderings, strict=True):
-        gold = sorted(range(len(example["shown"])), key=example["shown"].__getitem__)
-        predicted = ordering.order[: len(gold) - ordering.omitted]
-        found.append(Answer(gold, predicted, pairwise_accuracy(gold, predicted)))
-    return found
+    written = (one.order[: len(one.order) - one.omitted] for one in orderings)
+    return [_answer(*pair) for pair in zip(examples, written, strict=True)]
+
+
+def _answer(example: Row, predicted: list[int]) -> Answer:
+    gold = sorted(range(len(example["shown"])), key=example["shown"].__getitem__)
+    return Answer(gold, predicted, pairwise_accuracy(gold, predicted))
+
+
+ORDERING = Task(
+    "ordering",
+    lambda orderer, examples: [answer._asdict() for answer in answers(orderer, examples)],
+    lambda example: _answer(example, [])._asdict(),
+    {"pairwise_accuracy": mean_of(lambda row: row["pairwise_accuracy"], lambda _: 0.5)},
+)
+_EXACT_MATCH = mean_of(
+    lambda row: row["predicted"] == row["gold"], lambda row: 1 / math.factorial(len(row["gold"]))
+)
+EXACT_ORDERING = ORDERING._replace(metrics={"exact_match": _EXACT_MATCH, **ORDERING.metrics})

@@ -1,44 +1,80 @@
-"""Models by name. To add one, write it and give it a line in `TRAINED` or `BASELINES`."""
+"""Models by name. To add one, write it and give it a line in one of the three tables."""
 
 import json
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from thenwhat.errors import InputError
 from thenwhat.formats import check_format
-from thenwhat.models.baselines import RandomOrder, UnchangedInput
-from thenwhat.models.protocols import Orderer
+from thenwhat.models.baselines import Majority, Random, UnchangedInput
+from thenwhat.models.protocols import Can
 
-DECODINGS = ("pairs", "choices", "beam", "exact", "generate")
+DECODINGS = ("pairs", "choices", "tags", "beam", "exact", "generate")
 _FORMAT = 1
 _CARD = "thenwhat.json"
 
 
-def _temporalbart(folder: Path, decoding: str, beams: int, indexed: bool) -> Orderer:
-    from thenwhat.models import searches
-    from thenwhat.models.by_pairs import ByPairs
-    from thenwhat.models.temporalbart import TemporalBart, load_parts
-
-    parts = load_parts(folder, indexed)
-    if decoding == "generate":
-        from thenwhat.models.generation import Generating
-
-        return Generating(parts, beams)
-    if decoding == "pairs" and indexed:
-        return ByPairs(parts)
-    by_name = {"choices": searches.by_choices, "exact": searches.exactly}
-    return TemporalBart(parts, by_name.get(decoding, searches.by_text), beams)
+class Kind(NamedTuple):
+    load: Callable[[Path, str, int], object]  # from a folder, with a decoding and its beams
+    can: Can
+    weights: str  # the config key that names the pretrained model behind it
 
 
-TRAINED: dict[str, Callable[[Path, str, int], Orderer]] = {
-    "temporalbart": partial(_temporalbart, indexed=False),
-    "temporalbart-indexed": partial(_temporalbart, indexed=True),
+class Baseline(NamedTuple):
+    make: Callable[[], object]
+    can: Can
+
+
+def _temporalbart(folder: Path, decoding: str, beams: int, indexed: bool) -> object:
+    from thenwhat.models.decodings import Decoded
+    from thenwhat.models.temporalbart import load_parts
+
+    return Decoded(load_parts(folder, indexed), decoding, beams)
+
+
+def _in(module: str) -> Callable[[Path, str, int], object]:
+    """For a model with one way to decode. Its module imports torch, so that waits."""
+    return lambda folder, _, beams: import_module(f"{__name__}.{module}").load(folder, beams)
+
+
+def _gpt2(folder: Path, _decoding: str, _beams: int, wraps: bool) -> object:
+    from thenwhat.models import gpt2
+
+    return gpt2.load(folder, wraps)
+
+
+_WRITE = Can.INSERT | Can.INFILL
+_PLAIN = Kind(partial(_temporalbart, indexed=False), Can.ORDER | _WRITE, "train.base")
+_INDEXED = Kind(partial(_temporalbart, indexed=True), _PLAIN.can | Can.SCORE_TAGS, "train.base")
+_GPT2 = Kind(partial(_gpt2, wraps=False), Can.ORDER_A_FEW | _WRITE, "evaluate.gpt2")
+
+TRAINED = {
+    "temporalbart": _PLAIN,
+    "temporalbart-indexed": _INDEXED,
+    "temporalbart-indexed-no-deletion": _INDEXED,
+    "pairwise-ssvm": Kind(_in("pairwise"), Can.ORDER, "train.encoder"),
+    "pointer": Kind(_in("pointer"), Can.ORDER, "train.encoder"),
+    "haqae": Kind(_in("haqae"), Can.INSERT, "train.encoder"),
 }
-BASELINES: dict[str, Callable[[], Orderer]] = {
-    "random": RandomOrder,
-    "unchanged-input": UnchangedInput,
+PRETRAINED = {
+    "gpt2": _GPT2,
+    "infilling-gpt2": Kind(partial(_gpt2, wraps=True), _WRITE, "evaluate.gpt2"),
+    "gpt2-large": _GPT2._replace(weights="evaluate.gpt2_large"),
 }
+BASELINES = {
+    "random": Baseline(Random, Can.ORDER | Can.INSERT),
+    "unchanged-input": Baseline(UnchangedInput, Can.ORDER),
+    "majority": Baseline(Majority, Can.JUDGE_A_PAIR),
+}
+KINDS = TRAINED | PRETRAINED
+
+
+def check_decoding(decoding: str) -> None:
+    if decoding not in DECODINGS:
+        raise InputError(f"There is no decoding {decoding}: choose from {', '.join(DECODINGS)}.")
 
 
 def mark_folder(folder: Path, name: str) -> None:
@@ -46,9 +82,7 @@ def mark_folder(folder: Path, name: str) -> None:
     (folder / _CARD).write_text(json.dumps({"format": _FORMAT, "model": name}) + "\n")
 
 
-def load_folder(folder: Path, decoding: str = "pairs", beams: int = 4) -> Orderer:
-    if decoding not in DECODINGS:
-        raise InputError(f"There is no decoding {decoding}: choose from {', '.join(DECODINGS)}.")
+def name_in(folder: Path) -> str:
     card = folder / _CARD
     try:
         name = check_format(json.loads(card.read_text()), _FORMAT, card).get("model")
@@ -56,4 +90,4 @@ def load_folder(folder: Path, decoding: str = "pairs", beams: int = 4) -> Ordere
         raise InputError(f"{folder} is not a thenwhat model: it has no readable {_CARD}.") from None
     if name not in TRAINED:
         raise InputError(f"{folder} holds a model unknown to this release, {name}.")
-    return TRAINED[name](folder, decoding, beams)
+    return str(name)

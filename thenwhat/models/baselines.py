@@ -1,4 +1,4 @@
-"""The two rows of every table that must sit at chance."""
+"""The rows of the tables that need no model."""
 
 import random
 from collections.abc import Sequence
@@ -7,9 +7,12 @@ from thenwhat.event import Event
 from thenwhat.models.protocols import Orderer, Ordering
 
 
-class RandomOrder(Orderer):
+class Random(Orderer):
     def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
         return [*map(_shuffled, batch)]
+
+    def place_scores(self, batch: Sequence[tuple[Sequence[Event], Event]]) -> list[list[float]]:
+        return [[*map(float, _shuffled([*events, unseen]).order)] for events, unseen in batch]
 
 
 def _shuffled(events: Sequence[str | Event]) -> Ordering:
@@ -23,3 +26,7 @@ class UnchangedInput(Orderer):
 
     def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
         return [Ordering(list(range(len(events)))) for events in batch]
+
+
+class Majority:
+    """Says "after" whatever the events, as nine in ten of MCTaco's questions do."""

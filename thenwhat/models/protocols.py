@@ -2,9 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Flag, auto
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from thenwhat.event import Event
+
+
+class Can(Flag):
+    """What a model's line in the table promises, so that a plan need not load it."""
+
+    JUDGE_A_PAIR = auto()
+    ORDER_A_FEW = auto()
+    ORDER_MANY = auto()
+    SCORE_TAGS = auto()
+    INSERT = auto()
+    INFILL = auto()
+    ORDER = JUDGE_A_PAIR | ORDER_A_FEW | ORDER_MANY
 
 
 @dataclass(frozen=True)
@@ -16,7 +29,14 @@ class Ordering:
 @dataclass(frozen=True)
 class ScoredOrder:
     order: list[int]
-    score: float  # the log-probability of the whole output, or of its tags
+    score: float  # its log-probability, as the decoding reckons that
+    tags_score: float | None = None  # that of its tags alone, in the indexed model
+
+
+@dataclass(frozen=True)
+class Insertion:
+    place: int  # how many of the events come before the new one
+    probabilities: list[float]  # of each place
 
 
 class Gap(NamedTuple):
@@ -44,9 +64,7 @@ class Orderer(Protocol):
 
 @runtime_checkable
 class Ranker(Protocol):
-    def best_orders(
-        self, batch: Sequence[Sequence[Event]], count: int, tags_only: bool
-    ) -> list[list[ScoredOrder]]:
+    def best_orders(self, batch: Sequence[Sequence[Event]], count: int) -> list[list[ScoredOrder]]:
         """For each list, up to `count` orders, the best first."""
 
 

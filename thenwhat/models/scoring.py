@@ -22,27 +22,30 @@ def score_orders(
     """By every token, or by the tags alone: equations 3 and 2 of the paper's appendix A."""
     if tags_only and not parts.tokens.indexed:
         raise InputError("Only the indexed model has tags that say which event is which.")
-    return _scores(parts, parts.tokens.spell(events), orders, tags_only)
+    spelt = parts.tokens.spell(events)
+    return run_searches(parts.bart, [(spelt.source, _scores(spelt, orders, tags_only))])[0]
 
 
-def score_insertions(parts: Parts, events: Sequence[Event], unseen: Event) -> list[Score]:
-    """For each place before, between and after the events, which are given in their order."""
-    count = len(events)
-    orders = ([*range(place), count, *range(place, count)] for place in range(count + 1))
-    return _scores(parts, parts.tokens.spell(events, [unseen]), orders, tags_only=False)
+def score_insertions(
+    parts: Parts, batch: Sequence[tuple[Sequence[Event], Event]]
+) -> list[list[Score]]:
+    """For each place before, between and after some events, which are given in their order."""
+    searches = []
+    for events, unseen in batch:
+        count, spelt = len(events), parts.tokens.spell(events, [unseen])
+        orders = [[*range(place), count, *range(place, count)] for place in range(count + 1)]
+        searches.append((spelt.source, _scores(spelt, orders, tags_only=False)))
+    return run_searches(parts.bart, searches)
 
 
 def _scores(
-    parts: Parts, spelt: Spelling, orders: Iterable[Sequence[int]], tags_only: bool
-) -> list[Score]:
+    spelt: Spelling, orders: Iterable[Sequence[int]], tags_only: bool
+) -> Search[list[Score]]:
     def question(order: Sequence[int]) -> Question:
         output, first = (*spelt.output(order), spelt.last), len(spelt.opening)
         starts = accumulate((len(spelt.segments[at]) for at in order), initial=first)
         return Question(output, [*starts][:-1] if tags_only else range(first, len(output)))
 
-    def search() -> Search[list[Score]]:
-        questions = [*map(question, orders)]
-        answers = yield questions
-        return [Score(total, len(q.scored)) for q, total in zip(questions, answers, strict=True)]
-
-    return run_searches(parts.bart, [(spelt.source, search())])[0]
+    questions = [*map(question, orders)]
+    answers = yield questions
+    return [Score(total, len(q.scored)) for q, total in zip(questions, answers, strict=True)]

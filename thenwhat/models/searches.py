@@ -1,7 +1,10 @@
-"""Searches for the likeliest order whose steps are whole events, so each gives a permutation."""
+"""Searches for the likeliest orders whose steps are whole events, so each gives permutations.
+
+Each returns the best `count` that it finds, the likeliest first. `width` must be at least `count`.
+"""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from thenwhat.models.event_tokens import Spelling
@@ -16,18 +19,20 @@ class Beam(NamedTuple):
     log_probability: float
 
 
-def by_choices(spelt: Spelling, width: int) -> Search[Beam]:
+OrderSearch = Callable[[Spelling, int, int], Search[list[Beam]]]
+
+
+def by_choices(spelt: Spelling, width: int, count: int) -> Search[list[Beam]]:
     """Score only the tokens that choose between events, and only against the other choices."""
-    count = len(spelt.segments)
+    events = len(spelt.segments)
     beams = [Beam((), 0.0)]
-    for left in range(count - 1, 0, -1):
-        moves = _moves(beams, count)
+    for left in range(events - 1, 0, -1):
+        moves = _moves(beams, events)
         gains = yield [_choice(spelt, move.order) for move in moves]
         beams = _best(_with(moves, gains), width)
-        # The likeliest way on from the best beam has at least an even share, so none below it wins.
-        floor = beams[0].log_probability - math.log(math.factorial(left))
-        beams = _best(beams, width, floor - _ROUNDING)
-    return _moves(beams, count)[0]
+        # The likeliest way on from a beam has at least an even share, so none below that beats it.
+        beams = _best(beams, width, _floor(beams, count) - math.log(math.factorial(left)))
+    return _moves(beams, events)[:count]
 
 
 def _choice(spelt: Spelling, order: tuple[int, ...]) -> Question:
@@ -45,13 +50,24 @@ def _choice(spelt: Spelling, order: tuple[int, ...]) -> Question:
     return Question(start + closed[chosen], scored, rivals)
 
 
-def by_text(spelt: Spelling, width: int, floor: float = -math.inf) -> Search[Beam]:
-    """Score every token. If no order is likelier than `floor`, the result is incomplete."""
-    count = len(spelt.segments)
+def by_tags(spelt: Spelling, width: int, count: int) -> Search[list[Beam]]:
+    """Score the tags alone, against the whole vocabulary: the paper's appendix A."""
+    beams = [Beam((), 0.0)]
+    for _ in spelt.segments:
+        moves = _moves(beams, len(spelt.segments))
+        gains = yield [_last_event(spelt, move.order, tokens=1) for move in moves]
+        beams = _best(_with(moves, gains), width)
+    return beams[:count]
+
+
+def by_text(
+    spelt: Spelling, width: int, count: int, floor: float = -math.inf
+) -> Search[list[Beam]]:
+    """Score every token. It gives up on an order once that is less likely than `floor`."""
     tags_differ = len({segment[0] for segment in spelt.segments}) > 1
     beams = [Beam((), 0.0)]
-    for _ in range(count):
-        moves = _moves(beams, count)
+    for _ in spelt.segments:
+        moves = _moves(beams, len(spelt.segments))
         if tags_differ:
             # The tag already names the event, so only the best tags need their text read.
             gains = yield [_last_event(spelt, move.order, tokens=1) for move in moves]
@@ -61,14 +77,19 @@ def by_text(spelt: Spelling, width: int, floor: float = -math.inf) -> Search[Bea
         beams = _best(_with(moves, gains), width, floor)
     wholes = [(*spelt.output(beam.order), spelt.last) for beam in beams]
     gains = yield [Question(whole, [len(whole) - 1]) for whole in wholes]
-    return max(_with(beams, gains), key=_likelihood, default=Beam((), -math.inf))
+    return _best(_with(beams, gains), count)
 
 
-def exactly(spelt: Spelling, width: int) -> Search[Beam]:
+def exactly(spelt: Spelling, width: int, count: int) -> Search[list[Beam]]:
     """The best by every token, for up to five events. A first search bounds a wide second one."""
-    good = yield from by_text(spelt, width)
-    best = yield from by_text(spelt, _ORDERS_OF_FIVE, good.log_probability - _ROUNDING)
-    return max(good, best, key=_likelihood)
+    good = yield from by_text(spelt, width, count)
+    best = yield from by_text(spelt, max(width, _ORDERS_OF_FIVE), count, _floor(good, count))
+    return _best({beam.order: beam for beam in good + best}.values(), count)
+
+
+def _floor(beams: Sequence[Beam], count: int) -> float:
+    """What an order must reach to be among the best `count`."""
+    return beams[count - 1].log_probability - _ROUNDING if len(beams) >= count else -math.inf
 
 
 def _last_event(spelt: Spelling, order: tuple[int, ...], tokens: int | None = None) -> Question:

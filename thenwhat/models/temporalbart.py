@@ -1,6 +1,6 @@
 """TemporalBART as an orderer, by one of the searches over events."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +10,10 @@ from transformers import AutoTokenizer, BartForConditionalGeneration
 
 from thenwhat.errors import InputError
 from thenwhat.event import Event
-from thenwhat.models.event_tokens import EventTokens, Spelling
-from thenwhat.models.protocols import Orderer, Ordering
-from thenwhat.models.questions import Search, run_searches
-from thenwhat.models.searches import Beam
+from thenwhat.models.event_tokens import EventTokens
+from thenwhat.models.protocols import Orderer, Ordering, ScoredOrder
+from thenwhat.models.questions import run_searches
+from thenwhat.models.searches import OrderSearch
 from thenwhat.models.typed_events import as_events
 
 
@@ -32,16 +32,20 @@ def load_parts(folder: Path, indexed: bool) -> Parts:
 
 
 class TemporalBart(Orderer):
-    def __init__(
-        self, parts: Parts, search: Callable[[Spelling, int], Search[Beam]], beams: int
-    ) -> None:
+    def __init__(self, parts: Parts, search: OrderSearch, beams: int) -> None:
         self._parts, self._search, self._beams = parts, search, beams
 
     def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
-        given = [as_events(events) for events in batch]
-        spellings = [self._parts.tokens.spell(events) for events in given if len(events) > 1]
-        searches = [(spelt.source, self._search(spelt, self._beams)) for spelt in spellings]
+        return [Ordering(best.order) for [best] in self.best_orders([*map(as_events, batch)], 1)]
+
+    def best_orders(self, batch: Sequence[Sequence[Event]], count: int) -> list[list[ScoredOrder]]:
+        width = max(self._beams, count)
+        spellings = [self._parts.tokens.spell(events) for events in batch if len(events) > 1]
+        searches = [(spelt.source, self._search(spelt, width, count)) for spelt in spellings]
         found = iter(run_searches(self._parts.bart, searches))
         return [
-            Ordering([*(next(found).order if len(one) > 1 else range(len(one)))]) for one in given
+            [ScoredOrder([*order], score) for order, score in next(found)]
+            if len(events) > 1
+            else [ScoredOrder([*range(len(events))], 0.0)]
+            for events in batch
         ]

@@ -12,17 +12,17 @@ from thenwhat.text import clean
 def as_events(given: Sequence[str | Event]) -> list[Event]:
     if isinstance(given, str):
         raise InputError("Give a list of events, not one string.")
-    return [_as_event(event, number) for number, event in enumerate(given, start=1)]
+    return [as_event(event, f"Event {number}") for number, event in enumerate(given, start=1)]
 
 
-def _as_event(given: object, number: int) -> Event:
+def as_event(given: object, called: str) -> Event:
     if isinstance(given, Event):
         return given
     if not isinstance(given, str):
-        raise InputError(f"Event {number} is {type(given).__name__}, not text.")
+        raise InputError(f"{called} is {type(given).__name__}, not text.")
     text = clean(given.encode(errors="replace").decode()).rstrip(". ")
     if not text:
-        raise InputError(f"Event {number} is empty.")
+        raise InputError(f"{called} is empty.")
     [found] = extract_events(load_labeller(), [(text, [(0, len(text))])])
     # The main verb is the one whose arguments cover the most. A bare step begins with its verb.
     main = max(found, key=lambda event: len(event.text), default=None)

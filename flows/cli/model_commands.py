@@ -1,0 +1,175 @@
+"""Commands that ask a model about the events at hand, with no cluster."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import thenwhat
+from flows.cli import batches, options
+from flows.cli.batches import Line
+from flows.cli.terminal import terminal
+from storage import names
+from storage.store import Store
+from thenwhat import Event, InputError, Model
+from thenwhat.models import DECODINGS
+from thenwhat.models.protocols import Sampling
+
+_Name = Annotated[
+    str,
+    Option(
+        "--model",
+        envvar="THENWHAT_MODEL",
+        metavar="NAME|DIR",
+        help="A folder, a name or a version.",
+    ),
+]
+_Batch = Annotated[
+    str | None,
+    Option("--input", metavar="FILE", help='Lines of {"events": [...]}; - is standard input.'),
+]
+_InOrder = Annotated[
+    list[str] | None, Argument(metavar="[EVENT]...", help="Events, the earliest first.")
+]
+_USUAL = Sampling()
+
+
+def order(
+    given: Annotated[
+        list[str] | None, Argument(metavar="[EVENT]...", help="Events in any order.")
+    ] = None,
+    top: Annotated[
+        int | None, Option(min=1, metavar="N", help="Show the N best orders, with their scores.")
+    ] = None,
+    model: _Name = names.LATEST,
+    batch: _Batch = None,
+    decoding: Annotated[str, Option(metavar="NAME", help=", ".join(DECODINGS) + ".")] = "pairs",
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Put events in the order in which they happen."""
+
+    def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
+        lists = [*map(_events, lines)]
+        if top is None:
+            return [{"order": one.order} for one in loaded.order_many(lists)]
+        found = loaded.rank_many(lists, top)
+        return [{"order": best[0].order, "ranked": [*map(asdict, best)]} for best in found]
+
+    load = partial(_load, model, store, decoding)
+    _serve(load, answer, {"events": given}, batch, None if as_json else _show_order)
+
+
+def insert(
+    given: _InOrder = None,
+    event: Annotated[str | None, Option(metavar="TEXT", help="The event to place.")] = None,
+    model: _Name = names.LATEST,
+    batch: _Batch = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Find where a new event belongs among events that are in their order."""
+    if (event is None) == (batch is None):
+        raise InputError('Give either --event TEXT, or --input FILE with "event" on each line.')
+
+    def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
+        asked = [(_events(line), _event(line["event"])) for line in lines]
+        return [*map(asdict, loaded.insert_many(asked))]
+
+    line, show = {"events": given, "event": event}, None if as_json else _show_places
+    _serve(partial(_load, model, store), answer, line, batch, show, also_needs="event")
+
+
+def infill(
+    given: _InOrder = None,
+    place: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="How many of the events come before it. By default, all."),
+    ] = None,
+    samples: Annotated[int, Option(min=1, metavar="N", help="How many to write.")] = _USUAL.samples,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Another gives others.")] = _USUAL.seed,
+    top_p: Annotated[float, Option(metavar="P", help="The nucleus.")] = _USUAL.top_p,
+    model: _Name = names.LATEST,
+    batch: _Batch = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Write a new event before, between or after events that are in their order."""
+
+    def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
+        wanted = [line.get("place", place) for line in lines]
+        gaps = [
+            (events, len(events) if at is None else at)
+            for events, at in zip(map(_events, lines), wanted, strict=True)
+        ]
+        written = loaded.infill_many(gaps, samples=samples, seed=seed, top_p=top_p)
+        return [{"place": at, "written": new} for (_, at), new in zip(gaps, written, strict=True)]
+
+    show = None if as_json else _show_written
+    _serve(partial(_load, model, store), answer, {"events": given}, batch, show)
+
+
+def _serve(
+    load: Callable[[], Model],
+    answer: Callable[[Model, Sequence[Line]], list[Line]],
+    line: Line,
+    batch: str | None,
+    show: Callable[[Line], None] | None,
+    also_needs: str | None = None,
+) -> None:
+    if bool(line["events"]) == bool(batch):
+        raise InputError("Give either the events, or --input FILE.")
+    if batch:
+        lines = batches.read_lines(batch, also_needs)
+        terminal.json(batches.answered(lines, partial(answer, load()), batch))
+    elif show:
+        show(answer(load(), [line])[0] | line)
+    else:
+        terminal.json([answer(load(), [line])[0] | line])
+
+
+def _events(line: Line) -> list[str | Event]:
+    return [*map(_event, line["events"])]
+
+
+def _event(given: Any) -> str | Event:
+    return given if isinstance(given, str) else Event(given["predicate"], given["text"])
+
+
+def _load(model: str, store: str, decoding: str = "pairs") -> Model:
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        if "/" in model:
+            raise InputError(f"There is no model folder {model}.")
+        folder = names.find_model(Store.existing(store), model)
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+    return thenwhat.load(folder, decoding=decoding)
+
+
+def _show_order(line: Line) -> None:
+    for number, found in enumerate(line.get("ranked", [line])):
+        if "score" in found:
+            tags = found["tags_score"]
+            of_tags = "" if tags is None else f", of its tags {tags:.2f}"
+            terminal.print("\n" * (number > 0) + f"Log-probability {found['score']:.2f}{of_tags}")
+        for place, index in enumerate(found["order"], start=1):
+            terminal.print(f"{place}. {line['events'][index]}")
+
+
+def _show_places(line: Line) -> None:
+    for place, probability in enumerate(line["probabilities"]):
+        terminal.print(f"{probability:>4.0%}" + f"  > {line['event']}" * (place == line["place"]))
+        if place < len(line["events"]):
+            terminal.print(f"        {line['events'][place]}")
+
+
+def _show_written(line: Line) -> None:
+    before, after = line["events"][: line["place"]], line["events"][line["place"] :]
+    for mark, texts in ((" ", before), (">", line["written"]), (" ", after)):
+        for text in texts:
+            terminal.print(f"{mark} {text}")

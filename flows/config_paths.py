@@ -1,0 +1,47 @@
+"""The config keys that name files and folders, and the names that results take from those."""
+
+import os
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from flows.config import RunConfig, resolve
+from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, SOURCES
+from thenwhat.errors import InputError
+from thenwhat.models import BASELINES, KINDS
+
+_TABLES_OF_PREPARE = ("stories",)
+
+
+def with_whole_paths(config: RunConfig) -> RunConfig:
+    """So that a later command finds them from any folder."""
+    values = config.by_key()
+    for key in {kind.weights for kind in KINDS.values()}:
+        if Path(values[key]).expanduser().is_dir():
+            values[key] = _whole(values[key])
+    for key in ("evaluate.files", "evaluate.folders"):
+        values[key] = [*dict.fromkeys(map(_whole, values[key]))]
+    _check_names(config := resolve(values))
+    return config
+
+
+def _whole(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _check_names(config: RunConfig) -> None:
+    own = [Path(file).stem for file in config.evaluate.files]
+    _check_free("evaluate.files", own, [*BENCHMARKS, HELD_OUT, *_TABLES_OF_PREPARE])
+    folders = [Path(folder).name for folder in config.evaluate.folders]
+    _check_free("evaluate.folders", folders, [*BASELINES, *KINDS])
+    if unknown := next((one for one in config.report.in_domain if one not in [*SOURCES, *own]), ""):
+        known = ", ".join([*SOURCES, *own])
+        raise InputError(f"report.in_domain cannot be {unknown!r}: it should be one of {known}.")
+    if config.evaluate.decoding == "tags" and "temporalbart" in config.models:
+        raise InputError("evaluate.decoding cannot be tags for temporalbart, whose tags are alike.")
+
+
+def _check_free(key: str, names: Sequence[str], taken: Collection[str]) -> None:
+    if clash := next((name for name in names if name in taken or names.count(name) > 1), None):
+        raise InputError(
+            f"{key} would give scores under the name {clash}, which is taken: rename it."
+        )

@@ -1,0 +1,62 @@
+"""The systems that an evaluation runs: baselines, trained models, and models from outside."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from storage.folders import local_folder
+from storage.records import Manifest
+from storage.store import Store
+from tasks.config import EvaluateConfig
+from thenwhat import models
+from thenwhat.models.protocols import Can
+from training.base_model import BaseModel, in_folder, locate
+
+
+class System(NamedTuple):
+    name: str
+    kind: str  # its line in one of the tables of `thenwhat.models`
+    weights: BaseModel | None = None
+    budget: str | None = None
+    is_ours: bool = True  # so its files are in the store, and we know what it learnt from
+
+    @property
+    def can(self) -> Can:
+        return (models.KINDS if self.weights else models.BASELINES)[self.kind].can
+
+    @property
+    def revision(self) -> str | None:
+        return self.weights.revision if self.weights else None
+
+
+def baselines() -> list[System]:
+    return [System(name, name) for name in models.BASELINES]
+
+
+def trained(store: Store, model: Manifest) -> System:
+    name, fetch = model.config["model"], partial(local_folder, store, model.files["model"])
+    return System(name, name, BaseModel(name, model.digest, fetch), model.details.get("budget"))
+
+
+def from_outside(store: Store, config: EvaluateConfig) -> list[System]:
+    settings: Mapping[str, str] = config.model_dump()
+    found = []
+    for name in config.pretrained:
+        key = models.PRETRAINED[name].weights
+        weights = locate(settings[key.partition(".")[2]], store, key)
+        found.append(System(name, name, weights, f"{weights.name}, not trained", is_ours=False))
+    for folder in map(Path, config.folders):
+        kind = models.name_in(folder)
+        budget = f"{kind}, trained elsewhere"
+        found.append(System(folder.name, kind, in_folder(folder), budget, is_ours=False))
+    return found
+
+
+def load(kind: str, fetch: Callable[[], Path] | None, decoding: str, beams: int) -> object:
+    return _loaded(kind, fetch(), decoding, beams) if fetch else models.BASELINES[kind].make()
+
+
+@lru_cache(maxsize=1)
+def _loaded(kind: str, folder: Path, decoding: str, beams: int) -> object:
+    return models.KINDS[kind].load(folder, decoding, beams)

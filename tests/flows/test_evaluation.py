@@ -1,0 +1,50 @@
+"""The evaluation flow's cells, on a store that has trained nothing."""
+
+import json
+import shutil
+
+import pytest
+
+from tests import faults
+from tests.flows.driving import query, shard_times, store_in, succeeds, watched
+
+pytestmark = pytest.mark.slow
+
+_MCTACO = (
+    "Al ate a pie and left.\tWhat did Al do after he ate?\the washed up\tyes\tEvent Ordering\n"
+)
+
+
+def test_a_failed_cell_stops_no_other_and_is_rerun_alone(fresh, tiny_model, tiny_gpt2, server):
+    shutil.copytree(tiny_model, fresh / "theirs")
+    (fresh / "data" / "mctaco").mkdir()
+    (fresh / "data" / "mctaco" / "dev.tsv").write_text(_MCTACO)
+    lines = [{"events": ["Al woke", "Al ate"]}, {"events": ["Al woke", "Al ran " + "far " * 400]}]
+    (fresh / "mine.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    settings = {
+        "benchmarks": "mctaco,mctaco/tags_only,insertion",
+        "files": "mine.jsonl",
+        "folders": "theirs",
+        "pretrained": "infilling-gpt2",
+        "gpt2": tiny_gpt2,
+    }
+    options = [f"--set=evaluate.{key}={value}" for key, value in settings.items()]
+    # The first shard fails with all of its system's, and then in its own cell.
+    faults.plan(*({"do": "raise", "file": "pool/evaluate/"} for _ in range(2)))
+    done = watched(fresh, "evaluate", "--data=data", *options, "--set=retry.times=0", "--workers=1")
+    assert done.code == 1 and "1 of 11 cells failed (random on " in done.stderr, done.stderr
+
+    before = shard_times(store_in(fresh))
+    done = succeeds(fresh, "rerun", "evaluate", "--onward")
+    assert (len(shard_times(store_in(fresh)).items() - before.items()), done.used_ray) == (1, False)
+    assert "timex: not run. It is not in evaluate.benchmarks." in done.stdout
+    scored = "SELECT DISTINCT system, benchmark, subset, unchecked, refused FROM scores"
+    rows = query(fresh, f"{scored} WHERE budget NOT NULL AND subset != '3_or_more'")
+    assert {(*row.values(),) for row in rows} == {
+        ("theirs", "mctaco", "all", True, 0),
+        ("theirs", "mctaco", "tags_only", True, 0),
+        ("theirs", "insertion", "all", True, 0),
+        ("theirs", "mine", "all", True, 2),
+        ("infilling-gpt2", "insertion", "all", True, 0),
+    }
+    assert "theirs" in (fresh / "thenwhat-store/reports/v1.html").read_text()

@@ -1,0 +1,63 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from flows.cli import app
+from flows.cli.terminal import terminal
+from tests.helpers import json_lines
+from thenwhat import InputError
+
+EVENTS = ["Al woke", "Al ate [bold]"]
+
+
+@pytest.fixture
+def ask(tiny_model, tmp_path):
+    def run(*arguments, lines=None):
+        if lines:
+            (tmp_path / "lines").write_text("\n".join(map(json.dumps, lines)))
+            arguments = (*arguments, f"--input={tmp_path}/lines")
+        terminal.write_to(None, None)
+        command = [*arguments, f"--model={tiny_model}"]
+        return CliRunner().invoke(app, command, catch_exceptions=False).stdout
+
+    return run
+
+
+def test_order_shows_the_next_best_with_their_scores(ask):
+    [found] = json_lines(ask("order", *EVENTS, "--top=5", "--json"))
+    first, second = found["ranked"]
+    assert (found["order"], second["order"][::-1]) == (first["order"], first["order"])
+    assert second["score"] < first["score"] < 0 and first["tags_score"] < 0
+    assert ask("order", *EVENTS, "--top=5").count("Al ate [bold]") == 2
+
+
+def test_insert_takes_words_and_extracted_events_alike(ask):
+    extracted = {"predicate": "slept", "text": "Al slept", "sentence": 4}
+    lines = [{"events": EVENTS, "event": event} for event in ("Al slept", extracted)]
+    typed, other = json_lines(ask("insert", lines=lines))
+    assert typed["probabilities"] == pytest.approx(other["probabilities"], abs=1e-4)
+    shown = ask("insert", *EVENTS, "--event=Al slept").splitlines()
+    assert len(shown) == 5 and shown[2 * typed["place"]].endswith("> Al slept")
+
+
+def test_infill_writes_at_each_lines_own_place(ask):
+    lines = [{"events": EVENTS, "place": 1, "id": 7}, {"events": EVENTS}]
+    between, after = json_lines(ask("infill", "--samples=2", lines=lines))
+    assert (between["id"], len(between["written"]), after["place"]) == (7, 2, 2)
+    shown = ask("infill", *EVENTS, "--place=1")
+    assert shown.startswith("  Al woke\n> ") and shown.endswith("\n  Al ate [bold]\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "bad", "cause"),
+    [
+        ("order", {"events": ["Al ran", ""]}, "Line 2 of .*: Event 2 is empty"),
+        ("order", {"events": [{"text": "Al ran"}]}, "Line 2 of .* neither a string"),
+        ("insert", {"events": EVENTS}, 'Line 2 of .* has no "event"'),
+        ("infill", {"events": EVENTS, "place": "end"}, "Line 2 of .*: place must be"),
+    ],
+)
+def test_a_bad_line_is_named(ask, command, bad, cause):
+    with pytest.raises(InputError, match=cause):
+        ask(command, lines=[{"events": EVENTS, "event": "Al ran"}, bad])

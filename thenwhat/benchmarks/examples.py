@@ -1,0 +1,89 @@
+"""Stories as examples, and the ways in which one set of examples is made from another."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from thenwhat.benchmarks.benchmark import Story
+from thenwhat.benchmarks.task import Row
+from thenwhat.shuffles import distinct_shuffles
+
+# With its tags and its verb, an event is three words longer in the output.
+WORDS_ADDED = 3
+Example = dict[str, Any]
+
+
+def examples_of(
+    chain_id: str, doc_id: str, events: Sequence[Row], seed: int = 0, shuffles: int = 2
+) -> Iterator[Example]:
+    inputs = distinct_shuffles(len(events), f"{seed}/{chain_id}", shuffles)
+    for number, shown in enumerate(inputs):
+        yield {
+            "example_id": f"{chain_id}/{number}",
+            "doc_id": doc_id,
+            "events": [{"predicate": e["predicate"], "text": e["text"]} for e in events],
+            "shown": shown,
+            "words": sum(len(event["text"].split()) + WORDS_ADDED for event in events),
+        }
+
+
+def examples_in(stories: Iterable[Story]) -> Iterator[Example]:
+    for story in stories:
+        for number, chain in enumerate(story.chains):
+            shuffled = examples_of(f"{story.id}:{number}", story.id, [*map(vars, chain)])
+            yield from (
+                [next(shuffled) | {"shown": story.shown[number]}] if story.shown else shuffled
+            )
+        for number, (context, asked, answer, is_after) in enumerate(story.questions):
+            events = [*map(vars, [*context, answer])]
+            for example in examples_of(f"{story.id}:{number}", story.id, events):
+                yield example | {"asked": asked, "is_after": is_after}
+
+
+def as_they_are(examples: Iterable[Example]) -> Iterator[Example]:
+    return iter(examples)
+
+
+def one_shuffle(examples: Iterable[Example]) -> Iterator[Example]:
+    return (first for first, *_ in _by_chain(examples))
+
+
+def unshuffled(examples: Iterable[Example]) -> Iterator[Example]:
+    """The authors' MCTaco inputs: in the order of the text, with the answer last."""
+    return map(_unshuffled, one_shuffle(examples))
+
+
+def half_unshuffled(examples: Iterable[Example]) -> Iterator[Example]:
+    """The authors' CaTeRS inputs, as their script suggests: the true order, and one other."""
+    for own in _by_chain(examples):
+        yield _unshuffled(own[0])
+        yield next(one for one in own if one["shown"] != sorted(one["shown"]))
+
+
+def less_one_event(examples: Iterable[Example]) -> Iterator[Example]:
+    """Each chain in its order, but for a random event."""
+    for example in one_shuffle(examples):
+        shown = sorted(example["shown"])
+        shown.pop(random.Random(f"unseen/{example['example_id']}").randrange(len(shown)))
+        yield example | {"shown": shown}
+
+
+def one_gap_a_story(examples: Iterable[Example]) -> Iterator[Example]:
+    """A story's chains overlap, and writing is slow."""
+    for doc_id, own in groupby(less_one_event(examples), itemgetter("doc_id")):
+        yield random.Random(f"gap/{doc_id}").choice([*own])
+
+
+def _unshuffled(example: Example) -> Example:
+    name = f"{_chain_id(example)}/unshuffled"
+    return example | {"example_id": name, "shown": sorted(example["shown"])}
+
+
+def _by_chain(examples: Iterable[Example]) -> Iterator[list[Example]]:
+    return ([*own] for _, own in groupby(examples, _chain_id))
+
+
+def _chain_id(example: Example) -> str:
+    return str(example["example_id"].rpartition("/")[0])

@@ -1,0 +1,105 @@
+"""A loaded model as users call it: on plain words, with every argument checked."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from thenwhat.errors import InputError
+from thenwhat.event import Event
+from thenwhat.models.protocols import (
+    Gap,
+    Infiller,
+    Inserter,
+    Insertion,
+    Orderer,
+    Ordering,
+    Ranker,
+    Sampling,
+    ScoredOrder,
+)
+from thenwhat.models.typed_events import as_event, as_events
+
+Events = Sequence[str | Event]
+_MOST_ANSWERS = 1000
+_USUAL = Sampling()
+
+
+class Model(Orderer):
+    """What `thenwhat.load` returns. Each method has a `_many` twin, which is faster on a batch."""
+
+    def __init__(self, name: str, network: object) -> None:
+        self.name, self._network = name, network
+
+    def order_many(self, batch: Sequence[Events]) -> list[Ordering]:
+        orderer: Orderer = self._able_to("order events", Orderer)
+        return orderer.order_many(batch)
+
+    def rank(self, events: Events, top: int = 5) -> list[ScoredOrder]:
+        """The best orders with their scores, the best first."""
+        return self.rank_many([events], top)[0]
+
+    def rank_many(self, batch: Sequence[Events], top: int = 5) -> list[list[ScoredOrder]]:
+        ranker: Ranker = self._able_to("rank orders", Ranker)
+        _check_whole("top", top, 1, _MOST_ANSWERS)
+        return ranker.best_orders([*map(as_events, batch)], top)
+
+    def insert(self, events: Events, event: str | Event) -> Insertion:
+        """Where a new event belongs among events that are in their order."""
+        return self.insert_many([(events, event)])[0]
+
+    def insert_many(self, batch: Sequence[tuple[Events, str | Event]]) -> list[Insertion]:
+        inserter: Inserter = self._able_to("place an event", Inserter)
+        given = [(as_events(events), as_event(event, "The new event")) for events, event in batch]
+        scores = iter(inserter.place_scores([one for one in given if one[0]]))
+        return [_insertion(next(scores) if events else [0.0]) for events, _ in given]
+
+    def infill(
+        self,
+        events: Events,
+        place: int | None = None,
+        *,
+        samples: int = _USUAL.samples,
+        seed: int = _USUAL.seed,
+        top_p: float = _USUAL.top_p,
+    ) -> list[str]:
+        """New events that come after `place` of these, which are in order. By default after all."""
+        return self.infill_many([(events, place)], samples=samples, seed=seed, top_p=top_p)[0]
+
+    def infill_many(
+        self,
+        batch: Sequence[tuple[Events, int | None]],
+        *,
+        samples: int = _USUAL.samples,
+        seed: int = _USUAL.seed,
+        top_p: float = _USUAL.top_p,
+    ) -> list[list[str]]:
+        infiller: Infiller = self._able_to("write events", Infiller)
+        _check_whole("samples", samples, 1, _MOST_ANSWERS)
+        _check_whole("seed", seed, 0, 2**32 - 1)
+        if not (isinstance(top_p, int | float) and 0 < top_p <= 1):
+            raise InputError(f"top_p must be above 0 and at most 1, not {top_p!r}.")
+        return infiller.fill([_gap(*one) for one in batch], Sampling(samples, seed, top_p))
+
+    def _able_to(self, task: str, protocol: type) -> Any:
+        if not isinstance(self._network, protocol):
+            raise InputError(f"The model {self.name} cannot {task}; temporalbart-indexed can.")
+        return self._network
+
+
+def _insertion(scores: list[float]) -> Insertion:
+    odds = [math.exp(score - max(scores)) for score in scores]
+    return Insertion(odds.index(max(odds)), [one / sum(odds) for one in odds])
+
+
+def _gap(given: Events, place: int | None) -> Gap:
+    if not (events := as_events(given)):
+        raise InputError("Infilling needs at least one event to go by.")
+    if place is None:
+        return Gap(events, len(events))
+    _check_whole("place", place, 0, len(events))
+    return Gap(events, place)
+
+
+def _check_whole(name: str, value: object, least: int, most: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}.")
