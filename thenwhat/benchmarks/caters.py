@@ -1,15 +1,13 @@
 """CaTeRS (Mostafazadeh et al., 2016) as an ordering task, by TemporalBART's appendix D."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from graphlib import CycleError, TopologicalSorter
+from collections import Counter
 from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
 
 from thenwhat.benchmarks.benchmark import Story
 from thenwhat.benchmarks.brat import Annotated, read_brat
+from thenwhat.benchmarks.paths import source_to_sink_paths, verb_links
 from thenwhat.event import Event
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
@@ -17,7 +15,6 @@ from thenwhat.text import Offsets, clean
 
 # The paper reads every other relation as "before". TEMP is ours: nearly all point backwards.
 _NOT_BEFORE = ("IDENTITY", "DURING", "CAUSE_TO_END", "TEMP")
-_Node = TypeVar("_Node")
 
 
 def files(folder: Path) -> list[Path]:
@@ -54,46 +51,5 @@ def _chains(
         for kind, first, second in annotated.relations
         if not kind.startswith(_NOT_BEFORE) and first in marked and second in marked
     }
-    verb_of = {}
-    for name, parts in marked.items():
-        verbs = (
-            at
-            for at, event in enumerate(events)
-            if any(start < event.end and event.start < end for start, end in parts)
-        )
-        if (verb := next(verbs, None)) is None:
-            drops["marked event that is not a verb"] += 1
-        else:
-            verb_of[name] = verb
-    links = {(verb_of[a], verb_of[b]) for a, b in before if a in verb_of and b in verb_of}
-    links = {(a, b) for a, b in links if a != b}
-    if _has_cycle(before) or _has_cycle(links):
-        drops["story with a cycle"] += 1
-        return []
+    links = verb_links(marked, before, events, drops)
     return [[events[at] for at in path] for path in source_to_sink_paths(links)]
-
-
-def _has_cycle(links: Iterable[tuple[_Node, _Node]]) -> bool:
-    graph: TopologicalSorter[_Node] = TopologicalSorter()
-    for earlier, later in links:
-        graph.add(later, earlier)
-    try:
-        graph.prepare()
-    except CycleError:
-        return True
-    return False
-
-
-def source_to_sink_paths(links: set[tuple[int, int]]) -> Iterator[list[int]]:
-    following = defaultdict(list)
-    for earlier, later in sorted(links):
-        following[earlier].append(later)
-
-    def onward(path: list[int]) -> Iterator[list[int]]:
-        if not following[path[-1]]:
-            yield path
-        for later in following[path[-1]]:
-            yield from onward([*path, later])
-
-    for source in sorted({earlier for earlier, _ in links} - {later for _, later in links}):
-        yield from onward([source])

@@ -1,0 +1,76 @@
+"""MATRES (Ning et al., 2018) as chains to train on, made as those of CaTeRS are."""
+
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from thenwhat.benchmarks.benchmark import Story
+from thenwhat.benchmarks.paths import source_to_sink_paths, transitive_reduction, verb_links
+from thenwhat.benchmarks.timeml import Article, read_timeml
+from thenwhat.corpus.decoding import read_text
+from thenwhat.errors import InputError
+from thenwhat.event import Event
+from thenwhat.srl.extraction import extract_events
+from thenwhat.srl.frames import Labeller
+from thenwhat.text import clean, split_sentences
+
+_LABEL_FILES = ("aquaint.txt", "platinum.txt", "timebank.txt")
+_ROW = re.compile(r"(\S+)\t[^\t]+\t[^\t]+\t(\d+)\t(\d+)\t(BEFORE|AFTER|EQUAL|VAGUE)")
+
+
+class _Pair(NamedTuple):
+    first: str
+    second: str
+    relation: str  # of the first to the second
+
+
+def files(folder: Path) -> list[Path]:
+    """The labels and then the articles, or nothing unless there are both."""
+    labels = [path for path in sorted(folder.rglob("*.txt")) if path.name in _LABEL_FILES]
+    articles = sorted(folder.rglob("[!.]*.tml"))
+    return [*labels, *articles] if labels and articles else []
+
+
+def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
+    found = files(folder)
+    paths = {path.stem: path for path in found if path.suffix == ".tml"}
+    stories = []
+    for name, pairs in _pairs([path for path in found if path.suffix == ".txt"]).items():
+        if name not in paths:
+            raise InputError(f"{folder} has labels for {name}, but no {name}.tml.")
+        article = read_timeml(paths[name])
+        [events] = extract_events(labeller, [(article.text, split_sentences(article.text))])
+        stories.append(Story(name, clean(article.text), _chains(article, pairs, events, drops)))
+    return stories
+
+
+def _pairs(label_files: list[Path]) -> dict[str, list[_Pair]]:
+    pairs = defaultdict(list)
+    for path in label_files:
+        for number, line in enumerate(read_text(path).split("\n"), start=1):
+            if row := _ROW.fullmatch(line.strip()):
+                pairs[row[1]].append(_Pair(f"ei{row[2]}", f"ei{row[3]}", row[4]))
+            elif line.strip():
+                raise InputError(
+                    f"Line {number} of {path} is not a document, two verbs, their two numbers "
+                    "and a relation, with tabs between them."
+                )
+    return pairs
+
+
+def _chains(
+    article: Article, pairs: list[_Pair], events: list[Event], drops: Counter[str]
+) -> list[list[Event]]:
+    before = set()
+    for first, second, relation in pairs:
+        if not (first in article.instances and second in article.instances):
+            drops["pair with an event that is not in its article"] += 1
+        elif relation in ("BEFORE", "AFTER"):
+            before.add((first, second) if relation == "BEFORE" else (second, first))
+        else:
+            drops["pair that is equal or vague"] += 1
+    marked = {name: [article.instances[name]] for pair in before for name in pair}
+    # All pairs of nearby verbs are labelled, so most paths would only skip events of a longer one.
+    links = transitive_reduction(verb_links(marked, before, events, drops))
+    return [[events[at] for at in path] for path in source_to_sink_paths(links)]
