@@ -1,0 +1,80 @@
+"""A user's own benchmark: one file of chains, or an example file of TemporalBART's authors."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+from thenwhat.benchmarks.benchmark import BeforeOrAfter, Story
+from thenwhat.benchmarks.own_records import Question, Record, read_records
+from thenwhat.corpus.ready_chains import ReadyChain
+from thenwhat.errors import InputError
+from thenwhat.event import Event
+from thenwhat.srl.extraction import extract_events
+from thenwhat.srl.frames import Labeller
+
+
+def read(file: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
+    records = []
+    for record in read_records(file):
+        # Only the authors' files get here with these, and their own evaluation leaves them out.
+        if len(record.events) < 2:
+            drops["chain of fewer than two events"] += 1
+        else:
+            records.append(record)
+    if not records:
+        raise InputError(f"{file} holds no examples.")
+    typed = {event.text for record in records for event in record.events if not event.predicate}
+    predicates = _predicates(sorted(typed), labeller)
+
+    def whole(event: Event) -> Event:
+        return Event(event.predicate or predicates[event.text], event.text)
+
+    return [_story(name, own, whole) for name, own in _by_story(records).items()]
+
+
+def _predicates(texts: list[str], labeller: Labeller) -> dict[str, str]:
+    """The main verb is the one whose arguments cover the most. A bare step begins with its verb."""
+    extracted = extract_events(labeller, [(text, [(0, len(text))]) for text in texts])
+    mains = (max(events, key=lambda event: len(event.text), default=None) for events in extracted)
+    return {
+        text: main.predicate if main else text.split()[0]
+        for text, main in zip(texts, mains, strict=True)
+    }
+
+
+def _by_story(records: list[Record]) -> dict[str, list[Record]]:
+    """Records are of one story if they have the same id or, lacking one, the same text."""
+    taken = {record.name for record in records}
+    unused = (name for number in count() if (name := f"story-{number}") not in taken)
+    named: dict[tuple[str, ...], str] = {}
+    stories: dict[str, list[Record]] = {}
+    for record in records:
+        text = _text(record)
+        if not record.name and text not in named:
+            named[text] = next(unused)
+        stories.setdefault(record.name or named[text], []).append(record)
+    return stories
+
+
+def _text(record: Record) -> tuple[str, ...]:
+    return tuple(record.sentences or (f"{event.text}." for event in record.events))
+
+
+def _story(name: str, records: list[Record], whole: Callable[[Event], Event]) -> Story:
+    sentences = dict.fromkeys(sentence for record in records for sentence in _text(record))
+    chains = [record for record in records if isinstance(record, ReadyChain)]
+    questions = [
+        BeforeOrAfter(
+            [*map(whole, one.events[:-1])], one.asked, whole(one.events[-1]), one.is_after
+        )
+        for one in records
+        if isinstance(one, Question)
+    ]
+    return Story(
+        name,
+        " ".join(sentences),
+        [[*map(whole, chain.events)] for chain in chains],
+        questions,
+        [chain.shown for chain in chains if chain.shown],
+    )
