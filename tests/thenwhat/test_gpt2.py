@@ -47,9 +47,7 @@ def naive(folder):
     def score(text, **options):
         ids = [256, *tokenizer(text, **options)["input_ids"]]
         rows = model(torch.tensor([ids])).logits[0].double().log_softmax(dim=1)
-        return sum(
-            row[token].item() for row, token in zip(rows, ids[1:], strict=False) if token != 256
-        )
+        return sum(row[token].item() for row, token in zip(rows, ids[1:], strict=False))
 
     return score
 
@@ -74,7 +72,7 @@ def test_places_score_as_they_do_one_by_one(models, naive, wraps, tokens_per_pas
         for place in range(len(events) + 1):
             before = told(event.text for event in [*events[:place], new])
             after = told(event.text for event in events[place:])
-            expected.append(naive(after + END + before if wraps else before + after))
+            expected.append(naive(f"{after} <SEP>{before}" if wraps else before + after))
         assert scores == pytest.approx(expected, abs=1e-4)
 
 
@@ -92,7 +90,7 @@ def test_the_order_is_the_likeliest_permutation_and_needs_no_tagger(models, naiv
 
 
 @pytest.mark.parametrize(
-    ("wraps", "prompt"), [(False, " Al ate it."), (True, f" Bo ran.{END} Al ate it.")]
+    ("wraps", "prompt"), [(False, " Al ate it."), (True, " Bo ran. <SEP> Al ate it.")]
 )
 def test_it_writes_what_it_has_learnt_up_to_the_first_full_stop(folder, tmp_path, wraps, prompt):
     model, tokenizer = (

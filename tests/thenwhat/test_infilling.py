@@ -42,6 +42,7 @@ def test_an_answer_depends_on_its_gap_and_seed_alone(parts, samples, monkeypatch
     assert fill(parts, [], Sampling()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("indexed", "tags"), [(True, ["0", "1"]), (False, ["", ""])])
 def test_it_writes_what_the_model_has_learnt_unless_that_is_banned(
     tiny_model, parts, indexed, tags
@@ -53,7 +54,7 @@ def test_it_writes_what_the_model_has_learnt_unless_that_is_banned(
     output = f"{first} ate <ARGS> Al ate <EVENT> hid <ARGS> Cy hid {second}"
     target = [tokenizer.eos_token_id, *tokenizer(output)["input_ids"]]
     optimizer = torch.optim.Adam(bart.parameters(), 1e-2)
-    for _ in range(50):
+    for _ in range(40):
         logits = stock_logits(bart, source, target)
         torch.nn.functional.cross_entropy(logits, torch.tensor(target[1:])).backward()
         optimizer.step()

@@ -70,6 +70,12 @@ def test_words_that_only_begin_like_a_banned_one_keep_their_chances():
     assert written(table({"": {" ran": 1}, " ran": {"som": 1}}), {"ran"}) == [" ran", "som"]
 
 
+def test_a_text_can_be_kept_from_running_on_from_its_prefix():
+    allowed = Vocabulary(["", " a", "s", " "], [0], opening=" ").allowed_after
+    assert allowed([]).tolist() == [False, True, False, True]
+    assert allowed([1]).all()
+
+
 def test_the_limit_does_not_cut_a_word_down_to_a_banned_one():
     model = table({"": {" ran": 0.9, " a": 0.1}, " ran": {"som": 1}})
     assert written(model, {"ran"}, top_p=0.5, limit=1) == [" a"]

@@ -1,10 +1,10 @@
 """The pretrained baselines of section 5.2, which read events as sentences.
 
 GPT-2             <|endoftext|> Before. New. After.
-Infilling GPT-2   <|endoftext|> After.<|endoftext|> Before. New.
+Infilling GPT-2   <|endoftext|> After. <SEP> Before. New.
 
-Each event is cut into tokens alone, and <|endoftext|> is never scored. So the candidates of one
-example score as many tokens as each other, and their totals rank as the paper's means do.
+Each event is cut into tokens alone. So the candidates of one example have as many tokens as each
+other, and their totals rank as the paper's means do.
 """
 
 from collections.abc import Sequence
@@ -30,6 +30,9 @@ from thenwhat.text import clean
 
 _MOST_EVENTS = 5  # to order: six would take six times as long
 _BOUNDARY = "<|endoftext|>"
+# As text, for GPT-2 has no such token. After its own boundary it would start afresh, and that
+# costs so much that the last place, with nothing before the boundary, would always be the best.
+_SEPARATOR = " <SEP>"
 
 
 def load(folder: Path, wraps: bool) -> "Gpt2":
@@ -57,9 +60,10 @@ class Gpt2:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._boundary: int = self._tokenizer.get_vocab()[_BOUNDARY]
+        self._separator = self._tokenizer.encode(_SEPARATOR, add_special_tokens=False).ids
         pieces = pieces_of(self._tokenizer)
         stops = [token for token, piece in enumerate(pieces) if "." in piece or "\n" in piece]
-        self._vocabulary = Vocabulary(pieces, [*stops, self._boundary])
+        self._vocabulary = Vocabulary(pieces, [*stops, self._boundary], opening=" ")
 
     def place_scores(self, batch: Sequence[tuple[Sequence[Event], Event]]) -> list[list[float]]:
         candidates = []
@@ -94,7 +98,7 @@ class Gpt2:
         return self._tokenizer.encode(f" {text.rstrip('. ')}.", add_special_tokens=False).ids
 
     def _text(self, before: list[list[int]], after: list[list[int]], to_come: int = 0) -> Tokens:
-        sentences = [*after, [self._boundary], *before] if self._wraps else before + after
+        sentences = [*after, self._separator, *before] if self._wraps else before + after
         text = (self._boundary, *chain.from_iterable(sentences))
         if (needed := len(text) + to_come) > (room := self._model.config.n_positions):
             what = "These events and a new one may" if to_come else "These events"
@@ -103,8 +107,7 @@ class Gpt2:
 
     def _scores(self, candidates: Sequence[Sequence[Tokens]]) -> list[list[float]]:
         """All at once, since a benchmark's examples share events too."""
-        texts = chain.from_iterable(candidates)
-        totals = gpt2_trees.log_probabilities(self._model, texts, self._boundary)
+        totals = gpt2_trees.log_probabilities(self._model, chain.from_iterable(candidates))
         return [[totals[text] for text in own] for own in candidates]
 
 

@@ -52,8 +52,8 @@ def _attend(attention: Any, queries: Tensor, keys_values: Tensor, mask: Tensor) 
 
 
 @torch.inference_mode()
-def log_probabilities(gpt2: Any, texts: Iterable[Tokens], given: int) -> dict[Tokens, float]:
-    """Of each text. The token `given`, with which all begin, is read but never scored."""
+def log_probabilities(gpt2: Any, texts: Iterable[Tokens]) -> dict[Tokens, float]:
+    """Of each text, given its first token."""
     # Sorted, those that share a prefix fall in the same pass or in the next.
     waiting, tree = sorted(set(texts), reverse=True), seedling(gpt2)
     totals: dict[Tokens, float] = {}
@@ -61,8 +61,7 @@ def log_probabilities(gpt2: Any, texts: Iterable[Tokens], given: int) -> dict[To
         paths: dict[Tokens, list[tuple[int, int]]] = {}
         while waiting and len(tree.new_tokens) < _NEW_TOKENS_PER_PASS:
             text = waiting.pop()
-            steps = zip(tree.add(text[:-1]), text[1:], strict=True)
-            paths[text] = [(row, token) for row, token in steps if token != given]
+            paths[text] = [*zip(tree.add(text[:-1]), text[1:], strict=True)]
         grow(gpt2, [tree])
         scores = _of_steps(gpt2, tree.states, {step for path in paths.values() for step in path})
         totals |= {text: sum(map(scores.__getitem__, path)) for text, path in paths.items()}

@@ -15,19 +15,22 @@ def pieces_of(tokenizer: Tokenizer) -> list[str]:
 
 
 class Vocabulary:
-    def __init__(self, pieces: Sequence[str], endings: Collection[int]) -> None:
-        """`endings` are the tokens that end a text, once it has a word."""
+    def __init__(self, pieces: Sequence[str], endings: Collection[int], opening: str = "") -> None:
+        """A text begins with `opening`. Once it has a word, any of the `endings` may end it."""
         self.pieces, self.endings = pieces, frozenset(endings)
         text = np.array([*map(_is_plain_text, pieces)])
         ends = np.isin(np.arange(len(pieces)), [*endings])
         words = np.array([*map(_has_a_word, pieces)])
         self._to_open, self._to_begin_a_word = text & ~ends, text & ~ends & words
+        self._first = self._to_open & np.array([piece.startswith(opening) for piece in pieces])
         self._to_go_on = text | ends
 
     def spell(self, tokens: Sequence[int]) -> str:
         return "".join(self.pieces[token] for token in tokens)
 
     def allowed_after(self, written: Sequence[int]) -> NDArray[np.bool_]:
+        if not written:
+            return self._first
         if _has_a_word(self.spell(written)):
             return self._to_go_on
         return self._to_open if len(written) < _MOST_TOKENS_BEFORE_A_WORD else self._to_begin_a_word
