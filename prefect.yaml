@@ -41,3 +41,15 @@ deployments:
     entrypoint: flows.deployments.evaluation
     work_pool: *pool
     concurrency_limit: *one_at_a_time
+
+  - name: sweep
+    entrypoint: flows.deployments.sweep
+    work_pool: *pool
+    concurrency_limit: *one_at_a_time
+    parameters:
+      name: size
+      corpus: [flows/sample]
+      preset: demo
+      vary:
+        sample.chains: [50, 200]
+        train.seed: [0, 1]

@@ -2,7 +2,8 @@
 
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,14 +14,17 @@ from prefect.exceptions import TerminationSignal
 from prefect.runtime import flow_run
 from pydantic import Field
 
-from flows import planning
+from flows import grid, planning
 from flows.pipeline import carry_out
 from flows.planning import DEFAULT_STORE, Choices, Request
+from flows.preflight import check
 from flows.run_log import divert_output
-from storage import runs
+from flows.sweep import carry_out_sweep
+from storage import runs, sweeps
 from storage.store import Store
 from tasks.config import RetryConfig
 from tasks.stage import retrying
+from thenwhat.errors import ThenwhatError
 
 Corpus = Annotated[list[str], Field(description="Files, folders, globs or s3:// URLs.")]
 StoreUrl = Annotated[
@@ -34,10 +38,16 @@ Preset = Annotated[
 OtherPreset = Annotated[
     _Presets | None, Field(description="By default, the config of the run that made the chains.")
 ]
+_Value = str | int | float | bool | list[str] | None
 Settings = Annotated[
-    dict[str, str | int | float | bool | list[str] | None] | None,
+    dict[str, _Value] | None,
     Field(description='Config keys to change, such as {"train.steps": 2000}.'),
 ]
+Vary = Annotated[
+    dict[str, list[_Value]] | None,
+    Field(description='Config keys, or corpus, with their values: {"train.seed": [0, 1, 2]}.'),
+]
+SweepName = Annotated[str, Field(description="Of the sweep to make or add to.")]
 Data = Annotated[str | None, Field(description="A folder on the worker that holds caters/.")]
 Workers = Annotated[int | None, Field(ge=1, description="Ray workers for every stage.")]
 Ray = Annotated[str | None, Field(description="HOST:PORT of a Ray cluster, or auto.")]
@@ -113,6 +123,38 @@ def evaluation(
     _serve(planning.evaluation, _choices(store, None, settings, data, workers, ray))
 
 
+@_deployed(name="thenwhat-sweep")
+def sweep(
+    name: SweepName,
+    corpus: Corpus | None = None,
+    vary: Vary = None,
+    store: StoreUrl = None,
+    preset: Preset = "cpu",
+    settings: Settings = None,
+    data: Data = None,
+    workers: Workers = None,
+    ray: Ray = None,
+    notify: Notify = None,
+) -> None:
+    """The pipeline for each combination of values, with the scores averaged over seeds."""
+    sweeps.check_name(name)
+    choices = _choices(store, preset, settings, data, workers, ray)
+
+    def plan() -> list[grid.Planned]:
+        planned = grid.points(corpus or [], vary or {}, choices)
+        for point in planned:
+            check(point.request)
+        planned[0].request.store.initialise()
+        sweeps.find(planned[0].request.store, name)
+        return planned
+
+    planned = retrying(plan, "plan", RetryConfig())()
+    with _hearing_a_cancel():
+        points = carry_out_sweep(name, planned)
+    if errors := [point.error for point in points if point.state == "failed"]:
+        raise ThenwhatError(f"{len(errors)} of {len(points)} points failed. {errors[0]}")
+
+
 def _choices(
     store: StoreUrl, preset: str | None, settings: Settings, data: Data, workers: Workers, ray: Ray
 ) -> Choices:
@@ -131,8 +173,14 @@ def _serve(ask: Callable[[Choices], Request], choices: Choices) -> None:
     run_id = runs.new_run_id()
     get_run_logger().info("Run %s. Log: %s", run_id, request.store.path(runs.log_path(run_id)))
     divert_output(request.store, run_id)
-    try:
+    with _hearing_a_cancel():
         carry_out(request, run_id)
+
+
+@contextmanager
+def _hearing_a_cancel() -> Iterator[None]:
+    try:
+        yield
     except TerminationSignal:
         _end_if_cancelled()
         raise

@@ -1,9 +1,9 @@
 """A sweep's points to means and spreads over their seeds."""
 
 import json
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from statistics import fmean, stdev
 from typing import Any
 
@@ -49,7 +49,9 @@ def _telling_apart(groups: Sequence[Sequence[Point]]) -> list[_Row]:
     ]
     shown = [{key: settings.get(key) for key in keys} for settings in whole]
     if CORPUS in keys:
-        for settings, name in zip(shown, _corpus_names([one[CORPUS] for one in shown]), strict=True):
+        for settings, name in zip(
+            shown, _corpus_names([one[CORPUS] for one in shown]), strict=True
+        ):
             settings[CORPUS] = name
     # A corpus, a benchmark or a base model may have changed under its name.
     alike = Counter(map(_as_key, shown))
@@ -62,9 +64,10 @@ def _telling_apart(groups: Sequence[Sequence[Point]]) -> list[_Row]:
 def _corpus_names(corpora: Sequence[Sequence[str] | str]) -> Iterator[str]:
     """Without the folder that all of them are in."""
     listed = [[one] if isinstance(one, str) else one for one in corpora]
-    common = os.path.commonprefix([entry.rstrip("/") for one in listed for entry in one])
+    folders = [entry.rstrip("/").split("/")[:-1] for one in listed for entry in one]
+    shared = len([*takewhile(lambda parts: len({*parts}) == 1, zip(*folders, strict=False))])
     for entries in listed:
-        first, *more = (entry[common.rfind("/") + 1 :] for entry in entries)
+        first, *more = (entry.split("/", shared)[-1] for entry in entries)
         is_long = len(entries) > _MOST_FILES_NAMED
         yield f"{first} and {len(more)} more" if is_long else " + ".join([first, *more])
 

@@ -2,14 +2,16 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 from flows import embedded
 from flows.cli.live_display import LiveDisplay
+from flows.cli.score_tables import show_scores
 from flows.cli.terminal import terminal
-from flows.cli.wording import command_to_go_on, show_scores
+from flows.cli.wording import command_to_go_on
 from flows.planning import Request
 from flows.preflight import Inputs, check
 from flows.run_log import divert_output
@@ -25,13 +27,7 @@ _Result = TypeVar("_Result")
 
 
 def execute(request: Request, as_json: bool) -> runs.RunRecord:
-    inputs = patiently(lambda: check(request), request.config.retry)
-    if inputs.passed_over:
-        examples = ", ".join(path.rpartition("/")[2] for path in inputs.passed_over[:3])
-        terminal.note(
-            f"Files in no known format, passed over: {len(inputs.passed_over)} ({examples})"
-        )
-
+    [inputs] = checked([request])
     store, run_id = request.store, runs.new_run_id()
     patiently(store.initialise, request.config.retry)
     with logged(store, run_id):
@@ -45,6 +41,14 @@ def execute(request: Request, as_json: bool) -> runs.RunRecord:
     if not just_paused and (command := command_to_go_on(store, record)):
         terminal.note(f"The stages after this one are not up to date. To go on: {command}")
     return record
+
+
+def checked(requests: Sequence[Request]) -> list[Inputs]:
+    found = [patiently(partial(check, request), request.config.retry) for request in requests]
+    if passed_over := [*dict.fromkeys(path for inputs in found for path in inputs.passed_over)]:
+        examples = ", ".join(path.rpartition("/")[2] for path in passed_over[:3])
+        terminal.note(f"Files in no known format, passed over: {len(passed_over)} ({examples})")
+    return found
 
 
 def patiently(action: Callable[[], _Result], retry: RetryConfig) -> _Result:

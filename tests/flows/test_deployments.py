@@ -50,12 +50,14 @@ def ended(api, of):
     return [run for run in call(api, "/flow_runs/filter", query) if run["state_type"] in final]
 
 
-def test_four_flows_are_deployed_with_typed_parameters(api):
+def test_five_flows_are_deployed_with_typed_parameters(api):
     deployed = {one["name"]: one for one in call(api, "/deployments/filter", {})}
-    assert deployed.keys() == {"nightly", "extract", "train", "evaluate"}
+    assert deployed.keys() == {"nightly", "extract", "train", "evaluate", "sweep"}
     assert deployed["nightly"]["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
     parameters = deployed["nightly"]["parameter_openapi_schema"]["properties"]
     assert parameters["preset"]["enum"] == ["demo", "cpu", "paper"]
+    assert deployed["sweep"]["parameter_openapi_schema"]["required"] == ["name"]
+    assert deployed["sweep"]["parameters"]["vary"]["train.seed"] == [0, 1]
 
 
 def test_a_schedule_fires_and_the_next_run_waits_and_does_no_work(

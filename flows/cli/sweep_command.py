@@ -1,0 +1,110 @@
+"""`thenwhat sweep`: the pipeline over a grid of settings."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from flows import embedded, grid
+from flows.cli import options
+from flows.cli.execution import checked, logged, patiently
+from flows.cli.live_display import LiveDisplay
+from flows.cli.terminal import terminal
+from flows.grid import Planned, as_text
+from flows.planning import Choices
+from storage import runs, sweeps
+from storage.sweeps import Point
+from tasks.display import current_display
+from tasks.sweeping import summary
+
+
+def sweep(
+    name: Annotated[str, Option(help="Of the sweep to make or add to.", show_default=False)],
+    corpus: Annotated[
+        list[str] | None,
+        Argument(help="Files, folders, quoted globs or s3:// URLs.", show_default=False),
+    ] = None,
+    vary: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B,C", help="A config key, or corpus.")
+    ] = None,
+    preset: options.Preset = "cpu",
+    config: options.ConfigFile = None,
+    settings: options.Settings = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    data: options.Data = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check and list the points.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run the pipeline for each combination of values, and average the scores over seeds."""
+    sweeps.check_name(name)
+    choices = Choices(store, preset, config, settings or [], data, workers, ray)
+    planned = grid.points(corpus or [], grid.read_axes(vary or []), choices)
+    checked([point.request for point in planned])
+    opened, retry = planned[0].request.store, planned[0].request.config.retry
+    with opened.opening():
+        patiently(partial(sweeps.find, opened, name), retry)
+    if dry_run:
+        return _show_points(planned, as_json)
+
+    patiently(opened.initialise, retry)
+    with logged(opened, f"sweep-{runs.new_run_id()}"):
+        current_display.set(LiveDisplay(as_json=False))
+        embedded.start_prefect(opened)
+        points = _as_flow(name, planned)
+    rows = summary(sweeps.find(opened, name))
+    if as_json:
+        terminal.json(rows)
+    elif rows:
+        _show_summary(name, rows)
+    for one, point in zip(planned, points, strict=True):
+        if point.state != "done":
+            terminal.note(f"{one.label}: {point.state}. {point.error or ''}".rstrip())
+    if any(point.state != "done" for point in points):
+        terminal.note("The same command goes on from here.")
+    if any(point.state == "failed" for point in points):
+        sys.exit(1)
+
+
+def _as_flow(name: str, planned: Sequence[Planned]) -> list[Point]:
+    from prefect import flow
+
+    from flows.sweep import carry_out_sweep
+
+    @flow(name="thenwhat-sweep", flow_run_name=name, persist_result=False)
+    def command() -> list[Point]:
+        return carry_out_sweep(name, planned)
+
+    return command()
+
+
+def _show_points(planned: Sequence[Planned], as_json: bool) -> None:
+    if as_json:
+        terminal.json({"varied": one.varied, "settings": one.settings} for one in planned)
+        return
+    shared = (item for item in planned[0].settings.items() if item[0] not in planned[0].varied)
+    terminal.table(["key", "value"], ((key, as_text(value)) for key, value in shared))
+    terminal.print()
+    rows = ([at, *map(as_text, one.varied.values())] for at, one in enumerate(planned, start=1))
+    terminal.table(["point", *planned[0].varied], rows)
+
+
+def _show_summary(name: str, rows: Sequence[dict[str, Any]]) -> None:
+    keys = [*dict.fromkeys(key for row in rows for key in row["settings"])]
+    tables: dict[str, list[list[object]]] = {}
+    for row in rows:
+        spread = "" if row["spread"] is None else f" ± {row['spread']:.1f}"
+        score = f"{row['mean']:.1f}{spread}{'*' if row['undertrained'] else ''}"
+        values = (as_text(row["settings"].get(key, "")) for key in keys)
+        line = [*values, row["training_chains"], row["system"], row["setting"], score, row["runs"]]
+        tables.setdefault(f"{row['benchmark']}, {row['subset']}: {row['metric']}", []).append(line)
+    terminal.note()
+    terminal.print(f"Sweep {name}: mean ± standard deviation over seeds")
+    for title, lines in tables.items():
+        terminal.print(f"\n{title}")
+        terminal.table([*keys, "chains", "system", "setting", "score", "runs"], lines)
+    if any(row["undertrained"] for row in rows):
+        terminal.print("\n* undertrained: a run's interval does not lie above chance")

@@ -1,0 +1,113 @@
+"""The points of a sweep: a request to the pipeline for each combination of the varied values."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+from flows import planning
+from flows.planning import Choices, Request
+from storage.sweeps import CORPUS
+from thenwhat.config import EXECUTION_ONLY, Config
+from thenwhat.errors import InputError
+
+Axes = Mapping[str, Sequence[Any]]  # each value is as --set takes it, or a list
+
+_MOST_POINTS = 1000
+_VALUE = re.compile(r"""\s*((?:\[[^\]]*\]|"[^"]*"|[^,])*)(,?)""")
+# Else a point would keep or go on training the model of whichever point came before it.
+_ON_ITS_OWN = {"retrain.min_change": "0", "retrain.start": "base"}
+
+
+class Planned(NamedTuple):
+    request: Request
+    settings: dict[str, Any]
+    varied: dict[str, Any]
+
+    @property
+    def label(self) -> str:
+        shown = (f"{key}={as_text(value)}" for key, value in self.varied.items())
+        return " ".join(shown) or "nothing varied"
+
+
+def as_text(value: object) -> str:
+    """As it would be typed."""
+    if isinstance(value, list):
+        return f"[{','.join(map(str, value))}]"
+    return "null" if value is None else str(value)
+
+
+def read_axes(options: Sequence[str]) -> Axes:
+    """Each is `KEY=A,B,C`. A comma within brackets or double quotes is part of its value."""
+    axes: dict[str, list[Any]] = {}
+    for option in options:
+        key, equals, values = (part.strip() for part in option.partition("="))
+        if not (key and equals):
+            raise InputError(f"--vary takes KEY=A,B,C, not {option}.")
+        if key in axes:
+            raise InputError(f"{key} is varied twice: give all its values to one --vary.")
+        axes[key] = [*_values(key, values)]
+    return axes
+
+
+def _values(key: str, text: str) -> Iterator[object]:
+    for match in _VALUE.finditer(text):
+        if not (value := match[1].strip()):
+            raise InputError(f"One of the values of {key} is empty.")
+        if listed := re.fullmatch(r"\[([^\]]*)\]", value):
+            yield [*_values(key, listed[1])] if listed[1].strip() else []
+        else:
+            yield value[1:-1] if re.fullmatch(r'"[^"]*"', value) else value
+        if not match[2]:
+            return
+
+
+def points(corpus: Sequence[str], axes: Axes, choices: Choices) -> list[Planned]:
+    """The last key changes fastest. If corpora are varied, `corpus` is one more of them."""
+    _check(axes, choices.settings)
+    if corpus and CORPUS in axes:
+        axes = {**axes, CORPUS: [[*corpus], *axes[CORPUS]]}
+    if (count := math.prod(map(len, axes.values()))) > _MOST_POINTS:
+        raise InputError(f"This sweep has {count:,} points, and the most is {_MOST_POINTS:,}.")
+    planned: list[Planned] = []
+    for values in product(*axes.values()):
+        point = _point(corpus, dict(zip(axes, values, strict=True)), choices)
+        # 1e-4 and 0.0001 are one point.
+        if all(point.settings != other.settings for other in planned):
+            planned.append(point)
+    return planned
+
+
+def _check(axes: Axes, settings: Sequence[str]) -> None:
+    fixed = {setting.partition("=")[0].strip() for setting in settings}
+    if key := next((key for key in axes if key in fixed), None):
+        raise InputError(f"{key} is both set and varied: leave out one.")
+    if key := next((key for key in _ON_ITS_OWN if key in fixed or key in axes), None):
+        raise InputError(f"A sweep cannot change {key}, since each point is trained on its own.")
+    if key := next((key for key, values in axes.items() if not values), None):
+        raise InputError(f"{key} is varied over no values.")
+
+
+def _point(corpus: Sequence[str], values: dict[str, Any], choices: Choices) -> Planned:
+    own = values.get(CORPUS, corpus)
+    pairs = [
+        f"{key}={as_text(one)}" for key, one in (values | _ON_ITS_OWN).items() if key != CORPUS
+    ]
+    request = planning.from_corpus(
+        [str(entry) for entry in own] if isinstance(own, list | tuple) else [str(own)],
+        choices._replace(settings=[*choices.settings, *pairs]),
+    )
+    every = {CORPUS: request.corpus, **request.config.by_key()}
+    idle = {*_execution_only(request.config)} - values.keys()
+    settings = {key: value for key, value in every.items() if key not in idle}
+    return Planned(request, settings, {key: every[key] for key in values})
+
+
+def _execution_only(config: Config) -> Iterator[str]:
+    """What may change between two goes at a point. Text is not among it: that names models."""
+    for section, values in config:
+        for name, value in values if isinstance(values, Config) else ():
+            is_marked = EXECUTION_ONLY in type(values).model_fields[name].metadata
+            if section == "retry" or (is_marked and not isinstance(value, str | tuple)):
+                yield f"{section}.{name}"

@@ -1,0 +1,100 @@
+"""The sweep: the pipeline once for each point, as subflows. Call it inside a Prefect flow."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from prefect import flow
+from prefect.artifacts import create_table_artifact
+
+from flows.grid import Planned, as_text
+from flows.pipeline import carry_out
+from flows.planning import Request
+from flows.prefect_display import also_in_prefect
+from flows.run_log import divert_output
+from storage import artifacts, names, runs, sweeps
+from storage.identity import digest_of
+from storage.runs import RunRecord
+from storage.store import Store
+from storage.sweeps import Point
+from tasks.display import current_display
+from tasks.scoring import scores_of
+from tasks.stage import retrying
+from tasks.sweeping import summary
+from thenwhat.errors import describe
+
+
+def carry_out_sweep(name: str, planned: Sequence[Planned]) -> list[Point]:
+    """Says how each point ended this time. One that fails does not stop the others."""
+    store, retry = planned[0].request.store, planned[0].request.config.retry
+    points = []
+    for number, one in enumerate(planned, start=1):
+        _note(f"Point {number} of {len(planned)}: {one.label}")
+        points.append(_run(one))
+        retrying(sweeps.add, f"record point {number}", retry)(store, name, points[-1])
+    if rows := summary(sweeps.find(store, name)):
+        table = [
+            {key: as_text(one) for key, one in row.pop("settings").items()} | row for row in rows
+        ]
+        create_table_artifact(table, key="sweep", description=f"Sweep {name}, over its seeds")
+    return points
+
+
+def _run(planned: Planned) -> Point:
+    store, run_id = planned.request.store, runs.new_run_id()
+    point = Point(settings=planned.settings, varied=[*planned.varied], run=run_id)
+    with _in_the_log_of(store, run_id):
+        try:
+            record = _as_subflow(planned.request, run_id)
+            if record.first_unfinished():
+                return point.model_copy(update={"state": "paused"})
+            return _with_results(point, store, record)
+        except Exception as error:
+            logging.getLogger(__name__).exception("The point failed")
+            log = store.path(runs.log_path(run_id))
+            _note(f"This point failed. {describe(error).rstrip('.')}. See {log}.")
+            return point.model_copy(update={"state": "failed", "error": describe(error)})
+
+
+def _as_subflow(request: Request, run_id: str) -> RunRecord:
+    @flow(name="thenwhat", flow_run_name=run_id, persist_result=False)
+    def point() -> RunRecord:
+        return carry_out(request, run_id)
+
+    return point()
+
+
+def _with_results(point: Point, store: Store, record: RunRecord) -> Point:
+    made = [artifacts.load(store, entry.result) for entry in record.stages if entry.result]
+    drawn = (one.counts["training chains"] for one in made if one.stage == "sample")
+    # No seed changes these: the corpus's text, and the digests of benchmark files and models.
+    inputs = [one.digest for one in made if one.stage == "ingest"]
+    revisions = [one.revisions for one in made if one.stage in ("extract", "prepare", "train")]
+    results = {
+        "version": record.version,
+        "inputs": digest_of([inputs, revisions])[:8],
+        "training_chains": next(drawn, None),
+        "scores": scores_of(store, names.find_version(store, str(record.version))),
+    }
+    return point.model_copy(update=results)
+
+
+@contextmanager
+def _in_the_log_of(store: Store, run_id: str) -> Iterator[None]:
+    """Each point has its own log, as any run does."""
+    before = divert_output(store, run_id)
+    try:
+        yield
+    finally:
+        for stream, earlier in zip((sys.stdout, sys.stderr), before, strict=True):
+            with suppress(OSError):
+                stream.flush()
+            os.dup2(earlier.fileno(), stream.fileno())
+            earlier.close()
+
+
+def _note(message: str) -> None:
+    with also_in_prefect():
+        current_display.get().note(message)
