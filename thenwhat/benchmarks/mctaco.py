@@ -31,7 +31,7 @@ class _Row(NamedTuple):
 
 def files(folder: Path) -> list[Path]:
     """No model here is tuned on the development file, so it is for testing too."""
-    return sorted(folder.rglob("[!.]*.tsv"))
+    return [path for path in sorted(folder.rglob("[!.]*")) if path.suffix.lower() == ".tsv"]
 
 
 def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
