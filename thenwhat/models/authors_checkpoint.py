@@ -78,7 +78,7 @@ def _config(weights: _Weights) -> BartConfig:
         sizes[f"{side}_ffn_dim"] = shape(f"{layers}0.fc1.weight")[0]
         sizes[f"{side}_attention_heads"] = heads
     # They doubled <s>, and put no space after a tag.
-    return BartConfig(vocab_size=tokens, d_model=width, **sizes, authors_spelling=True)
+    return BartConfig(vocab_size=tokens, d_model=width, **(sizes | {"authors_spelling": True}))
 
 
 def _check(weights: _Weights, config: BartConfig) -> None:
