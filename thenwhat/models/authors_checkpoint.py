@@ -77,8 +77,9 @@ def _config(weights: _Weights) -> BartConfig:
         sizes[f"{side}_layers"] = len(firsts)
         sizes[f"{side}_ffn_dim"] = shape(f"{layers}0.fc1.weight")[0]
         sizes[f"{side}_attention_heads"] = heads
-    # They doubled <s>, and put no space after a tag.
-    return BartConfig(vocab_size=tokens, d_model=width, **(sizes | {"authors_spelling": True}))
+    config = BartConfig(vocab_size=tokens, d_model=width, **sizes)
+    config.update({"authors_spelling": True})  # they doubled <s>, and put no space after a tag
+    return config
 
 
 def _check(weights: _Weights, config: BartConfig) -> None:
