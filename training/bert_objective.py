@@ -8,7 +8,8 @@ from typing import Any
 from torch import Tensor
 from transformers import BertModel
 
-from thenwhat.benchmarks.ordering import answers, shown_events
+from thenwhat.benchmarks.ordering import answers
+from thenwhat.benchmarks.task import shown_events
 from thenwhat.models import mark_folder
 from thenwhat.models.bert_orderer import BertNetwork, BertOrderer, Head
 from thenwhat.models.network_files import network_around, save_network

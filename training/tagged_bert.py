@@ -7,10 +7,11 @@ import torch
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer, BertModel
 
-from thenwhat.models.word_pieces import EVENT_TAG, FIRST
+from thenwhat.models.word_pieces import EVENT_TAG
 
-# The tag starts as the token whose state BERT already uses to sum up what follows.
-_FIRST_MEANING = FIRST
+# BERT already fills this token's state from its neighbours. As [CLS] or [SEP], every tag of an
+# input would start with nearly the same state.
+_FIRST_MEANING = "[MASK]"
 
 
 @torch.no_grad()
