@@ -36,8 +36,6 @@ def _check_names(config: RunConfig) -> None:
     if unknown := next((one for one in config.report.in_domain if one not in [*SOURCES, *own]), ""):
         known = ", ".join([*SOURCES, *own])
         raise InputError(f"report.in_domain cannot be {unknown!r}: it should be one of {known}.")
-    if config.evaluate.decoding == "tags" and "temporalbart" in config.models:
-        raise InputError("evaluate.decoding cannot be tags for temporalbart, whose tags are alike.")
 
 
 def _check_free(key: str, names: Sequence[str], taken: Collection[str]) -> None:

@@ -14,6 +14,7 @@ from storage.names import Version
 from storage.store import Store
 from tasks.ratings import rated_scores
 from tasks.scoring import predictions_of, scores_of
+from thenwhat.benchmarks import BENCHMARKS
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.formats import check_format
@@ -31,7 +32,7 @@ def export(store: Store, version: Version, folder: Path) -> None:
     made_by = {"report": version.report.artifact, "format": _FORMAT}
     scores = [score | made_by for score in scores_of(store, version)]
     rated = ratings_as_scores(rated_scores(store, version), scores, version.report.artifact)
-    # A system's rows for a benchmark are replaced together, as their predictions are.
+    # The scores of one file of predictions are replaced together, as that file is.
     replaced = {*map(_file_of, scores)}
     published, ratings = _published(folder / "scores.jsonl"), _published(folder / "ratings.jsonl")
     merged = [score for score in published if _file_of(score) not in replaced] + scores
@@ -42,12 +43,8 @@ def export(store: Store, version: Version, folder: Path) -> None:
     ratings += ({**row, **made_by} for row in rated)
     tables = tabulate([*merged, *ratings])
 
-    predictions = _predictions(store, version, scores)
-    for name, rows in predictions.items():
+    for name, rows in _predictions(store, version, scores).items():
         _write_rows(folder / "predictions" / name, rows)
-    old = {_file_of(score, score["subset"]) for score in published if _file_of(score) in replaced}
-    for name in old - predictions.keys():
-        (folder / "predictions" / name).unlink(missing_ok=True)
     _write_rows(folder / "scores.jsonl", _in_order(merged))
     if ratings or (folder / "ratings.jsonl").exists():
         _write_rows(folder / "ratings.jsonl", _in_order(ratings))
@@ -69,11 +66,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def _predictions(store: Store, version: Version, scores: list[_Row]) -> dict[Path, list[_Row]]:
-    # A subset that has predictions of its own names them as in `caters/authors_protocol`.
-    files = {
-        (f"{s['benchmark']}/{s['subset']}", s["system"]): _file_of(s, s["subset"]) for s in scores
-    }
-    files |= {(score["benchmark"], score["system"]): _file_of(score) for score in scores}
+    files = {(_run_as(score), score["system"]): _file_of(score) for score in scores}
     found = defaultdict(list)
     for row in predictions_of(store, version):
         keys = _INFILLING if row["benchmark"] == "infilling" else _ORDERING
@@ -81,8 +74,14 @@ def _predictions(store: Store, version: Version, scores: list[_Row]) -> dict[Pat
     return found
 
 
-def _file_of(score: Any, *subset: str) -> Path:
-    parts = score["benchmark"], *subset, f"{score['system']}.{score['setting']}.jsonl"
+def _run_as(score: Any) -> str:
+    apart = f"{score['benchmark']}/{score['subset']}"
+    return apart if apart in BENCHMARKS else str(score["benchmark"])
+
+
+def _file_of(score: Any) -> Path:
+    folders = _run_as(score).split("/") if _run_as(score) in BENCHMARKS else [score["benchmark"]]
+    parts = *folders, f"{score['system']}.{score['setting']}.jsonl"
     return Path(*(re.sub(r"^\.|[^\w.+-]|\.$", _in_hex, part) for part in parts))
 
 

@@ -60,8 +60,11 @@ def evaluation(choices: Choices) -> Request:
     alone = resolve("cpu", choices.config_file, choices.settings)
     if alone.evaluate.pretrained or alone.evaluate.folders:
         with (store := Store(choices.store)).opening():
-            if runs.newest_with(store, "train") is None:
-                return _request([], alone, choices, _pending(EVALUATION, alone))
+            made = [stage for stage in ("chain", "train") if runs.newest_with(store, stage)]
+        if not made:
+            return _request([], alone, choices, _pending(EVALUATION, alone))
+        if made == ["chain"]:
+            return _onward_from("chain", "extract CORPUS", EVALUATION, EXTRACTION, choices)
     settled = (*EXTRACTION, "sample", "train", "models")
     return _onward_from("train", "train", EVALUATION, settled, choices)
 

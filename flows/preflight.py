@@ -36,12 +36,12 @@ def check(request: Request) -> Inputs:
     benchmarks = _in_data(request.data) | _own(config.evaluate) if "prepare" in to_do else {}
     if "extract" in to_do or benchmarks:
         labelling.check(config.extract, labels_here=not request.ray or bool(benchmarks))
-    bases = _bases(config, request.store) if to_do & {"sample", "train"} else {}
+    bases = bases_of(config, request.store) if to_do & {"sample", "train"} else {}
     outside = from_outside(request.store, config.evaluate) if "evaluate" in to_do else []
     return Inputs(*listing, benchmarks, bases, outside)
 
 
-def _bases(config: RunConfig, store: Store) -> dict[str, BaseModel]:
+def bases_of(config: RunConfig, store: Store) -> dict[str, BaseModel]:
     keys = {system: TRAINED[system].weights for system in config.models}
     found = {key: locate(config.by_key()[key], store, key) for key in {*keys.values()}}
     return {system: found[key] for system, key in keys.items()}

@@ -8,6 +8,7 @@ from storage.folders import local_folder
 from storage.records import Manifest, Record, Reference
 from storage.store import Store
 from thenwhat.errors import InputError
+from thenwhat.models import does_it_all
 
 LATEST, BEST = "latest", "best"
 _VERSION = re.compile(r"v[1-9]\d*")
@@ -98,12 +99,12 @@ def named_model(store: Store, name: str) -> Manifest | None:
 
 
 def find_model(store: Store, name: str) -> Path:
-    """The folder of a model, by a name or a version, whose last model is meant."""
+    """The folder of a model, by a name or a version, whose last TemporalBART is meant."""
     known = store.names_in("names")
     if _VERSION.fullmatch(name):
         if not (models := find_version(store, name).models):
             raise InputError(f"The version {name} trained no model.")
-        *_, reference = models.values()
+        reference = models[max(reversed(models), key=does_it_all)]
     elif name in known and (pointer := store.read(_pointer_path(name), Pointer)):
         reference = pointer.model
     else:

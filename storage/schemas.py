@@ -97,4 +97,5 @@ SCORES = _schema(
     unchecked=pa.bool_(),
     chance=NUMBER,
     refused=INTEGER,
+    decoding=TEXT,
 )

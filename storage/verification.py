@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from storage import artifacts, names, runs
-from storage.records import Output, Reference
+from storage.records import Output, Record, Reference
 from storage.store import DamageError, Store
 
 
@@ -13,12 +13,13 @@ class Damage(NamedTuple):
     flaw: str
     stage: str | None = None
     run: str | None = None  # one that `rerun` can repair it through
+    stage_version: int | None = None
 
 
 def find_damage(store: Store) -> Iterator[Damage]:
     """Reads every file that is needed, once."""
     waiting: list[Reference] = []
-    for path, kind in names.record_paths(store).items():
+    for path, kind in (names.record_paths(store) | _kept_for_good(store)).items():
         try:
             match store.read(path, kind):
                 case names.Version(report=root) | names.Pointer(model=root):
@@ -54,8 +55,13 @@ def find_damage(store: Store) -> Iterator[Damage]:
         waiting += manifest.inputs.values()
         for file in manifest.every_file():
             if file.path not in checked and (flaw := store.flaw_of(file)):
-                yield Damage(file.path, flaw, *repair)
+                yield Damage(file.path, flaw, *repair, manifest.stage_version)
             checked.add(file.path)
+
+
+def _kept_for_good(store: Store) -> dict[str, type[Record]]:
+    paths = (path for folder in ("sweeps", "ratings") for path in store.files_under(folder))
+    return {path: Record for path in paths if path.endswith(".json")}
 
 
 def discard_damaged(store: Store, output: Output) -> bool:

@@ -1,8 +1,7 @@
 """Evaluation's fan-out. A cell is one system on one benchmark, and succeeds or fails alone."""
 
-import contextlib
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,17 +9,18 @@ from storage.artifacts import Recipe
 from storage.records import File, Output
 from tasks import shards
 from tasks.base_models import for_workers
-from tasks.config import EvaluateConfig, RetryConfig
+from tasks.config import EVALUATION_VERSION, EvaluateConfig, RetryConfig
+from tasks.faults import may_pass
 from tasks.run import Run
 from tasks.shard_work import Cell, answer_shard
 from tasks.shards import ShardJob
 from tasks.stage import retrying
 from tasks.systems import System
-from thenwhat.benchmarks import benchmark_named
+from thenwhat.benchmarks import Benchmark, benchmark_named
 from thenwhat.errors import InputError, ThenwhatError, describe
 
-VERSION = 2
 _MOST_WORKERS = 4  # each holds a whole model, and shares out the cores
+_log = logging.getLogger(__name__)
 
 
 class ExampleSet(NamedTuple):
@@ -32,20 +32,23 @@ def fan_out(
     run: Run, systems: Sequence[System], sets: Mapping[str, ExampleSet], config: EvaluateConfig
 ) -> Output:
     """Every cell is tried. What is done stays in the pool, so a rerun does only the failed."""
-    outputs, failures = [], {}
+    outputs: list[Output] = []
+    failures: dict[str, Exception] = {}
     for system in systems:
-        jobs = dict(_jobs(run, system, sets, config))
-        # First all at once, so that workers start and load the model once. Its cells then say why.
-        with contextlib.suppress(Exception):
-            _work(run, system, f"evaluate {system.name}", [j for own in jobs.values() for j in own])
-        for name, own in jobs.items():
+        # First all at once, so that workers start and load the model once.
+        try:
+            predict(run, system, sets, config)
+        except Exception:
+            _log.exception("%s failed, so each of its cells is now tried alone", system.name)
+        for name in benchmarks_for(system, sets):
             label = f"{system.name} on {name}"
             # What outlasted one cell's retries is not waited for again by each of the others.
-            retry = RetryConfig(times=0) if failures else run.retry
+            retry = RetryConfig(times=0) if any(map(may_pass, failures.values())) else run.retry
             try:
-                outputs.append(_as_task(run, system, label, own, retry))
+                work = partial(predict, run, system, {name: sets[name]}, config)
+                outputs.append(_as_task(work, label, retry))
             except Exception as error:
-                logging.getLogger(__name__).exception("%s failed", label)
+                _log.exception("%s failed", label)
                 failures[label] = error
     if failures:
         raise _failed(failures, len(outputs))
@@ -55,42 +58,46 @@ def fan_out(
 def predict(
     run: Run, system: System, sets: Mapping[str, ExampleSet], config: EvaluateConfig
 ) -> Output:
-    jobs = [job for _, own in _jobs(run, system, sets, config) for job in own]
-    return _work(run, system, f"evaluate {system.name}", jobs)
+    jobs, label = [*_jobs(run, system, sets, config)], f"evaluate {system.name}"
+    if system.weights is None:
+        return shards.here(run, label, jobs)
+    if system.budget and not all(job.pool.find(job.shard.digest) for job in jobs):
+        reachable = system.weights._replace(fetch=for_workers(run, system.weights))
+        jobs = [*_jobs(run, system._replace(weights=reachable), sets, config)]
+    return shards.on_ray(run, label, jobs, _MOST_WORKERS)
 
 
-def names_for(system: System, sets: Mapping[str, ExampleSet]) -> list[str]:
-    return [name for name in sets if benchmark_named(name, sets[name].task).needs in system.can]
+def benchmarks_for(system: System, sets: Mapping[str, ExampleSet]) -> dict[str, Benchmark]:
+    known = {name: benchmark_named(name, task) for name, (_, task) in sets.items()}
+    return {name: benchmark for name, benchmark in known.items() if benchmark.needs in system.can}
+
+
+def decodings(
+    system: System, sets: Mapping[str, ExampleSet], config: EvaluateConfig
+) -> dict[str, str | None]:
+    able = benchmarks_for(system, sets).items()
+    return {name: system.decoding(benchmark, config.decoding) for name, benchmark in able}
 
 
 def _jobs(
     run: Run, system: System, sets: Mapping[str, ExampleSet], config: EvaluateConfig
-) -> Iterator[tuple[str, list[ShardJob]]]:
-    names, fetch = names_for(system, sets), system.weights and system.weights.fetch
-    if names and system.weights and not system.is_ours:
-        fetch = for_workers(run, system.weights)
-    for name in names:
+) -> Iterator[ShardJob]:
+    fetch = system.weights.fetch if system.weights else None
+    for name, decoding in decodings(system, sets, config).items():
         files, task = sets[name]
-        decoding = benchmark_named(name, task).decoding(config.decoding)
-        method = Recipe("evaluate", VERSION, {"decoding": decoding, "beams": config.beams})
+        method = Recipe(
+            "evaluate", EVALUATION_VERSION, {"decoding": decoding, "beams": config.beams}
+        )
         pool = run.pool(method, [name, system.name, system.revision])
-        cell = Cell(system.name, system.kind, fetch, name, task, decoding, config.beams)
-        yield name, [ShardJob(pool, shard, partial(answer_shard, cell=cell)) for shard in files]
+        cell = Cell(system.name, system.kind, fetch, name, task, decoding or "beam", config.beams)
+        yield from (ShardJob(pool, shard, partial(answer_shard, cell=cell)) for shard in files)
 
 
-def _as_task(
-    run: Run, system: System, label: str, jobs: Sequence[ShardJob], retry: RetryConfig
-) -> Output:
+def _as_task(work: Callable[[], Output], label: str, retry: RetryConfig) -> Output:
     def cell() -> Output:
-        return _work(run, system, label, jobs)
+        return work()
 
     return retrying(cell, label, retry)()
-
-
-def _work(run: Run, system: System, label: str, jobs: Sequence[ShardJob]) -> Output:
-    if system.weights:
-        return shards.on_ray(run, label, jobs, _MOST_WORKERS)
-    return shards.here(run, label, jobs)
 
 
 def _failed(failures: Mapping[str, Exception], done: int) -> ThenwhatError:

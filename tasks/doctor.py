@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 
 def examine(
-    cluster: Cluster, labeller: str, base: BaseModel, zero_stage: int, prefetch: bool
+    cluster: Cluster, labeller: str, bases: Iterable[BaseModel], zero_stage: int, prefetch: bool
 ) -> Iterator[Finding]:
     cluster.join()
     with nodes.probe(cluster.store) as use_store:
@@ -43,7 +43,8 @@ def examine(
     if not findings:
         yield Finding(_ALL_NODES, "devices", False, "The cluster has no node with a CPU to give.")
     elif all(finding.ok for finding in findings):
-        yield from _base_model(cluster, base, prefetch)
+        for base in {(base.name, base.revision): base for base in bases}.values():
+            yield from _base_model(cluster, base, prefetch)
         yield from _rehearsal(cluster, zero_stage)
 
 

@@ -8,7 +8,7 @@ from storage.records import Manifest, Output
 from storage.store import Store
 from tasks import cells, systems
 from tasks.cells import ExampleSet
-from tasks.config import EvaluateConfig
+from tasks.config import EVALUATION_VERSION, EvaluateConfig
 from tasks.examples import write_examples
 from tasks.run import Run
 from tasks.stage import stage
@@ -31,10 +31,10 @@ def evaluate(
     everyone = [*systems.baselines(), *trained, *outside]
     inputs = {"benchmarks": prepared, **({"dataset": dataset} if dataset else {}), **models}
     revisions = {
-        "systems": {one.name: None if one.is_ours else one.revision for one in everyone},
+        "systems": {one.name: one.budget and one.revision for one in everyone},
         "asked_for": [name for name in BENCHMARKS if name in config.benchmarks],
     }
-    recipe = Recipe("evaluate", cells.VERSION, config.identity(), inputs, revisions)
+    recipe = Recipe("evaluate", EVALUATION_VERSION, config.identity(), inputs, revisions)
 
     def build() -> Output:
         sets = _example_sets(run.store, prepared, dataset, config.benchmarks)
@@ -46,7 +46,8 @@ def evaluate(
                 name: digest_of(list(run.store.read_rows(files)))[:16]
                 for name, (files, _) in sets.items()
             },
-            "budgets": {one.name: one.budget for one in everyone if one.budget},
+            "budgets": {one.name: one.budget for one in outside},
+            "decodings": {one.name: cells.decodings(one, sets, config) for one in everyone},
             "not_run": _not_run(everyone, sets, config.benchmarks),
         }
         return output
@@ -78,7 +79,9 @@ def _not_run(
     everyone: Sequence[System], sets: Mapping[str, ExampleSet], asked_for: Sequence[str]
 ) -> dict[str, str]:
     """Why, and what to do about it."""
-    done = {name for one in everyone for name in cells.names_for(one, sets) if sets[name].files}
+    done = {
+        name for one in everyone for name in cells.benchmarks_for(one, sets) if sets[name].files
+    }
 
     def why(name: str) -> str:
         if name == HELD_OUT:

@@ -6,7 +6,6 @@ from storage import schemas
 from storage.records import File
 from storage.store import Store
 from thenwhat.benchmarks.examples import Example
-from thenwhat.benchmarks.examples import examples_of as examples_of
 
 # Small, because a file is what evaluation hands to a worker and resumes from.
 EVALUATION_EXAMPLES_PER_FILE = 50

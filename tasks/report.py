@@ -8,19 +8,18 @@ from storage import artifacts, names, schemas
 from storage.artifacts import Recipe
 from storage.records import Manifest, Output
 from storage.store import Store
-from tasks.config import ReportConfig
+from tasks.config import EVALUATION_VERSION, ReportConfig
 from tasks.run import Run
 from tasks.scoring import as_text, score_predictions
 from tasks.stage import stage
 from thenwhat.benchmarks import GENERATED, HELD_OUT, benchmark_named
 from thenwhat.models import PRETRAINED
 
-_VERSION = 2
-
 
 class _Training(NamedTuple):
-    """What is known of a model's training text, by the benchmarks' sources."""
+    """What is known of a model's training. The sets are of benchmarks' sources."""
 
+    budget: str
     in_domain: set[str]
     checked: set[str]
 
@@ -33,19 +32,10 @@ def report(
     dataset: Manifest | None,
     config: ReportConfig,
 ) -> Manifest:
-    recipe = Recipe("report", _VERSION, config.identity(), {"evaluation": evaluation})
+    recipe = Recipe("report", EVALUATION_VERSION, config.identity(), {"evaluation": evaluation})
 
     def build() -> Output:
-        predictions = run.store.read_rows(evaluation.files.get("predictions", []))
-        # A corpus that held a benchmark's stories shares its source, even with those removed.
-        in_corpus = {HELD_OUT, *dataset.details["near_copies"]} if dataset else set()
-        checked = _checked(run.store, evaluation, dataset) if dataset else set()
-        ours = _Training(in_corpus | {*config.in_domain}, checked)
-        unknown = _Training({*config.in_domain}, set())
-        scores = [
-            _with_context(score, evaluation, ours if score["system"] in models else unknown)
-            for score in score_predictions(predictions)
-        ]
+        scores = scores_in_context(run.store, evaluation, models, dataset, config)
         files = run.store.write_rows(scores, schemas.SCORES)
         return Output(files={"scores": files}, counts={"scores": len(scores)})
 
@@ -65,6 +55,25 @@ def report(
         description=f"Version {version.name}, with 95% intervals",
     )
     return manifest
+
+
+def scores_in_context(
+    store: Store,
+    evaluation: Manifest,
+    models: dict[str, Manifest],
+    dataset: Manifest | None,
+    config: ReportConfig,
+) -> list[dict[str, Any]]:
+    outside = evaluation.details.get("budgets", {})  # which its version 1 lacks
+    training = {name: _Training(budget, set(), set()) for name, budget in outside.items()}
+    if dataset:
+        # A corpus that held a benchmark's stories shares its source, even with those removed.
+        in_domain = {HELD_OUT, *config.in_domain, *dataset.details["near_copies"]}
+        checked = _checked(store, evaluation, dataset)
+        for name, model in models.items():
+            training[name] = _Training(model.details["budget"], in_domain, checked)
+    scores = score_predictions(store.read_rows(evaluation.files.get("predictions", [])))
+    return [_with_context(score, evaluation, training.get(score["system"])) for score in scores]
 
 
 def _for_the_ui(score: dict[str, Any]) -> dict[str, Any]:
@@ -87,17 +96,30 @@ def _checked(store: Store, evaluation: Manifest, dataset: Manifest) -> set[str]:
 
 
 def _with_context(
-    score: dict[str, Any], evaluation: Manifest, training: _Training
+    score: dict[str, Any], evaluation: Manifest, training: _Training | None
 ) -> dict[str, Any]:
-    budget = evaluation.details["budgets"].get(score["system"])
-    source, chance = benchmark_named(score["run_as"]).source, score["chance"]
-    # With two events every answer is among the top two.
-    at_chance = chance is not None and score["low"] <= chance < 100
-    return {
-        **score,
-        "setting": "in-domain" if budget and source in training.in_domain else "zero-shot",
+    """A baseline has no training."""
+    benchmark = benchmark_named(score["run_as"])
+    context = {
+        "setting": "zero-shot",
         "examples": evaluation.details["examples"][score["run_as"]],
-        "budget": budget,
-        "undertrained": bool(budget) and at_chance and score["system"] not in PRETRAINED,
-        "unchecked": bool(budget) and source not in {*training.checked, *GENERATED},
+        "budget": None,
+        "undertrained": False,
+        "unchecked": False,
     }
+    if training is None:
+        return score | context
+    decodings = evaluation.details.get("decodings", {}).get(score["system"], {})
+    # With two events every answer is among the top two.
+    at_chance = score["chance"] is not None and score["low"] <= score["chance"] < 100
+    return (
+        score
+        | context
+        | {
+            "setting": "in-domain" if benchmark.source in training.in_domain else "zero-shot",
+            "budget": training.budget,
+            "undertrained": at_chance and score["system"] not in PRETRAINED,
+            "unchecked": benchmark.source not in {*training.checked, *GENERATED},
+            "decoding": decodings.get(score["run_as"]),
+        }
+    )

@@ -10,6 +10,7 @@ from storage.records import Manifest
 from storage.store import Store
 from tasks.config import EvaluateConfig
 from thenwhat import models
+from thenwhat.benchmarks import Benchmark
 from thenwhat.models.protocols import Can
 from training.base_model import BaseModel, in_folder, locate
 
@@ -18,12 +19,18 @@ class System(NamedTuple):
     name: str
     kind: str  # its line in one of the tables of `thenwhat.models`
     weights: BaseModel | None = None
-    budget: str | None = None
-    is_ours: bool = True  # so its files are in the store, and we know what it learnt from
+    budget: str | None = None  # in words, if it comes from outside the store
 
     @property
     def can(self) -> Can:
         return (models.KINDS if self.weights else models.BASELINES)[self.kind].can
+
+    def decoding(self, benchmark: Benchmark, configured: str) -> str | None:
+        """None where there is no choice of one. The plain model takes `beam` for those by tags."""
+        wanted = benchmark.decoding(configured)
+        if not (self.weights and models.KINDS[self.kind].has_decodings):
+            return None
+        return "beam" if wanted in ("pairs", "tags") and Can.SCORE_TAGS not in self.can else wanted
 
     @property
     def revision(self) -> str | None:
@@ -36,20 +43,20 @@ def baselines() -> list[System]:
 
 def trained(store: Store, model: Manifest) -> System:
     name, fetch = model.config["model"], partial(local_folder, store, model.files["model"])
-    return System(name, name, BaseModel(name, model.digest, fetch), model.details.get("budget"))
+    return System(name, name, BaseModel(name, model.digest, fetch))
 
 
 def from_outside(store: Store, config: EvaluateConfig) -> list[System]:
     settings: Mapping[str, str] = config.model_dump()
     found = []
-    for name in config.pretrained:
+    for name in dict.fromkeys(config.pretrained):
         key = models.PRETRAINED[name].weights
         weights = locate(settings[key.partition(".")[2]], store, key)
-        found.append(System(name, name, weights, f"{weights.name}, not trained", is_ours=False))
+        found.append(System(name, name, weights, f"{weights.name}, not trained"))
     for folder in map(Path, config.folders):
         kind = models.name_in(folder)
         budget = f"{kind}, trained elsewhere"
-        found.append(System(folder.name, kind, in_folder(folder), budget, is_ours=False))
+        found.append(System(folder.name, kind, in_folder(folder), budget))
     return found
 
 

@@ -18,6 +18,7 @@ from tasks.run import Run
 from tasks.stage import stage
 from thenwhat.benchmarks import HELD_OUT
 from thenwhat.errors import PassingFault, Paused, describe
+from thenwhat.models import does_it_all
 from training import history, saved
 from training.base_model import BaseModel
 from training.config import TrainConfig
@@ -101,8 +102,10 @@ def _recipe(
 
 def _named(run: Run, system: str, model: Manifest) -> Manifest:
     if not run.is_outdated("train"):
-        for name in (system, names.LATEST):
-            names.name_model(run.store, name, model)
+        names.name_model(run.store, system, model)
+        latest = names.named_model(run.store, names.LATEST)
+        if does_it_all(system) or not (latest and does_it_all(latest.config["model"])):
+            names.name_model(run.store, names.LATEST, model)
     return model
 
 

@@ -11,18 +11,27 @@ from flows.cli.execution import logged
 from flows.cli.terminal import terminal
 from flows.cli.wording import rerun_command, size
 from flows.config import resolve
+from flows.preflight import bases_of
 from storage import garbage, runs
 from storage.store import Store
 from storage.verification import Damage, find_damage
 from tasks.cluster import Cluster, check_address
+from tasks.config import EVALUATION_VERSION
 from tasks.doctor import examine
-from training.base_model import locate
+from tasks.systems import from_outside
+
+# What an older version of these stages made, today's would not make again.
+_VERSIONS = {"evaluate": EVALUATION_VERSION, "report": EVALUATION_VERSION}
 
 
 def verify(store: options.StoreUrl = options.DEFAULT_STORE, as_json: options.Json = False) -> None:
     """Check every file that a version, a name or the newest results need."""
     opened = Store.existing(store)
-    rows = [{**one._asdict(), "repair": _repair(opened, one)} for one in find_damage(opened)]
+    rows = [
+        {key: getattr(one, key) for key in ("path", "flaw", "stage", "run")}
+        | {"repair": _repair(opened, one)}
+        for one in find_damage(opened)
+    ]
     if as_json:
         terminal.json(rows)
     for repair in [] if as_json else dict.fromkeys(row["repair"] for row in rows):
@@ -36,7 +45,8 @@ def verify(store: options.StoreUrl = options.DEFAULT_STORE, as_json: options.Jso
 
 
 def _repair(store: Store, damage: Damage) -> str:
-    if damage.stage and damage.run:
+    newest = _VERSIONS.get(damage.stage or "", 0)
+    if damage.stage and damage.run and (damage.stage_version or newest) >= newest:
         return rerun_command(store, damage.stage, damage.run)
     return "restore it from a backup, or remove what needs it; no recorded run can make it again"
 
@@ -77,7 +87,7 @@ def gc(
 
 def doctor(
     prefetch: Annotated[
-        bool, Option("--prefetch", help="Put the base model in the store, for offline nodes.")
+        bool, Option("--prefetch", help="Put pretrained models in the store, for offline nodes.")
     ] = False,
     preset: options.Preset = "cpu",
     config: options.ConfigFile = None,
@@ -89,14 +99,15 @@ def doctor(
 ) -> None:
     """Try on every node what a long run will need."""
     resolved, opened = resolve(preset or "cpu", config, settings or []), Store(store)
-    base, address = locate(resolved.train.base, opened), check_address(ray)
-    healthy = True
+    outside = (system.weights for system in from_outside(opened, resolved.evaluate))
+    bases = [*bases_of(resolved, opened).values(), *filter(None, outside)]
+    address, healthy = check_address(ray), True
     with (
         logged(opened, f"doctor-{runs.new_run_id()}"),
         Cluster(opened, workers, address) as cluster,
     ):
         labeller, zero_stage = resolved.extract.labeller, resolved.train.zero_stage
-        for finding in examine(cluster, labeller, base, zero_stage, prefetch):
+        for finding in examine(cluster, labeller, bases, zero_stage, prefetch):
             healthy &= finding.ok
             if as_json:
                 terminal.json([finding._asdict()])

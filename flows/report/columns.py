@@ -81,6 +81,7 @@ def columns_of(layout: Layout, scores: Sequence[Score]) -> Iterator[Column]:
 def _heading(layout: Layout, subset: str, metric: str) -> str:
     if len(layout.subsets) == 1:
         return title_of(metric)
-    part = "All tokens" if subset == "all" and "tags_only" in layout.subsets else title_of(subset)
+    beside_tags = subset == "all" and "tags_only" in layout.subsets
+    part = "As in Table 2" if beside_tags else title_of(subset)
     # A table with nothing said about it has only its headings to name the metric.
     return part if len(layout.metrics) == 1 and layout.about else f"{part}: {title_of(metric)}"

@@ -81,7 +81,8 @@ LAYOUTS = (
     ),
     Layout(
         "MCTaco, scoring only the tags", "mctaco", ("all", "tags_only"), _BEFORE_OR_AFTER,
-        "An indexed model may rank orders by its event tags alone, instead of by all tokens.",
+        "An indexed model may rank whole orders by their event tags alone. Beside that the paper "
+        "scores all tokens, and we use the run's evaluate.decoding, where pairs reads tags too.",
         "Table 5",
     ),
     Layout(

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from flows.report.charts import COLOURS, Chart, Point, Series
 from flows.report.columns import Score
-from flows.report.layouts import WITHOUT_A_MODEL
 from storage import sweeps
 from storage.store import Store
 from tasks.sweeping import summary
+from thenwhat.models import TRAINED
 
 _SIZE = "sample.chains"
 
@@ -38,7 +38,7 @@ def _is_on_a_curve(row: Score) -> bool:
     return bool(
         {_SIZE, sweeps.CORPUS} & row["settings"].keys()
         and (row["subset"], row["metric"]) == ("all", "pairwise_accuracy")
-        and row["system"] not in WITHOUT_A_MODEL
+        and row["system"] in TRAINED
         and row["training_chains"]
     )
 

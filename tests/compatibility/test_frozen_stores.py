@@ -17,6 +17,8 @@ from flows.cli import app
 from flows.cli.terminal import terminal
 from storage import artifacts, names, runs
 from storage.store import Store
+from tasks.config import ReportConfig
+from tasks.report import scores_in_context
 from tasks.train import _recipe
 from tests.compatibility.freeze import EVENTS, FOLDER, QUESTIONS
 from tests.helpers import json_lines
@@ -87,6 +89,15 @@ def test_a_stage_can_be_rerun_with_its_recorded_config(frozen, stage):
     request = planning.again(run, stage, True, planning.Choices(frozen.root))
     assert as_far_as(run.config, request.config.model_dump(mode="json")) == run.config
     assert bool(preflight.check(request).sources) == (stage == "ingest")
+
+
+def test_todays_report_gives_the_releases_scores_from_its_evaluation(frozen):
+    version, run = names.find_version(frozen, "v1"), runs.find_run(frozen)
+    models = {name: artifacts.load(frozen, model) for name, model in version.models.items()}
+    dataset = artifacts.load(frozen, run.entries("sample")[0].result)
+    evaluation = artifacts.load(frozen, version.evaluation)
+    scores = scores_in_context(frozen, evaluation, models, dataset, ReportConfig())
+    assert as_far_as(answer("report"), scores) == answer("report")
 
 
 def as_the_only_rank(job):

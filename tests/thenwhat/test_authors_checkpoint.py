@@ -69,6 +69,9 @@ def test_an_imported_model_gives_the_same_probabilities(tiny_bart, tmp_path, tag
     assert tokens.tag(3) == OWN_TOKENS + (5 if tags == INDEXED else 1)
     events = [thenwhat.Event("ate", "Al ate"), thenwhat.Event("woke", "Al woke")]
     spelt = tokens.spell(events)
+    # <s> twice, and a tag with no space after it: a token for each letter of "Al ate".
+    assert (spelt.source[:3], spelt.opening) == ([0, 0, tokens.tag(0)], [2, 0, 0])
+    assert spelt.source[3 + len("Al ate")] == tokens.tag(1)
     expected, found = (
         stock_logits(bart, spelt.source, [*spelt.output([1, 0])]).log_softmax(dim=-1)
         for bart in (theirs, ours)

@@ -1,14 +1,12 @@
-import json
 import shutil
 from itertools import permutations
 
 import pytest
 import torch
-from tokenizers.pre_tokenizers import ByteLevel
-from transformers import AutoTokenizer, GPT2Config, GPT2LMHeadModel
+from transformers import AutoTokenizer, GPT2LMHeadModel
 
 from thenwhat import Event, InputError
-from thenwhat.models import gpt2, gpt2_trees, typed_events
+from thenwhat.models import gpt2, gpt2_trees
 from thenwhat.models.protocols import Gap, Infiller, Inserter, Orderer, Sampling
 
 TEXTS = ["Al ate it", "Bo ran", "Al hid a pen", "I sat"]
@@ -17,17 +15,8 @@ END = "<|endoftext|>"
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """A real, random GPT-2 with a byte-level vocabulary."""
-    made = tmp_path_factory.mktemp("tiny-gpt2")
-    tokens = [*sorted(ByteLevel.alphabet()), END]
-    (made / "vocab.json").write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
-    (made / "merges.txt").write_text("#version: 0.2\n")
-    sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 160, "vocab_size": 257}
-    config = GPT2Config(**sizes, initializer_range=0.2, bos_token_id=256, eos_token_id=256)
-    torch.manual_seed(0)
-    GPT2LMHeadModel(config).save_pretrained(made)
-    return made
+def folder(tiny_gpt2):
+    return tiny_gpt2
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +70,7 @@ def test_text_that_spells_the_special_token_stays_text(models, naive):
     assert score == pytest.approx(naive(f" Al said {END}.", split_special_tokens=True), abs=1e-4)
 
 
-def test_the_order_is_the_likeliest_permutation_and_needs_no_tagger(models, naive, monkeypatch):
-    monkeypatch.delattr(typed_events, "load_labeller")
+def test_the_order_is_the_likeliest_permutation(models, naive):
     best = max(permutations(range(4)), key=lambda order: naive(told(TEXTS[at] for at in order)))
     batch = [EVENTS, [], [f"{text}." for text in TEXTS], TEXTS[:1], TEXTS[:1] * 2]
     orders = [one.order for one in models[False].order_many(batch)]

@@ -48,7 +48,9 @@ def test_typed_events_get_their_main_verb():
     ]
 
 
-@pytest.mark.parametrize("events", [[], ["Al ran"], ["Al ran"] * 3, ["Al ran", "🙂", EVENTS[0]]])
+@pytest.mark.parametrize(
+    "events", [[], ["Al ran"], ["Al ran"] * 3, ["Al ran", "🙂", Event("", "\ud800")]]
+)
 @pytest.mark.parametrize("decoding", DECODINGS)
 def test_the_answer_is_always_a_permutation(tiny_model, events, decoding):
     model = loaded(tiny_model, decoding=decoding)
@@ -60,6 +62,7 @@ def test_the_answer_is_always_a_permutation(tiny_model, events, decoding):
     [
         ("Al ran", "not one string"),
         (["Al ran", " "], "Event 2 is empty"),
+        (["Al ran", Event("", " ")], "Event 2 is empty"),
         (["Al ran", 3], "Event 2 is int"),
         ([EVENTS[0]] * 31, "at most 30"),
         ([EVENTS[0], Event("ran", "far " * 400)], "this model reads 1024"),

@@ -39,7 +39,9 @@ class Benchmark(NamedTuple):
     examples: Callable[[Iterable[Example]], Iterator[Example]] = examples.as_they_are
     ranks_orders: bool = False  # the paper does here, where it otherwise generates
 
-    def decoding(self, configured: str) -> str:
+    def decoding(self, configured: str) -> str | None:
+        if self.needs in Can.INSERT | Can.INFILL:
+            return None
         if Can.SCORE_TAGS in self.needs:
             return "tags"
         return "exact" if self.ranks_orders and configured == "generate" else configured

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from thenwhat.benchmarks.task import Row, Task, mean_of
-from thenwhat.benchmarks.task import shown_events as shown_events
+from thenwhat.benchmarks.task import Row, Task, mean_of, shown_events
 from thenwhat.metrics import pairwise_accuracy
 from thenwhat.models.protocols import Orderer
 

@@ -21,6 +21,7 @@ class Kind(NamedTuple):
     load: Callable[[Path, str, int], object]  # from a folder, with a decoding and its beams
     can: Can
     weights: str  # the config key that names the pretrained model behind it
+    has_decodings: bool = False
 
 
 class Baseline(NamedTuple):
@@ -47,8 +48,10 @@ def _gpt2(folder: Path, _decoding: str, _beams: int, wraps: bool) -> object:
 
 
 _WRITE = Can.INSERT | Can.INFILL
-_PLAIN = Kind(partial(_temporalbart, indexed=False), Can.ORDER | _WRITE, "train.base")
-_INDEXED = Kind(partial(_temporalbart, indexed=True), _PLAIN.can | Can.SCORE_TAGS, "train.base")
+_PLAIN = Kind(partial(_temporalbart, indexed=False), Can.ORDER | _WRITE, "train.base", True)
+_INDEXED = _PLAIN._replace(
+    load=partial(_temporalbart, indexed=True), can=_PLAIN.can | Can.SCORE_TAGS
+)
 _GPT2 = Kind(partial(_gpt2, wraps=False), Can.ORDER_A_FEW | _WRITE, "evaluate.gpt2")
 
 TRAINED = {
@@ -75,6 +78,11 @@ KINDS = TRAINED | PRETRAINED
 def check_decoding(decoding: str) -> None:
     if decoding not in DECODINGS:
         raise InputError(f"There is no decoding {decoding}: choose from {', '.join(DECODINGS)}.")
+
+
+def does_it_all(name: str) -> bool:
+    """Whether `order`, `insert` and `infill` can all use a trained model."""
+    return name in TRAINED and _PLAIN.can in TRAINED[name].can
 
 
 def mark_folder(folder: Path, name: str) -> None:

@@ -9,7 +9,7 @@ from torch import Tensor
 from thenwhat.errors import InputError
 from thenwhat.models.event_tokens import ARGUMENTS_TAG, EVENT_TAG, INDEXED_TAGS
 from thenwhat.srl.allennlp.members import read_members
-from thenwhat.srl.allennlp.network import _unpickle
+from thenwhat.srl.allennlp.network import unpickle_weights
 
 _CONFIG = "config.json"
 _WEIGHTS = ("weights.th", "best.th")  # the second is from AllenNLP's training folder
@@ -39,7 +39,7 @@ def read_authors_archive(path: Path) -> AuthorsArchive:
     added, indexed = _tags(members[_CONFIG])
     if (name := next(filter(members.__contains__, _WEIGHTS), None)) is None:
         raise InputError(f"it has no {_WEIGHTS[0]}")
-    weights = _unpickle(members[name])
+    weights = unpickle_weights(members[name])
     if other := next((name for name in weights if not name.startswith(_PREFIX)), None):
         raise InputError(f"its weights have {other}, which is no part of their BART")
     own = {name.removeprefix(_PREFIX): tensor for name, tensor in weights.items()}

@@ -43,8 +43,13 @@ class Written(NamedTuple):
 
 
 class EventTokens:
-    def __init__(self, tokenizer: PreTrainedTokenizerBase, indexed: bool, room: int) -> None:
-        """`room` is how many tokens the model reads."""
+    def __init__(
+        self, tokenizer: PreTrainedTokenizerBase, indexed: bool, room: int, imported: bool = False
+    ) -> None:
+        """`room` is how many tokens the model reads.
+
+        A model `imported` from the authors has <s> twice, and no space after a tag.
+        """
         # The bare tokenizer is several times faster. In this copy, text that spells a tag is text.
         self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self._tokenizer.encode_special_tokens = True
@@ -55,7 +60,8 @@ class EventTokens:
         self.indexed, self.room = indexed, room
         vocabulary = tokenizer.get_vocab()
         self.first, self.last = vocabulary["<s>"], vocabulary["</s>"]
-        self.opening = [self.last, self.first]  # BART's decoder starts from </s>
+        self._start, self._space = ([self.first] * 2, "") if imported else ([self.first], " ")
+        self.opening = [self.last, *self._start]  # BART's decoder starts from </s>
         self._event, self.arguments = vocabulary[EVENT_TAG], vocabulary[ARGUMENTS_TAG]
         self._indexed = [vocabulary[tag] for tag in INDEXED_TAGS]
 
@@ -75,7 +81,7 @@ class EventTokens:
 
     def source(self, events: Sequence[Event]) -> list[int]:
         tagged = ([self.tag(at), *self._words(event.text)] for at, event in enumerate(events))
-        return [self.first, *(token for tokens in tagged for token in tokens), self.last]
+        return [*self._start, *(token for tokens in tagged for token in tokens), self.last]
 
     def segment(self, event: Event, input_position: int | None) -> list[int]:
         """One event of the output."""
@@ -108,4 +114,4 @@ class EventTokens:
         return Vocabulary(pieces, [self.arguments]), Vocabulary(pieces, after_text)
 
     def _encode(self, text: str) -> list[int]:
-        return self._tokenizer.encode(f" {text}", add_special_tokens=False).ids
+        return self._tokenizer.encode(self._space + text, add_special_tokens=False).ids

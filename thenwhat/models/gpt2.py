@@ -24,9 +24,9 @@ from thenwhat.models import gpt2_trees
 from thenwhat.models.prefix_tree import PrefixTree
 from thenwhat.models.protocols import Gap, Orderer, Ordering, Sampling
 from thenwhat.models.sampler import Sampler, Tokens, Writing
+from thenwhat.models.typed_events import as_events
 from thenwhat.models.vocabulary import Vocabulary, pieces_of
 from thenwhat.models.writing import MOST_TOKENS, Prompt, fill_gaps
-from thenwhat.text import clean
 
 _MOST_EVENTS = 5  # to order: six would take six times as long
 _BOUNDARY = "<|endoftext|>"
@@ -114,7 +114,7 @@ class Gpt2:
 class PlainGpt2(Gpt2, Orderer):
     def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
         """The likeliest of all permutations (appendix F)."""
-        given = [[*map(self._sentence, _texts_of(events))] for events in batch]
+        given = [[self._sentence(event.text) for event in as_events(events)] for events in batch]
         if (most := max(map(len, given), default=0)) > _MOST_EVENTS:
             raise InputError(f"GPT-2 orders at most {_MOST_EVENTS} events, and got {most}.")
         orders = [[*permutations(range(len(one)))] for one in given]
@@ -128,20 +128,3 @@ class PlainGpt2(Gpt2, Orderer):
             Ordering([*own[totals.index(max(totals)) if totals else 0]])
             for own, totals in zip(orders, scores, strict=True)
         ]
-
-
-def _texts_of(events: Sequence[str | Event]) -> list[str]:
-    """Ordering needs no predicates, and so no tagger."""
-    if isinstance(events, str):
-        raise InputError("Give a list of events, not one string.")
-    texts = []
-    for number, event in enumerate(events, start=1):
-        if isinstance(event, Event):
-            texts.append(event.text)
-        elif not isinstance(event, str):
-            raise InputError(f"Event {number} is {type(event).__name__}, not text.")
-        elif text := clean(event.encode(errors="replace").decode()).rstrip(". "):
-            texts.append(text)
-        else:
-            raise InputError(f"Event {number} is empty.")
-    return texts

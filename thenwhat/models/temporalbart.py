@@ -26,7 +26,8 @@ def load_parts(folder: Path, indexed: bool) -> Parts:
     try:
         bart = BartForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
         tokenizer, room = AutoTokenizer.from_pretrained(folder), bart.config.max_position_embeddings
-        return Parts(bart.eval(), EventTokens(tokenizer, indexed, room))
+        imported = getattr(bart.config, "authors_spelling", False)
+        return Parts(bart.eval(), EventTokens(tokenizer, indexed, room, imported))
     except (OSError, ValueError, KeyError, SafetensorError) as error:
         raise InputError(f"The model in {folder} is damaged or incomplete ({error}).") from error
 

@@ -52,8 +52,9 @@ def test_tables_are_of_the_merged_scores(store, tmp_path):
     assert f"| {INDEXED} | Zero-shot | 58.0 (56.0–61.0) |  | 79.7 |" in files["tables.md"]
     assert "| pointer | Zero-shot |  | 52.0 (50.0–55.0) | 54.1 |" in files["tables.md"]
     assert r"{pointer} &  & 52.0 & 54.1 &  & 52.3 \\" in files["tables.tex"]
-    # What the system's newer run lacks for CaTeRS has gone, and its other benchmarks have not.
-    assert not any("authors_protocol" in name + text for name, text in files.items())
+    # What the system's newer run did not run stays.
+    assert "authors_protocol" in files["scores.jsonl"]
+    assert f"predictions/caters/authors_protocol/{INDEXED}.zero-shot.jsonl" in files
     assert f"predictions/mctaco/{INDEXED}.zero-shot.jsonl" in files
 
 

@@ -30,7 +30,7 @@ class Network(nn.Module):
 
 def checked_weights(archive: Archive) -> dict[str, torch.Tensor]:
     with refusing(archive.path):
-        weights = _unpickle(archive.weights)
+        weights = unpickle_weights(archive.weights)
         weights.pop(POSITIONS, None)
         if archive.shape.hidden_size % archive.shape.num_attention_heads:
             raise InputError("its BERT's hidden_size is no multiple of its num_attention_heads")
@@ -41,7 +41,7 @@ def checked_weights(archive: Archive) -> dict[str, torch.Tensor]:
     return {name: tensor.float() for name, tensor in weights.items()}
 
 
-def _unpickle(content: bytes) -> dict[str, torch.Tensor]:
+def unpickle_weights(content: bytes) -> dict[str, torch.Tensor]:
     try:
         with warnings.catch_warnings(action="ignore"):
             weights = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
