@@ -4,8 +4,9 @@ INSTALLED := .venv/.installed
 ALLENNLP := $(or $(THENWHAT_ALLENNLP),.venv/allennlp)
 PREFECT_PORT ?= 4200
 S3_PORT ?= 8333
+SERVICE_TESTS := tests/flows/test_cluster.py tests/flows/test_deployments.py
 
-.PHONY: install allennlp demo test test-flows test-parts test-fast speed lint wheel up down
+.PHONY: install allennlp demo test test-flows test-parts test-services test-fast speed lint wheel up down
 
 install: $(INSTALLED)
 
@@ -24,12 +25,15 @@ demo: install
 	$(BIN)/thenwhat demo
 	@echo "To have the thenwhat command in this shell: source .venv/bin/activate"
 
-# Side by side, since the flows leave much of a second core idle.
+# Two at a time, since the flows leave much of a second core idle.
 test: install
-	$(MAKE) --jobs 2 --keep-going test-flows test-parts
+	$(MAKE) --jobs 2 --keep-going test-flows test-parts test-services
 
 test-flows: install
-	$(BIN)/pytest --quiet -m shared_run
+	$(BIN)/pytest --quiet -m shared_run $(addprefix --ignore=,$(SERVICE_TESTS))
+
+test-services: install
+	$(BIN)/pytest --quiet -m shared_run $(SERVICE_TESTS)
 
 test-parts: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet -m 'not shared_run'

@@ -87,7 +87,7 @@ def server(stack, first, monkeypatch):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """`make test` keeps these in one process, so that what they share is made once."""
+    """`make test` runs these apart from the rest, so that what they share is seldom made."""
     for item in items:
         if item.path.parent.name == "flows" and {"first", "stack"} & set(item.fixturenames):
             item.add_marker(pytest.mark.shared_run)
