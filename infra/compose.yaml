@@ -21,7 +21,8 @@ x-client: &client
 services:
   s3:
     image: chrislusf/seaweedfs:4.18
-    command: server -dir=/data -master.telemetry=false -master.volumeSizeLimitMB=1024 -volume.max=1000 -s3
+    # With the master's usual gRPC port, this version may spin on a core while idle.
+    command: server -dir=/data -master.port.grpc=19334 -master.telemetry=false -master.volumeSizeLimitMB=1024 -volume.max=1000 -s3
     environment: *keys
     ports: ["127.0.0.1:8333:8333"]
     volumes: ["s3:/data"]

@@ -85,6 +85,10 @@ class Stack:
             *("-master.volumeSizeLimitMB=1024", "-volume.max=1000", "-volume.preStopSeconds=0"),
             *("-s3", "-s3.port.iceberg=0", f"-s3.config={self.folder / 's3.json'}"),
             *(f"-{part}.port={port}" for port, part in ports),
+            # Swapped. With its usual port, SeaweedFS 4.12 to 4.20 spells the master's address in
+            # two ways and reconnects, and may then spin on a whole core for good.
+            f"-master.port.grpc={self.s3_port + 10_002}",
+            f"-volume.port.grpc={self.s3_port + 10_001}",
         ]
         self._start("s3", [_seaweedfs(self.folder), "server", *options], self.s3_port)
         self._wait_for("s3", lambda: _is_listening(self.s3_port))

@@ -165,3 +165,10 @@ def test_newer_and_damaged_records_are_refused(store):
     store.local_path("store.json").write_text("{")
     with pytest.raises(ThenwhatError, match="damaged"):
         Store.existing(store.root)
+
+
+@pytest.mark.slow
+def test_seaweedfs_does_not_reconnect_to_itself(s3, stack):
+    """After that it may spin, and starve everything else."""
+    log = (stack.folder / "s3.log").read_text()
+    assert "+ client .s3@" in log and "redirected to leader" not in log
