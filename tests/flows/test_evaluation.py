@@ -29,10 +29,12 @@ def test_a_failed_cell_stops_no_other_and_is_rerun_alone(fresh, tiny_model, tiny
         "gpt2": tiny_gpt2,
     }
     options = [f"--set=evaluate.{key}={value}" for key, value in settings.items()]
-    # The first shard fails with all of its system's, and then in its own cell.
-    faults.plan(*({"do": "raise", "file": "pool/evaluate/"} for _ in range(2)))
+    # The sixth shard is the majority's only one. It fails for its system, and then in its cell.
+    faults.plan(*({"do": "raise", "file": "pool/evaluate/", "nth": 6} for _ in range(2)))
     done = watched(fresh, "evaluate", "--data=data", *options, "--set=retry.times=0", "--workers=1")
-    assert done.code == 1 and "1 of 11 cells failed (random on " in done.stderr, done.stderr
+    assert done.code == 1 and "1 of 11 cells failed (majority on mctaco)" in done.stderr, (
+        done.stderr
+    )
 
     before = shard_times(store_in(fresh))
     done = succeeds(fresh, "rerun", "evaluate", "--onward")
