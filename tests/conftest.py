@@ -12,6 +12,7 @@ from tests.needs import free_ports, lacking, program
 os.environ.update(
     RAY_USAGE_STATS_ENABLED="0",
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+    RAY_worker_niceness="0",  # or the tests that run beside them starve Ray's workers
     GLOO_SOCKET_IFNAME="lo",
     DO_NOT_TRACK="1",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",

@@ -72,7 +72,7 @@ def test_kill_9_in_every_stage_loses_nothing_and_repeats_nothing(fresh, folder, 
 def test_training_outlives_a_pause_a_lost_worker_and_a_hung_one(copy, folder, server):
     shutil.rmtree(copy / "thenwhat-store/artifacts/train")
     shutil.rmtree(copy / "thenwhat-store/checkpoints")
-    changes = [f"models={INDEXED}", "train.stall_seconds=25", "retry.times=0"]
+    changes = [f"models={INDEXED}", "train.stall_seconds=45", "retry.times=0"]
     train = ["train", "--workers=1", *(f"--set={one}" for one in changes)]
     done = succeeds(copy, *train, "--set=train.max_minutes=0.001", "--json")
     assert states(done)[-1] == ("train", "paused")
