@@ -49,9 +49,8 @@ def _telling_apart(groups: Sequence[Sequence[Point]]) -> list[_Row]:
     ]
     shown = [{key: settings.get(key) for key in keys} for settings in whole]
     if CORPUS in keys:
-        for settings, name in zip(
-            shown, _corpus_names([one[CORPUS] for one in shown]), strict=True
-        ):
+        corpora = _corpus_names([settings[CORPUS] for settings in whole])
+        for settings, name in zip(shown, corpora, strict=True):
             settings[CORPUS] = name
     # A corpus, a benchmark or a base model may have changed under its name.
     alike = Counter(map(_as_key, shown))
