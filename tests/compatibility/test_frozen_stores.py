@@ -97,7 +97,9 @@ def test_todays_report_gives_the_releases_scores_from_its_evaluation(frozen):
     dataset = artifacts.load(frozen, run.entries("sample")[0].result)
     evaluation = artifacts.load(frozen, version.evaluation)
     scores = scores_in_context(frozen, evaluation, models, dataset, ReportConfig())
-    assert as_far_as(answer("report"), scores) == answer("report")
+    # A bound such as 39.375 may round either way.
+    then = [pytest.approx(score, abs=0.011) for score in answer("report")]
+    assert as_far_as(answer("report"), scores) == then
 
 
 def as_the_only_rank(job):
