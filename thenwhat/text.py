@@ -41,6 +41,11 @@ _ITALICS = re.compile(r"(?<![^\W_])_+|_+(?![^\W_])")
 _WRAP_AT_A_DASH = re.compile(r"(?<=\S-)[ \t]*(?:\r\n?|\n)[ \t]*(?=\w)")
 
 
+def encodable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which neither Parquet nor a tokenizer takes."""
+    return text.encode(errors="replace").decode()
+
+
 def clean(text: str) -> str:
     """One spelling for quotes, dashes and accents, on one line, without `_italics_` marks."""
     if not text.isascii():

@@ -32,7 +32,8 @@ _NOT_RUN = {
 
 
 def page(store: Store, version: Version) -> str:
-    scores, predictions = scores_of(store, version), _predictions(store, version)
+    scores = scores_of(store, version)
+    predictions = _predictions(store, version, {score["benchmark"] for score in scores})
     evaluation = artifacts.load(store, version.evaluation)
     systems = sorted({score["system"] for score in scores}, key=layouts.system_order)
     ratings = ratings_as_scores(rated_scores(store, version), scores, version.report.artifact)
@@ -65,9 +66,8 @@ def save_page(store: Store, version: Version) -> str:
     return store.path(relative)
 
 
-def _predictions(store: Store, version: Version) -> Predictions:
+def _predictions(store: Store, version: Version, scored: set[str]) -> Predictions:
     """Less those of a subset such as `caters/authors_protocol`."""
-    scored = {score["benchmark"] for score in scores_of(store, version)}
     found: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for row in predictions_of(store, version):
         if row["benchmark"] in scored:

@@ -13,7 +13,7 @@ from thenwhat.benchmarks.question_templates import parse_question
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.event import Event
-from thenwhat.srl.extraction import extract_events
+from thenwhat.srl.extraction import extract_events, main_event
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import clean, split_sentences
 
@@ -71,8 +71,7 @@ def _question(row: _Row, events_of: dict[str, list[Event]]) -> BeforeOrAfter | s
         return "question about no event of its sentence"
     if not events_of[row.answer]:
         return "answer in which no verb is found"
-    # The main verb is the one whose arguments cover the most.
-    answer = max(events_of[row.answer], key=lambda event: len(event.text))
+    answer = main_event(events_of[row.answer])
     return BeforeOrAfter(context, position, answer, asked.is_after)
 
 

@@ -10,7 +10,7 @@ from thenwhat.benchmarks.own_records import Question, Record, read_records
 from thenwhat.corpus.ready_chains import ReadyChain
 from thenwhat.errors import InputError
 from thenwhat.event import Event
-from thenwhat.srl.extraction import extract_events
+from thenwhat.srl.extraction import main_verbs
 from thenwhat.srl.frames import Labeller
 
 
@@ -34,13 +34,7 @@ def read(file: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
 
 
 def _predicates(texts: list[str], labeller: Labeller) -> dict[str, str]:
-    """The main verb is the one whose arguments cover the most. A bare step begins with its verb."""
-    extracted = extract_events(labeller, [(text, [(0, len(text))]) for text in texts])
-    mains = (max(events, key=lambda event: len(event.text), default=None) for events in extracted)
-    return {
-        text: main.predicate if main else text.split()[0]
-        for text, main in zip(texts, mains, strict=True)
-    }
+    return dict(zip(texts, main_verbs(labeller, texts), strict=True))
 
 
 def _by_story(records: list[Record]) -> dict[str, list[Record]]:

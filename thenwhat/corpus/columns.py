@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from thenwhat.corpus.document import Document, Problem, Unreadable, bad_record, joined
+from thenwhat.text import encodable
 
 # As `_plain` spells them. "text" beats any other.
 _TEXT_NAMES = {"story", "storytext", "fulltext", "body", "content", "narrative", "passage"}
@@ -40,13 +41,13 @@ class Columns:
         is_one_text = len(cells) == 1 and not isinstance(cells[0], list)
         pieces = [one for cell in cells for one in (cell if isinstance(cell, list) else [cell])]
         given = [_decoded(piece) for piece in pieces if not _is_missing(piece)]
-        texts = [_encodable(piece) for piece in given if isinstance(piece, str)]
+        texts = [encodable(piece) for piece in given if isinstance(piece, str)]
         if len(texts) < len(given):
             return bad_record(place, f"has something other than text in {self.described}")
         if not texts:
             return bad_record(place, f"has no text in {self.described}")
         label = None if self.name is None else record[self.name]
-        name = None if _is_missing(label) else _encodable(str(_decoded(label))).strip()
+        name = None if _is_missing(label) else encodable(str(_decoded(label))).strip()
         read_as = f"{read_as}, from {self.described}"
         if is_one_text:
             return Document(texts[0], name, read_as=read_as)
@@ -111,7 +112,7 @@ def _ambiguous(cause: str) -> Unreadable:
 
 
 def _listed(names: Sequence[str]) -> str:
-    shown = [f'"{_encodable(name.strip()[:40])}"' for name in names[:_NAMES_SHOWN]]
+    shown = [f'"{encodable(name.strip()[:40])}"' for name in names[:_NAMES_SHOWN]]
     return ", ".join(shown + ["…"] * (len(names) > _NAMES_SHOWN)) or "no fields"
 
 
@@ -128,8 +129,3 @@ def _is_missing(value: object) -> bool:
 def _decoded(value: object) -> object:
     """Older Parquet writers store strings as plain bytes."""
     return value.decode(errors="replace") if isinstance(value, bytes) else value
-
-
-def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 and so Parquet cannot."""
-    return text.encode(errors="replace").decode()

@@ -16,6 +16,7 @@ from thenwhat.corpus.ready_chains import ReadyChain
 from thenwhat.corpus.treebank import as_prose
 from thenwhat.errors import InputError
 from thenwhat.event import Event
+from thenwhat.text import encodable
 
 _LOADER = [sys.executable, "-I", str(Path(__file__).with_name("unpickling.py"))]
 # An `_id` is DOCUMENT_#CHAIN_LABEL.
@@ -109,4 +110,4 @@ def _event(event: dict[str, Any]) -> Event:
 
 def _prose(tokens: str | list[str]) -> str:
     text = tokens if isinstance(tokens, str) else " ".join(tokens)
-    return as_prose(text.encode(errors="replace").decode())
+    return as_prose(encodable(text))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from thenwhat.corpus.document import Document, joined
 from thenwhat.errors import InputError
 from thenwhat.event import Event
-from thenwhat.text import clean
+from thenwhat.text import clean, encodable
 
 _MOST_EVENTS = 30  # there are as many indexed tags
 
@@ -39,7 +39,7 @@ def listed_chain(record: Mapping[str, Any]) -> ReadyChain:
 def name_in(record: Mapping[str, Any]) -> str | None:
     if isinstance(name := record.get("id"), list | dict):
         raise InputError('has an "id" that is neither text nor a number')
-    return None if name is None else _encodable(str(name)).strip() or None
+    return None if name is None else encodable(str(name)).strip() or None
 
 
 def given_event(given: object) -> Event:
@@ -57,9 +57,4 @@ def given_event(given: object) -> Event:
 
 
 def plain_text(text: str) -> str:
-    return clean(_encodable(text))
-
-
-def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 and so Parquet cannot."""
-    return text.encode(errors="replace").decode()
+    return clean(encodable(text))

@@ -6,8 +6,8 @@ from dataclasses import replace
 from thenwhat.errors import InputError
 from thenwhat.event import Event
 from thenwhat.srl import load_labeller
-from thenwhat.srl.extraction import extract_events
-from thenwhat.text import clean
+from thenwhat.srl.extraction import main_verbs
+from thenwhat.text import clean, encodable
 
 
 def as_events(given: Sequence[str | Event]) -> list[Event]:
@@ -20,18 +20,11 @@ def as_event(given: object, called: str) -> Event:
     if isinstance(given, Event):
         if not given.text.strip():
             raise InputError(f"{called} is empty.")
-        return replace(given, predicate=_whole(given.predicate), text=_whole(given.text))
+        return replace(given, predicate=encodable(given.predicate), text=encodable(given.text))
     if not isinstance(given, str):
         raise InputError(f"{called} is {type(given).__name__}, not text.")
-    text = clean(_whole(given)).rstrip(". ")
+    text = clean(encodable(given)).rstrip(". ")
     if not text:
         raise InputError(f"{called} is empty.")
-    [found] = extract_events(load_labeller(), [(text, [(0, len(text))])])
-    # The main verb is the one whose arguments cover the most. A bare step begins with its verb.
-    main = max(found, key=lambda event: len(event.text), default=None)
-    return Event(main.predicate if main else text.split()[0], text)
-
-
-def _whole(text: str) -> str:
-    """Without half of a surrogate pair, which no tokenizer takes."""
-    return text.encode(errors="replace").decode()
+    [verb] = main_verbs(load_labeller(), [text])
+    return Event(verb, text)

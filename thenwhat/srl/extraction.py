@@ -37,6 +37,20 @@ def extract_events(
     return events
 
 
+def main_event(events: Sequence[Event]) -> Event:
+    """The one whose arguments cover the most."""
+    return max(events, key=lambda event: len(event.text))
+
+
+def main_verbs(labeller: Labeller, texts: Sequence[str]) -> list[str]:
+    """Of texts that are each one event. A bare step begins with its verb."""
+    extracted = extract_events(labeller, [(text, [(0, len(text))]) for text in texts])
+    return [
+        main_event(events).predicate if events else text.split()[0]
+        for text, events in zip(texts, extracted, strict=True)
+    ]
+
+
 def _event(text: str, sentence: int, words: list[Offsets], frame: Frame) -> Event:
     spans = []
     for role, first, after in frame.spans:
