@@ -7,6 +7,7 @@ _SHORT_RUN = {
     "train.base": "facebook/bart-base",
     "train.dropout": 0.0,
     "train.order_weight": 10.0,
+    "train.order_weight_on": "choices",
     "sample.max_event_words": 14,
     "evaluate.decoding": "pairs",
 }

@@ -45,5 +45,7 @@ class TrainConfig(LoopConfig):
     warmup_steps: NonNegativeInt = 500
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     order_weight: PositiveFloat = 1.0
+    # The default is what a run that was recorded without this key did.
+    order_weight_on: Annotated[Literal["choices", "shown"], UNLESS_DEFAULT] = "shown"
     checkpoint_activations: Annotated[bool, EXECUTION_ONLY] = False
     max_minutes: Annotated[PositiveFloat | None, EXECUTION_ONLY] = None

@@ -43,6 +43,7 @@ class TemporalBartObjective:
     ) -> None:
         self._name, self._deletion = name, deletion
         self._order_weight = config.order_weight
+        self._weighs_choices = config.order_weight_on == "choices"
         self._tokenizer = AutoTokenizer.from_pretrained(base)
         dropouts = ("dropout", "attention_dropout", "activation_dropout")
         settings: dict[str, Any] = dict.fromkeys(dropouts, config.dropout)
@@ -82,7 +83,8 @@ class TemporalBartObjective:
                 event, shown.index(position) if position in shown else None
             )
             segment_weights = [1.0] * len(segment)
-            if position in shown:
+            is_a_choice = sum(at >= position for at in shown) >= 2
+            if is_a_choice if self._weighs_choices else position in shown:
                 # The token that chooses the next event: its tag, or else its verb.
                 segment_weights[0 if self._tokens.indexed else 1] = self._order_weight
             target += segment

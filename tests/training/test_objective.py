@@ -1,12 +1,14 @@
 """The loss without padding is that of transformers' own forward pass."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import permutations, product
 
 import pytest
 import torch
 from torch.nn.functional import cross_entropy
 from transformers import AutoTokenizer, BartForConditionalGeneration
 
+from flows.config import resolve
 from tests.helpers import bart_objective, plain_events, stock_logits, toy_examples
 from thenwhat.models.dropout import dropout
 from thenwhat.models.event_tokens import ARGUMENTS_TAG, EVENT_TAG, INDEXED_TAGS
@@ -37,6 +39,21 @@ def test_the_loss_and_its_gradients_are_the_stock_ones(tiny_bart, share):
     assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
     ours, stock = (gradients(model, one / batch.weight) for one in (loss, expected))
     torch.testing.assert_close(ours, stock)
+
+
+@pytest.mark.parametrize("name", ["temporalbart", "temporalbart-indexed"])
+@pytest.mark.parametrize("preset", ["demo", "cpu"])
+def test_a_tokens_weight_does_not_depend_on_which_it_is(tiny_bart, name, preset):
+    """Or the model learns skewed odds, and puts an unseen event last."""
+    objective = OBJECTIVES[name](name, tiny_bart, resolve(preset).train)
+    given, weights_after = ["Al woke", "Bo ate", "Cy slept"], defaultdict(set)
+    for order, place in product(permutations(given), range(4)):
+        for texts in (order, [*order[:place], "Di ran", *order[place:]]):
+            row = {"events": plain_events(*texts), "shown": [*map(texts.index, given)]}
+            _, target, weights = objective.encode(row)
+            for length, weight in enumerate(weights, start=1):
+                weights_after[*target[:length]].add(weight)
+    assert {(*weights,) for weights in weights_after.values()} == {(1,), (10,)}
 
 
 def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
