@@ -34,7 +34,10 @@ class System(NamedTuple):
 
     @property
     def revision(self) -> str | None:
-        return self.weights.revision if self.weights else None
+        if self.weights is None:
+            return None
+        version = models.KINDS[self.kind].version
+        return self.weights.revision + (f"/{version}" if version > 1 else "")
 
 
 def baselines() -> list[System]:

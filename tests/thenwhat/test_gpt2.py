@@ -59,9 +59,13 @@ def test_places_score_as_they_do_one_by_one(models, naive, wraps, tokens_per_pas
     for (events, new), scores in zip(batch, models[wraps].place_scores(batch), strict=True):
         expected = []
         for place in range(len(events) + 1):
-            before = told(event.text for event in [*events[:place], new])
+            before = told(event.text for event in events[:place])
             after = told(event.text for event in events[place:])
-            expected.append(naive(f"{after} <SEP>{before}" if wraps else before + after))
+            if wraps:
+                prompt = f"{after} <SEP>{before}"
+                expected.append(naive(prompt + told([new.text])) - naive(prompt))
+            else:
+                expected.append(naive(before + told([new.text]) + after))
         assert scores == pytest.approx(expected, abs=1e-4)
 
 

@@ -22,6 +22,7 @@ class Kind(NamedTuple):
     can: Can
     weights: str  # the config key that names the pretrained model behind it
     has_decodings: bool = False
+    version: int = 1  # raise it when the same weights give other answers
 
 
 class Baseline(NamedTuple):
@@ -64,7 +65,7 @@ TRAINED = {
 }
 PRETRAINED = {
     "gpt2": _GPT2,
-    "infilling-gpt2": Kind(partial(_gpt2, wraps=True), _WRITE, "evaluate.gpt2"),
+    "infilling-gpt2": Kind(partial(_gpt2, wraps=True), _WRITE, "evaluate.gpt2", version=2),
     "gpt2-large": _GPT2._replace(weights="evaluate.gpt2_large"),
 }
 BASELINES = {

@@ -3,8 +3,9 @@
 GPT-2             <|endoftext|> Before. New. After.
 Infilling GPT-2   <|endoftext|> After. <SEP> Before. New.
 
-Each event is cut into tokens alone. So the candidates of one example have as many tokens as each
-other, and their totals rank as the paper's means do.
+GPT-2 scores a place by all of that text, and Infilling GPT-2 by the new event alone: the rest is
+its prompt, and out of order. Each event is cut into tokens alone. So the candidates of one example
+have as many tokens as each other, and their totals rank as the paper's means do.
 """
 
 from collections.abc import Sequence
@@ -30,8 +31,7 @@ from thenwhat.models.writing import MOST_TOKENS, Prompt, fill_gaps
 
 _MOST_EVENTS = 5  # to order: six would take six times as long
 _BOUNDARY = "<|endoftext|>"
-# As text, for GPT-2 has no such token. After its own boundary it would start afresh, and that
-# costs so much that the last place, with nothing before the boundary, would always be the best.
+# As text, for GPT-2 has no such token. After its own boundary it would start afresh.
 _SEPARATOR = " <SEP>"
 
 
@@ -66,12 +66,14 @@ class Gpt2:
         self._vocabulary = Vocabulary(pieces, [*stops, self._boundary], opening=" ")
 
     def place_scores(self, batch: Sequence[tuple[Sequence[Event], Event]]) -> list[list[float]]:
-        candidates = []
+        candidates, starts = [], []
         for events, unseen in batch:
             *seen, new = (self._sentence(event.text) for event in [*events, unseen])
             places = range(len(seen) + 1)
             candidates.append([self._text([*seen[:at], new], seen[at:]) for at in places])
-        return self._scores(candidates)
+            starts.append(-len(new) if self._wraps else 0)
+        scores = zip(self._scores(candidates), starts, strict=True)
+        return [[sum(by_token[start:]) for by_token in own] for own, start in scores]
 
     def fill(self, gaps: Sequence[Gap], sampling: Sampling) -> list[list[str]]:
         return fill_gaps(self, gaps, sampling)
@@ -105,10 +107,10 @@ class Gpt2:
             raise InputError(f"{what} take {needed} tokens, and this model reads {room}.")
         return text
 
-    def _scores(self, candidates: Sequence[Sequence[Tokens]]) -> list[list[float]]:
-        """All at once, since a benchmark's examples share events too."""
-        totals = gpt2_trees.log_probabilities(self._model, chain.from_iterable(candidates))
-        return [[totals[text] for text in own] for own in candidates]
+    def _scores(self, candidates: Sequence[Sequence[Tokens]]) -> list[list[list[float]]]:
+        """By token. All at once, since a benchmark's examples share events too."""
+        found = gpt2_trees.log_probabilities(self._model, chain.from_iterable(candidates))
+        return [[found[text] for text in own] for own in candidates]
 
 
 class PlainGpt2(Gpt2, Orderer):
@@ -125,6 +127,6 @@ class PlainGpt2(Gpt2, Orderer):
             ]
         )
         return [
-            Ordering([*own[totals.index(max(totals)) if totals else 0]])
-            for own, totals in zip(orders, scores, strict=True)
+            Ordering([*own[texts.index(max(texts, key=sum)) if texts else 0]])
+            for own, texts in zip(orders, scores, strict=True)
         ]

@@ -52,11 +52,11 @@ def _attend(attention: Any, queries: Tensor, keys_values: Tensor, mask: Tensor) 
 
 
 @torch.inference_mode()
-def log_probabilities(gpt2: Any, texts: Iterable[Tokens]) -> dict[Tokens, float]:
-    """Of each text, given its first token."""
+def log_probabilities(gpt2: Any, texts: Iterable[Tokens]) -> dict[Tokens, list[float]]:
+    """Of each text's tokens after its first."""
     # Sorted, those that share a prefix fall in the same pass or in the next.
     waiting, tree = sorted(set(texts), reverse=True), seedling(gpt2)
-    totals: dict[Tokens, float] = {}
+    found: dict[Tokens, list[float]] = {}
     while waiting:
         paths: dict[Tokens, list[tuple[int, int]]] = {}
         while waiting and len(tree.new_tokens) < _NEW_TOKENS_PER_PASS:
@@ -64,8 +64,8 @@ def log_probabilities(gpt2: Any, texts: Iterable[Tokens]) -> dict[Tokens, float]
             paths[text] = [*zip(tree.add(text[:-1]), text[1:], strict=True)]
         grow(gpt2, [tree])
         scores = _of_steps(gpt2, tree.states, {step for path in paths.values() for step in path})
-        totals |= {text: sum(map(scores.__getitem__, path)) for text, path in paths.items()}
-    return totals
+        found |= {text: [scores[step] for step in path] for text, path in paths.items()}
+    return found
 
 
 def _of_steps(
