@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from flows import gathering
 from flows.config import RunConfig, preset_values, resolve
 from flows.config_paths import with_whole_paths
 from storage import runs
@@ -65,7 +66,7 @@ def evaluation(choices: Choices) -> Request:
             return _request([], alone, choices, _pending(EVALUATION, alone))
         if made == ["chain"]:
             return _onward_from("chain", "extract CORPUS", EVALUATION, EXTRACTION, choices)
-    settled = (*EXTRACTION, "sample", "train", "models")
+    settled = (*EXTRACTION, "sample", "train")
     return _onward_from("train", "train", EVALUATION, settled, choices)
 
 
@@ -74,6 +75,8 @@ def again(run: RunRecord, stage: str, onward: bool, choices: Choices) -> Request
     if not run.entries(stage):
         known = ", ".join(dict.fromkeys(entry.stage for entry in run.stages))
         raise InputError(f"The run {run.id} has no stage {stage}: choose from {known}.")
+    if stage not in EVALUATION:
+        gathering.check_trains_its_own(run)
     if (unfinished := run.first_unfinished()) and _is_before(unfinished.stage, stage):
         raise InputError(f"{unfinished.stage} has not finished, so rerun that before {stage}.")
     # To redo what a run only started from makes all that follows it the run's own.
@@ -100,7 +103,7 @@ def again(run: RunRecord, stage: str, onward: bool, choices: Choices) -> Request
 def _onward_from(
     needed: str, command: str, to_do: Sequence[str], settled: Sequence[str], choices: Choices
 ) -> Request:
-    parent = runs.newest_with(Store.existing(choices.store), needed)
+    parent = runs.newest_with(store := Store.existing(choices.store), needed)
     if parent is None:
         raise InputError(f"No run in the store has finished {needed}: `thenwhat {command}` first.")
     recorded = RunConfig.model_validate(parent.config).by_key()
@@ -110,7 +113,10 @@ def _onward_from(
     if changed := next((key for key in fixed if config.by_key()[key] != fixed[key]), None):
         raise InputError(f"{changed} is settled by now: to change it, use `thenwhat run`.")
 
-    taken = (e for e in parent.stages if not _is_before(needed, e.stage) and e.stage not in to_do)
+    taken = [e for e in parent.stages if not _is_before(needed, e.stage) and e.stage not in to_do]
+    if needed == "train":
+        models = gathering.trained_beside(store, parent, config.models)
+        taken = [*(entry for entry in taken if entry.stage != "train"), *models]
     stages = [*(_carried(entry, inherited=True) for entry in taken), *_pending(to_do, config)]
     stages.sort(key=lambda entry: STAGES.index(entry.stage))
     data = choices.data or (Path(parent.data) if parent.data else None)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from shlex import quote
 from typing import NamedTuple
 
 from flows.config import RunConfig
@@ -83,5 +84,8 @@ def _in_data(data: Path | None) -> dict[str, Path]:
     found = {name: data / name for name, known in SOURCES.items() if known.files(data / name)}
     if not found:
         expected = ", ".join(str(data / name) for name in SOURCES)
-        raise InputError(f"--data holds no benchmark: there are no benchmark files in {expected}.")
+        raise InputError(
+            f"--data holds no benchmark: there are no benchmark files in {expected}. Leave it out, "
+            f"or get them with `thenwhat data fetch {' '.join(SOURCES)} --data {quote(str(data))}`."
+        )
     return found

@@ -21,6 +21,7 @@ class StageRecord(BaseModel):
     result: Reference | None = None
     error: str | None = None
     inherited: bool = False  # no part of this run: a result that it started from
+    taken_from: str | None = None  # the run that made it, if not the one that this started from
     afresh: bool = False  # a rerun was paused before it had made this anew
 
     @property

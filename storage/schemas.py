@@ -98,4 +98,5 @@ SCORES = _schema(
     chance=NUMBER,
     refused=INTEGER,
     decoding=TEXT,
+    minutes=NUMBER,
 )

@@ -14,6 +14,7 @@ from tasks.scoring import as_text, score_predictions
 from tasks.stage import stage
 from thenwhat.benchmarks import GENERATED, HELD_OUT, benchmark_named
 from thenwhat.models import PRETRAINED
+from training.history import curve
 
 
 class _Training(NamedTuple):
@@ -22,6 +23,7 @@ class _Training(NamedTuple):
     budget: str
     in_domain: set[str]
     checked: set[str]
+    minutes: float | None = None
 
 
 @stage
@@ -71,7 +73,8 @@ def scores_in_context(
         in_domain = {HELD_OUT, *config.in_domain, *dataset.details["near_copies"]}
         checked = _checked(store, evaluation, dataset)
         for name, model in models.items():
-            training[name] = _Training(model.details["budget"], in_domain, checked)
+            minutes = round(sum(step["seconds"] for step in curve(store, model)) / 60, 1)
+            training[name] = _Training(model.details["budget"], in_domain, checked, minutes)
     scores = score_predictions(store.read_rows(evaluation.files.get("predictions", [])))
     return [_with_context(score, evaluation, training.get(score["system"])) for score in scores]
 
@@ -118,6 +121,7 @@ def _with_context(
         | {
             "setting": "in-domain" if benchmark.source in training.in_domain else "zero-shot",
             "budget": training.budget,
+            "minutes": training.minutes,
             "undertrained": at_chance and score["system"] not in PRETRAINED,
             "unchecked": benchmark.source not in {*training.checked, *GENERATED},
             "decoding": decodings.get(score["run_as"]),

@@ -12,6 +12,7 @@ from storage.names import Version
 from storage.store import Store
 from thenwhat.benchmarks import HELD_OUT, benchmark_named
 from thenwhat.benchmarks.task import Metric
+from thenwhat.errors import InputError
 from thenwhat.metrics import Estimate, bootstrap
 
 _KEY = ("system", "benchmark", "subset", "metric")
@@ -50,6 +51,18 @@ def compare(store: Store, before: Version, after: Version) -> Iterator[_Row]:
             "difference": difference.pop("value"),
             **difference,
         }
+
+
+def against(store: Store, version: Version, other: str) -> Iterator[_Row]:
+    """How far each system of a version is above one of them, wherever both were run."""
+    by_score = _by_score(predictions_of(store, version))
+    if other not in (systems := dict.fromkeys(key[0] for key in by_score)):
+        raise InputError(f"{version.name} has no system {other}: choose from {', '.join(systems)}.")
+    for key, (metric, rows) in by_score.items():
+        if key[0] != other and (theirs := by_score.get((other, *key[1:]))):
+            gain = _in_percent(_gain(metric, theirs[1], rows))
+            named = dict(zip(_KEY, key, strict=True))
+            yield {**named, "against": other, "difference": gain.pop("value"), **gain}
 
 
 def scores_of(store: Store, version: Version) -> list[_Row]:

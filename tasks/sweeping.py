@@ -87,5 +87,6 @@ def _over_seeds(points: Sequence[Point]) -> Iterator[_Row]:
             "spread": round(stdev(values), 2) if len(values) > 1 else None,
             "runs": len(values),
             "setting": scores[0].get("setting"),
+            "budget": " or ".join(dict.fromkeys(s["budget"] for s in scores if s.get("budget"))),
             "undertrained": any(score.get("undertrained") for score in scores),
         }

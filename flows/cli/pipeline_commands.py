@@ -99,7 +99,7 @@ def evaluate(
     ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score the newest models, as a numbered version."""
+    """Score the newest models, or those named by --set models=A,B, as a numbered version."""
     choices = Choices(store, None, None, settings or [], data, workers, ray)
     execute(planning.evaluation(choices), as_json)
 

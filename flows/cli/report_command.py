@@ -1,17 +1,19 @@
 """The command that shows, traces, compares and exports versions."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from flows.cli import options
-from flows.cli.score_tables import show_scores
+from flows.cli.comparisons import show_comparison, show_gains
+from flows.cli.score_tables import show_scores, show_sweep
 from flows.cli.terminal import terminal
 from flows.cli.training_report import show_training
-from storage import lineage, names
+from storage import lineage, names, sweeps
 from storage.store import Store
-from tasks.scoring import compare, scores_of
+from tasks.scoring import scores_of
+from tasks.sweeping import summary
 from thenwhat.errors import InputError
 
 
@@ -24,6 +26,13 @@ def report(
     training: Annotated[
         bool, Option("--training", help="Show its models' loss, rate, throughput and validation.")
     ] = False,
+    baseline: Annotated[
+        str | None,
+        Option("--against", metavar="SYSTEM", help="Compare each of its systems with this one."),
+    ] = None,
+    sweep: Annotated[
+        str | None, Option(metavar="NAME", help="Show or export a sweep, and no version.")
+    ] = None,
     html: Annotated[
         Path | None, Option("--html", metavar="FILE", help="Write it as one self-contained page.")
     ] = None,
@@ -41,16 +50,24 @@ def report(
     """Show the scores of a version, or compare two."""
     if other and (trace or training or html or folder):
         raise InputError("--lineage, --training, --html and --export take one version, not two.")
-    if trace and training:
-        raise InputError("Give --lineage or --training, not both.")
+    views = {"--lineage": trace, "--training": training, "--against": baseline, "--sweep": sweep}
+    given = [view for view, value in {**views, "a second version": other}.items() if value]
+    if len(given) > 1:
+        raise InputError(f"Give {given[0]} or {given[1]}, not both.")
+    if sweep and (html or version != names.LATEST):
+        raise InputError("--sweep takes no version and no --html: each version's page has it.")
     opened = Store.existing(store)
+    if sweep:
+        return _report_sweep(opened, sweep, folder, as_json)
     found = names.find_version(opened, version)
     if other:
-        _show_comparison(opened, found, names.find_version(opened, other), as_json)
+        show_comparison(opened, found, names.find_version(opened, other), as_json)
     elif trace:
         _show_lineage(opened, found, as_json)
     elif training:
         show_training(opened, found, as_json)
+    elif baseline:
+        show_gains(opened, found, baseline, as_json)
     elif as_json:
         terminal.json(scores_of(opened, found))
     else:
@@ -67,36 +84,25 @@ def _write(store: Store, version: names.Version, html: Path | None, folder: Path
         write_text(html, page(store, version))
         terminal.note(f"Wrote {version.name} to {html}.")
     if folder:
-        export(store, version, folder)
+        for replaced in export(store, version, folder):
+            terminal.note(f"Replaced the scores of {replaced}.")
         terminal.note(f"Exported {version.name} to {folder}.")
 
 
-def _show_comparison(
-    store: Store, before: names.Version, after: names.Version, as_json: bool
-) -> None:
-    rows = list(compare(store, before, after))
+def _report_sweep(store: Store, name: str, folder: Path | None, as_json: bool) -> None:
+    from flows.export import export_sweep
+
+    if name not in (known := store.names_in("sweeps")):
+        raise InputError(f"There is no sweep {name}: the store has {', '.join(known) or 'none'}.")
+    if not (rows := summary(sweeps.find(store, name))):
+        raise InputError(f"No point of the sweep {name} has finished.")
     if as_json:
         terminal.json(rows)
-        return
-    terminal.print("Each difference has the 95% interval of a paired bootstrap\n")
-    cell = ("benchmark", "system", "subset", "metric")
-    terminal.table(
-        [*cell, before.name, after.name, "difference"],
-        (
-            [
-                *(row[key] for key in cell),
-                *(None if row[key] is None else f"{row[key]:.1f}" for key in ("before", "after")),
-                _difference(row),
-            ]
-            for row in sorted(rows, key=lambda row: row["benchmark"])
-        ),
-    )
-
-
-def _difference(row: dict[str, Any]) -> str:
-    if row["difference"] is not None:
-        return f"{row['difference']:+.1f} ({row['low']:+.1f} to {row['high']:+.1f})"
-    return "" if None in (row["before"], row["after"]) else "other examples"
+    else:
+        show_sweep(name, rows)
+    if folder:
+        export_sweep(name, rows, folder)
+        terminal.note(f"Exported the sweep {name} to {folder}.")
 
 
 def _show_lineage(store: Store, version: names.Version, as_json: bool) -> None:

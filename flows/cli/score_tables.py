@@ -1,4 +1,4 @@
-"""A version's scores, in the terminal."""
+"""A version's or a sweep's scores, in the terminal."""
 
 from typing import Any
 
@@ -29,6 +29,17 @@ def show_scores(store: Store, version: Version) -> None:
         if reference and (model := artifacts.load_if_whole(store, reference)):
             terminal.print(f"  {in_brief(store, model)}")
     _explain_marks(scores)
+
+
+def show_sweep(name: str, summary: list[_Score]) -> None:
+    from flows.report.sweep_tables import sweep_tables
+
+    terminal.print(f"Sweep {name}: mean ± standard deviation over seeds")
+    for title, headings, rows in sweep_tables(summary):
+        terminal.print(f"\n{title}")
+        terminal.table(headings, rows)
+    if any(row["undertrained"] for row in summary):
+        terminal.print("\n* undertrained: a run's interval does not lie above chance")
 
 
 def _show_benchmark(benchmark: str, scores: list[_Score]) -> None:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -11,6 +11,7 @@ from flows import embedded, grid
 from flows.cli import options
 from flows.cli.execution import checked, logged, patiently
 from flows.cli.live_display import LiveDisplay
+from flows.cli.score_tables import show_sweep
 from flows.cli.terminal import terminal
 from flows.grid import Planned, as_text
 from flows.planning import Choices
@@ -59,7 +60,8 @@ def sweep(
     if as_json:
         terminal.json(rows)
     elif rows:
-        _show_summary(name, rows)
+        terminal.note()
+        show_sweep(name, rows)
     for one, point in zip(planned, points, strict=True):
         if point.state != "done":
             terminal.note(f"{one.label}: {point.state}. {point.error or ''}".rstrip())
@@ -90,21 +92,3 @@ def _show_points(planned: Sequence[Planned], as_json: bool) -> None:
     terminal.print()
     rows = ([at, *map(as_text, one.varied.values())] for at, one in enumerate(planned, start=1))
     terminal.table(["point", *planned[0].varied], rows)
-
-
-def _show_summary(name: str, rows: Sequence[dict[str, Any]]) -> None:
-    keys = [*dict.fromkeys(key for row in rows for key in row["settings"])]
-    tables: dict[str, list[list[object]]] = {}
-    for row in rows:
-        spread = "" if row["spread"] is None else f" ± {row['spread']:.1f}"
-        score = f"{row['mean']:.1f}{spread}{'*' if row['undertrained'] else ''}"
-        values = (as_text(row["settings"].get(key, "")) for key in keys)
-        line = [*values, row["training_chains"], row["system"], row["setting"], score, row["runs"]]
-        tables.setdefault(f"{row['benchmark']}, {row['subset']}: {row['metric']}", []).append(line)
-    terminal.note()
-    terminal.print(f"Sweep {name}: mean ± standard deviation over seeds")
-    for title, lines in tables.items():
-        terminal.print(f"\n{title}")
-        terminal.table([*keys, "chains", "system", "setting", "score", "runs"], lines)
-    if any(row["undertrained"] for row in rows):
-        terminal.print("\n* undertrained: a run's interval does not lie above chance")

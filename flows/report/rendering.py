@@ -22,6 +22,7 @@ _LATEX_SIGNS = {
     "`": r"\textasciigrave{}",
     '"': r"\texttt{\char34}",
     "†": r"\dag{}",
+    "±": r"$\pm$",
 }
 _LATEX = str.maketrans(_LATEX_SIGNS)
 

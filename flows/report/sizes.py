@@ -11,7 +11,7 @@ from storage.store import Store
 from tasks.sweeping import summary
 from thenwhat.models import TRAINED
 
-_SIZE = "sample.chains"
+SIZE = "sample.chains"
 
 
 class SizeCurve(NamedTuple):
@@ -36,7 +36,7 @@ def size_curves(store: Store) -> Iterator[SizeCurve]:
 
 def _is_on_a_curve(row: Score) -> bool:
     return bool(
-        {_SIZE, sweeps.CORPUS} & row["settings"].keys()
+        {SIZE, sweeps.CORPUS} & row["settings"].keys()
         and (row["subset"], row["metric"]) == ("all", "pairwise_accuracy")
         and row["system"] in TRAINED
         and row["training_chains"]
@@ -46,7 +46,7 @@ def _is_on_a_curve(row: Score) -> bool:
 def _series(rows: Sequence[Score]) -> Iterator[Series]:
     lines = defaultdict(list)
     for row in sorted(rows, key=lambda row: row["training_chains"]):
-        others = (f"{key}={value}" for key, value in row["settings"].items() if key != _SIZE)
+        others = (f"{key}={value}" for key, value in row["settings"].items() if key != SIZE)
         setting = ["in-domain"] * (row["setting"] == "in-domain")
         lines[", ".join([row["system"], *others, *setting])].append(_point(row))
     for at, (label, points) in enumerate(lines.items()):

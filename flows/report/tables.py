@@ -110,12 +110,20 @@ def _table(layout: Layout, scores: Sequence[Score], not_run: str) -> Table:
     for setting, system in sorted(keys, key=lambda key: system_order(key[1])):
         own = [s for s in scores if _key(s["system"], s["setting"]) == (setting, system)]
         cells = [column.cell(system, own, setting != "in-domain") for column in columns]
-        budget = next((score["budget"] for score in own if score.get("budget")), "")
-        row = Row(system, cells, budget, any(score.get("unchecked") for score in own))
+        row = Row(system, cells, _budget(own), any(score.get("unchecked") for score in own))
         groups.setdefault(_SETTINGS.get(setting, setting), []).append(row)
     groups = {title: rows for title, rows in groups.items() if rows}
     table = Table(layout, columns, groups, [], not_run)
     return table._replace(notes=[*_notes(table)])
+
+
+def _budget(row: Sequence[Score]) -> str:
+    """With the decoding, which can matter as much as the model."""
+    if (first := next((score for score in row if score.get("budget")), None)) is None:
+        return ""
+    minutes = f", {first['minutes']:,.0f} min" if (first.get("minutes") or 0) >= 1 else ""
+    decodings = " and ".join(dict.fromkeys(s["decoding"] for s in row if s.get("decoding")))
+    return first["budget"] + minutes + (decodings and f"; decoded by {decodings}")
 
 
 def _key(system: str, setting: str) -> tuple[str, str]:

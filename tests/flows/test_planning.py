@@ -8,9 +8,9 @@ from tests.helpers import record_run
 from thenwhat.errors import InputError
 
 
-def finish(store, run_id, request):
+def finish(store, run_id, request, examples=""):
     for entry in request.stages:
-        made = Reference(stage=entry.stage, artifact=run_id, attempt=1, digest="")
+        made = Reference(stage=entry.stage, artifact=run_id, attempt=1, digest=examples)
         entry.result = entry.result or made
     record_run(store, run_id, request.stages, config=request.config.model_dump(mode="json"))
 
@@ -37,6 +37,26 @@ def test_training_takes_the_newest_chains_and_their_config(choices):
 def test_evaluation_cannot_change_how_its_models_were_made(choices, setting):
     with pytest.raises(InputError, match="is settled by now"):
         planning.evaluation(choices._replace(settings=[setting]))
+
+
+def test_models_that_were_trained_one_at_a_time_are_evaluated_together(store, choices):
+    def asking(models):
+        return choices._replace(settings=[f"models={models}"])
+
+    trained = [("haqae", "a"), ("pointer", "b"), ("pointer", "b"), ("pointer", "a")]
+    for run_id, (name, examples) in zip("56789", [*trained, ("temporalbart", "b")], strict=True):
+        finish(store, run_id, planning.training(asking(name)), examples)
+    request = planning.evaluation(asking("pointer,temporalbart"))
+    models = [(e.system, e.result.artifact) for e in request.stages if e.stage == "train"]
+    assert models == [("pointer", "7"), ("temporalbart", "9")]
+    assert request.to_do == list(planning.EVALUATION)
+    with pytest.raises(InputError, match="No haqae was trained on the same examples"):
+        planning.evaluation(asking("haqae,pointer"))
+
+    finish(store, "99", request)
+    assert planning.again(runs.find_run(store), "evaluate", False, choices).to_do == ["evaluate"]
+    with pytest.raises(InputError, match=r"only evaluated pointer: .* use --run 7"):
+        planning.again(runs.find_run(store), "train", False, choices)
 
 
 def test_going_on_skips_only_what_the_run_started_from(store, choices):

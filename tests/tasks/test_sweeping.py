@@ -33,6 +33,7 @@ def test_seeds_are_averaged_with_their_standard_deviation():
         "spread": 10,  # the root of (100 + 0 + 100) / 2
         "runs": 3,
         "setting": "zero-shot",
+        "budget": "",
         "undertrained": True,
     }
     assert [second[key] for key in ("training_chains", "spread", "runs")] == [640, None, 1]

@@ -84,6 +84,11 @@ def test_however_it_was_saved(tmp_path, content):
     assert read(write(tmp_path, content)) == read(write(tmp_path, lines(CHAIN, CHAIN)))
 
 
+def test_lines_of_bare_lists_are_not_called_broken_json(tmp_path):
+    with pytest.raises(InputError, match=r"Line 1 of .* is not a JSON object"):
+        read(write(tmp_path, lines(["Al woke", "Al ate"], ["Bo woke", "Bo ate"])))
+
+
 @pytest.mark.parametrize(
     ("line", "flaw"),
     [

@@ -1,6 +1,7 @@
 """The records of a user's benchmark file, each checked."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from thenwhat.errors import InputError
 from thenwhat.event import Event
 
 _ASKED = "question_event_in_context_idx"
+_LIST_THEN_LIST = re.compile(r"\s*\[.*\]\s*\n\s*\[")  # as lines, and so no one JSON list
 
 
 class Question(NamedTuple):
@@ -51,7 +53,7 @@ def _values(file: Path) -> list[tuple[str, Any]]:
     except Unreadable as error:
         raise InputError(f"{file}: {error}.") from None
     text = read_text(file)
-    if text.lstrip().startswith("["):
+    if text.lstrip().startswith("[") and not _LIST_THEN_LIST.match(text):
         return _numbered(_parsed(text, file))
     lines = enumerate(text.split("\n"), start=1)
     return [(f"Line {at}", _parsed(line, file, at)) for at, line in lines if line.strip()]
