@@ -12,7 +12,7 @@ from typer import Argument, Option, Typer
 
 from flows.cli import options
 from flows.cli.terminal import terminal
-from thenwhat.data.catalogue import DataSet, data_sets, find_set
+from thenwhat.data.catalogue import Converted, DataSet, data_sets, find_set
 from thenwhat.data.checks import sha256_of, survey
 from thenwhat.errors import InputError, ThenwhatError, is_full_disk
 from thenwhat.srl import load_labeller
@@ -34,7 +34,7 @@ def list_sets(data: options.Data = None, as_json: options.Json = False) -> None:
         return
     for row in rows:
         flaws = [f"{len(row[key]):,} {key}" for key in ("missing", "differing") if row[key]]
-        counts = f" ({', '.join(flaws)})" * (row["state"] == "incomplete")
+        counts = f" ({', '.join(flaws)})" * bool(flaws and row["state"] != "absent")
         terminal.print(f"{row['name']}: {row['state']}{counts}" if data else row["name"])
         for key in ("use", "licence", "credit", *["get"] * (row["state"] != "present")):
             terminal.print(f"  {key:8} {row[key]}")
@@ -48,7 +48,8 @@ def _described(data_set: DataSet, data: Path | None) -> dict[str, Any]:
     return {
         **{key: getattr(data_set, key) for key in ("name", "use", "licence", "credit")},
         "get": data_set.instructions(folder) if data_set.get else command,
-        **{key: getattr(found, key, None) for key in ("state", "missing", "differing")},
+        **{key: getattr(found, key, None) for key in ("state", "missing")},
+        "differing": found.differing + found.unlike if found else None,
     }
 
 
@@ -79,6 +80,17 @@ def fetch(
                     f"  No commit or checksum is known for {file.path}, so only its own CRCs were "
                     f"checked. Its SHA-256 is {sha256_of(folder / file.path)}."
                 )
+            elif isinstance(file, Converted):
+                _warn_if_unlike(file, folder / file.path)
+
+
+def _warn_if_unlike(file: Converted, path: Path) -> None:
+    if not (digest := sha256_of(path)).startswith(file.digest):
+        terminal.note(
+            f"  Warning: {path} differs from the reference copy (its SHA-256 starts "
+            f"{digest[: len(file.digest)]}, not {file.digest}), so results may differ too. "
+            "It was kept: to convert it anew, delete it and fetch again."
+        )
 
 
 @data.command()

@@ -146,7 +146,7 @@ def test_a_zip_with_no_checksum_is_held_to_its_own_crcs(mirror, folder):
 
 
 def test_every_file_but_that_zip_is_pinned():
-    files = [file for one in data_sets().values() for file in one.files]
+    files = [f for one in data_sets().values() for f in one.files if isinstance(f, Posted)]
     pinned = (f for f in files if f.digest and re.fullmatch("[0-9a-f]{40}", f.source.split("/")[2]))
     assert [file.path for file in {*files} - {*pinned}] == ["event_knowledge_2.0.zip"]
 
@@ -155,10 +155,11 @@ def test_every_file_but_that_zip_is_pinned():
 def test_the_catalogue_is_that_of_the_real_files(shared_data):
     for folder in shared_data.iterdir():
         listed = find_set(folder.name)
-        assert survey(listed, folder).state == "present"
+        found = survey(listed, folder)
+        assert (found.state, found.unlike) == ("present", [])
         about = [folder / "SOURCE.md", *folder.glob("MANIFEST.tsv")]
         notes = "".join(path.read_text() for path in about)
-        for file in listed.files:
+        for file in (file for file in listed.files if isinstance(file, Posted)):
             owner, repository, commit, _ = file.source.split("/", 3)
             assert f"{owner}/{repository}" in notes and commit in notes
             assert file.is_kept_gzipped or (folder / file.path).stat().st_size == file.size

@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from thenwhat.data.catalogue import DataSet, Posted
+from thenwhat.data.catalogue import Converted, DataSet, Posted
 
 _DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError)
 
@@ -19,6 +19,8 @@ class Survey(NamedTuple):
     whole: list[str]
     missing: list[str]
     differing: list[str]
+    # Converted files with another checksum. They count as whole, as the pin may be what is wrong.
+    unlike: list[str]
 
     @property
     def state(self) -> str:
@@ -29,14 +31,20 @@ class Survey(NamedTuple):
 
 def survey(data_set: DataSet, folder: Path) -> Survey:
     """Reads every listed file. Those of a set that cannot be fetched only have to be there."""
-    found = Survey([], [], [])
+    found = Survey([], [], [], [])
     for pattern in data_set.expects:
         (found.whole if any(folder.glob(pattern)) else found.missing).append(pattern)
     for file in data_set.files:
         path = folder / file.path
         if not os.path.lexists(path):
             found.missing.append(file.path)
-        elif path.is_file() and is_whole(file, path, file.is_kept_gzipped):
+        elif not path.is_file():
+            found.differing.append(file.path)
+        elif isinstance(file, Converted):
+            found.whole.append(file.path)
+            if not sha256_of(path).startswith(file.digest):
+                found.unlike.append(file.path)
+        elif is_whole(file, path, file.is_kept_gzipped):
             found.whole.append(file.path)
         else:
             found.differing.append(file.path)

@@ -1,6 +1,7 @@
-"""Bring a set's folder up to the catalogue. A file gets its name only once it has been checked."""
+"""Bring a set's folder up to the catalogue. A file gets its name only once it is whole."""
 
 import gzip
+import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,8 +9,9 @@ from pathlib import Path
 import httpx
 from filelock import FileLock, Timeout
 
-from thenwhat.data.catalogue import DataSet, Posted
+from thenwhat.data.catalogue import Converted, DataSet, Posted
 from thenwhat.data.checks import is_whole, survey
+from thenwhat.data.converting import convert
 from thenwhat.data.transfer import address, connect, download
 from thenwhat.errors import InputError, PassingFault, ThenwhatError
 
@@ -36,7 +38,11 @@ def fetch(
     try:
         with connect(mirror) as client, FileLock(folder.with_name(f".{folder.name}.lock"), 0):
             for number, file in enumerate(wanted, start=1):
-                _fetch_file(client, file, folder / file.path, partial(show, number, len(wanted)))
+                path, show_size = folder / file.path, partial(show, number, len(wanted))
+                if isinstance(file, Converted):
+                    _make_file(client, data_set.name, file, path, show_size)
+                else:
+                    _fetch_file(client, file, path, show_size)
     except Timeout:
         raise PassingFault(f"Another command is fetching into {folder}: wait for it.") from None
     return len(wanted)
@@ -52,15 +58,25 @@ def _fetch_file(
     for _ in range(2):
         download(client, file.source, file.size, draft, show)
         if is_whole(file, draft):
-            return _put_in_place(file, draft, path)
+            return _put_in_place(draft, path, file.is_kept_gzipped)
         draft.unlink()
     flaw = "does not have the pinned checksum" if file.digest else "is not a whole zip file"
     raise ThenwhatError(f"{address(client, file.source)} {flaw}, so it was not kept.")
 
 
-def _put_in_place(file: Posted, draft: Path, path: Path) -> None:
+def _make_file(
+    client: httpx.Client, name: str, file: Converted, path: Path, show: Callable[[int], None]
+) -> None:
+    sources = path.with_name(f".{path.name}.sources")
+    draft = sources / "converted"
+    draft.write_bytes(convert(client, name, file, sources, show))
+    _put_in_place(draft, path)
+    shutil.rmtree(sources)
+
+
+def _put_in_place(draft: Path, path: Path, is_kept_gzipped: bool = False) -> None:
     ready = draft
-    if file.is_kept_gzipped:
+    if is_kept_gzipped:
         ready = draft.with_suffix(".packed")
         ready.write_bytes(gzip.compress(draft.read_bytes(), mtime=0))
     if path.exists():
