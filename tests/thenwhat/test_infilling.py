@@ -80,18 +80,13 @@ def test_a_pass_that_only_goes_back_gives_the_states_that_it_had(parts):
 
 
 @pytest.mark.parametrize(
-    ("gap", "sampling", "cause"),
+    ("gap", "cause"),
     [
-        (Gap([], 0), Sampling(), "at least one event"),
-        (Gap(EVENTS, 4), Sampling(), "no place 4"),
-        (Gap(EVENTS, -1), Sampling(), "no place -1"),
-        (Gap(EVENTS[:1] * 31, 0), Sampling(), "at most 30"),
-        (Gap([Event("ran", "far " * 400)], 0), Sampling(), "this model reads 1024"),
-        (Gap([Event("ran", "far " * 240)], 1), Sampling(), "and a new one may take"),
-        (GAPS[0], Sampling(samples=0), "at least one sample"),
-        (GAPS[0], Sampling(top_p=0), "top_p must be above 0"),
+        (Gap(EVENTS[:1] * 31, 0), "at most 30"),
+        (Gap([Event("ran", "far " * 400)], 0), "this model reads 1024"),
+        (Gap([Event("ran", "far " * 240)], 1), "and a new one may take"),
     ],
 )
-def test_what_cannot_be_filled_is_refused_by_name(parts, gap, sampling, cause):
+def test_what_cannot_be_filled_is_refused_by_name(parts, gap, cause):
     with pytest.raises(InputError, match=cause):
-        fill(parts, [gap], sampling)
+        fill(parts, [gap], Sampling())

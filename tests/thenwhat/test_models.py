@@ -114,6 +114,7 @@ def test_infilling_is_after_the_last_event_unless_told(tiny_model):
         (lambda model: model.infill([]), "at least one event"),
         (lambda model: model.infill(EVENTS, 5), "from 0 to 4, not 5"),
         (lambda model: model.infill(EVENTS, -1), "from 0 to 4, not -1"),
+        (lambda model: model.infill(EVENTS, samples=0), "samples must be"),
         (lambda model: model.infill(EVENTS, top_p=0), "top_p must be"),
         (lambda model: model.infill([EVENTS[0]] * 31), "at most 30"),
     ],

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from thenwhat.errors import InputError
 from thenwhat.models.inflections import banned_words
 from thenwhat.models.prefix_tree import PrefixTree
 from thenwhat.models.protocols import Gap, Sampling
@@ -50,7 +49,6 @@ class _Sample:
 
 @torch.inference_mode()
 def fill_gaps(writer: Writer, gaps: Sequence[Gap], sampling: Sampling) -> list[list[str]]:
-    _check(gaps, sampling)
     prompts = [*map(writer.prompt, gaps)]
     sizes = [len(prompt.start) + len(prompt.source) for prompt in prompts]
     texts = [[""] * sampling.samples for _ in gaps]
@@ -89,15 +87,3 @@ def _sampler(gap: Gap, sampling: Sampling, number: int) -> Sampler:
     asked = [sampling.seed, number, gap.place, [event.text for event in gap.events]]
     seed = int.from_bytes(hashlib.sha256(json.dumps(asked, default=int).encode()).digest())
     return Sampler(banned_words(gap.events), sampling.top_p, np.random.default_rng(seed))
-
-
-def _check(gaps: Sequence[Gap], sampling: Sampling) -> None:
-    if sampling.samples < 1:
-        raise InputError(f"Ask for at least one sample, not {sampling.samples}.")
-    if not 0 < sampling.top_p <= 1:
-        raise InputError(f"top_p must be above 0 and at most 1, not {sampling.top_p}.")
-    for events, place in gaps:
-        if not events:
-            raise InputError("Infilling needs at least one event to go by.")
-        if not 0 <= place <= len(events):
-            raise InputError(f"There is no place {place}: these events have 0 to {len(events)}.")
