@@ -58,7 +58,8 @@ def command(options):
 @pytest.fixture(scope="session")
 def first(folder, command):
     """Both models on two workers, on a Prefect of its own."""
-    done = watched(folder, *command, "--workers=2", f"--set=models={','.join(MODELS)}", "--json")
+    both = f"--set=models={','.join(MODELS)}"
+    done = watched(folder, *command, "--workers=2", both, "--json", sockets=True)
     assert done.code == 0, done.stderr
     return done
 

@@ -21,8 +21,8 @@ _TABLES = {
 }
 
 
-def watched(folder, *arguments, meanwhile=lambda driver: None, under=()):
-    """Run the command, noting every process under it and every address that they use."""
+def watched(folder, *arguments, meanwhile=lambda driver: None, under=(), sockets=False):
+    """Run the command, noting every process under it, and if asked the addresses that they use."""
     out, err = folder / "out.log", folder / "err.log"
     with out.open("w") as stdout, err.open("w") as stderr:
         command = [*under, COMMAND, *map(str, arguments)]
@@ -39,10 +39,10 @@ def watched(folder, *arguments, meanwhile=lambda driver: None, under=()):
             for process in processes:
                 with contextlib.suppress(psutil.Error):
                     names.add(process.name())
-            if "raylet" in names and not under:
+            if sockets and "raylet" in names:
                 pids = {process.pid for process in processes}
-                sockets = (one for one in psutil.net_connections() if one.pid in pids)
-                addresses |= {(socket.raddr or socket.laddr).ip for socket in sockets}
+                own = (one for one in psutil.net_connections() if one.pid in pids)
+                addresses |= {(socket.raddr or socket.laddr).ip for socket in own}
             meanwhile(driver)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 driver.wait(1)
