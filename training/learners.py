@@ -31,11 +31,11 @@ class Learner(Protocol):
 
 def learner_for(model: nn.Module, adam: Any, config: LoopConfig, passes: int) -> Learner:
     on_gpu = torch.cuda.is_available() and os.environ.get("DS_ACCELERATOR") != "cpu"
-    # Emulated, or on a CPU, bf16 can be 60 times slower than fp32.
+    # Emulated, as on many CPUs, bf16 can be 60 times slower than fp32.
     has_bf16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
     bf16 = has_bf16 if config.precision == "auto" else config.precision == "bf16"
-    if dist.get_world_size() == 1 and not (on_gpu or bf16):
-        return _Alone(model, adam, config)
+    if dist.get_world_size() == 1 and not on_gpu:
+        return _Alone(model, adam, config, bf16)
     return _Zero(model, adam, config, passes, bf16)
 
 
@@ -99,16 +99,18 @@ class _Zero:
 
 
 class _Alone:
-    """One rank in fp32 has nothing to share out, and ZeRO would only copy its tensors about."""
+    """One rank on a CPU has nothing to share out, and ZeRO would only copy its tensors about."""
 
     device = torch.device("cpu")
 
-    def __init__(self, model: nn.Module, adam: Any, config: LoopConfig) -> None:
+    def __init__(self, model: nn.Module, adam: Any, config: LoopConfig, bf16: bool) -> None:
         self._model, self._adam, self._max_norm = model, adam, config.max_gradient_norm
+        self._bf16 = bf16
         keep_freed_memory()
 
     def __call__(self, **inputs: Any) -> Tensor:
-        return self._model(**inputs)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._bf16):
+            return self._model(**inputs)
 
     def backward(self, loss: Tensor) -> None:
         loss.backward()

@@ -41,6 +41,7 @@ def runs(tmp_path_factory):
     write_bert(folder / "bert")
     together = [(name, work, SHORT | own) for name in LOADERS for work, own in SHARDED.items()]
     apart = [(name, "alone", SHORT) for name in LOADERS]
+    apart += [(name, "bf16-alone", SHORT | {"precision": "bf16"}) for name in LOADERS]
     long = SHORT | {"batch_size": 12, "validate_every": 1000}
     apart += [(name, "learnt", long | own) for name, own in LEARNING.items()]
     command = [sys.executable, "-m", "tests.training.baseline_ranks"]
@@ -81,9 +82,10 @@ def test_two_uneven_ranks_follow_one(runs, name):
     assert validations(runs, sharded) == validations(runs, alone) != []
 
 
+@pytest.mark.parametrize("work", ["bf16", "bf16-alone"])
 @pytest.mark.parametrize("name", LOADERS)
-def test_bf16_stays_near(runs, name):
-    rounded, alone = losses(runs, f"{name}-bf16"), losses(runs, f"{name}-alone")
+def test_bf16_stays_near(runs, name, work):
+    rounded, alone = losses(runs, f"{name}-{work}"), losses(runs, f"{name}-alone")
     assert rounded == pytest.approx(alone, rel=0.05)
     assert rounded != pytest.approx(alone, abs=1e-5)
 

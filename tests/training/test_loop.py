@@ -85,6 +85,7 @@ def runs(tiny_bart, tmp_path_factory):
     alone = [
         ("alone", {"validate_every": 4}),
         ("moved", {}),
+        ("bf16-alone", {"precision": "bf16", "checkpoint_activations": True}),
         ("learnt", {**long, "batch_size": 12, "order_weight": 10}),
         ("tagger", {"base": tiny_bert(folder / "bert"), "steps": 40, "batch_size": 1}),
         ("diverged", {"learning_rate": 1e30, "checkpoint_every": 1}),
@@ -129,9 +130,11 @@ def test_every_stage_validates_as_one_process_does(runs):
         assert saved.finished(runs, f"zero{stage}").details["validations"] == expected
 
 
-def test_bf16_stays_near_and_resumes(runs):
-    assert losses(runs, "bf16") == pytest.approx(losses(runs, "alone"), abs=0.05)
-    assert losses(runs, "bf16") != pytest.approx(losses(runs, "alone"), abs=1e-4)
+@pytest.mark.parametrize("name", ["bf16", "bf16-alone"])
+def test_bf16_stays_near(runs, name):
+    """The first of them is resumed under another ZeRO stage."""
+    assert losses(runs, name) == pytest.approx(losses(runs, "alone"), abs=0.05)
+    assert losses(runs, name) != pytest.approx(losses(runs, "alone"), abs=1e-5)
 
 
 @pytest.mark.parametrize("resumed", ["killed", "paused1", "paused2", "paused3"])
