@@ -48,8 +48,8 @@ def export(store: Store, version: Version, folder: Path) -> list[str]:
     ratings += ({**row, **made_by} for row in rated)
     tables = _tables([*merged, *ratings], _published_sweeps(folder))
 
-    for name, rows in _predictions(store, version, scores).items():
-        _write_rows(folder / "predictions" / name, rows)
+    for file, rows in _predictions(store, version, scores).items():
+        _write_rows(folder / "predictions" / file, rows)
     _write_rows(folder / "scores.jsonl", _in_order(merged))
     if ratings or (folder / "ratings.jsonl").exists():
         _write_rows(folder / "ratings.jsonl", _in_order(ratings))
