@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from thenwhat.heap import keep_freed_memory
 from training.config import LoopConfig
+from training.cpu_bf16 import multiply_in_bf16
 
 WEIGHTS = "weights"
 
@@ -105,12 +106,12 @@ class _Alone:
 
     def __init__(self, model: nn.Module, adam: Any, config: LoopConfig, bf16: bool) -> None:
         self._model, self._adam, self._max_norm = model, adam, config.max_gradient_norm
-        self._bf16 = bf16
+        if bf16:
+            multiply_in_bf16(model)
         keep_freed_memory()
 
     def __call__(self, **inputs: Any) -> Tensor:
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._bf16):
-            return self._model(**inputs)
+        return self._model(**inputs)
 
     def backward(self, loss: Tensor) -> None:
         loss.backward()

@@ -32,7 +32,7 @@ class TemporalBartLoss(nn.Module):
         logits = self.bart.lm_head(states).float()
         if self._has_bias:
             logits = logits + self.bart.final_logits_bias
-        return (cross_entropy(logits, labels, reduction="none") * weights).sum()
+        return cross_entropy(logits, labels, reduction="none") @ weights
 
     def _run(self, function: Callable[..., Tensor], *arguments: Any) -> Tensor:
         if self._recomputes:
