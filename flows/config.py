@@ -24,9 +24,11 @@ from tasks.config import (
 from thenwhat.config import Config, one_of
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
-from thenwhat.models import TRAINED
+from thenwhat.models import RANKERS, TRAINED
+from thenwhat.models.prompted_config import PromptedConfig
 from thenwhat.srl import find_archive
 from training.config import TrainConfig
+from training.ranker_config import RankerConfig
 
 _PARSERS: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads}
 
@@ -42,10 +44,15 @@ class RunConfig(Config):
     chain: ChainConfig = ChainConfig()
     sample: SampleConfig = SampleConfig()
     train: TrainConfig = TrainConfig()
+    ranker: RankerConfig = RankerConfig()
     evaluate: EvaluateConfig = EvaluateConfig()
+    prompted: PromptedConfig = PromptedConfig()
     report: ReportConfig = ReportConfig()
     retrain: RetrainConfig = RetrainConfig()
     retry: RetryConfig = RetryConfig()
+
+    def training_of(self, model: str) -> TrainConfig:
+        return self.ranker.training(self.train) if model in RANKERS else self.train
 
     def by_key(self) -> dict[str, Any]:
         return dict(_flatten(self.model_dump(mode="json")))

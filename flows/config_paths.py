@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from flows.config import RunConfig, resolve
-from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, SOURCES
+from tasks.systems import baselines
+from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, SOURCES, folder_of
 from thenwhat.errors import InputError
-from thenwhat.models import BASELINES, KINDS
+from thenwhat.models import BASELINES, KINDS, PROMPTED, RANKERS, TEXT_ORDER
 
 _TABLES_OF_PREPARE = ("stories",)
 
@@ -21,6 +22,7 @@ def with_whole_paths(config: RunConfig) -> RunConfig:
     for key in ("evaluate.files", "evaluate.folders"):
         values[key] = [*dict.fromkeys(map(_whole, values[key]))]
     _check_names(config := resolve(values))
+    config.prompted.check()
     return config
 
 
@@ -32,10 +34,17 @@ def _check_names(config: RunConfig) -> None:
     own = [Path(file).stem for file in config.evaluate.files]
     _check_free("evaluate.files", own, [*BENCHMARKS, HELD_OUT, *_TABLES_OF_PREPARE])
     folders = [Path(folder).name for folder in config.evaluate.folders]
-    _check_free("evaluate.folders", folders, [*BASELINES, *KINDS])
-    if unknown := next((one for one in config.report.in_domain if one not in [*SOURCES, *own]), ""):
-        known = ", ".join([*SOURCES, *own])
-        raise InputError(f"report.in_domain cannot be {unknown!r}: it should be one of {known}.")
+    # Users had folders of these names before the second paper's systems did.
+    free = {*RANKERS, TEXT_ORDER} - {
+        *config.models,
+        *(one.name for one in baselines(config.evaluate)),
+    }
+    taken = {*BASELINES, *KINDS, *[PROMPTED] * bool(config.prompted.url)} - free
+    _check_free("evaluate.folders", folders, taken)
+    known = [*dict.fromkeys(map(folder_of, SOURCES)), *own]
+    if unknown := next((one for one in config.report.in_domain if one not in known), ""):
+        listed = ", ".join(known)
+        raise InputError(f"report.in_domain cannot be {unknown!r}: it should be one of {listed}.")
 
 
 def _check_free(key: str, names: Sequence[str], taken: Collection[str]) -> None:

@@ -27,7 +27,7 @@ _CELL = ("benchmark", "system", "setting", "subset", "metric")
 _MEASURED = ("low", "high", "n", "examples")
 _AVERAGED = ("settings", "training_chains", "mean", "spread", "runs", "budget", "undertrained")
 # No key that holds a benchmark's text, or text that a model wrote from it.
-_ORDERING = ("example_id", "doc_id", "gold", "predicted")
+_ORDERING: tuple[str, ...] = ("example_id", "doc_id", "gold", "predicted")
 _INFILLING = ("example_id", "doc_id", "gold", "rouge_l", "same_verb", "novel")
 _Row = dict[str, Any]
 
@@ -93,6 +93,7 @@ def _predictions(store: Store, version: Version, scores: list[_Row]) -> dict[Pat
     found = defaultdict(list)
     for row in predictions_of(store, version):
         keys = _INFILLING if row["benchmark"] == "infilling" else _ORDERING
+        keys += ("places", "is_invalid") * ("places" in row)
         found[files[row["benchmark"], row["system"]]].append({key: row[key] for key in keys})
     return found
 

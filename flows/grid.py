@@ -7,10 +7,12 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from flows import planning
+from flows.config import RunConfig
 from flows.planning import Choices, Request
 from storage.sweeps import CORPUS
 from thenwhat.config import EXECUTION_ONLY, Config
 from thenwhat.errors import InputError
+from thenwhat.models import RANKERS
 
 Axes = Mapping[str, Sequence[Any]]  # each value is as --set takes it, or a list
 
@@ -99,9 +101,20 @@ def _point(corpus: Sequence[str], values: dict[str, Any], choices: Choices) -> P
         choices._replace(settings=[*choices.settings, *pairs]),
     )
     every = {CORPUS: request.corpus, **request.config.by_key()}
-    idle = {*_execution_only(request.config)} - values.keys()
+    idle = {*_execution_only(request.config), *_unused(request.config)} - values.keys()
     settings = {key: value for key, value in every.items() if key not in idle}
     return Planned(request, settings, {key: every[key] for key in values})
+
+
+def _unused(config: RunConfig) -> list[str]:
+    """Points that were recorded before these keys existed are the same points."""
+    is_used = {
+        "ranker.": RANKERS.keys() & config.models,
+        "prompted.": config.prompted.url,
+        "evaluate.stories": config.evaluate.stories,
+    }
+    starts = tuple(start for start, used in is_used.items() if not used)
+    return [key for key in config.by_key() if key.startswith(starts)]
 
 
 def _execution_only(config: Config) -> Iterator[str]:

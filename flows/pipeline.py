@@ -80,14 +80,15 @@ def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[],
         return made("sample") if run.record.entries("sample") else None
 
     def sample_or_keep() -> None:
-        last = retraining.last_dataset(run.store, inputs.bases, config.train)
+        last = retraining.last_dataset(run.store, inputs.bases, config.training_of)
         from_corpus = made("ingest"), made("chain")
         sample(run, *from_corpus, made("prepare"), config.sample, last, retrain.min_change)
 
     def train_each() -> None:
         deadline = time.time() + 60 * (config.train.max_minutes or math.inf)
         for system, base in inputs.bases.items():
-            train(run, made("sample"), base, config.train, retrain, deadline, system=system)
+            own = config.training_of(system)
+            train(run, made("sample"), base, own, retrain, deadline, system=system)
 
     def report_and_promote() -> None:
         scores = report(run, made("evaluate"), models(), dataset(), config.report)

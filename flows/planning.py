@@ -59,14 +59,14 @@ def training(choices: Choices) -> Request:
 def evaluation(choices: Choices) -> Request:
     """Models from outside can be evaluated in a store that has trained none."""
     alone = resolve("cpu", choices.config_file, choices.settings)
-    if alone.evaluate.pretrained or alone.evaluate.folders:
+    if alone.evaluate.pretrained or alone.evaluate.folders or alone.prompted.url:
         with (store := Store(choices.store)).opening():
             made = [stage for stage in ("chain", "train") if runs.newest_with(store, stage)]
         if not made:
             return _request([], alone, choices, _pending(EVALUATION, alone))
         if made == ["chain"]:
             return _onward_from("chain", "extract CORPUS", EVALUATION, EXTRACTION, choices)
-    settled = (*EXTRACTION, "sample", "train")
+    settled = (*EXTRACTION, "sample", "train", "ranker")
     return _onward_from("train", "train", EVALUATION, settled, choices)
 
 
@@ -109,6 +109,8 @@ def _onward_from(
     recorded = RunConfig.model_validate(parent.config).by_key()
     fixed = {key: value for key, value in recorded.items() if key.partition(".")[0] in settled}
     start: dict[str, Any] = preset_values(choices.preset) if choices.preset else recorded
+    # An endpoint may charge, so only a command that names it calls it.
+    start = {key: value for key, value in start.items() if not key.startswith("prompted.")}
     config = resolve(start | fixed, choices.config_file, choices.settings)
     if changed := next((key for key in fixed if config.by_key()[key] != fixed[key]), None):
         raise InputError(f"{changed} is settled by now: to change it, use `thenwhat run`.")

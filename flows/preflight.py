@@ -12,8 +12,8 @@ from tasks import labelling
 from tasks.config import EvaluateConfig, IngestConfig
 from tasks.document_shards import CorpusFile
 from tasks.sources import Listing, Source, list_corpus
-from tasks.systems import System, from_outside
-from thenwhat.benchmarks import SOURCES
+from tasks.systems import System, from_outside, prompted
+from thenwhat.benchmarks import BENCHMARKS, OF_TEMPORALBART, SOURCES, folder_of
 from thenwhat.errors import InputError
 from thenwhat.models import TRAINED
 from training.base_model import BaseModel, locate
@@ -34,11 +34,15 @@ def check(request: Request) -> Inputs:
     if "ingest" in to_do:
         listing = list_corpus(request.corpus, request.store)
         _check_for_a_passage(listing.sources, config.ingest)
-    benchmarks = _in_data(request.data) | _own(config.evaluate) if "prepare" in to_do else {}
+    benchmarks = {}
+    if "prepare" in to_do:
+        benchmarks = _in_data(request.data, config.evaluate) | _own(config.evaluate)
     if "extract" in to_do or benchmarks:
         labelling.check(config.extract, labels_here=not request.ray or bool(benchmarks))
     bases = bases_of(config, request.store) if to_do & {"sample", "train"} else {}
-    outside = from_outside(request.store, config.evaluate) if "evaluate" in to_do else []
+    outside = []
+    if "evaluate" in to_do:
+        outside = [*from_outside(request.store, config.evaluate), *prompted(config.prompted)]
     return Inputs(*listing, benchmarks, bases, outside)
 
 
@@ -76,16 +80,20 @@ def _own(config: EvaluateConfig) -> dict[str, Path]:
     return {Path(file).stem: Path(file) for file in config.files}
 
 
-def _in_data(data: Path | None) -> dict[str, Path]:
+def _in_data(data: Path | None, config: EvaluateConfig) -> dict[str, Path]:
     if data is None:
         return {}
     if not data.is_dir():
         raise InputError(f"--data is {data}, which is not a folder.")
-    found = {name: data / name for name, known in SOURCES.items() if known.files(data / name)}
+    # The second paper's sets take minutes to tag, so they are read only when asked for.
+    wanted = {BENCHMARKS[name].source for name in (*OF_TEMPORALBART, *config.benchmarks)}
+    folders = {name: data / folder_of(name) for name in SOURCES if name in wanted}
+    found = {name: folder for name, folder in folders.items() if SOURCES[name].files(folder)}
     if not found:
-        expected = ", ".join(str(data / name) for name in SOURCES)
+        names = dict.fromkeys(map(folder_of, folders))
+        expected = ", ".join(str(data / name) for name in names)
         raise InputError(
             f"--data holds no benchmark: there are no benchmark files in {expected}. Leave it out, "
-            f"or get them with `thenwhat data fetch {' '.join(SOURCES)} --data {quote(str(data))}`."
+            f"or get them with `thenwhat data fetch {' '.join(names)} --data {quote(str(data))}`."
         )
     return found

@@ -9,6 +9,8 @@ _SHORT_RUN = {
     "train.order_weight": 10.0,
     "train.order_weight_on": "choices",
     "sample.max_event_words": 14,
+    "ranker.base": "distilbert/distilroberta-base",
+    "ranker.learning_rate": 5e-5,
     "evaluate.decoding": "pairs",
 }
 

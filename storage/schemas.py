@@ -52,6 +52,9 @@ INGESTED = {
     "origins": ORIGINS,  # one row for each `source_id` of `documents`
     "fingerprints": FINGERPRINTS,  # of all that was read, copies too
 }
+# Another table of ingest, if ready-made chains have any. `marks` locate their triggers in it.
+_MARKS = _list_of(start=INTEGER, end=INTEGER)
+CONTEXTS = _schema(doc_id=TEXT, context=TEXT, marks=_MARKS, length=INTEGER, data_set=TEXT)
 STORIES = _schema(benchmark=TEXT, doc_id=TEXT, text=TEXT)
 # `events` is the true order. `shown` is the model's input, as positions in `events`.
 EXAMPLES = _schema(
@@ -63,6 +66,7 @@ EXAMPLES = _schema(
 )
 # The last of `events` is an answer, which happens before or after the event `asked`.
 QUESTIONS = EXAMPLES.append(pa.field("asked", INTEGER)).append(pa.field("is_after", pa.bool_()))
+SCENES = EXAMPLES.append(pa.field("context", TEXT)).append(pa.field("marks", _MARKS))
 HISTORY = _schema(step=INTEGER, loss=NUMBER, rate=NUMBER, seconds=NUMBER)
 # What `gold` and `predicted` hold depends on the task: see docs/benchmarks.md.
 PREDICTIONS = _schema(
@@ -80,6 +84,13 @@ PREDICTIONS = _schema(
     rouge_l=NUMBER,
     same_verb=pa.bool_(),
     novel=pa.bool_(),
+)
+RANKINGS = _schema(
+    **{field.name: field.type for field in PREDICTIONS},
+    places=pa.list_(INTEGER),
+    is_invalid=pa.bool_(),
+    unread=INTEGER,
+    seconds=NUMBER,
 )
 SCORES = _schema(
     system=TEXT,
@@ -99,4 +110,5 @@ SCORES = _schema(
     refused=INTEGER,
     decoding=TEXT,
     minutes=NUMBER,
+    milliseconds=NUMBER,
 )

@@ -116,7 +116,10 @@ def _relation(
     connection: duckdb.DuckDBPyConnection, store: Store, files: Sequence[File], schema: pa.Schema
 ) -> duckdb.DuckDBPyRelation:
     if files:
-        return connection.read_parquet(_patterns(store, files), hive_partitioning=False)
+        # Only some tasks' predictions have every column. Finding them costs a look at each file.
+        differ = schema is schemas.PREDICTIONS
+        patterns = _patterns(store, files)
+        return connection.read_parquet(patterns, hive_partitioning=False, union_by_name=differ)
     return connection.from_arrow(schema.empty_table())
 
 

@@ -90,6 +90,7 @@ def _jobs(
         )
         pool = run.pool(method, [name, system.name, system.revision])
         cell = Cell(system.name, system.kind, fetch, name, task, decoding or "beam", config.beams)
+        cell = cell._replace(endpoint=system.endpoint)
         yield from (ShardJob(pool, shard, partial(answer_shard, cell=cell)) for shard in files)
 
 

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from thenwhat.benchmarks import BENCHMARKS
-from thenwhat.config import EXECUTION_ONLY, Config, one_of
+from thenwhat.benchmarks import BENCHMARKS, OF_TEMPORALBART, meant_by
+from thenwhat.config import EXECUTION_ONLY, UNLESS_DEFAULT, Config, one_of
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.models import DECODINGS, PRETRAINED
 from thenwhat.srl import BACKENDS
@@ -64,11 +64,21 @@ class RetryConfig(Config):
         return [min(self.first_delay * 3**number, _LONGEST_DELAY) for number in range(self.times)]
 
 
+def _spelt_out(names: object) -> object:
+    if not isinstance(names, list | tuple):
+        return names
+    return [one for name in names for one in meant_by(name)]
+
+
+_Benchmarks = Annotated[tuple[_Benchmark, ...], BeforeValidator(_spelt_out)]
+
+
 class EvaluateConfig(Config):
     decoding: Annotated[str, one_of(DECODINGS)] = "beam"
     beams: PositiveInt = 4
+    stories: Annotated[PositiveInt | None, UNLESS_DEFAULT] = None
     # The artifact id takes these in its own way: as sets, and files and models by their content.
-    benchmarks: Annotated[tuple[_Benchmark, ...], EXECUTION_ONLY] = tuple(BENCHMARKS)
+    benchmarks: Annotated[_Benchmarks, EXECUTION_ONLY] = tuple(OF_TEMPORALBART)
     files: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
     folders: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
     pretrained: Annotated[tuple[_Pretrained, ...], EXECUTION_ONLY] = ()

@@ -11,21 +11,30 @@ from storage.identity import digest_of
 from storage.records import File
 from storage.store import Store
 from tasks.config import IngestConfig
+from thenwhat.benchmarks.examples import context_columns
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.document import Document, Problem
 from thenwhat.corpus.passages import Passage, passages
+from thenwhat.scene import Scene
 from thenwhat.text import clean
 
 Row = tuple[str, dict[str, Any]]  # with its table
 
 _LARGEST_SHARD = 2  # times the usual size
 _ROWS_IN_A_FILE = 20_000  # of any table but `documents`
+_TABLES = {**schemas.INGESTED, "contexts": schemas.CONTEXTS}
 
 
 def fingerprint(document: Document) -> str:
     """The same for two copies, however each was saved."""
     chain = [[event.predicate, event.text] for event in document.chain]
+    if document.context:
+        return digest_of([chain, _context_of(document)])[:16]
     return digest_of(chain or clean(document.text))[:16]
+
+
+def _context_of(document: Document) -> dict[str, Any]:
+    return context_columns(Scene.at_their_offsets(document.chain, document.context))
 
 
 class CorpusFile:
@@ -83,6 +92,9 @@ class CorpusFile:
             ],
         }
         yield "ready_chains", ids | chain
+        if document.context or document.data_set:
+            described = {"length": len(events), "data_set": document.data_set}
+            yield "contexts", ids | described | _context_of(document)
 
 
 def _text_columns(name: str | None, passage: Passage) -> dict[str, Any]:
@@ -97,7 +109,7 @@ def write_shards(store: Store, rows: Iterable[Row], usual_size: int) -> dict[str
     size = 0
 
     def write(table: str) -> None:
-        shard = store.write_rows(waiting.pop(table), schemas.INGESTED[table])
+        shard = store.write_rows(waiting.pop(table), _TABLES[table])
         files.setdefault(table, []).extend(shard)
 
     for table, row in rows:

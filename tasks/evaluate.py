@@ -13,8 +13,8 @@ from tasks.examples import write_examples
 from tasks.run import Run
 from tasks.stage import stage
 from tasks.systems import System
-from thenwhat.benchmarks import BENCHMARKS, GENERATED, HELD_OUT, SOURCES
-from thenwhat.benchmarks.examples import examples_in
+from thenwhat.benchmarks import BENCHMARKS, GENERATED, HELD_OUT, OF_METR, SOURCES, folder_of
+from thenwhat.benchmarks.examples import examples_in, of_some_stories
 
 
 @stage
@@ -28,7 +28,7 @@ def evaluate(
 ) -> Manifest:
     """With no dataset, the run has trained nothing."""
     trained = (systems.trained(run.store, model) for model in models.values())
-    everyone = [*systems.baselines(), *trained, *outside]
+    everyone = [*systems.baselines(config), *trained, *outside]
     inputs = {"benchmarks": prepared, **({"dataset": dataset} if dataset else {}), **models}
     revisions = {
         "systems": {one.name: one.budget and one.revision for one in everyone},
@@ -37,7 +37,7 @@ def evaluate(
     recipe = Recipe("evaluate", EVALUATION_VERSION, config.identity(), inputs, revisions)
 
     def build() -> Output:
-        sets = _example_sets(run.store, prepared, dataset, config.benchmarks)
+        sets = _example_sets(run.store, prepared, dataset, config)
         output = cells.fan_out(run, everyone, sets, config)
         output.files |= {f"examples {name}": [*files] for name, (files, _) in sets.items()}
         output.details = {
@@ -56,10 +56,10 @@ def evaluate(
 
 
 def _example_sets(
-    store: Store, prepared: Manifest, dataset: Manifest | None, asked_for: Sequence[str]
+    store: Store, prepared: Manifest, dataset: Manifest | None, config: EvaluateConfig
 ) -> dict[str, ExampleSet]:
     sets = {}
-    for name in (name for name in BENCHMARKS if name in asked_for):
+    for name in (name for name in BENCHMARKS if name in config.benchmarks):
         source = BENCHMARKS[name].source
         if source in GENERATED:
             examples = examples_in(GENERATED[source]())
@@ -67,6 +67,8 @@ def _example_sets(
             examples = store.read_rows(prepared.files[source])
         else:
             continue
+        if config.stories and name in OF_METR:
+            examples = of_some_stories(config.stories, examples)
         sets[name] = ExampleSet(write_examples(store, BENCHMARKS[name].examples(examples)))
     for name in (name for name in prepared.revisions["benchmarks"] if name not in SOURCES):
         sets[name] = ExampleSet(prepared.files[name], prepared.details["tasks"][name])
@@ -89,10 +91,11 @@ def _not_run(
         if name in BENCHMARKS and name not in asked_for:
             return "It is not in evaluate.benchmarks."
         if name not in sets:
-            source = BENCHMARKS[name].source
+            source = folder_of(BENCHMARKS[name].source)
             return (
                 f"Get its data with `thenwhat data fetch {source} --data DIR`, and pass --data DIR."
             )
         return "No system here can do it." if sets[name].files else "Its files give no example."
 
-    return {name: why(name) for name in [*BENCHMARKS, *sets, HELD_OUT] if name not in done}
+    expected = (name for name in BENCHMARKS if name in asked_for or name not in OF_METR)
+    return {name: why(name) for name in [*expected, *sets, HELD_OUT] if name not in done}

@@ -9,9 +9,10 @@ from thenwhat.benchmarks.examples import Example
 
 # Small, because a file is what evaluation hands to a worker and resumes from.
 EVALUATION_EXAMPLES_PER_FILE = 50
+_BY_KEY = {"asked": schemas.QUESTIONS, "context": schemas.SCENES}
 
 
 def write_examples(store: Store, examples: Iterable[Example]) -> list[File]:
     rows = list(examples)
-    schema = schemas.QUESTIONS if rows and "asked" in rows[0] else schemas.EXAMPLES
+    schema = next((_BY_KEY[key] for key in _BY_KEY if rows and key in rows[0]), schemas.EXAMPLES)
     return store.write_rows(rows, schema, EVALUATION_EXAMPLES_PER_FILE)

@@ -12,13 +12,13 @@ from tasks.config import EVALUATION_VERSION, ReportConfig
 from tasks.run import Run
 from tasks.scoring import as_text, score_predictions
 from tasks.stage import stage
-from thenwhat.benchmarks import GENERATED, HELD_OUT, benchmark_named
-from thenwhat.models import PRETRAINED
+from thenwhat.benchmarks import GENERATED, HELD_OUT, benchmark_named, origin_of
+from thenwhat.models import PRETRAINED, PROMPTED
 from training.history import curve
 
 
 class _Training(NamedTuple):
-    """What is known of a model's training. The sets are of benchmarks' sources."""
+    """What is known of a model's training. The sets are of benchmarks' origins, and sources."""
 
     budget: str
     in_domain: set[str]
@@ -70,7 +70,8 @@ def scores_in_context(
     training = {name: _Training(budget, set(), set()) for name, budget in outside.items()}
     if dataset:
         # A corpus that held a benchmark's stories shares its source, even with those removed.
-        in_domain = {HELD_OUT, *config.in_domain, *dataset.details["near_copies"]}
+        shared = *dataset.details["near_copies"], *dataset.details.get("data_sets", [])
+        in_domain = {*map(origin_of, (HELD_OUT, *config.in_domain, *shared))}
         checked = _checked(store, evaluation, dataset)
         for name, model in models.items():
             minutes = round(sum(step["seconds"] for step in curve(store, model)) / 60, 1)
@@ -113,16 +114,17 @@ def _with_context(
     if training is None:
         return score | context
     decodings = evaluation.details.get("decodings", {}).get(score["system"], {})
+    is_in_domain = origin_of(benchmark.source) in training.in_domain
     # With two events every answer is among the top two.
     at_chance = score["chance"] is not None and score["low"] <= score["chance"] < 100
     return (
         score
         | context
         | {
-            "setting": "in-domain" if benchmark.source in training.in_domain else "zero-shot",
+            "setting": "in-domain" if is_in_domain else "zero-shot",
             "budget": training.budget,
             "minutes": training.minutes,
-            "undertrained": at_chance and score["system"] not in PRETRAINED,
+            "undertrained": at_chance and score["system"] not in {*PRETRAINED, PROMPTED},
             "unchecked": benchmark.source not in {*training.checked, *GENERATED},
             "decoding": decodings.get(score["run_as"]),
         }

@@ -1,6 +1,6 @@
 """What a changed corpus means for the last models: keep them, train them on, or start again."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from storage import artifacts, lineage, names, schemas, views
 from storage.artifacts import Recipe
@@ -20,10 +20,10 @@ def last_model(store: Store, system: str, base: BaseModel, config: TrainConfig) 
 
 
 def last_dataset(
-    store: Store, bases: Mapping[str, BaseModel], config: TrainConfig
+    store: Store, bases: Mapping[str, BaseModel], config_of: Callable[[str], TrainConfig]
 ) -> Manifest | None:
     """The dataset that all the last models were trained on, if there is one."""
-    models = (last_model(store, system, base, config) for system, base in bases.items())
+    models = (last_model(store, name, base, config_of(name)) for name, base in bases.items())
     datasets = {model.inputs["dataset"] if model else None for model in models}
     only = datasets.pop()
     return artifacts.load_if_whole(store, only) if only and not datasets else None

@@ -1,7 +1,7 @@
 """Sample: chains to shuffled examples, split by source document, less evaluation stories."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import duckdb
@@ -11,7 +11,7 @@ from storage import schemas, views
 from storage.artifacts import Recipe
 from storage.records import File, Manifest, Output
 from storage.store import DamageError, Store
-from tasks import retraining, sql
+from tasks import contexts, retraining, sql
 from tasks.config import SampleConfig
 from tasks.draw import Batch, drawn_chains
 from tasks.examples import write_examples
@@ -25,6 +25,7 @@ from thenwhat.benchmarks.examples import examples_of
 from thenwhat.errors import InputError
 
 _VERSION = 2
+_Joining = Callable[[pa.Table], pa.Table]
 
 
 @stage
@@ -68,9 +69,10 @@ def draw_examples(store: Store, inputs: dict[str, Manifest], config: SampleConfi
             reasons = ", ".join(f"{reason}: {count}" for reason, count in verdicts.items())
             raise InputError(f"No chain is left to train on ({reasons}).")
         draw = partial(drawn_chains, connection, store, chains)
+        join = partial(contexts.with_contexts, store, corpus.get("contexts", []))
         files = {
-            "train": _write_training(store, draw("train", config.chains), config),
-            HELD_OUT: _write_held_out(store, draw(HELD_OUT, config.held_out_chains), config),
+            "train": _write_training(store, draw("train", config.chains), join, config),
+            HELD_OUT: _write_held_out(store, draw(HELD_OUT, config.held_out_chains), join, config),
         }
     usable = {"train": verdicts.pop("train"), HELD_OUT: verdicts.pop(HELD_OUT, 0)}
     counts = {
@@ -80,7 +82,8 @@ def draw_examples(store: Store, inputs: dict[str, Manifest], config: SampleConfi
     drops = {**verdicts, "chain not drawn": sum(usable.values()) - sum(counts.values())}
     counts["passages removed as evaluation stories"] = len(copies)
     removed = dict(Counter(sorted(benchmark for benchmark, _ in copies)))
-    return Output(files=files, counts=counts, drops=drops, details={"near_copies": removed})
+    details = {"near_copies": removed, **contexts.described(store, corpus.get("contexts", []))}
+    return Output(files=files, counts=counts, drops=drops, details=details)
 
 
 def _judge(
@@ -99,14 +102,18 @@ def _judge(
     )
 
 
-def _write_training(store: Store, batches: Iterator[Batch], config: SampleConfig) -> list[File]:
+def _write_training(
+    store: Store, batches: Iterator[Batch], join: _Joining, config: SampleConfig
+) -> list[File]:
     def write(batch: Batch) -> File:
-        return store.write_table(training_examples(batch(), config.shuffles, config.deletion))
+        return store.write_table(join(training_examples(batch(), config.shuffles, config.deletion)))
 
     return list(in_threads(write, batches))
 
 
-def _write_held_out(store: Store, batches: Iterator[Batch], config: SampleConfig) -> list[File]:
+def _write_held_out(
+    store: Store, batches: Iterator[Batch], join: _Joining, config: SampleConfig
+) -> list[File]:
     """A benchmark is the same task whatever the training noise: two shuffles, and no deletion."""
     examples = (
         example
@@ -114,4 +121,5 @@ def _write_held_out(store: Store, batches: Iterator[Batch], config: SampleConfig
         for chain in batch().sort_by("chain_id").to_pylist()
         for example in examples_of(chain["chain_id"], chain["doc_id"], chain["events"], config.seed)
     )
-    return write_examples(store, examples)
+    table = pa.Table.from_pylist([*examples], schemas.EXAMPLES)
+    return write_examples(store, join(table).to_pylist())

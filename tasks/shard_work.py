@@ -9,8 +9,10 @@ from storage.records import File, Output
 from storage.store import Store
 from tasks import systems
 from tasks.labelling import StoredLabeller
+from tasks.prompting import prompted_model
 from thenwhat.benchmarks import benchmark_named
 from thenwhat.event import Event
+from thenwhat.models.prompted_config import PromptedConfig
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
 
@@ -68,18 +70,27 @@ class Cell(NamedTuple):
     task: str | None
     decoding: str
     beams: int
+    endpoint: PromptedConfig | None = None
 
 
 def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
-    system = systems.load(cell.kind, cell.fetch, cell.decoding, cell.beams)
+    system: object
+    if cell.endpoint:
+        system = prompted_model(store, cell.endpoint)
+    else:
+        system = systems.load(cell.kind, cell.fetch, cell.decoding, cell.beams)
     task, examples = benchmark_named(cell.benchmark, cell.task).task, [*store.read_rows([shard])]
     shared = {"system": cell.system, "benchmark": cell.benchmark, "task": task.name}
     rows = [
         {**shared, **example, "length": len(example["events"]), **answer}
         for example, answer in zip(examples, task.answers(system, examples), strict=True)
     ]
+    schema = schemas.RANKINGS if "places" in rows[0] else schemas.PREDICTIONS
+    drops = {"example too long for its model": sum(row["refused"] for row in rows)}
+    if abridged := sum(bool(row.get("unread")) for row in rows):
+        drops["far part of a long context"] = abridged
     return Output(
-        files={"predictions": store.write_rows(rows, schemas.PREDICTIONS)},
+        files={"predictions": store.write_rows(rows, schema)},
         counts={"predictions": len(rows)},
-        drops={"example too long for its model": sum(row["refused"] for row in rows)},
+        drops=drops,
     )

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from storage.folders import local_folder
+from storage.identity import digest_of
 from storage.records import Manifest
 from storage.store import Store
 from tasks.config import EvaluateConfig
 from thenwhat import models
-from thenwhat.benchmarks import Benchmark
+from thenwhat.benchmarks import BENCHMARKS, Benchmark
+from thenwhat.models.prompted_config import PromptedConfig
 from thenwhat.models.protocols import Can
 from training.base_model import BaseModel, in_folder, locate
 
@@ -20,9 +22,12 @@ class System(NamedTuple):
     kind: str  # its line in one of the tables of `thenwhat.models`
     weights: BaseModel | None = None
     budget: str | None = None  # in words, if it comes from outside the store
+    endpoint: PromptedConfig | None = None
 
     @property
     def can(self) -> Can:
+        if self.endpoint:
+            return models.IN_CONTEXT
         return (models.KINDS if self.weights else models.BASELINES)[self.kind].can
 
     def decoding(self, benchmark: Benchmark, configured: str) -> str | None:
@@ -35,13 +40,21 @@ class System(NamedTuple):
     @property
     def revision(self) -> str | None:
         if self.weights is None:
-            return None
+            return digest_of(self.endpoint.identity()) if self.endpoint else None
         version = models.KINDS[self.kind].version
         return self.weights.revision + (f"/{version}" if version > 1 else "")
 
 
-def baselines() -> list[System]:
-    return [System(name, name) for name in models.BASELINES]
+def baselines(config: EvaluateConfig) -> list[System]:
+    has_text = any(BENCHMARKS[name].needs is Can.ORDER_TRIGGERS for name in config.benchmarks)
+    return [
+        System(name, name) for name in models.BASELINES if has_text or name != models.TEXT_ORDER
+    ]
+
+
+def prompted(config: PromptedConfig) -> list[System]:
+    budget = f"{config.model}, not trained"
+    return [System(models.PROMPTED, models.PROMPTED, None, budget, config)] if config.url else []
 
 
 def trained(store: Store, model: Manifest) -> System:

@@ -24,6 +24,7 @@ from training.base_model import BaseModel
 from training.config import TrainConfig
 from training.data import Streamed
 from training.jobs import train_model
+from training.ranker_config import RankerTraining
 
 _VERSION = 1
 _SECONDS_BETWEEN_LOOKS = 2
@@ -48,6 +49,8 @@ def train(
     recipe = _recipe(run.store, system, dataset, base, parent, config)
     # Checkpoints serve only a run with the same recipe and the very same examples.
     work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
+    data_sets, sizes = (dataset.details.get(key, []) for key in ("data_sets", "sizes"))
+    settled = config.on(system, data_sets, sizes) if isinstance(config, RankerTraining) else config
 
     def build() -> Output:
         if run.is_afresh("train"):
@@ -59,7 +62,7 @@ def train(
                 fetch = for_workers(run, base)
             data = Streamed(run.store, dataset.files["train"], dataset.files[HELD_OUT])
             place = saved.Place(run.store, work, f"tensorboard/{system}/{recipe.artifact}")
-            job = partial(train_model, system, fetch, data, config, place, deadline)
+            job = partial(train_model, system, fetch, data, settled, place, deadline)
             steps_taken = partial(history.steps_taken, run.store, work)
             with (
                 run.display.progress(f"train {system}", config.steps) as show,
@@ -77,6 +80,7 @@ def train(
         start = f"model {parent.artifact}" if parent else base.name
         chains = dataset.counts["training chains"]
         budget = f"{start}, {config.steps:,} steps of {config.batch_size}, {chains:,} chains"
+        budget += f" with {' and '.join(data_sets)}" * bool(data_sets)
         if (kept := output.details.get("kept_step", config.steps)) != config.steps:
             budget += f", best at step {kept:,}"
         return output.model_copy(update={"details": output.details | {"budget": budget}})

@@ -141,3 +141,18 @@ def tiny_gpt2(tmp_path_factory):
     torch.manual_seed(0)
     GPT2LMHeadModel(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_roberta(tmp_path_factory):
+    from tests.rankers import write_roberta
+
+    return write_roberta(tmp_path_factory.mktemp("tiny-roberta"))
+
+
+@pytest.fixture(scope="session")
+def tiny_ranker(tiny_roberta, tmp_path_factory):
+    """The tiny RoBERTa exported, untrained, as the listwise ranker."""
+    from tests.rankers import exported, ranker_objective
+
+    return exported(ranker_objective("listwise", tiny_roberta), tmp_path_factory.mktemp("ranker"))

@@ -20,10 +20,11 @@ _TOKENIZERS = ("tokenizer.json", "vocab.json", "vocab.txt")
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 # What each config key must name.
 _TYPES = {
-    "train.base": "bart",
-    "train.encoder": "bert",
-    "evaluate.gpt2": "gpt2",
-    "evaluate.gpt2_large": "gpt2",
+    "train.base": ["bart"],
+    "train.encoder": ["bert"],
+    "ranker.base": ["roberta", "bert"],
+    "evaluate.gpt2": ["gpt2"],
+    "evaluate.gpt2_large": ["gpt2"],
 }
 
 
@@ -53,8 +54,9 @@ def locate(name: str, store: Store, key: str = "train.base") -> BaseModel:
         kind = json.loads((folder / "config.json").read_bytes())["model_type"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{key} is {name}, whose config.json names no model type.") from None
-    if kind != _TYPES[key]:
-        raise InputError(f"{key} must be a {_TYPES[key].upper()} model, and {name} is {kind}.")
+    if kind not in _TYPES[key]:
+        wanted = " or ".join(map(str.upper, _TYPES[key]))
+        raise InputError(f"{key} must be a {wanted} model, and {name} is {kind}.")
     return base
 
 

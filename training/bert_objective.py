@@ -10,9 +10,9 @@ from transformers import BertModel
 
 from thenwhat.benchmarks.ordering import answers
 from thenwhat.benchmarks.task import shown_events
-from thenwhat.models import mark_folder
+from thenwhat.models import is_exported, mark_folder
 from thenwhat.models.bert_orderer import BertNetwork, BertOrderer, Head
-from thenwhat.models.network_files import network_around, save_network
+from thenwhat.models.network_files import load_network, network_around, save_network
 from thenwhat.models.packed_bart import Packed
 from thenwhat.models.packed_bert import states_at, tag_rows
 from thenwhat.models.pairwise import PairScorer
@@ -46,11 +46,17 @@ class _BertObjective:
     def __init__(
         self, name: str, base: Path, config: TrainConfig, head: type[Head], loss: _Loss
     ) -> None:
-        bert, tokenizer = tagged_bert(base, config.dropout)
-        self._name, self._settings = name, bert.config.to_diff_dict()
         self._build = partial(BertNetwork.of, head=head)
-        self._pieces = WordPieces(tokenizer, bert.config.max_position_embeddings)
+        if is_exported(base):
+            last, self._pieces = load_network(base, self._build, WordPieces)
+            bert = BertModel(last.bert.config, add_pooling_layer=False)
+        else:
+            last, (bert, tokenizer) = None, tagged_bert(base, config.dropout)
+            self._pieces = WordPieces(tokenizer, bert.config.max_position_embeddings)
+        self._name, self._settings = name, bert.config.to_diff_dict()
         self.model = _NetworkWithLoss(bert, head, loss, config.checkpoint_activations)
+        if last:
+            self.model.load_state_dict(last.state_dict())
 
     def batch(self, examples: Sequence[_Example]) -> Batch:
         shuffles = [*map(undeleted, examples)]

@@ -12,7 +12,7 @@ from storage.records import File
 from storage.store import Store
 from training.data_order import endless_batches, one_pass
 
-_COLUMNS = ["events", "shown", "words"]
+_COLUMNS = ["events", "shown", "words", "context", "marks"]  # most files lack the last two
 _FILES_IN_A_POOL = 16
 
 

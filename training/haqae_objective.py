@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from thenwhat.event import Event
-from thenwhat.models import mark_folder
+from thenwhat.models import is_exported, mark_folder
 from thenwhat.models.haqae import Haqae
 from thenwhat.models.haqae_network import HaqaeNetwork, Lines, Sizes
-from thenwhat.models.network_files import network_around, save_network
+from thenwhat.models.network_files import load_network, network_around, save_network
 from thenwhat.models.word_pieces import WordPieces
 from training.config import TrainConfig
 from training.objective import Batch
@@ -55,18 +55,25 @@ def _main_components(embeddings: Tensor, count: int) -> Tensor:
     return reduced * (_WORD_DEVIATION / reduced.std())
 
 
+def _from_berts_words(base: Path, dropout: float) -> tuple[HaqaeLoss, WordPieces]:
+    bert, tokenizer = tagged_bert(base, dropout)
+    embeddings = bert.embeddings.word_embeddings.weight.detach()
+    sizes = Sizes(len(embeddings), dropout=dropout)._asdict()
+    # A base narrower than BERT's own makes the whole model as narrow.
+    for key in ("word_width", "width", "latent_width"):
+        sizes[key] = min(sizes[key], embeddings.shape[1])
+    model = HaqaeLoss(sizes)
+    model.words.weight.detach().copy_(_main_components(embeddings, sizes["word_width"]))
+    return model, WordPieces(tokenizer, bert.config.max_position_embeddings)
+
+
 class HaqaeObjective:
     def __init__(self, name: str, base: Path, config: TrainConfig) -> None:
-        bert, tokenizer = tagged_bert(base, config.dropout)
-        embeddings = bert.embeddings.word_embeddings.weight.detach()
-        sizes = Sizes(len(embeddings), dropout=config.dropout)._asdict()
-        # A base narrower than BERT's own makes the whole model as narrow.
-        for key in ("word_width", "width", "latent_width"):
-            sizes[key] = min(sizes[key], embeddings.shape[1])
-        self._name, self._settings = name, sizes
-        self._pieces = WordPieces(tokenizer, bert.config.max_position_embeddings)
-        self.model = HaqaeLoss(sizes)
-        self.model.words.weight.detach().copy_(_main_components(embeddings, sizes["word_width"]))
+        if is_exported(base):
+            self.model, self._pieces = load_network(base, HaqaeLoss, WordPieces)
+        else:
+            self.model, self._pieces = _from_berts_words(base, config.dropout)
+        self._name, self._settings = name, self.model.settings
 
     def batch(self, examples: Sequence[_Example]) -> Batch:
         chains = ([event["text"] for event in example["events"]] for example in examples)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from thenwhat.models import RANKERS
 from training.bert_objective import PairwiseObjective, PointerObjective
 from training.config import TrainConfig
 from training.haqae_objective import HaqaeObjective
 from training.objective import Objective
+from training.ranker_objective import RankerObjective
 from training.temporalbart_objective import TemporalBartObjective
 
 # Called with the model's name, the base model's folder and the config.
@@ -20,4 +22,5 @@ OBJECTIVES: dict[str, Callable[[str, Path, TrainConfig], Objective]] = {
     "pairwise-ssvm": PairwiseObjective,
     "pointer": PointerObjective,
     "haqae": HaqaeObjective,
+    **dict.fromkeys(RANKERS, RankerObjective),
 }

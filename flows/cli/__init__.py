@@ -17,6 +17,7 @@ from flows.cli import (
     report_command,
     store_commands,
     sweep_command,
+    timeline_command,
     upkeep_commands,
 )
 from flows.cli.terminal import terminal
@@ -45,6 +46,7 @@ for command in (
     model_commands.order,
     model_commands.insert,
     model_commands.infill,
+    timeline_command.timeline,
     upkeep_commands.verify,
     upkeep_commands.gc,
     upkeep_commands.doctor,

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from shlex import quote
 from typing import Annotated, Any
@@ -12,13 +11,13 @@ from typer import Argument, Option, Typer
 
 from flows.cli import options
 from flows.cli.terminal import terminal
+from thenwhat.benchmarks.training_sets import TRAINING_SETS, chains_in
 from thenwhat.data.catalogue import Converted, DataSet, data_sets, find_set
 from thenwhat.data.checks import sha256_of, survey
 from thenwhat.errors import InputError, ThenwhatError, is_full_disk
 from thenwhat.srl import load_labeller
 
 data = Typer(help="List and fetch public data sets.", no_args_is_help=True, rich_markup_mode=None)
-_WITH_CHAINS = ("caters", "matres")  # each is a module of thenwhat.benchmarks
 _Folder = Annotated[
     Path,
     Option("--data", envvar="THENWHAT_DATA", metavar="DIR", help="Holds a folder for each set."),
@@ -95,23 +94,23 @@ def _warn_if_unlike(file: Converted, path: Path) -> None:
 
 @data.command()
 def chains(
-    name: Annotated[str, Argument(help=" or ".join(_WITH_CHAINS) + ".")], data: _Folder
+    name: Annotated[str, Argument(help=", ".join(TRAINING_SETS) + ".")],
+    data: _Folder,
+    events: Annotated[
+        int | None, Option(min=2, metavar="N", help="Only the chains of so many events.")
+    ] = None,
 ) -> None:
     """Print the labelled chains of a set as JSON Lines, to train on."""
-    if name not in _WITH_CHAINS:
-        raise InputError(f"{name} has no labelled chains: choose {' or '.join(_WITH_CHAINS)}.")
-    folder, reader = data.expanduser() / name, import_module(f"thenwhat.benchmarks.{name}")
+    if name not in TRAINING_SETS:
+        raise InputError(f"{name} has no labelled chains: choose from {', '.join(TRAINING_SETS)}.")
+    folder, reader = data.expanduser() / TRAINING_SETS[name].folder, TRAINING_SETS[name].source
     if not reader.files(folder):
-        command = f"thenwhat data fetch {name} --data {quote(str(folder.parent))}"
+        command = f"thenwhat data fetch {folder.name} --data {quote(str(folder.parent))}"
         raise InputError(f"{folder} holds no files of {name}: get them with `{command}`.")
     drops: Counter[str] = Counter()
     with _using(folder):
         stories = reader.read(folder, load_labeller(), drops)
-    rows = [
-        {"id": story.id, "events": [{"predicate": e.predicate, "text": e.text} for e in chain]}
-        for story in stories
-        for chain in story.chains
-    ]
+    rows = [row for row in chains_in(stories, name) if events in (None, len(row["events"]))]
     terminal.json(rows)
     terminal.note(f"{len(rows):,} chains from {len(stories):,} documents")
     for why, count in drops.items():

@@ -3,30 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import thenwhat
 from flows.cli import batches, options
 from flows.cli.batches import Line
+from flows.cli.loading import load_model
 from flows.cli.terminal import terminal
 from storage import names
-from storage.store import Store
-from thenwhat import Event, InputError, Model
+from thenwhat import Event, InputError, Model, Ordering
 from thenwhat.models import DECODINGS
 from thenwhat.models.protocols import Sampling
 
-_Name = Annotated[
-    str,
-    Option(
-        "--model",
-        envvar="THENWHAT_MODEL",
-        metavar="NAME|DIR",
-        help="A folder, a name or a version.",
-    ),
-]
 _Batch = Annotated[
     str | None,
     Option("--input", metavar="FILE", help='Lines of {"events": [...]}; - is standard input.'),
@@ -44,29 +33,38 @@ def order(
     top: Annotated[
         int | None, Option(min=1, metavar="N", help="Show the N best orders, with their scores.")
     ] = None,
-    model: _Name = names.LATEST,
+    context: Annotated[
+        str | None, Option(metavar="TEXT", help="The text around them, for a model that reads it.")
+    ] = None,
+    model: options.ModelName = names.LATEST,
     batch: _Batch = None,
     decoding: Annotated[str, Option(metavar="NAME", help=", ".join(DECODINGS) + ".")] = "pairs",
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
     """Put events in the order in which they happen."""
+    if top and context:
+        raise InputError("A model that reads a context gives one order: leave out --top.")
 
     def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
         lists = [*map(_events, lines)]
+        # To any other model a line's "context" is one more key of the user's own.
+        contexts = [
+            line.get("context", context) if loaded.reads_context else context for line in lines
+        ]
         if top is None:
-            return [{"order": one.order} for one in loaded.order_many(lists)]
+            return [*map(_ordered, loaded.order_many(lists, contexts=contexts))]
         found = loaded.rank_many(lists, top)
         return [{"order": best[0].order, "ranked": [*map(asdict, best)]} for best in found]
 
-    load = partial(_load, model, store, decoding)
+    load = partial(load_model, model, store, decoding)
     _serve(load, answer, {"events": given}, batch, None if as_json else _show_order)
 
 
 def insert(
     given: _InOrder = None,
     event: Annotated[str | None, Option(metavar="TEXT", help="The event to place.")] = None,
-    model: _Name = names.LATEST,
+    model: options.ModelName = names.LATEST,
     batch: _Batch = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
@@ -80,7 +78,7 @@ def insert(
         return [*map(asdict, loaded.insert_many(asked))]
 
     line, show = {"events": given, "event": event}, None if as_json else _show_places
-    _serve(partial(_load, model, store), answer, line, batch, show, also_needs="event")
+    _serve(partial(load_model, model, store), answer, line, batch, show, also_needs="event")
 
 
 def infill(
@@ -92,7 +90,7 @@ def infill(
     samples: Annotated[int, Option(min=1, metavar="N", help="How many to write.")] = _USUAL.samples,
     seed: Annotated[int, Option(min=0, metavar="N", help="Another gives others.")] = _USUAL.seed,
     top_p: Annotated[float, Option(metavar="P", help="The nucleus.")] = _USUAL.top_p,
-    model: _Name = names.LATEST,
+    model: options.ModelName = names.LATEST,
     batch: _Batch = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
@@ -109,7 +107,7 @@ def infill(
         return [{"place": at, "written": new} for (_, at), new in zip(gaps, written, strict=True)]
 
     show = None if as_json else _show_written
-    _serve(partial(_load, model, store), answer, {"events": given}, batch, show)
+    _serve(partial(load_model, model, store), answer, {"events": given}, batch, show)
 
 
 def _serve(
@@ -136,19 +134,16 @@ def _events(line: Line) -> list[str | Event]:
 
 
 def _event(given: Any) -> str | Event:
-    return given if isinstance(given, str) else Event(given["predicate"], given["text"])
+    if isinstance(given, str):
+        return given
+    match given:
+        case {"start": int(start), "end": int(end)}:
+            return Event(given["predicate"], given["text"], start=start, end=end)
+    return Event(given["predicate"], given["text"])
 
 
-def _load(model: str, store: str, decoding: str = "pairs") -> Model:
-    folder = Path(model).expanduser()
-    if not folder.is_dir():
-        if "/" in model:
-            raise InputError(f"There is no model folder {model}.")
-        folder = names.find_model(Store.existing(store), model)
-    from transformers.utils.logging import disable_progress_bar
-
-    disable_progress_bar()
-    return thenwhat.load(folder, decoding=decoding)
+def _ordered(found: Ordering) -> Line:
+    return {"order": found.order, **({"unread": found.unread} if found.unread else {})}
 
 
 def _show_order(line: Line) -> None:

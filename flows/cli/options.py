@@ -38,6 +38,15 @@ ConfigFile = Annotated[
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one config key.")
 ]
+ModelName = Annotated[
+    str,
+    Option(
+        "--model",
+        envvar="THENWHAT_MODEL",
+        metavar="NAME|DIR",
+        help="A folder, a name or a version.",
+    ),
+]
 DryRun = Annotated[
     bool, Option("--dry-run", help="Show the config and how each file is read; do nothing.")
 ]

@@ -18,7 +18,7 @@ from storage.records import Manifest
 from storage.store import Store
 from tasks.ratings import rated_differences, rated_scores
 from tasks.scoring import examples_in, predictions_of, scores_of
-from thenwhat.benchmarks import HELD_OUT
+from thenwhat.benchmarks import HELD_OUT, OF_METR
 
 _TO_RUN = "`thenwhat evaluate --data DIR`"
 _FROM_CATERS = f"Get its data with `thenwhat data fetch caters --data DIR`, then run {_TO_RUN}."
@@ -70,7 +70,7 @@ def _predictions(store: Store, version: Version, scored: set[str]) -> Prediction
     """Less those of a subset such as `caters/authors_protocol`."""
     found: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for row in predictions_of(store, version):
-        if row["benchmark"] in scored:
+        if row["benchmark"] in scored or row["benchmark"] in OF_METR:
             found[row["benchmark"]][row["system"]].append(row)
     return found
 

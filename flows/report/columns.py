@@ -49,9 +49,9 @@ class Column(NamedTuple):
                 return self._number(chance)
         return ""
 
-    def cell(self, system: str, own: Sequence[Score], is_zero_shot: bool) -> Cell:
+    def cell(self, system: str, own: Sequence[Score], has_the_papers_setting: bool) -> Cell:
         """`own` is all the scores of the row."""
-        if self.quoted and is_zero_shot and system in self.quoted:
+        if self.quoted and has_the_papers_setting and system in self.quoted:
             return Cell(self._number(self.quoted[system]))
         if score := next((score for score in own if score in self.scores), None):
             return Cell(

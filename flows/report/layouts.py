@@ -3,18 +3,24 @@
 from typing import NamedTuple
 
 from thenwhat.benchmarks import HELD_OUT
+from thenwhat.benchmarks.eorank import RANKING
+from thenwhat.benchmarks.five_sentences import SIZES
+from thenwhat.models import PROMPTED, RANKERS, TEXT_ORDER
 
 RATED = "rated"  # the subset of infilling under which people's ratings are tabulated
-WITHOUT_A_MODEL = ("random", "unchanged-input", "majority")
+WITHOUT_A_MODEL = ("random", "unchanged-input", "majority", TEXT_ORDER)
 SYSTEMS = (
     *WITHOUT_A_MODEL,
     *("pairwise-ssvm", "pointer", "haqae", "gpt2", "gpt2-large", "infilling-gpt2"),
     *("temporalbart", "temporalbart-indexed", "temporalbart-indexed-no-deletion"),
+    *(PROMPTED, *RANKERS),
 )
 _TITLES = {
     "3_or_more": "3 or more events",
     "authors_protocol": "Authors' protocol",
     "macro_f1": "Macro-F1",
+    "kendalls_tau": "Kendall's tau",
+    "invalid": "No order",
     "rouge_l": "ROUGE-L",
     "grammatical": "Grammatical, 0 to 1",
     "coherence": "Coherence, 0 to 2",
@@ -35,6 +41,37 @@ class Layout(NamedTuple):
 _BY_LENGTH, _PAIRWISE = ("all", "3_or_more"), ("pairwise_accuracy",)
 _BEFORE_OR_AFTER = ("accuracy", "macro_f1")
 _TIMEXES = ("year", "month", "weekday", "24-hour", "12-hour")
+_STORY_SETS = {"storycloze": "Story Cloze", "storycommonsense": "StoryCommonsense"}
+_OF_RANKINGS = {
+    "accuracy": "Some sentences of a story are shuffled, and the rest are background. Accuracy is "
+    "the share of them that get their true place.",
+    "macro_f1": "The mean over places of their F1. It is the accuracy if every answer is an order.",
+    "exact_match": "How often every event gets its true place.",
+    "pairwise_accuracy": "The share of pairs in the true order. A tie is wrong.",
+    "kendalls_tau": "Pairs in order less pairs out of order, from -100 to 100.",
+    "invalid": "How often the model's own answer is no order: a repeated place for mcm, a cycle "
+    "for bere, or text that does not parse for prompted.",
+}
+_EORANK = (
+    *(
+        Layout(
+            f"EORank on {title}: {_TITLES.get(metric, metric.replace('_', ' '))}", name,
+            tuple(f"{size}_events" for size in SIZES), (metric,), about,
+            always=metric == "accuracy",
+        )
+        for name, title in _STORY_SETS.items()
+        for metric, about in _OF_RANKINGS.items()
+    ),
+    Layout(
+        "EORank on Event StoryLine", "esl", ("3_events",), (*RANKING.metrics,),
+        "Three trigger words are marked in a news article. The markers show their order in the "
+        "text, and what that gives away is the score of text-order.",
+    ),
+    Layout(
+        "Choosing a Story Cloze ending", "storycloze", ("ending",), ("accuracy",),
+        "Which of two sentences ends the story?",
+    ),
+)  # fmt: skip
 LAYOUTS = (
     Layout(
         "Ordering on CaTeRS", "caters", _BY_LENGTH, _PAIRWISE,
@@ -95,6 +132,7 @@ LAYOUTS = (
         "The share of pairs in the true order, on the same examples.",
         "Table 6",
     ),
+    *_EORANK,
     Layout(
         "Ordering held-out chains", HELD_OUT, _BY_LENGTH, _PAIRWISE,
         "Pairwise accuracy on chains of the training corpus, from documents that were kept out.",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, product
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from flows.report import paper
@@ -72,9 +73,11 @@ def ratings_as_scores(ratings: Sequence[Score], scores: Sequence[Score], sheet: 
 def _why_not_run(layout: Layout, scores: Sequence[Score], reasons: Mapping[str, str]) -> str:
     if RATED in layout.subsets:
         return ""
+    apart = (reasons.get(f"{layout.benchmark}/{subset}") for subset in layout.subsets)
+    of_a_subset = next(filter(None, apart), "")
     if any(score["benchmark"] == layout.benchmark for score in scores):
-        return reasons.get(f"{layout.benchmark}/{layout.subsets[-1]}", "")
-    return reasons.get(layout.benchmark, "")
+        return of_a_subset
+    return reasons.get(layout.benchmark, of_a_subset)
 
 
 def _cell(score: Score) -> tuple[Any, ...]:
@@ -97,9 +100,10 @@ def _layouts(scores: Sequence[Score], not_run: Mapping[str, str]) -> Iterator[La
 
 def _table(layout: Layout, scores: Sequence[Score], not_run: str) -> Table:
     columns = [*columns_of(layout, scores)]
-    # The paper's rows are zero-shot, and stand there even if ours is not.
+    # The paper's rows stand under their own setting, even if ours has another.
+    theirs = paper.setting(layout.benchmark)
     keys = {_key(score["system"], score["setting"]) for score in scores}
-    keys |= {_key(system, "zero-shot") for column in columns for system in column.quoted or ()}
+    keys |= {_key(system, theirs) for column in columns for system in column.quoted or ()}
     if layout.number and "tags_only" in layout.subsets:  # the other systems are in Table 2
         tagged = {score["system"] for score in scores if score["subset"] == "tags_only"}
         tagged |= {*paper.figures(layout.benchmark, "tags_only", layout.metrics[0])}
@@ -109,7 +113,7 @@ def _table(layout: Layout, scores: Sequence[Score], not_run: str) -> Table:
         groups[_NO_MODEL].append(Row("Chance", [Cell(column.chance) for column in columns]))
     for setting, system in sorted(keys, key=lambda key: system_order(key[1])):
         own = [s for s in scores if _key(s["system"], s["setting"]) == (setting, system)]
-        cells = [column.cell(system, own, setting != "in-domain") for column in columns]
+        cells = [column.cell(system, own, setting in (theirs, _NO_MODEL)) for column in columns]
         row = Row(system, cells, _budget(own), any(score.get("unchecked") for score in own))
         groups.setdefault(_SETTINGS.get(setting, setting), []).append(row)
     groups = {title: rows for title, rows in groups.items() if rows}
@@ -123,7 +127,9 @@ def _budget(row: Sequence[Score]) -> str:
         return ""
     minutes = f", {first['minutes']:,.0f} min" if (first.get("minutes") or 0) >= 1 else ""
     decodings = " and ".join(dict.fromkeys(s["decoding"] for s in row if s.get("decoding")))
-    return first["budget"] + minutes + (decodings and f"; decoded by {decodings}")
+    times = [score["milliseconds"] for score in row if score.get("milliseconds")]
+    pace = f"; {fmean(times):,.0f} ms an answer" if times else ""
+    return first["budget"] + minutes + (decodings and f"; decoded by {decodings}") + pace
 
 
 def _key(system: str, setting: str) -> tuple[str, str]:

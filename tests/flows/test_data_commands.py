@@ -64,7 +64,7 @@ def test_with_no_folder_the_list_has_no_state():
     [
         (["fetch", "mctaco", "catres"], "no data set catres: choose from caters, "),
         (["fetch", "mctaco", "--mirror", "my folder"], "not an http:// or https:// URL"),
-        (["chains", "novels"], "choose caters or matres"),
+        (["chains", "novels"], "choose from caters, matres"),
         (["chains", "caters"], "`thenwhat data fetch caters --data "),
     ],
 )

@@ -12,7 +12,7 @@ from storage import artifacts, names, runs, sweeps
 from storage.records import Output
 from storage.runs import RunRecord, StageRecord
 from storage.sweeps import Point
-from tests.flows.driving import INDEXED, made, store_in, succeeds
+from tests.flows.driving import INDEXED, PLAIN, made, store_in, succeeds
 from tests.helpers import SAMPLE, json_lines, publish
 from thenwhat.errors import InputError
 
@@ -200,3 +200,9 @@ def test_a_sweep_reuses_what_its_points_share_and_averages_their_seeds(copy, ser
     assert (row["settings"], row["runs"]) == ({}, 2)
     assert row["mean"] == pytest.approx((first + second) / 2, abs=0.01)
     assert row["spread"] == pytest.approx(abs(first - second) / 2**0.5, abs=0.01)
+
+    # The plain model is from the first run, and every cell has been scored.
+    done = succeeds(copy, "evaluate", f"--set=models={PLAIN},{INDEXED}", "--json")
+    together, oldest, newest = (names.find_version(store, name) for name in ("v4", "v1", "v3"))
+    assert together.models == {PLAIN: oldest.models[PLAIN], INDEXED: newest.models[INDEXED]}
+    assert not done.used_ray

@@ -10,12 +10,14 @@ import torch.distributed as dist
 
 from storage import schemas
 from storage.store import Store
-from tests.bert_baselines import OBJECTIVES
 from tests.helpers import plain_events, toy_examples
 from thenwhat.benchmarks.examples import examples_of
+from thenwhat.models import RANKERS
 from training.config import TrainConfig
 from training.data import Streamed
 from training.loop import train
+from training.objectives import OBJECTIVES
+from training.ranker_config import RankerConfig
 from training.saved import Place
 
 # No two are as long, so the ranks never have the same amount to do.
@@ -33,6 +35,8 @@ def run(folder, meeting_point, rank, ranks, plan):
     for name, work, settings in plan:
         files = store.write_rows(toy_examples() if work == "learnt" else UNEVEN, schemas.EXAMPLES)
         config, place = TrainConfig(**settings), Place(store, f"{name}-{work}", f"{name}/{work}")
+        if name in RANKERS:
+            config = RankerConfig(learning_rate=config.learning_rate).training(config)
         build = partial(OBJECTIVES[name], name, folder / "bert", config)
         train(build, Streamed(store, files, files), config, place)
     dist.destroy_process_group()

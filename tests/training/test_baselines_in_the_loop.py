@@ -26,6 +26,7 @@ SHARDED = {
     "zero3": {"zero_stage": 3, "checkpoint_activations": True},
     "bf16": {"zero_stage": 2, "precision": "bf16"},
 }
+EVERY = [*LOADERS, "bere", "metr-pair-oce"]
 LEARNING = {
     "pairwise-ssvm": {"steps": 50, "learning_rate": 1.5e-3},
     "pointer": {"steps": 50, "learning_rate": 1.5e-3},
@@ -39,9 +40,9 @@ def runs(tmp_path_factory):
     """Every run, in one pair of processes, since starting them is most of the cost."""
     folder = tmp_path_factory.mktemp("baseline-runs")
     write_bert(folder / "bert")
-    together = [(name, work, SHORT | own) for name in LOADERS for work, own in SHARDED.items()]
-    apart = [(name, "alone", SHORT) for name in LOADERS]
-    apart += [(name, "bf16-alone", SHORT | {"precision": "bf16"}) for name in LOADERS]
+    together = [(name, work, SHORT | own) for name in EVERY for work, own in SHARDED.items()]
+    apart = [(name, "alone", SHORT) for name in EVERY]
+    apart += [(name, "bf16-alone", SHORT | {"precision": "bf16"}) for name in EVERY]
     long = SHORT | {"batch_size": 12, "validate_every": 1000}
     apart += [(name, "learnt", long | own) for name, own in LEARNING.items()]
     command = [sys.executable, "-m", "tests.training.baseline_ranks"]
@@ -74,7 +75,7 @@ def model(store, name, work):
     return LOADERS[name](local_folder(store, files), 4)
 
 
-@pytest.mark.parametrize("name", LOADERS)
+@pytest.mark.parametrize("name", EVERY)
 def test_two_uneven_ranks_follow_one(runs, name):
     sharded, alone = f"{name}-zero3", f"{name}-alone"
     assert len(losses(runs, sharded)) == 3
@@ -83,7 +84,7 @@ def test_two_uneven_ranks_follow_one(runs, name):
 
 
 @pytest.mark.parametrize("work", ["bf16", "bf16-alone"])
-@pytest.mark.parametrize("name", LOADERS)
+@pytest.mark.parametrize("name", EVERY)
 def test_bf16_stays_near(runs, name, work):
     rounded, alone = losses(runs, f"{name}-{work}"), losses(runs, f"{name}-alone")
     assert rounded == pytest.approx(alone, rel=0.05)

@@ -1,11 +1,13 @@
 """Benchmarks by name. A new one needs a line in `BENCHMARKS`, and in `SOURCES` if it has files."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
-from thenwhat.benchmarks import caters, examples, mctaco, timex
+from thenwhat.benchmarks import caters, esl, examples, five_sentences, mctaco, timex
 from thenwhat.benchmarks.before_after import BEFORE_OR_AFTER
 from thenwhat.benchmarks.benchmark import Source
+from thenwhat.benchmarks.eorank import ENDING, RANKING
 from thenwhat.benchmarks.examples import Example
 from thenwhat.benchmarks.ordering import EXACT_ORDERING, ORDERING
 from thenwhat.benchmarks.task import Row, Task
@@ -14,9 +16,17 @@ from thenwhat.models.protocols import Can
 
 # Chains of the user's own corpus that training never saw.
 HELD_OUT = "held-out"
-# By their folders under `--data`.
-SOURCES = {"caters": Source(caters.files, caters.read), "mctaco": Source(mctaco.files, mctaco.read)}
+# Each name ends in its folder under `--data`. No user's file can be named like one with a slash.
+SOURCES = {
+    "caters": Source(caters.files, caters.read),
+    "mctaco": Source(mctaco.files, mctaco.read),
+    "eorank/storycloze": five_sentences.STORY_CLOZE.test,
+    "endings/storycloze": five_sentences.ENDINGS.test,
+    "eorank/storycommonsense": five_sentences.STORY_COMMONSENSE.test,
+    "eorank/esl": esl.BY_TOPIC.test,
+}
 GENERATED = {"timex": timex.stories}
+_FROM_ROCSTORIES = ("caters", "storycloze", "storycloze-endings", "storycommonsense")
 
 
 def _by_length(row: Row) -> list[str]:
@@ -49,7 +59,7 @@ class Benchmark(NamedTuple):
 
 _MCTACO = Benchmark("mctaco", BEFORE_OR_AFTER, Can.JUDGE_A_PAIR, _whole, ranks_orders=True)
 # A name with a slash is run apart, and is scored as that subset of its benchmark.
-BENCHMARKS = {
+OF_TEMPORALBART = {
     "caters": Benchmark("caters"),
     "caters/authors_protocol": Benchmark("caters", examples=examples.half_unshuffled),
     "mctaco": _MCTACO,
@@ -61,6 +71,32 @@ BENCHMARKS = {
         "timex", EXACT_ORDERING, Can.ORDER_A_FEW, _by_kind_of_time, examples.one_shuffle, True
     ),
 }
+OF_METR = {
+    **{
+        f"{name}/{size}_events": Benchmark(
+            f"eorank/{name}", RANKING, examples=partial(examples.of_size, size)
+        )
+        for name in ("storycloze", "storycommonsense")
+        for size in five_sentences.SIZES
+    },
+    "storycloze/ending": Benchmark("endings/storycloze", ENDING, Can.CHOOSE_AN_ENDING),
+    "esl/3_events": Benchmark("eorank/esl", RANKING, Can.ORDER_TRIGGERS),
+}
+BENCHMARKS = OF_TEMPORALBART | OF_METR
+
+
+def folder_of(source: str) -> str:
+    return source.rpartition("/")[2]
+
+
+def origin_of(source: str) -> str:
+    """A model that learnt from one set is in-domain on all that have its origin."""
+    return "rocstories" if folder_of(source) in _FROM_ROCSTORIES else folder_of(source)
+
+
+def meant_by(name: str) -> list[str]:
+    """A set's own name stands for its EORank tasks."""
+    return [one for one in OF_METR if OF_METR[one].source == f"eorank/{name}"] or [name]
 
 
 def benchmark_named(name: str, task: str | None = None) -> Benchmark:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from thenwhat.event import Event
+from thenwhat.scene import Scene
 from thenwhat.srl.frames import Labeller
 
 
@@ -25,8 +26,16 @@ class Story(NamedTuple):
     questions: Sequence[BeforeOrAfter] = ()
     # For each chain, if the file gives it: the input to show, as positions in the chain.
     shown: Sequence[list[int]] = ()
+    scenes: Sequence[Scene] = ()  # chains that come with a context
 
 
 class Source(NamedTuple):
     files: Callable[[Path], list[Path]]
     read: Callable[[Path, Labeller, Counter[str]], list[Story]]  # counts what it leaves out
+
+
+class Splits(NamedTuple):
+    """Of a set that has a part to train on."""
+
+    train: Source
+    test: Source

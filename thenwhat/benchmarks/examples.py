@@ -8,6 +8,7 @@ from typing import Any
 
 from thenwhat.benchmarks.benchmark import Story
 from thenwhat.benchmarks.task import Row
+from thenwhat.scene import Scene
 from thenwhat.shuffles import distinct_shuffles
 
 # With its tags and its verb, an event is three words longer in the output.
@@ -40,10 +41,31 @@ def examples_in(stories: Iterable[Story]) -> Iterator[Example]:
             events = [*map(vars, [*context, answer])]
             for example in examples_of(f"{story.id}:{number}", story.id, events):
                 yield example | {"asked": asked, "is_after": is_after}
+        for number, scene in enumerate(story.scenes):
+            events = [*map(vars, scene.events)]
+            for example in examples_of(f"{story.id}:{number}", story.id, events):
+                yield example | context_columns(scene)
+
+
+def context_columns(scene: Scene) -> Example:
+    marks = [{"start": start, "end": end} for start, end in scene.marks]
+    return {"context": scene.context, "marks": marks}
 
 
 def as_they_are(examples: Iterable[Example]) -> Iterator[Example]:
     return iter(examples)
+
+
+def of_size(size: int, examples: Iterable[Example]) -> Iterator[Example]:
+    return (example for example in examples if len(example["events"]) == size)
+
+
+def of_some_stories(count: int, examples: Iterable[Example]) -> Iterator[Example]:
+    """Drawn by their ids, so that every size of a benchmark has the same ones."""
+    every = [*examples]
+    lots = {one["doc_id"]: random.Random(f"story/{one['doc_id']}").random() for one in every}
+    drawn = {*sorted(lots, key=lots.__getitem__)[:count]}
+    return (example for example in every if example["doc_id"] in drawn)
 
 
 def one_shuffle(examples: Iterable[Example]) -> Iterator[Example]:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from thenwhat.benchmarks.task import Row, Task, mean_of, shown_events
+from thenwhat.benchmarks.task import Row, Task, mean_of, shown_events, shown_scene
 from thenwhat.metrics import pairwise_accuracy
-from thenwhat.models.protocols import Orderer
+from thenwhat.models.protocols import ContextRanker, Orderer
 
 
 class Answer(NamedTuple):
@@ -16,7 +16,10 @@ class Answer(NamedTuple):
 
 
 def answers(orderer: Orderer, examples: Sequence[Row]) -> list[Answer]:
-    orderings = orderer.order_many([*map(shown_events, examples)])
+    if isinstance(orderer, ContextRanker):
+        orderings = [one.ordering() for one in orderer.rank_scenes([*map(shown_scene, examples)])]
+    else:
+        orderings = orderer.order_many([*map(shown_events, examples)])
     written = (one.order[: len(one.order) - one.omitted] for one in orderings)
     return [_answer(*pair) for pair in zip(examples, written, strict=True)]
 

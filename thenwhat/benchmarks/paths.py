@@ -32,13 +32,13 @@ def verb_links(
             verb_of[name] = verb
     links = {(verb_of[a], verb_of[b]) for a, b in before if a in verb_of and b in verb_of}
     links = {(a, b) for a, b in links if a != b}
-    if _has_cycle(before) or _has_cycle(links):
+    if has_cycle(before) or has_cycle(links):
         drops["story with a cycle"] += 1
         return set()
     return links
 
 
-def _has_cycle(links: Iterable[tuple[_Node, _Node]]) -> bool:
+def has_cycle(links: Iterable[tuple[_Node, _Node]]) -> bool:
     graph: TopologicalSorter[_Node] = TopologicalSorter()
     for earlier, later in links:
         graph.add(later, earlier)
@@ -70,6 +70,15 @@ def source_to_sink_paths(links: Links) -> Iterator[list[int]]:
 
     for source in sorted(following.keys() - {later for _, later in links}):
         yield from onward([source])
+
+
+def paths_of(length: int, links: Links) -> list[list[int]]:
+    """All those of so many events, wherever they begin and end."""
+    following = _following(links)
+    paths = [[node] for node in following]
+    for _ in range(length - 1):
+        paths = [[*path, later] for path in paths for later in following.get(path[-1], [])]
+    return paths
 
 
 def _following(links: Links) -> dict[int, list[int]]:

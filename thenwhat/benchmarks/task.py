@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from thenwhat.errors import InputError
 from thenwhat.event import Event
+from thenwhat.scene import Scene
 
 Row = Mapping[str, Any]  # an example, or a prediction
 
@@ -43,3 +44,9 @@ def mean_of(value: Callable[[Row], float], chance: Callable[[Row], float] | None
 def shown_events(example: Row) -> list[Event]:
     """The model sees words alone: no sentence number, offset or id."""
     return [Event(**example["events"][position]) for position in example["shown"]]
+
+
+def shown_scene(example: Row) -> Scene:
+    marks = [(mark["start"], mark["end"]) for mark in example.get("marks") or ()]
+    events = [Event(**event) for event in example["events"]]
+    return Scene(events, example.get("context") or "", marks).shown_as(example["shown"])

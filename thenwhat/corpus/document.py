@@ -16,6 +16,8 @@ class Document:
     is_book: bool = False  # books are cut into passages; anything else already is one
     sentences: tuple[Offsets, ...] | None = None  # where the format gives them
     chain: tuple[Event, ...] = ()  # in time order, where the format gives one ready-made
+    context: str = ""  # of that chain
+    data_set: str | None = None  # the public one that it is from
     read_as: str = "plain text"  # for the user to check
 
 

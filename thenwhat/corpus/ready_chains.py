@@ -17,15 +17,23 @@ class ReadyChain(NamedTuple):
     name: str | None = None  # of its source document
     sentences: Sequence[str] = ()  # that tell it, where the file has them
     shown: list[int] | None = None  # the file's own shuffle, as positions in `events`
+    context: str = ""
+    data_set: str | None = None
 
     def document(self) -> Document:
         if not 2 <= len(self.events) <= _MOST_EVENTS:
             raise InputError(f"has {len(self.events)} events, not 2 to {_MOST_EVENTS}")
-        sentences = self.sentences or [event.text for event in self.events]
-        text, offsets = joined(list(dict.fromkeys(sentences)))
+        sentences = self.sentences or [self.context, *(event.text for event in self.events)]
+        text, offsets = joined([*filter(None, dict.fromkeys(sentences))])
         chain = tuple(replace(event, sentence=at) for at, event in enumerate(self.events))
         return Document(
-            text, self.name, sentences=offsets, chain=chain, read_as="ready-made chains"
+            text,
+            self.name,
+            sentences=offsets,
+            chain=chain,
+            context=self.context,
+            data_set=self.data_set,
+            read_as="ready-made chains",
         )
 
 
@@ -33,7 +41,22 @@ def listed_chain(record: Mapping[str, Any]) -> ReadyChain:
     """From `{"id": …, "events": […]}`."""
     if not isinstance(listed := record.get("events"), list):
         raise InputError('has no "events" list')
-    return ReadyChain([*map(given_event, listed)], name_in(record))
+    context, data_set = (_text_in(record, key) for key in ("context", "data_set"))
+    events = [_located(given_event(one), one) if context else given_event(one) for one in listed]
+    return ReadyChain(events, name_in(record), context=context, data_set=data_set or None)
+
+
+def _text_in(record: Mapping[str, Any], key: str) -> str:
+    """Anything else under that key is the user's own business, as other keys are."""
+    pieces: list[Any] = given if isinstance(given := record.get(key), list) else [given]
+    return encodable(" ".join(pieces)) if all(isinstance(one, str) for one in pieces) else ""
+
+
+def _located(event: Event, given: object) -> Event:
+    match given:
+        case {"start": int(start), "end": int(end)}:
+            return replace(event, start=start, end=end)
+    return event
 
 
 def name_in(record: Mapping[str, Any]) -> str | None:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from thenwhat.errors import InputError
 from thenwhat.formats import check_format
-from thenwhat.models.baselines import Majority, Random, UnchangedInput
+from thenwhat.models.baselines import Majority, Random, TextOrder, UnchangedInput
 from thenwhat.models.protocols import Can
 
 DECODINGS = ("pairs", "choices", "tags", "beam", "exact", "generate")
+TEXT_ORDER, PROMPTED = "text-order", "prompted"
 _FORMAT = 1
 _CARD = "thenwhat.json"
 
@@ -48,6 +49,14 @@ def _gpt2(folder: Path, _decoding: str, _beams: int, wraps: bool) -> object:
     return gpt2.load(folder, wraps)
 
 
+def _ranker(folder: Path, _decoding: str, _beams: int, name: str) -> object:
+    from thenwhat.models import scene_ranker
+
+    return scene_ranker.load(folder, name)
+
+
+IN_CONTEXT = Can.ORDER | Can.ORDER_TRIGGERS
+_CHOOSES_TOO = IN_CONTEXT | Can.CHOOSE_AN_ENDING
 _WRITE = Can.INSERT | Can.INFILL
 _PLAIN = Kind(partial(_temporalbart, indexed=False), Can.ORDER | _WRITE, "train.base", True)
 _INDEXED = _PLAIN._replace(
@@ -55,6 +64,19 @@ _INDEXED = _PLAIN._replace(
 )
 _GPT2 = Kind(partial(_gpt2, wraps=False), Can.ORDER_A_FEW | _WRITE, "evaluate.gpt2")
 
+RANKERS = {
+    name: Kind(partial(_ranker, name=name), can, "ranker.base")
+    for name, can in {
+        "metr-sol": IN_CONTEXT,
+        "metr-oce": IN_CONTEXT,
+        "metr-sol-oce": IN_CONTEXT,
+        "metr-pair-sol": IN_CONTEXT,
+        "metr-pair-oce": IN_CONTEXT,
+        "listwise": IN_CONTEXT,
+        "mcm": _CHOOSES_TOO,
+        "bere": _CHOOSES_TOO,
+    }.items()
+}
 TRAINED = {
     "temporalbart": _PLAIN,
     "temporalbart-indexed": _INDEXED,
@@ -62,6 +84,7 @@ TRAINED = {
     "pairwise-ssvm": Kind(_in("pairwise"), Can.ORDER, "train.encoder"),
     "pointer": Kind(_in("pointer"), Can.ORDER, "train.encoder"),
     "haqae": Kind(_in("haqae"), Can.INSERT, "train.encoder"),
+    **RANKERS,
 }
 PRETRAINED = {
     "gpt2": _GPT2,
@@ -69,9 +92,10 @@ PRETRAINED = {
     "gpt2-large": _GPT2._replace(weights="evaluate.gpt2_large"),
 }
 BASELINES = {
-    "random": Baseline(Random, Can.ORDER | Can.INSERT),
-    "unchanged-input": Baseline(UnchangedInput, Can.ORDER),
+    "random": Baseline(Random, _CHOOSES_TOO | Can.INSERT),
+    "unchanged-input": Baseline(UnchangedInput, _CHOOSES_TOO),
     "majority": Baseline(Majority, Can.JUDGE_A_PAIR),
+    TEXT_ORDER: Baseline(TextOrder, Can.ORDER_TRIGGERS),
 }
 KINDS = TRAINED | PRETRAINED
 
@@ -89,6 +113,11 @@ def does_it_all(name: str) -> bool:
 def mark_folder(folder: Path, name: str) -> None:
     """Say which model an exported folder holds."""
     (folder / _CARD).write_text(json.dumps({"format": _FORMAT, "model": name}) + "\n")
+
+
+def is_exported(folder: Path) -> bool:
+    """And not a pretrained model from elsewhere."""
+    return (folder / _CARD).is_file()
 
 
 def name_in(folder: Path) -> str:

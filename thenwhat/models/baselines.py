@@ -4,7 +4,8 @@ import random
 from collections.abc import Sequence
 
 from thenwhat.event import Event
-from thenwhat.models.protocols import Orderer, Ordering
+from thenwhat.models.protocols import ContextRanker, Orderer, Ordering, Ranking
+from thenwhat.scene import Scene
 
 
 class Random(Orderer):
@@ -26,6 +27,14 @@ class UnchangedInput(Orderer):
 
     def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
         return [Ordering(list(range(len(events)))) for events in batch]
+
+
+class TextOrder(ContextRanker):
+    """Markers stand where their words do, so any model that reads them can see this order."""
+
+    def rank_scenes(self, scenes: Sequence[Scene]) -> list[Ranking]:
+        orders = (sorted(range(len(one.marks)), key=one.marks.__getitem__) for one in scenes)
+        return [*map(Ranking.of, orders)]
 
 
 class Majority:

@@ -50,7 +50,7 @@ class BertOrderer(Orderer):
 
     @classmethod
     def load(cls, folder: Path, head: type[Head], beams: int) -> Self:
-        return cls(*load_network(folder, partial(BertNetwork.of, head=head)), beams)
+        return cls(*load_network(folder, partial(BertNetwork.of, head=head), WordPieces), beams)
 
     def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
         given = [as_events(events) for events in batch]

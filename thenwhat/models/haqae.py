@@ -59,4 +59,4 @@ class Haqae(Inserter):
 
 def load(folder: Path, beams: int) -> Haqae:
     """Every place is scored, so `beams` changes nothing."""
-    return Haqae(*load_network(folder, HaqaeNetwork))
+    return Haqae(*load_network(folder, HaqaeNetwork, WordPieces))

@@ -46,6 +46,7 @@ class Encoded(NamedTuple):
 class HaqaeNetwork(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
+        self.settings = settings
         vocabulary, word_width, width, latent_width, latents, codes, dropout = Sizes(**settings)
         self.words = nn.Embedding(vocabulary, word_width)
         self.encoder = Encoder(word_width, width)

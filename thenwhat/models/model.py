@@ -7,6 +7,7 @@ from typing import Any
 from thenwhat.errors import InputError
 from thenwhat.event import Event
 from thenwhat.models.protocols import (
+    ContextRanker,
     Gap,
     Infiller,
     Inserter,
@@ -18,6 +19,7 @@ from thenwhat.models.protocols import (
     ScoredOrder,
 )
 from thenwhat.models.typed_events import as_event, as_events
+from thenwhat.scene import Scene
 
 Events = Sequence[str | Event]
 _MOST_ANSWERS = 1000
@@ -30,9 +32,24 @@ class Model(Orderer):
     def __init__(self, name: str, network: object) -> None:
         self.name, self._network = name, network
 
-    def order_many(self, batch: Sequence[Events]) -> list[Ordering]:
-        orderer: Orderer = self._able_to("order events", Orderer)
-        return orderer.order_many(batch)
+    @property
+    def reads_context(self) -> bool:
+        return isinstance(self._network, ContextRanker)
+
+    def order(self, events: Events, *, context: str | None = None) -> Ordering:
+        """Put events in time order. The context is the text around them, or that tells them."""
+        return self.order_many([events], contexts=[context])[0]
+
+    def order_many(
+        self, batch: Sequence[Events], *, contexts: Sequence[str | None] | None = None
+    ) -> list[Ordering]:
+        texts = _texts(contexts, batch)
+        if not any(texts):
+            orderer: Orderer = self._able_to("order events", Orderer)
+            return orderer.order_many(batch)
+        ranker: ContextRanker = self._able_to("read a context", ContextRanker, "listwise")
+        scenes = map(Scene.of, map(as_events, batch), texts)
+        return [ranking.ordering() for ranking in ranker.rank_scenes([*scenes])]
 
     def rank(self, events: Events, top: int = 5) -> list[ScoredOrder]:
         """The best orders with their scores, the best first."""
@@ -80,10 +97,21 @@ class Model(Orderer):
             raise InputError(f"top_p must be above 0 and at most 1, not {top_p!r}.")
         return infiller.fill([_gap(*one) for one in batch], Sampling(samples, seed, top_p))
 
-    def _able_to(self, task: str, protocol: type) -> Any:
+    def _able_to(self, task: str, protocol: type, other: str = "temporalbart-indexed") -> Any:
         if not isinstance(self._network, protocol):
-            raise InputError(f"The model {self.name} cannot {task}; temporalbart-indexed can.")
+            raise InputError(f"The model {self.name} cannot {task}; {other} can.")
         return self._network
+
+
+def _texts(contexts: Sequence[str | None] | None, batch: Sequence[Events]) -> list[str]:
+    if contexts is None:
+        return []
+    if isinstance(contexts, str) or len(contexts) != len(batch):
+        raise InputError("Give a list of contexts, one for each list of events.")
+    for context in contexts:
+        if not isinstance(context, str | None):
+            raise InputError(f"A context is text, not {type(context).__name__}.")
+    return [context if context and context.strip() else "" for context in contexts]
 
 
 def _insertion(scores: list[float]) -> Insertion:

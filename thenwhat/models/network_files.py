@@ -1,9 +1,9 @@
-"""A trained baseline's folder: its network's settings, its weights and its tokenizer."""
+"""The folder of a baseline or a ranker: its network's settings, its weights and its tokenizer."""
 
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -12,13 +12,18 @@ from torch import Tensor, nn
 
 from thenwhat.errors import InputError, describe, is_out_of_memory
 from thenwhat.formats import check_format
-from thenwhat.models.word_pieces import WordPieces
 
 Settings = dict[str, Any]
 _Network = TypeVar("_Network", bound=nn.Module)
+_Spelling = TypeVar("_Spelling")
 
 _FORMAT = 1
 _CONFIG, _WEIGHTS, _TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
+
+
+class _Tokens(Protocol):
+    tokenizer: Tokenizer
+    room: int
 
 
 def network_around(
@@ -32,7 +37,7 @@ def network_around(
 
 
 def save_network(
-    folder: Path, weights: dict[str, Tensor], settings: Settings, pieces: WordPieces
+    folder: Path, weights: dict[str, Tensor], settings: Settings, pieces: _Tokens
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     config = {"format": _FORMAT, "room": pieces.room, "network": settings}
@@ -42,15 +47,18 @@ def save_network(
 
 
 def load_network(
-    folder: Path, build: Callable[[Settings], _Network]
-) -> tuple[_Network, WordPieces]:
+    folder: Path,
+    build: Callable[[Settings], _Network],
+    spelling: Callable[[Tokenizer, int], _Spelling],
+) -> tuple[_Network, _Spelling]:
     """On the default device, in fp32."""
     try:
         config = check_format(
             json.loads((folder / _CONFIG).read_bytes()), _FORMAT, folder / _CONFIG
         )
-        pieces = WordPieces(Tokenizer.from_file(str(folder / _TOKENIZER)), int(config["room"]))
-        if pieces.tokenizer.get_vocab_size() > config["network"]["vocab_size"]:
+        tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+        pieces = spelling(tokenizer, int(config["room"]))
+        if tokenizer.get_vocab_size() > config["network"]["vocab_size"]:
             raise ValueError("its tokenizer is another model's")
         stored, device = load_file(folder / _WEIGHTS), torch.get_default_device()
         if not all(one.isfinite().all() for one in stored.values()):

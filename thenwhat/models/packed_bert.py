@@ -23,10 +23,15 @@ def tag_rows(sequences: Sequence[Sequence[int]], tag: int) -> list[list[int]]:
     ]
 
 
+def first_position(bert: Any) -> int:
+    """RoBERTa is BERT but for this: it counts from after its padding token."""
+    return bert.config.pad_token_id + 1 if bert.config.model_type == "roberta" else 0
+
+
 def states_at(bert: Any, source: Packed, wanted: Packed, recomputes: bool = False) -> Tensor:
     """The tokens of `wanted` are rows of `source`. The result is a table laid out as it is."""
-    parts = bert.embeddings
-    states = parts.word_embeddings(source.tokens) + parts.position_embeddings(source.positions)
+    parts, positions = bert.embeddings, source.positions + first_position(bert)
+    states = parts.word_embeddings(source.tokens) + parts.position_embeddings(positions)
     states = parts.LayerNorm(states + parts.token_type_embeddings(source.tokens.new_zeros(1)))
     states = dropout(states, parts.dropout.p, parts.training)
     run: Any = partial(checkpoint, _layer, use_reentrant=True) if recomputes else _layer

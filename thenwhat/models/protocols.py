@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 from thenwhat.event import Event
+from thenwhat.scene import Scene
 
 
 class Can(Flag):
@@ -17,6 +18,8 @@ class Can(Flag):
     SCORE_TAGS = auto()
     INSERT = auto()
     INFILL = auto()
+    ORDER_TRIGGERS = auto()  # words that are marked in a text
+    CHOOSE_AN_ENDING = auto()
     ORDER = JUDGE_A_PAIR | ORDER_A_FEW | ORDER_MANY
 
 
@@ -24,6 +27,7 @@ class Can(Flag):
 class Ordering:
     order: list[int]  # indices into the input, earliest first
     omitted: int = field(default=0, repr=False)  # how many, at the end, free generation left out
+    unread: int = field(default=0, repr=False)  # tokens of the context, far from every event
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,21 @@ class ScoredOrder:
 class Insertion:
     place: int  # how many of the events come before the new one
     probabilities: list[float]  # of each place
+
+
+class Ranking(NamedTuple):
+    order: list[int]  # always a permutation
+    places: list[int]  # of each event, as the model gave them: repeated perhaps, or -1 for none
+    is_invalid: bool = False  # the model's own answer was no order
+    unread: int = 0
+
+    @classmethod
+    def of(cls, order: list[int], omitted: int = 0) -> Self:
+        places = {event: place for place, event in enumerate(order[: len(order) - omitted])}
+        return cls(order, [places.get(event, -1) for event in range(len(order))], omitted > 0)
+
+    def ordering(self) -> Ordering:
+        return Ordering(self.order, self.places.count(-1), self.unread)
 
 
 class Gap(NamedTuple):
@@ -66,6 +85,12 @@ class Orderer(Protocol):
 class Ranker(Protocol):
     def best_orders(self, batch: Sequence[Sequence[Event]], count: int) -> list[list[ScoredOrder]]:
         """For each list, up to `count` orders, the best first."""
+
+
+@runtime_checkable
+class ContextRanker(Protocol):
+    def rank_scenes(self, scenes: Sequence[Scene]) -> list[Ranking]:
+        """Order each scene's events, with the rest of its text as background."""
 
 
 @runtime_checkable

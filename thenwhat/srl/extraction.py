@@ -51,6 +51,12 @@ def main_verbs(labeller: Labeller, texts: Sequence[str]) -> list[str]:
     ]
 
 
+def is_located_in(text: str, event: Event) -> bool:
+    """Whether the event's offsets point at its verb in this text."""
+    verb = clean(text[event.start : event.end])
+    return 0 <= event.start < event.end <= len(text) and event.predicate in (verb, _whole(verb))
+
+
 def _event(text: str, sentence: int, words: list[Offsets], frame: Frame) -> Event:
     spans = []
     for role, first, after in frame.spans:

@@ -1,0 +1,20 @@
+"""The model that `--model` names."""
+
+from pathlib import Path
+
+import thenwhat
+from storage import names
+from storage.store import Store
+from thenwhat import InputError, Model
+
+
+def load_model(model: str, store: str, decoding: str = "pairs") -> Model:
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        if "/" in model:
+            raise InputError(f"There is no model folder {model}.")
+        folder = names.find_model(Store.existing(store), model)
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+    return thenwhat.load(folder, decoding=decoding)

@@ -1,0 +1,89 @@
+"""The command that puts a document's events in time order, with no cluster."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from flows.cli import options
+from flows.cli.documents import named_documents
+from flows.cli.loading import load_model
+from flows.cli.terminal import terminal
+from flows.config import resolve
+from storage import names
+from tasks.config import ExtractConfig
+from thenwhat.corpus.document import Document
+from thenwhat.corpus.layout import sentences_of
+from thenwhat.errors import InputError
+from thenwhat.srl import load_labeller
+from thenwhat.srl.extraction import extract_events
+from thenwhat.timeline import Timeline, Told, timeline_of
+
+_Window = Annotated[int, Option(min=2, max=30, metavar="N", help="Events to order at a time.")]
+
+
+def timeline(
+    file: Annotated[str, Argument(help="A corpus file, or - for standard input.")],
+    model: options.ModelName = names.LATEST,
+    window: _Window = 8,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write a page instead.")] = None,
+    settings: options.Settings = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Extract a document's events, and show them in time order."""
+    config = resolve({}, None, settings or [])
+    loaded = load_model(model, store)
+    loaded.order([])  # one that cannot order is refused before any work
+    pages = []
+    for name, is_one_of_several, document in named_documents(file, config.ingest):
+        told = _told(document, config.extract, file)
+        with terminal.messages.status(f"Ordering {len(told.events):,} events"):
+            found = timeline_of(told, loaded, window)
+        notes = _notes(told, found, window)
+        for note in notes:
+            terminal.note(f"{name}: {note}")
+        if html:
+            pages.append((name, told, found.order, notes))
+        if as_json:
+            events = (asdict(told.events[at]) | {"event": at} for at in found.order)
+            terminal.json({"doc_id": name, "place": at, **e} for at, e in enumerate(events))
+        elif not html:
+            _show(name * is_one_of_several, told, found)
+    if html:
+        from flows.export import write_text
+        from flows.report.timeline_page import timeline_page
+
+        write_text(html.expanduser(), timeline_page(pages, loaded.name))
+        terminal.note(f"Page: {html}")
+
+
+def _told(document: Document, config: ExtractConfig, file: str) -> Told:
+    if document.chain:
+        raise InputError(f"{file} holds ready-made chains, not text: use `thenwhat order --input`.")
+    sentences, labeller = sentences_of(document), load_labeller(config.labeller, config.archive)
+    [events] = extract_events(labeller, [(document.text, sentences)])
+    return Told(document.text, sentences, events)
+
+
+def _notes(told: Told, found: Timeline, window: int) -> list[str]:
+    notes = ["No event was found."] * (not told.events)
+    if found.windows > 1:
+        notes.append(
+            f"Its {len(told.events):,} events were read in {found.windows:,} overlapping windows "
+            f"of up to {window}, so those that lie further apart keep the order of the text."
+        )
+    if found.too_long:
+        notes.append(f"Neighbouring pairs that were too long for the model: {found.too_long:,}.")
+    if found.abridged:
+        notes.append(f"Windows read with only the text nearest to the events: {found.abridged:,}.")
+    return notes
+
+
+def _show(heading: str, told: Told, found: Timeline) -> None:
+    if heading:
+        terminal.print(f"\n{heading}")
+    if events := [told.events[at] for at in found.order]:
+        rows = ([place, event.text, event.sentence] for place, event in enumerate(events, start=1))
+        terminal.table(["", "event", "sentence"], rows)

@@ -1,0 +1,60 @@
+"""The second paper through the pipeline: its sets, a ranker, and the prompted model."""
+
+import pytest
+
+from tests.chat_server import chat_server
+from tests.flows.driving import query, succeeds
+from tests.helpers import json_lines, thenwhat
+from tests.rankers import write_article, write_story_cloze
+
+pytestmark = pytest.mark.slow
+
+_KEY = "sk-not-a-real-key"
+
+
+def test_a_ranker_trains_on_a_set_and_is_scored_beside_the_prompted_model(
+    fresh, tiny_roberta, server, monkeypatch
+):
+    write_story_cloze(fresh / "data" / "storycloze", ["Al", "Bo", "Cy"], ["Di", "Flora"])
+    links = [("lit", "PRECONDITION", "burnt"), ("burnt", "PRECONDITION", "fled")]
+    write_article(fresh / "data" / "esl", 5, "Al *lit it .\nIt *burnt .\nDi *fled .", links)
+    chains = thenwhat("data", "chains", "storycloze", "--data=data", cwd=fresh)
+    (fresh / "chains.jsonl").write_text(chains.stdout)
+    monkeypatch.setenv("THENWHAT_API_KEY", _KEY)
+    with chat_server() as chat:
+        settings = {
+            "models": "mcm",
+            "ranker.base": tiny_roberta,
+            "evaluate.benchmarks": "storycloze,storycloze/ending,storycommonsense,esl,caters",
+            "evaluate.stories": 1,
+            "prompted.url": chat.url,
+            "prompted.model": "small",
+        }
+        options = ["--preset=demo", *(f"--set={key}={value}" for key, value in settings.items())]
+        done = succeeds(fresh, "run", "chains.jsonl", "--data=data", *options, "--workers=1")
+    assert "storycommonsense/2_events: not run. Get its data" in done.stdout
+
+    settings = query(fresh, "SELECT DISTINCT benchmark, setting FROM scores WHERE system = 'mcm'")
+    assert {row["benchmark"] for row in settings if row["setting"] == "zero-shot"} == {"esl"}
+    assert {row["benchmark"] for row in settings} == {"storycloze", "esl", "caters", "held-out"}
+    assert query(fresh, "SELECT count(places) AS n FROM predictions WHERE system = 'mcm'") == [
+        {"n": 12}
+    ]
+
+    assert thenwhat("report", "--export=results", cwd=fresh).returncode == 0
+    rows = json_lines((fresh / "results/scores.jsonl").read_text())
+    scores = {
+        (row["system"], row["subset"], row["metric"]): row
+        for row in rows
+        if row["benchmark"] != "caters"
+    }
+    # The server always says "2, 1", which is no order of four.
+    assert [scores["prompted", f"{n}_events", "invalid"]["value"] for n in (2, 4)] == [0, 100]
+    assert scores["text-order", "3_events", "exact_match"]["value"] == 100
+    assert scores["mcm", "5_events", "accuracy"]["milliseconds"] > 0
+    assert "EORank on Story Cloze: accuracy" in (fresh / "results/tables.md").read_text()
+    assert "storycloze/5_events" in (fresh / "thenwhat-store/reports/v1.html").read_text()
+    assert {asked[1] for asked in chat.asked} == {f"Bearer {_KEY}"}
+    assert not [
+        file for file in fresh.rglob("*") if file.is_file() and _KEY.encode() in file.read_bytes()
+    ]

@@ -1,0 +1,111 @@
+import pytest
+
+from flows import planning
+from tasks.prompting import prompted_model
+from tests.bert_baselines import events_of
+from tests.chat_server import chat_server
+from tests.helpers import plain_events
+from thenwhat.benchmarks.eorank import RANKING
+from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.models import chat
+from thenwhat.models.prompted import order_in, prompt_for
+from thenwhat.models.prompted_config import PromptedConfig
+from thenwhat.scene import Scene
+
+KEY = "sk-not-a-real-key"
+EXAMPLE = {"events": plain_events("Bea woke", "Bea ate"), "shown": [1, 0], "context": "Cold."}
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("THENWHAT_API_KEY", f"{KEY}\n")
+    with chat_server() as made:
+        made.pauses = []
+        monkeypatch.setattr(chat, "sleep", made.pauses.append)
+        yield made
+
+
+def answer(store, server, **settings):
+    config = PromptedConfig(**{"url": server.url, "model": "small", **settings})
+    return RANKING.answers(prompted_model(store, config), [EXAMPLE])[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "order"),
+    [
+        ("1. She bakes.\n2. She eats.\nOrder: 3, 1, 2", [2, 0, 1]),
+        ("Order: 1, 2, 3? No.\n**Order:** [2] -> [3] -> [1].\nDone in 4 steps.", [1, 2, 0]),
+        ("order:\n(2, 1 and 3)", [1, 0, 2]),
+        ("Order: [2][1][3]", [1, 0, 2]),
+        (" 3 2 1.", [2, 1, 0]),
+        ("1. She bakes\n2. She eats\n3. She rests", None),
+        ("Order: 1, 2", None),
+        ("Order: 1, 1, 2", None),
+        ("Order: 1, 2, 3, 4", None),
+        ("Order: 0, 1, 2", None),
+        ("", None),
+    ],
+)
+def test_an_answer_parses_only_if_it_is_an_order(text, order):
+    assert order_in(text, 3) == order
+
+
+def test_the_prompt_numbers_events_as_they_are_shown():
+    scene = Scene(events_of("she woke", "Bea ate"), "Bea ate after she woke.", [(18, 22), (4, 7)])
+    assert "Text: Bea [2] ate after she [1] woke.\n\n[1] woke\n[2] ate\n" in prompt_for(scene)
+    assert "Background" not in prompt_for(Scene(scene.events))
+
+
+def test_an_answer_is_asked_for_once_and_the_key_is_not_kept(store, server):
+    assert [answer(store, server, timeout=limit)["pairwise_accuracy"] for limit in (5, 6)] == [1, 1]
+    [(path, authorization, body)] = server.asked
+    assert (path, authorization) == ("/v1/chat/completions", f"Bearer {KEY}")
+    assert "Background: Cold.\n\n[1] Bea ate\n[2] Bea woke" in body["messages"][0]["content"]
+    answer(store, server, temperature=None)
+    assert server.asked[1][2].keys() == {"model", "messages", "max_tokens"}
+    kept = [file.read_text() for file in store.local_path("answers").rglob("*.json")]
+    assert len(kept) == 2 and KEY not in "".join(kept)
+
+
+def test_what_does_not_parse_is_wrong_and_counted(store, server):
+    server.replies = ["She wakes first.", (400, "exceeds the context length")]
+    found = answer(store, server)
+    assert (found["pairwise_accuracy"], found["is_invalid"], found["refused"]) == (0, True, False)
+    assert answer(store, server, model="tiny")["refused"]
+
+
+def test_passing_faults_are_waited_out(store, server):
+    server.replies = [(429, ""), 0.01, (503, "")]
+    assert answer(store, server)["pairwise_accuracy"] == 1
+    assert server.pauses == [7, 4, 15]
+    server.replies = [2.0] * 4
+    with pytest.raises(PassingFault, match=r"keeps failing \(ReadTimeout\)"):
+        answer(store, server, model="slow", timeout=0.05)
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ((401, f"Wrong key {KEY}"), "401 Wrong key ….*THENWHAT_API_KEY"),
+        ((400, "no such model"), "400 no such model"),
+        ((400, "max_tokens is too large"), "400 max_tokens"),
+        ((302, ""), "302"),
+        ((200, "<html>"), "no chat completion"),
+    ],
+)
+def test_a_refusal_ends_the_cell_and_is_no_wrong_answer(store, server, reply, message):
+    server.replies = [reply]
+    with pytest.raises(ThenwhatError, match=message) as raised:
+        answer(store, server)
+    assert KEY not in str(raised.value) and len(server.asked) == 1
+
+
+@pytest.mark.parametrize(
+    "url",
+    [f"http://me:{KEY}@127.0.0.1/v1", f"http://127.0.0.1/v1?key={KEY}", KEY, "http://[", "null"],
+)
+def test_a_url_that_is_none_or_holds_a_secret_is_refused_unquoted(store, url):
+    choices = planning.Choices(store.root, settings=[f"prompted.url={url}", "prompted.model=a"])
+    with pytest.raises(InputError, match=r"prompted\.url") as raised:
+        planning.from_corpus(["books"], choices)
+    assert KEY not in str(raised.value)

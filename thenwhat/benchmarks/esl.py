@@ -1,0 +1,116 @@
+"""Event StoryLine 1.0 (Caselli and Vossen, 2017): news, with plot links between trigger words."""
+
+from collections import Counter
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from thenwhat.benchmarks.benchmark import Source, Splits, Story
+from thenwhat.benchmarks.paths import Links, has_cycle, paths_of
+from thenwhat.corpus.decoding import read_text
+from thenwhat.corpus.ready_chains import plain_text
+from thenwhat.errors import InputError
+from thenwhat.event import Event
+from thenwhat.scene import Scene
+from thenwhat.srl.frames import Labeller
+
+# Those that the corpus sets apart for development. Articles of one topic tell the same story.
+_TEST_TOPICS = ("5", "7", "8", "32", "33", "35")
+_SOURCE_IS_EARLIER = {"PRECONDITION": True, "FALLING_ACTION": False}
+_WORDS_BESIDE = 4  # in an event's text, for a reader who lacks the article
+_CLINGING = ("'s", "n't", *".,;:!?%)")
+
+
+class _Token(NamedTuple):
+    id: str
+    sentence: str
+    word: str
+
+
+def _files(folder: Path, is_test: bool) -> list[Path]:
+    """The publisher's folders `dev` and `test` repeat the files of the topics."""
+    found = sorted(folder.rglob("v1.0/*/[!.]*.xml"))
+    in_topics = (path for path in found if path.parent.name.isdecimal())
+    return [path for path in in_topics if (path.parent.name in _TEST_TOPICS) == is_test]
+
+
+def _read(
+    folder: Path, _: Labeller, drops: Counter[str], is_test: bool, sizes: tuple[int, ...]
+) -> list[Story]:
+    stories = []
+    for path in _files(folder, is_test):
+        text, events, links = _article(path, drops)
+        if has_cycle(links):
+            drops["story with a cycle"] += 1
+            links = set()
+        chains = ([events[at] for at in one] for size in sizes for one in paths_of(size, links))
+        scenes = [Scene(chain, text, [(e.start, e.end) for e in chain]) for chain in chains]
+        stories.append(Story(path.name.partition(".")[0], text, [], scenes=scenes))
+    return stories
+
+
+def _article(path: Path, drops: Counter[str]) -> tuple[str, list[Event], Links]:
+    try:
+        root = ElementTree.fromstring(read_text(path).lstrip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path} is not XML ({error}).") from None
+    if not (tokens := _tokens(root)):
+        raise InputError(f"{path} is not an article of Event StoryLine: it has no tokens.")
+    text, offsets = "", []
+    for token in tokens:
+        text += " " * bool(text and token.word not in _CLINGING) + token.word
+        offsets.append((len(text) - len(token.word), len(text)))
+
+    number_of = {token.id: at for at, token in enumerate(tokens)}
+    events: list[Event] = []
+    event_of = {}
+    for markable in root.iterfind("Markables/*"):
+        anchors = (anchor.get("t_id") for anchor in markable.iter("token_anchor"))
+        if "ACTION" in markable.tag and (own := [number_of[t] for t in anchors if t in number_of]):
+            first, last = min(own), max(own)
+            around = range(
+                max(0, first - _WORDS_BESIDE), min(len(tokens), last + _WORDS_BESIDE + 1)
+            )
+            near = [offsets[at] for at in around if tokens[at].sentence == tokens[first].sentence]
+            start, end = offsets[first][0], offsets[last][1]
+            event_of[markable.get("m_id")] = len(events)
+            events.append(Event(text[start:end], text[near[0][0] : near[-1][1]], (), 0, start, end))
+    return text, events, _links(root, event_of, drops)
+
+
+def _tokens(root: ElementTree.Element) -> list[_Token]:
+    """Less the web address that an article may begin with."""
+    tokens = (
+        _Token(one.get("t_id", ""), one.get("sentence", ""), plain_text(one.text or ""))
+        for one in root.iter("token")
+    )
+    by_sentence = groupby((token for token in tokens if token.word), attrgetter("sentence"))
+    sentences = ([*own] for _, own in by_sentence)
+    return [token for own in sentences if own[0].word not in ("http", "https") for token in own]
+
+
+def _links(
+    root: ElementTree.Element, event_of: dict[str | None, int], drops: Counter[str]
+) -> Links:
+    links = set()
+    for link in root.iter("PLOT_LINK"):
+        ends = [end.get("m_id") for side in ("source", "target") for end in link.iterfind(side)]
+        if (kind := link.get("relType", "")) not in _SOURCE_IS_EARLIER:
+            drops["link with no direction"] += 1
+        elif len({*ends}) != 2 or not {*ends} <= event_of.keys():
+            drops["link that does not join two events of the text"] += 1
+        else:
+            source, target = event_of[ends[0]], event_of[ends[-1]]
+            links.add((source, target) if _SOURCE_IS_EARLIER[kind] else (target, source))
+    return links
+
+
+def _split(is_test: bool, sizes: tuple[int, ...]) -> Source:
+    return Source(partial(_files, is_test=is_test), partial(_read, is_test=is_test, sizes=sizes))
+
+
+# Most links are on no path of three, and there is little else to learn from.
+BY_TOPIC = Splits(train=_split(False, (2, 3)), test=_split(True, (3,)))

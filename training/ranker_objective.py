@@ -1,0 +1,121 @@
+"""MEtR and its baselines as objectives: rank a shuffled chain, none deleted, in its context."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import AutoModel, AutoTokenizer
+
+from thenwhat.benchmarks.eorank import RANKING
+from thenwhat.benchmarks.task import shown_scene
+from thenwhat.errors import InputError
+from thenwhat.models import is_exported, mark_folder
+from thenwhat.models.network_files import load_network, network_around, save_network
+from thenwhat.models.packed_bert import first_position
+from thenwhat.models.scene_network import Head, SceneNetwork, Spelt
+from thenwhat.models.scene_ranker import DESIGNS, EncoderRanker
+from thenwhat.models.scene_tokens import TRIGGER_MARKERS, SceneTokens, Spelling
+from thenwhat.scene import Scene
+from thenwhat.tensors import padded
+from training import ranking_losses
+from training.config import TrainConfig
+from training.objective import Batch
+from training.ranker_config import RankerTraining
+from training.undeleted import undeleted
+
+_Example = dict[str, Any]
+_Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+_LOSSES: dict[str, _Loss] = {
+    "metr-sol": ranking_losses.sequence_order_loss,
+    "metr-oce": ranking_losses.order_cross_entropy,
+    "metr-sol-oce": ranking_losses.summed_order_losses,
+    "metr-pair-sol": ranking_losses.sequence_order_loss,
+    "metr-pair-oce": ranking_losses.order_cross_entropy,
+    "listwise": ranking_losses.listwise_loss,
+    "mcm": ranking_losses.place_loss,
+    "bere": ranking_losses.box_loss,
+}
+_FIRST_MEANINGS = dict(zip(TRIGGER_MARKERS, (" [", " ]"), strict=True))
+
+
+class _NetworkWithLoss(SceneNetwork):
+    def __init__(self, encoder: Any, head: type[Head], loss: _Loss, config: RankerTraining) -> None:
+        super().__init__(encoder, head, config.markers)
+        self._loss, self._recomputes = loss, config.checkpoint_activations
+
+    def forward(self, spelt: Spelt, places: Tensor) -> Tensor:
+        return self._loss(self.outputs(spelt, self._recomputes), places, spelt.present)
+
+
+@torch.no_grad()
+def _with_markers(base: Path, config: RankerTraining) -> tuple[Any, SceneTokens]:
+    tokenizer = AutoTokenizer.from_pretrained(base).backend_tokenizer
+    tokenizer.no_padding()
+    dropouts = ("hidden_dropout_prob", "attention_probs_dropout_prob")
+    settings: dict[str, Any] = dict.fromkeys(dropouts, config.dropout)
+    encoder = AutoModel.from_pretrained(
+        base, add_pooling_layer=False, dtype=torch.float32, **settings
+    )
+    tokenizer.add_special_tokens([*TRIGGER_MARKERS])
+    words = encoder.resize_token_embeddings(tokenizer.get_vocab_size(), mean_resizing=False).weight
+    for marker, meaning in _FIRST_MEANINGS.items():
+        ids = tokenizer.encode(meaning, add_special_tokens=False).ids
+        words[tokenizer.token_to_id(marker)] = words[ids].mean(dim=0)
+    room = encoder.config.max_position_embeddings - first_position(encoder)
+    return encoder, SceneTokens(tokenizer, min(room, config.max_tokens or room))
+
+
+class RankerObjective:
+    def __init__(self, name: str, base: Path, config: TrainConfig) -> None:
+        assert isinstance(config, RankerTraining)
+        self._name, (head, self._in_pairs) = name, DESIGNS[name]
+        self._build = partial(SceneNetwork.of, head=head)
+        if is_exported(base):
+            last, self._tokens = load_network(base, self._build, SceneTokens)
+            encoder = self._build(last.settings()).encoder
+        else:
+            last, (encoder, self._tokens) = None, _with_markers(base, config)
+        self.model = _NetworkWithLoss(encoder, head, _LOSSES[name], config)
+        if last:
+            self.model.load_state_dict(last.state_dict())
+
+    def batch(self, examples: Sequence[_Example]) -> Batch:
+        whole = [*map(_undeleted, examples)]
+        spelt = Spelt.of([self._fitted(shown_scene(example)) for example in whole])
+        return Batch({"spelt": spelt, "places": padded([e["shown"] for e in whole])}, len(whole))
+
+    def _fitted(self, scene: Scene) -> Spelling:
+        """One long chain must not end a run, so its events are halved until they fit."""
+        longest = max(len(event.text) for event in scene.events)
+        while (longest := longest // 2) > 0:
+            with suppress(InputError):
+                return self._tokens.fitted(scene, self.model.markers, self._in_pairs)
+            scene = Scene([replace(event, text=event.text[:longest]) for event in scene.events])
+        return self._tokens.fitted(scene, self.model.markers, self._in_pairs)
+
+    def rate_scale(self, parameter_name: str) -> float:
+        return 1.0
+
+    def scores(
+        self, weights: dict[str, Tensor], parts: Iterable[Sequence[_Example]]
+    ) -> Iterator[float]:
+        """Pairwise accuracy, on the chains that can be read."""
+        network = network_around(weights, self._build, self.model.settings())
+        ranker = EncoderRanker(network, self._tokens, self._in_pairs)
+        for part in parts:
+            answers = RANKING.answers(ranker, [*map(_undeleted, part)])
+            yield from (one["pairwise_accuracy"] for one in answers if not one["refused"])
+
+    def export(self, weights: dict[str, Tensor], folder: Path) -> None:
+        save_network(folder, weights, self.model.settings(), self._tokens)
+        mark_folder(folder, self._name)
+
+
+def _undeleted(example: _Example) -> _Example:
+    return example | {"shown": undeleted(example)}
