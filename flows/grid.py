@@ -109,6 +109,7 @@ def _point(corpus: Sequence[str], values: dict[str, Any], choices: Choices) -> P
 def _unused(config: RunConfig) -> list[str]:
     """Points that were recorded before these keys existed are the same points."""
     is_used = {
+        "train.order_weight_on": config.train.order_weight_on != "shown",
         "ranker.": RANKERS.keys() & config.models,
         "prompted.": config.prompted.url,
         "evaluate.stories": config.evaluate.stories,

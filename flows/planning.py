@@ -106,7 +106,7 @@ def _onward_from(
     parent = runs.newest_with(store := Store.existing(choices.store), needed)
     if parent is None:
         raise InputError(f"No run in the store has finished {needed}: `thenwhat {command}` first.")
-    recorded = RunConfig.model_validate(parent.config).by_key()
+    recorded = _recorded(parent)
     fixed = {key: value for key, value in recorded.items() if key.partition(".")[0] in settled}
     start: dict[str, Any] = preset_values(choices.preset) if choices.preset else recorded
     # An endpoint may charge, so only a command that names it calls it.
@@ -123,6 +123,14 @@ def _onward_from(
     stages.sort(key=lambda entry: STAGES.index(entry.stage))
     data = choices.data or (Path(parent.data) if parent.data else None)
     return _request(parent.corpus, config, choices._replace(data=data), stages)
+
+
+def _recorded(run: RunRecord) -> dict[str, Any]:
+    """A short run from before there were rankers goes on with small ones, and not the paper's."""
+    values, cpu = RunConfig.model_validate(run.config).by_key(), preset_values("cpu")
+    if "ranker" not in run.config and values["train.base"] != RunConfig().train.base:
+        values |= {key: value for key, value in cpu.items() if key.startswith("ranker.")}
+    return values
 
 
 def _request(

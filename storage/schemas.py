@@ -90,7 +90,6 @@ RANKINGS = _schema(
     places=pa.list_(INTEGER),
     is_invalid=pa.bool_(),
     unread=INTEGER,
-    seconds=NUMBER,
 )
 SCORES = _schema(
     system=TEXT,

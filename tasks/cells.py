@@ -12,11 +12,11 @@ from tasks.base_models import for_workers
 from tasks.config import EVALUATION_VERSION, EvaluateConfig, RetryConfig
 from tasks.faults import may_pass
 from tasks.run import Run
-from tasks.shard_work import Cell, answer_shard
+from tasks.shard_work import MICROSECONDS, Cell, answer_shard
 from tasks.shards import ShardJob
 from tasks.stage import retrying
 from tasks.systems import System
-from thenwhat.benchmarks import Benchmark, benchmark_named
+from thenwhat.benchmarks import HELD_OUT, Benchmark, benchmark_named
 from thenwhat.errors import InputError, ThenwhatError, describe
 
 _MOST_WORKERS = 4  # each holds a whole model, and shares out the cores
@@ -34,6 +34,7 @@ def fan_out(
     """Every cell is tried. What is done stays in the pool, so a rerun does only the failed."""
     outputs: list[Output] = []
     failures: dict[str, Exception] = {}
+    milliseconds: dict[str, dict[str, float]] = {}
     for system in systems:
         # First all at once, so that workers start and load the model once.
         try:
@@ -46,13 +47,16 @@ def fan_out(
             retry = RetryConfig(times=0) if any(map(may_pass, failures.values())) else run.retry
             try:
                 work = partial(predict, run, system, {name: sets[name]}, config)
-                outputs.append(_as_task(work, label, retry))
+                outputs.append(made := _as_task(work, label, retry))
+                if taken := made.counts.pop(MICROSECONDS, None):
+                    each = round(taken / 1000 / made.counts["predictions"], 1)
+                    milliseconds.setdefault(system.name, {})[name] = each
             except Exception as error:
                 _log.exception("%s failed", label)
                 failures[label] = error
     if failures:
         raise _failed(failures, len(outputs))
-    return Output.merge(outputs)
+    return Output.merge(outputs).model_copy(update={"details": {"milliseconds": milliseconds}})
 
 
 def predict(
@@ -69,6 +73,8 @@ def predict(
 
 def benchmarks_for(system: System, sets: Mapping[str, ExampleSet]) -> dict[str, Benchmark]:
     known = {name: benchmark_named(name, task) for name, (_, task) in sets.items()}
+    if system.endpoint:
+        known.pop(HELD_OUT, None)  # the user's own corpus, which nobody asked to send away
     return {name: benchmark for name, benchmark in known.items() if benchmark.needs in system.can}
 
 

@@ -15,7 +15,7 @@ _Name = Annotated[str, Field(min_length=1)]
 _Benchmark = Annotated[str, one_of(BENCHMARKS)]
 _Pretrained = Annotated[str, one_of(PRETRAINED)]
 _LONGEST_DELAY = 3600.0
-EVALUATION_VERSION = 2  # of evaluate and report, whose tables change together
+EVALUATION_VERSION, REPORT_VERSION = 2, 3
 
 
 class IngestConfig(ReadingConfig):

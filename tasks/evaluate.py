@@ -40,7 +40,7 @@ def evaluate(
         sets = _example_sets(run.store, prepared, dataset, config)
         output = cells.fan_out(run, everyone, sets, config)
         output.files |= {f"examples {name}": [*files] for name, (files, _) in sets.items()}
-        output.details = {
+        output.details |= {
             # Of the rows and not of the files, whose bytes change with the Parquet library.
             "examples": {
                 name: digest_of(list(run.store.read_rows(files)))[:16]

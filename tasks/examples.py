@@ -14,5 +14,7 @@ _BY_KEY = {"asked": schemas.QUESTIONS, "context": schemas.SCENES}
 
 def write_examples(store: Store, examples: Iterable[Example]) -> list[File]:
     rows = list(examples)
-    schema = next((_BY_KEY[key] for key in _BY_KEY if rows and key in rows[0]), schemas.EXAMPLES)
+    schema = next(
+        (_BY_KEY[key] for key in _BY_KEY if any(key in row for row in rows)), schemas.EXAMPLES
+    )
     return store.write_rows(rows, schema, EVALUATION_EXAMPLES_PER_FILE)

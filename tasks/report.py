@@ -1,5 +1,6 @@
 """Report: predictions to scores with intervals, as a numbered version and a Prefect artifact."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from prefect.artifacts import create_table_artifact
@@ -8,7 +9,7 @@ from storage import artifacts, names, schemas
 from storage.artifacts import Recipe
 from storage.records import Manifest, Output
 from storage.store import Store
-from tasks.config import EVALUATION_VERSION, ReportConfig
+from tasks.config import REPORT_VERSION, ReportConfig
 from tasks.run import Run
 from tasks.scoring import as_text, score_predictions
 from tasks.stage import stage
@@ -34,7 +35,7 @@ def report(
     dataset: Manifest | None,
     config: ReportConfig,
 ) -> Manifest:
-    recipe = Recipe("report", EVALUATION_VERSION, config.identity(), {"evaluation": evaluation})
+    recipe = Recipe("report", REPORT_VERSION, config.identity(), {"evaluation": evaluation})
 
     def build() -> Output:
         scores = scores_in_context(run.store, evaluation, models, dataset, config)
@@ -69,15 +70,21 @@ def scores_in_context(
     outside = evaluation.details.get("budgets", {})  # which its version 1 lacks
     training = {name: _Training(budget, set(), set()) for name, budget in outside.items()}
     if dataset:
-        # A corpus that held a benchmark's stories shares its source, even with those removed.
-        shared = *dataset.details["near_copies"], *dataset.details.get("data_sets", [])
-        in_domain = {*map(origin_of, (HELD_OUT, *config.in_domain, *shared))}
         checked = _checked(store, evaluation, dataset)
         for name, model in models.items():
+            in_domain = {*map(origin_of, (HELD_OUT, *config.in_domain, *_sources_of(store, model)))}
             minutes = round(sum(step["seconds"] for step in curve(store, model)) / 60, 1)
             training[name] = _Training(model.details["budget"], in_domain, checked, minutes)
     scores = score_predictions(store.read_rows(evaluation.files.get("predictions", [])))
     return [_with_context(score, evaluation, training.get(score["system"])) for score in scores]
+
+
+def _sources_of(store: Store, model: Manifest) -> Iterator[str]:
+    """Of every dataset that it learnt from. A corpus that held a benchmark's stories shares its
+    source, even with those removed."""
+    for reference in model.inputs.values():
+        details = artifacts.load(store, reference).details
+        yield from (*details["near_copies"], *details.get("data_sets", []))
 
 
 def _for_the_ui(score: dict[str, Any]) -> dict[str, Any]:
@@ -113,7 +120,10 @@ def _with_context(
     }
     if training is None:
         return score | context
-    decodings = evaluation.details.get("decodings", {}).get(score["system"], {})
+    decodings, times = (
+        evaluation.details.get(key, {}).get(score["system"], {})
+        for key in ("decodings", "milliseconds")
+    )
     is_in_domain = origin_of(benchmark.source) in training.in_domain
     # With two events every answer is among the top two.
     at_chance = score["chance"] is not None and score["low"] <= score["chance"] < 100
@@ -127,5 +137,6 @@ def _with_context(
             "undertrained": at_chance and score["system"] not in {*PRETRAINED, PROMPTED},
             "unchecked": benchmark.source not in {*training.checked, *GENERATED},
             "decoding": decodings.get(score["run_as"]),
+            "milliseconds": times.get(score["run_as"]),
         }
     )

@@ -23,14 +23,12 @@ def score_predictions(predictions: Iterable[_Row]) -> Iterator[_Row]:
     """`run_as` is the predictions' name for the benchmark."""
     for key, (metric, rows) in _by_score(predictions).items():
         estimate = bootstrap([*map(metric.counts, rows)], _stories(rows), metric.of_totals)
-        seconds = [row["seconds"] for row in rows if row.get("seconds") is not None]
         yield {
             **dict(zip(_KEY, key, strict=True)),
             **_in_percent(estimate),
             "n": len(rows),
             "chance": round(100 * fmean(map(metric.chance, rows)), 2) if metric.chance else None,
             "refused": sum(bool(row.get("refused")) for row in rows),
-            "milliseconds": round(1000 * fmean(seconds), 1) if seconds else None,
             "run_as": rows[0]["benchmark"],
         }
 

@@ -1,5 +1,6 @@
 """What Ray workers do with one shard. This module must import without Prefect, to start fast."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,9 @@ from thenwhat.event import Event
 from thenwhat.models.prompted_config import PromptedConfig
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
+
+# Among a shard's counts, and not in its file, which a rerun must be able to write again.
+MICROSECONDS = "microseconds"
 
 
 def extract_shard(
@@ -81,16 +85,19 @@ def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
         system = systems.load(cell.kind, cell.fetch, cell.decoding, cell.beams)
     task, examples = benchmark_named(cell.benchmark, cell.task).task, [*store.read_rows([shard])]
     shared = {"system": cell.system, "benchmark": cell.benchmark, "task": task.name}
+    started = time.perf_counter()
     rows = [
         {**shared, **example, "length": len(example["events"]), **answer}
         for example, answer in zip(examples, task.answers(system, examples), strict=True)
     ]
-    schema = schemas.RANKINGS if "places" in rows[0] else schemas.PREDICTIONS
+    counts, schema = {"predictions": len(rows)}, schemas.PREDICTIONS
+    if "places" in rows[0]:
+        counts[MICROSECONDS], schema = int(1e6 * (time.perf_counter() - started)), schemas.RANKINGS
     drops = {"example too long for its model": sum(row["refused"] for row in rows)}
     if abridged := sum(bool(row.get("unread")) for row in rows):
         drops["far part of a long context"] = abridged
     return Output(
         files={"predictions": store.write_rows(rows, schema)},
-        counts={"predictions": len(rows)},
+        counts=counts,
         drops=drops,
     )

@@ -16,12 +16,12 @@ from storage import garbage, runs
 from storage.store import Store
 from storage.verification import Damage, find_damage
 from tasks.cluster import Cluster, check_address
-from tasks.config import EVALUATION_VERSION
+from tasks.config import EVALUATION_VERSION, REPORT_VERSION
 from tasks.doctor import examine
 from tasks.systems import from_outside
 
 # What an older version of these stages made, today's would not make again.
-_VERSIONS = {"evaluate": EVALUATION_VERSION, "report": EVALUATION_VERSION}
+_VERSIONS = {"evaluate": EVALUATION_VERSION, "report": REPORT_VERSION}
 
 
 def verify(store: options.StoreUrl = options.DEFAULT_STORE, as_json: options.Json = False) -> None:

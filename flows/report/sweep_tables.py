@@ -8,7 +8,7 @@ from flows.grid import as_text
 from flows.report.columns import Score
 from flows.report.paper import PAPER
 from flows.report.sizes import SIZE
-from thenwhat.benchmarks import HELD_OUT
+from thenwhat.benchmarks import HELD_OUT, OF_METR
 
 
 class SweepTable(NamedTuple):
@@ -25,7 +25,7 @@ class Section(NamedTuple):
 
 def section(name: str, summary: Sequence[Score]) -> Section:
     """For the export. Held-out chains change from point to point, so they go if they can."""
-    whole = [row for row in summary if row["subset"] == "all"] or summary
+    whole = [row for row in summary if _is_whole(row)] or summary
     rows = [row for row in whole if row["benchmark"] != HELD_OUT] or whole
     notes = [f"Budgets: {'; '.join(dict.fromkeys(row['budget'] for row in rows))}."]
     if any(row["undertrained"] for row in rows):
@@ -33,6 +33,10 @@ def section(name: str, summary: Sequence[Score]) -> Section:
     if any(SIZE in row["settings"] for row in rows):
         notes.append(f"{PAPER['setup']} {PAPER['size']}")
     return Section(name, sweep_tables(rows), notes)
+
+
+def _is_whole(row: Score) -> bool:
+    return row["subset"] == "all" or f"{row['benchmark']}/{row['subset']}" in OF_METR
 
 
 def sweep_tables(summary: Sequence[Score]) -> list[SweepTable]:

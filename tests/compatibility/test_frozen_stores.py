@@ -15,6 +15,7 @@ import thenwhat
 from flows import planning, preflight
 from flows.cli import app
 from flows.cli.terminal import terminal
+from flows.config import resolve
 from storage import artifacts, names, runs
 from storage.store import Store
 from tasks.config import ReportConfig
@@ -133,3 +134,8 @@ def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
     unbroken = artifacts.load(frozen, finished.entries("train")[-1].result).files["history"]
     losses = [step["loss"] for step in frozen.read_rows(unbroken)]
     assert [step["loss"] for step in resumed[:4]] == pytest.approx(losses, abs=1e-4)
+
+
+def test_a_ranker_trains_there_at_the_size_of_the_stores_preset(frozen):
+    request = planning.training(planning.Choices(frozen.root, settings=["models=listwise"]))
+    assert request.config.ranker == resolve("cpu").ranker

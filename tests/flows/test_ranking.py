@@ -54,6 +54,7 @@ def test_a_ranker_trains_on_a_set_and_is_scored_beside_the_prompted_model(
     assert scores["mcm", "5_events", "accuracy"]["milliseconds"] > 0
     assert "EORank on Story Cloze: accuracy" in (fresh / "results/tables.md").read_text()
     assert "storycloze/5_events" in (fresh / "thenwhat-store/reports/v1.html").read_text()
+    assert ("prompted", "held-out") not in {(row["system"], row["benchmark"]) for row in rows}
     assert {asked[1] for asked in chat.asked} == {f"Bearer {_KEY}"}
     assert not [
         file for file in fresh.rglob("*") if file.is_file() and _KEY.encode() in file.read_bytes()

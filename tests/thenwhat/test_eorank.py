@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 from itertools import permutations
 from types import SimpleNamespace
@@ -7,10 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flows.report.sweep_tables import section
+from storage import artifacts
+from storage.artifacts import Recipe
+from storage.records import Output
+from tasks.examples import write_examples
+from tasks.report import _sources_of
 from tasks.scoring import score_predictions
 from tests.helpers import plain_events
 from tests.rankers import story_of, write_article, write_story_cloze, write_table
-from thenwhat.benchmarks import BENCHMARKS, SOURCES
+from thenwhat.benchmarks import BENCHMARKS, SOURCES, origin_of, own
 from thenwhat.benchmarks.eorank import RANKING
 from thenwhat.benchmarks.examples import examples_in, of_some_stories
 from thenwhat.benchmarks.task import shown_scene
@@ -49,9 +56,9 @@ def scores(name, system, asked):
 def answering(*places):
     rankings = [
         Ranking(
-            sorted(range(len(own)), key=own.__getitem__), own, sorted(own) != [*range(len(own))]
+            sorted(range(len(one)), key=one.__getitem__), one, sorted(one) != [*range(len(one))]
         )
-        for own in places
+        for one in places
     ]
     return SimpleNamespace(rank_scenes=lambda _: rankings)
 
@@ -198,3 +205,43 @@ def test_the_real_sets_have_their_published_sizes(shared_data):
         assert blind["accuracy"] == pytest.approx(20, abs=1)
     train, test = (read(one, shared_data / "esl") for one in ("esl", "eorank/esl"))
     assert (len(train), len(test)) == (258 - 65, 65)
+
+
+def test_a_users_own_benchmark_keeps_its_contexts(tmp_path, store):
+    marked = [{"predicate": "eat", "text": "Al ate", "start": 3, "end": 6}]
+    marked += [{"predicate": "nap", "text": "Al napped", "start": 8, "end": 14}]
+    lines = [{"id": "a", "events": ["Al woke", "Al ate"]}]
+    lines += [{"id": "a", "events": marked, "context": "Al ate, napped."}]
+    (tmp_path / "mine.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    [story] = own.read(tmp_path / "mine.jsonl", NO_VERBS, Counter())
+    rows = [*store.read_rows(write_examples(store, examples_in([story])))]
+    assert len({row["example_id"] for row in rows}) == 4 and "Al ate, napped." in story.text
+    scenes = [(scene.context, sorted(scene.marks)) for scene in map(shown_scene, rows[::2])]
+    assert scenes == [("", []), ("Al ate, napped.", [(3, 6), (8, 14)])]
+
+
+def test_a_model_is_in_domain_on_all_that_it_ever_learnt_from(store):
+    def dataset(name):
+        output = Output(details={"near_copies": {}, "data_sets": [name]})
+        return artifacts.publish(store, Recipe("sample", 1, {"set": name}), output, 0)
+
+    inputs = {"dataset": dataset("esl"), "earlier": dataset("storycommonsense")}
+    model = artifacts.publish(store, Recipe("train", 1, {}, inputs), Output(), 0)
+    origins = {*map(origin_of, _sources_of(store, model))}
+    shared = {name for name in SOURCES if origin_of(name) in origins}
+    assert shared == SOURCES.keys() - {"mctaco"}
+
+
+def test_an_exported_sweep_shows_eorank():
+    row = {"settings": {}, "training_chains": 9, "system": "mcm", "metric": "accuracy"}
+    row |= {
+        "setting": "",
+        "mean": 1,
+        "spread": None,
+        "runs": 1,
+        "budget": "",
+        "undertrained": False,
+    }
+    cells = [("held-out", "all"), ("esl", "3_events"), ("caters", "3_or_more")]
+    tables = section("a", [row | {"benchmark": b, "subset": s} for b, s in cells]).tables
+    assert [table.title for table in tables] == ["esl, 3_events: accuracy"]

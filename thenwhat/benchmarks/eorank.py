@@ -1,7 +1,6 @@
 """Event order ranking: give each event its place, with the rest of its text as background."""
 
 import math
-import time
 from collections.abc import Sequence
 from itertools import combinations
 from operator import itemgetter
@@ -16,17 +15,13 @@ _MOST_PLACES = 5
 
 
 def _predict(system: ContextRanker | Orderer, examples: Sequence[Row]) -> list[Row]:
-    scenes, started = [*map(shown_scene, examples)], time.perf_counter()
+    scenes = [*map(shown_scene, examples)]
     if isinstance(system, ContextRanker):
         rankings = system.rank_scenes(scenes)
     else:
         orderings = system.order_many([scene.events for scene in scenes])
         rankings = [Ranking.of(one.order, one.omitted) for one in orderings]
-    seconds = (time.perf_counter() - started) / max(len(examples), 1)
-    return [
-        {**_judged(example, ranking), "seconds": seconds}
-        for example, ranking in zip(examples, rankings, strict=True)
-    ]
+    return [_judged(*pair) for pair in zip(examples, rankings, strict=True)]
 
 
 def _judged(example: Row, ranking: Ranking) -> Row:

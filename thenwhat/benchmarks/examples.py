@@ -41,7 +41,7 @@ def examples_in(stories: Iterable[Story]) -> Iterator[Example]:
             events = [*map(vars, [*context, answer])]
             for example in examples_of(f"{story.id}:{number}", story.id, events):
                 yield example | {"asked": asked, "is_after": is_after}
-        for number, scene in enumerate(story.scenes):
+        for number, scene in enumerate(story.scenes, len(story.chains)):
             events = [*map(vars, scene.events)]
             for example in examples_of(f"{story.id}:{number}", story.id, events):
                 yield example | context_columns(scene)

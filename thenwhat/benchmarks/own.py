@@ -10,6 +10,7 @@ from thenwhat.benchmarks.own_records import Question, Record, read_records
 from thenwhat.corpus.ready_chains import ReadyChain
 from thenwhat.errors import InputError
 from thenwhat.event import Event
+from thenwhat.scene import Scene
 from thenwhat.srl.extraction import main_verbs
 from thenwhat.srl.frames import Labeller
 
@@ -52,12 +53,14 @@ def _by_story(records: list[Record]) -> dict[str, list[Record]]:
 
 
 def _text(record: Record) -> tuple[str, ...]:
-    return tuple(record.sentences or (f"{event.text}." for event in record.events))
+    told = tuple(record.sentences or (f"{event.text}." for event in record.events))
+    return (record.context, *told) if isinstance(record, ReadyChain) and record.context else told
 
 
 def _story(name: str, records: list[Record], whole: Callable[[Event], Event]) -> Story:
     sentences = dict.fromkeys(sentence for record in records for sentence in _text(record))
     chains = [record for record in records if isinstance(record, ReadyChain)]
+    scenes = [Scene.at_their_offsets(one.events, one.context) for one in chains if one.context]
     questions = [
         BeforeOrAfter(
             [*map(whole, one.events[:-1])], one.asked, whole(one.events[-1]), one.is_after
@@ -68,7 +71,8 @@ def _story(name: str, records: list[Record], whole: Callable[[Event], Event]) ->
     return Story(
         name,
         " ".join(sentences),
-        [[*map(whole, chain.events)] for chain in chains],
+        [[*map(whole, chain.events)] for chain in chains if not chain.context],
         questions,
         [chain.shown for chain in chains if chain.shown],
+        [scene._replace(events=[*map(whole, scene.events)]) for scene in scenes],
     )
