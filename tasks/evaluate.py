@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from storage.artifacts import Recipe
 from storage.identity import digest_of
-from storage.records import Manifest, Output
+from storage.records import File, Manifest, Output
 from storage.store import Store
 from tasks import cells, systems
 from tasks.cells import ExampleSet
@@ -41,11 +41,7 @@ def evaluate(
         output = cells.fan_out(run, everyone, sets, config)
         output.files |= {f"examples {name}": [*files] for name, (files, _) in sets.items()}
         output.details |= {
-            # Of the rows and not of the files, whose bytes change with the Parquet library.
-            "examples": {
-                name: digest_of(list(run.store.read_rows(files)))[:16]
-                for name, (files, _) in sets.items()
-            },
+            "examples": {name: _digest(run.store, name, one.files) for name, one in sets.items()},
             "budgets": {one.name: one.budget for one in outside},
             "decodings": {one.name: cells.decodings(one, sets, config) for one in everyone},
             "not_run": _not_run(everyone, sets, config.benchmarks),
@@ -53,6 +49,15 @@ def evaluate(
         return output
 
     return run.materialise(recipe, build)
+
+
+def _digest(store: Store, benchmark: str, files: Sequence[File]) -> str:
+    """Of the rows and not of the files, whose bytes change with the Parquet library."""
+    rows = [*store.read_rows(files)]
+    if benchmark in OF_METR:
+        # Their events are given. The tagger only guesses a verb in each, and not alike on all CPUs.
+        rows = [row | {"events": [event["text"] for event in row["events"]]} for row in rows]
+    return digest_of(rows)[:16]
 
 
 def _example_sets(

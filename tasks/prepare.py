@@ -20,6 +20,7 @@ from thenwhat.benchmarks.before_after import BEFORE_OR_AFTER
 from thenwhat.benchmarks.benchmark import Source
 from thenwhat.benchmarks.examples import examples_in
 from thenwhat.benchmarks.ordering import ORDERING
+from thenwhat.benchmarks.pinned import PINNED, Pinned, shipped_pins
 from thenwhat.srl.frames import Labeller
 
 _VERSION = 1
@@ -40,10 +41,12 @@ def prepare(run: Run, places: Mapping[str, Path], config: ExtractConfig) -> Mani
 
     def build() -> Output:
         stored = labelling.share(run.store, config, archive)
-        parts = {
-            name: prepare_benchmark(run.store, name, place, stored.load(run.store))
-            for name, place in places.items()
-        }
+        parts = {}
+        for name, place in places.items():
+            labeller = stored.load(run.store)
+            if name in PINNED and config.labeller == "tagger":
+                labeller = Pinned(labeller, shipped_pins())
+            parts[name] = prepare_benchmark(run.store, name, place, labeller)
         output = Output.merge(parts.values())
         output.details["tasks"] = {name: part.details["task"] for name, part in parts.items()}
         return output
