@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from flows.config import RunConfig, resolve
-from tasks.systems import baselines
+from tasks.systems import baselines, prompted
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, SOURCES, folder_of
 from thenwhat.errors import InputError
-from thenwhat.models import BASELINES, KINDS, PROMPTED, RANKERS, TEXT_ORDER
+from thenwhat.models import BASELINES, KINDS, RANKERS, TEXT_ORDER
 
 _TABLES_OF_PREPARE = ("stories",)
 
@@ -34,13 +34,10 @@ def _check_names(config: RunConfig) -> None:
     own = [Path(file).stem for file in config.evaluate.files]
     _check_free("evaluate.files", own, [*BENCHMARKS, HELD_OUT, *_TABLES_OF_PREPARE])
     folders = [Path(folder).name for folder in config.evaluate.folders]
-    # Users had folders of these names before the second paper's systems did.
-    free = {*RANKERS, TEXT_ORDER} - {
-        *config.models,
-        *(one.name for one in baselines(config.evaluate)),
-    }
-    taken = {*BASELINES, *KINDS, *[PROMPTED] * bool(config.prompted.url)} - free
-    _check_free("evaluate.folders", folders, taken)
+    # The second paper's names are taken only if they run, since users may have such folders.
+    reserved = {*BASELINES, *KINDS} - {*RANKERS, TEXT_ORDER}
+    running = (one.name for one in (*baselines(config.evaluate), *prompted(config.prompted)))
+    _check_free("evaluate.folders", folders, {*reserved, *running, *config.models})
     known = [*dict.fromkeys(map(folder_of, SOURCES)), *own]
     if unknown := next((one for one in config.report.in_domain if one not in known), ""):
         listed = ", ".join(known)
