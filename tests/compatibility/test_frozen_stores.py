@@ -16,7 +16,7 @@ from flows import planning, preflight
 from flows.cli import app
 from flows.cli.terminal import terminal
 from flows.config import resolve
-from storage import artifacts, names, runs
+from storage import artifacts, names, runs, schemas
 from storage.store import Store
 from tasks.config import ReportConfig
 from tasks.report import scores_in_context
@@ -97,7 +97,9 @@ def test_todays_report_gives_the_releases_scores_from_its_evaluation(frozen):
     models = {name: artifacts.load(frozen, model) for name, model in version.models.items()}
     dataset = artifacts.load(frozen, run.entries("sample")[0].result)
     evaluation = artifacts.load(frozen, version.evaluation)
-    scores = scores_in_context(frozen, evaluation, models, dataset, ReportConfig())
+    rows = scores_in_context(frozen, evaluation, models, dataset, ReportConfig())
+    # Through the table, as in the stage: a baseline's missing columns become nulls there.
+    scores = list(frozen.read_rows(frozen.write_rows(rows, schemas.SCORES)))
     # A bound such as 39.375 may round either way.
     then = [pytest.approx(score, abs=0.011) for score in answer("report")]
     assert as_far_as(answer("report"), scores) == then
