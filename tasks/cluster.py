@@ -51,6 +51,8 @@ class Cluster(contextlib.ExitStack):
         if ray.is_initialized():
             return
         self.callback(self._hand_sigterm_back, signal.getsignal(signal.SIGTERM))
+        _forget_token()
+        self.callback(_forget_token)
         if self.address:
             self._connect(self.address)
         else:
@@ -77,6 +79,15 @@ class Cluster(contextlib.ExitStack):
         # Workers import from the folder that the driver is in; the user's may have a tasks.py.
         with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty):
             ray.init(address=address)
+
+
+def _forget_token() -> None:
+    """Ray keeps a token for the life of the process, though each cluster has its own."""
+    # Ray has no public way. Should this one go, a process can still join its first cluster.
+    with contextlib.suppress(ImportError, AttributeError):
+        from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+        AuthenticationTokenLoader.instance().reset_cache()
 
 
 def _knock(address: str) -> None:
