@@ -89,14 +89,15 @@ def _jobs(
     run: Run, system: System, sets: Mapping[str, ExampleSet], config: EvaluateConfig
 ) -> Iterator[ShardJob]:
     fetch = system.weights.fetch if system.weights else None
+    in_bf16 = system.weights is not None and config.precision == "bf16"
     for name, decoding in decodings(system, sets, config).items():
         files, task = sets[name]
-        method = Recipe(
-            "evaluate", EVALUATION_VERSION, {"decoding": decoding, "beams": config.beams}
-        )
+        settings = {"decoding": decoding, "beams": config.beams}
+        settings |= {"precision": config.precision} if in_bf16 else {}
+        method = Recipe("evaluate", EVALUATION_VERSION, settings)
         pool = run.pool(method, [name, system.name, system.revision])
         cell = Cell(system.name, system.kind, fetch, name, task, decoding or "beam", config.beams)
-        cell = cell._replace(endpoint=system.endpoint)
+        cell = cell._replace(endpoint=system.endpoint, in_bf16=in_bf16)
         yield from (ShardJob(pool, shard, partial(answer_shard, cell=cell)) for shard in files)
 
 

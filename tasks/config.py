@@ -76,6 +76,7 @@ _Benchmarks = Annotated[tuple[_Benchmark, ...], BeforeValidator(_spelt_out)]
 class EvaluateConfig(Config):
     decoding: Annotated[str, one_of(DECODINGS)] = "beam"
     beams: PositiveInt = 4
+    precision: Annotated[Literal["fp32", "bf16"], UNLESS_DEFAULT] = "fp32"
     stories: Annotated[PositiveInt | None, UNLESS_DEFAULT] = None
     # The artifact id takes these in its own way: as sets, and files and models by their content.
     benchmarks: Annotated[_Benchmarks, EXECUTION_ONLY] = tuple(OF_TEMPORALBART)

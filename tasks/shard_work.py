@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -75,6 +76,15 @@ class Cell(NamedTuple):
     decoding: str
     beams: int
     endpoint: PromptedConfig | None = None
+    in_bf16: bool = False
+
+
+def _precision(cell: Cell) -> AbstractContextManager[Any]:
+    if not cell.in_bf16:
+        return nullcontext()
+    from training.cpu_bf16 import ProductsInBf16
+
+    return ProductsInBf16()
 
 
 def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
@@ -86,9 +96,11 @@ def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
     task, examples = benchmark_named(cell.benchmark, cell.task).task, [*store.read_rows([shard])]
     shared = {"system": cell.system, "benchmark": cell.benchmark, "task": task.name}
     started = time.perf_counter()
+    with _precision(cell):
+        answers = task.answers(system, examples)
     rows = [
         {**shared, **example, "length": len(example["events"]), **answer}
-        for example, answer in zip(examples, task.answers(system, examples), strict=True)
+        for example, answer in zip(examples, answers, strict=True)
     ]
     counts, schema = {"predictions": len(rows)}, schemas.PREDICTIONS
     if "places" in rows[0]:

@@ -4,12 +4,13 @@ import math
 from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from thenwhat.config import Config
+from thenwhat.config import UNLESS_DEFAULT, Config
 from training.config import TrainConfig
 
 _Markers = Literal["sentence", "trigger"]
+_FrozenLayers = Annotated[NonNegativeInt, UNLESS_DEFAULT]
 # For 2, 3, 4 and 5 events. With five there is no background, and so no pair input.
 _TABLE_4 = {
     "storycloze": {
@@ -32,6 +33,7 @@ class RankerTraining(TrainConfig):
     markers: _Markers = "sentence"
     max_tokens: PositiveInt | None = None
     cycles: PositiveInt = 1
+    frozen_layers: _FrozenLayers = 0
     by_the_table: bool = False  # whose rate then takes the place of `learning_rate`
 
     def on(self, model: str, data_sets: Collection[str], sizes: Collection[int]) -> Self:
@@ -56,6 +58,7 @@ class RankerConfig(Config):
     max_tokens: Annotated[int, Field(ge=128)] | None = None
     learning_rate: PositiveFloat | None = None  # None is the paper's table
     cycles: PositiveInt = 2
+    frozen_layers: _FrozenLayers = 0
 
     def training(self, train: TrainConfig) -> RankerTraining:
         own = self.model_dump(exclude={"base"}) | {

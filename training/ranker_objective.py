@@ -71,6 +71,18 @@ def _with_markers(base: Path, config: RankerTraining) -> tuple[Any, SceneTokens]
     return encoder, SceneTokens(tokenizer, min(room, config.max_tokens or room))
 
 
+def _freeze(network: SceneNetwork, count: int) -> dict[str, Tensor]:
+    """The embeddings and so many layers. Gives their weights, which no checkpoint holds."""
+    layers = network.encoder.encoder.layer
+    if count >= len(layers):
+        raise InputError(
+            f"ranker.frozen_layers is {count}, and the encoder has {len(layers)}: one must learn."
+        )
+    for part in [network.encoder.embeddings, *layers[:count]] if count else []:
+        part.requires_grad_(False)
+    return {name: one.detach() for name, one in network.named_parameters() if not one.requires_grad}
+
+
 class RankerObjective:
     def __init__(self, name: str, base: Path, config: TrainConfig) -> None:
         assert isinstance(config, RankerTraining)
@@ -84,6 +96,7 @@ class RankerObjective:
         self.model = _NetworkWithLoss(encoder, head, _LOSSES[name], config)
         if last:
             self.model.load_state_dict(last.state_dict())
+        self._frozen = _freeze(self.model, config.frozen_layers)
 
     def batch(self, examples: Sequence[_Example]) -> Batch:
         whole = [*map(_undeleted, examples)]
@@ -106,14 +119,16 @@ class RankerObjective:
         self, weights: dict[str, Tensor], parts: Iterable[Sequence[_Example]]
     ) -> Iterator[float]:
         """Pairwise accuracy, on the chains that can be read."""
-        network = network_around(weights, self._build, self.model.settings())
+        device = next(iter(weights.values())).device
+        whole = {name: one.to(device) for name, one in self._frozen.items()} | weights
+        network = network_around(whole, self._build, self.model.settings())
         ranker = EncoderRanker(network, self._tokens, self._in_pairs)
         for part in parts:
             answers = RANKING.answers(ranker, [*map(_undeleted, part)])
             yield from (one["pairwise_accuracy"] for one in answers if not one["refused"])
 
     def export(self, weights: dict[str, Tensor], folder: Path) -> None:
-        save_network(folder, weights, self.model.settings(), self._tokens)
+        save_network(folder, self._frozen | weights, self.model.settings(), self._tokens)
         mark_folder(folder, self._name)
 
 

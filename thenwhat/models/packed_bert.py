@@ -34,13 +34,20 @@ def states_at(bert: Any, source: Packed, wanted: Packed, recomputes: bool = Fals
     states = parts.word_embeddings(source.tokens) + parts.position_embeddings(positions)
     states = parts.LayerNorm(states + parts.token_type_embeddings(source.tokens.new_zeros(1)))
     states = dropout(states, parts.dropout.p, parts.training)
-    run: Any = partial(checkpoint, _layer, use_reentrant=True) if recomputes else _layer
+    run = _recomputed_layer if recomputes else _layer
     *lower, top = bert.encoder.layer
     for layer in lower:
         states = run(layer, states, source, source)
     # Nothing reads the top layer's other states.
     states = run(top, states, source, wanted)
     return torch.unflatten(states[wanted.token_in_cell], 0, wanted.is_token.shape)
+
+
+def _recomputed_layer(layer: Any, states: Tensor, source: Packed, wanted: Packed) -> Tensor:
+    if not any(one.requires_grad for one in layer.parameters()):
+        return _layer(layer, states, source, wanted)
+    # Or a layer above frozen ones would get no gradient.
+    return checkpoint(_layer, layer, states.requires_grad_(), source, wanted, use_reentrant=True)
 
 
 def _layer(layer: Any, states: Tensor, source: Packed, wanted: Packed) -> Tensor:
