@@ -27,6 +27,7 @@ def test_a_ranker_trains_on_a_set_and_is_scored_beside_the_prompted_model(
             "ranker.base": tiny_roberta,
             "evaluate.benchmarks": "storycloze,storycloze/ending,storycommonsense,esl,caters",
             "evaluate.stories": 1,
+            "evaluate.precision": "bf16",
             "prompted.url": chat.url,
             "prompted.model": "small",
         }

@@ -1,4 +1,5 @@
 import json
+import re
 from html.parser import HTMLParser
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 import thenwhat
 from flows.cli import app
 from flows.cli.terminal import terminal
+from tests.browser import read_in_a_browser
 from tests.helpers import json_lines
 from thenwhat import Event, InputError, Ordering
 from thenwhat.scene import Scene
@@ -115,6 +117,37 @@ def test_the_page_links_events_and_sentences_and_its_text_is_text(tiny_ranker, t
     links = [tag["href"][1:] for tag in parsed.tags if "href" in tag]
     assert len(links) == 2 * (len(thenwhat.events(STORY)) + 1)
     assert {*links} <= {*ids} and len({*ids}) == len(ids)
+
+
+_FOLLOWING_LINKS = """function read(page) {
+  const follow = link => {
+    link.click();
+    const target = page.querySelector(":target");
+    const line = target.getClientRects()[0];
+    const top = page.elementFromPoint(line.left + 2, line.top + line.height / 2);
+    return {target, isInView: target.contains(top)};
+  };
+  const trips = [...page.querySelectorAll(".events a")].map(link => {
+    const there = follow(link), back = follow(there.target.querySelector("a"));
+    return [link.textContent, there.target.textContent, back.target.contains(link),
+            there.isInView && back.isInView];
+  });
+  return {trips};
+}"""
+
+
+@pytest.mark.slow
+def test_in_a_browser_each_event_leads_to_its_sentence_and_back(tiny_ranker, tmp_path):
+    sentences = [f"Mia baked <b>{'very ' * 9}cake</b> number {n}." for n in range(10, 40)]
+    sentences[3] = f"Mia baked a {'z' * 80}."
+    page = tmp_path / "timeline.html"
+    ask("timeline", "-", "--model", tiny_ranker, "--html", page, text=" ".join(sentences))
+    found = read_in_a_browser(page.read_text("utf-8"), _FOLLOWING_LINKS, tmp_path)
+    reached = [re.sub(r"baked\d+", "baked", sentence) for _, sentence, *_ in found["trips"]]
+    assert sorted(reached) == sorted(sentences)
+    for (event, _, came_back, was_in_view), sentence in zip(found["trips"], reached, strict=True):
+        assert event in sentence and came_back and was_in_view
+    assert (found["foreign"], found["overflows"]) == (0, False)
 
 
 def test_order_takes_a_context_for_all_lines_or_on_each(tiny_ranker, tiny_model):

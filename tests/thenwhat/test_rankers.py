@@ -14,7 +14,7 @@ from thenwhat.benchmarks.examples import examples_of
 from thenwhat.models import RANKERS
 from thenwhat.models.scene_network import Spelt
 from thenwhat.scene import Scene
-from training.cpu_bf16 import multiply_in_bf16
+from training.cpu_bf16 import ProductsInBf16, multiply_in_bf16
 
 STORY = events_of("Bea woke", "Bea ate", "Bea slept")
 TEXT = "It was cold. Bea ate after she woke. It got dark."
@@ -166,6 +166,29 @@ def test_training_goes_on_from_an_exported_model(tmp_path, name):
     before, after = (one.model(**one.batch(toy_examples()).inputs) for one in (last, onward))
     assert after.item() == pytest.approx(before.item())
     assert all(one.requires_grad for one in onward.model.parameters())
+
+
+def test_frozen_layers_stay_and_are_exported_with_those_that_learn(tiny_roberta, tmp_path):
+    objective = ranker_objective("listwise", tiny_roberta, frozen_layers=1)
+    before = {name: one.clone() for name, one in objective.model.named_parameters()}
+    weights = dict(learn(objective, toy_examples()[:4], steps=2).model.named_parameters())
+    moved = {name: one for name, one in weights.items() if not one.equal(before[name])}
+    assert moved and all(name.startswith(("head.", "encoder.encoder.layer.1.")) for name in moved)
+    objective.export({name: one for name, one in weights.items() if one.requires_grad}, tmp_path)
+    loaded = ranker_objective("listwise", tmp_path).model.named_parameters()
+    assert all(one.equal(weights[name]) for name, one in loaded)
+    with pytest.raises(InputError, match="frozen_layers is 2, and the encoder has 2"):
+        ranker_objective("listwise", tiny_roberta, frozen_layers=2)
+
+
+@pytest.mark.parametrize("model", ["tiny_ranker", "tiny_model"])
+def test_any_model_multiplies_in_bf16_when_asked(request, model):
+    loaded = thenwhat.load(request.getfixturevalue(model))
+    exact = loaded.order(STORY).order
+    with ProductsInBf16(), torch.profiler.profile(record_shapes=True) as profile:
+        assert loaded.order(STORY).order == exact
+    products = [event for event in profile.events() if event.name == "aten::addmm"]
+    assert products and all(event.input_shapes[1][0] % 64 == 0 for event in products)
 
 
 def test_bf16_products_keep_their_shapes_and_stay_near():

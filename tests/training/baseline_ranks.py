@@ -36,7 +36,8 @@ def run(folder, meeting_point, rank, ranks, plan):
         files = store.write_rows(toy_examples() if work == "learnt" else UNEVEN, schemas.EXAMPLES)
         config, place = TrainConfig(**settings), Place(store, f"{name}-{work}", f"{name}/{work}")
         if name in RANKERS:
-            config = RankerConfig(learning_rate=config.learning_rate).training(config)
+            own = {"learning_rate": config.learning_rate, "frozen_layers": int("pair" in name)}
+            config = RankerConfig(**own).training(config)
         build = partial(OBJECTIVES[name], name, folder / "bert", config)
         train(build, Streamed(store, files, files), config, place)
     dist.destroy_process_group()

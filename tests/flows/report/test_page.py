@@ -1,8 +1,6 @@
 import html
 import json
-import os
 import re
-import subprocess
 import tarfile
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from flows.report.sizes import size_curves
 from storage import ratings, sweeps
 from tasks.rating_sheets import draw_sheet
 from tasks.scoring import examples_in, predictions_of
+from tests.browser import read_in_a_browser
 from tests.flows.report.versions import (
     HOSTILE,
     INDEXED,
@@ -28,16 +27,9 @@ from tests.flows.report.versions import (
     version_of,
 )
 from tests.helpers import ROOT
-from tests.needs import program
 from thenwhat.errors import InputError
 
-_BROWSER_FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --dump-dom"
-)
-# The page has no script of its own, so one around it does the clicking.
-_READER = """<meta charset="utf-8"><pre></pre><script>
-function read(page) {
+_OPENING_ERRORS = """function read(page) {
   const visible = () => [...page.querySelectorAll("#errors bdi")]
     .filter(event => event.checkVisibility()).map(event => event.textContent);
   const seen = [visible()];
@@ -45,15 +37,8 @@ function read(page) {
     system.click();
     seen.push(visible());
   }
-  document.querySelector("pre").textContent = JSON.stringify({
-    seen,
-    title: page.title,
-    foreign: page.querySelectorAll("script, img, link, [src], [href]:not([href^='#'])").length,
-    text: page.body.innerText,
-    overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
-  });
-}
-</script><iframe width="380" srcdoc="PAGE" onload="read(this.contentDocument)"></iframe>"""
+  return {seen};
+}"""
 
 
 def text_of(made):
@@ -176,13 +161,7 @@ def test_the_size_curve_has_a_series_for_each_corpus(store):
 @pytest.mark.slow
 def test_in_a_browser_text_stays_text_and_errors_open(store, tmp_path):
     made = page(store, every_task(store, own="<img src=b>", system="<script>s</script>"))
-    (reader := tmp_path / "reader.html").write_text(
-        _READER.replace("PAGE", html.escape(made)), "utf-8"
-    )
-    command = [program("chromium"), *_BROWSER_FLAGS.split(), f"--user-data-dir={tmp_path / 'user'}"]
-    command += ["--no-sandbox"] * (os.geteuid() == 0)
-    done = subprocess.run([*command, reader.as_uri()], capture_output=True, timeout=300, check=True)
-    found = json.loads(html.unescape(re.findall("<pre>(.*?)</pre>", done.stdout.decode())[0]))
+    found = read_in_a_browser(made, _OPENING_ERRORS, tmp_path)
     assert found["seen"] == [
         [],
         ["Al woke", "Al ate", HOSTILE, HOSTILE, "Al woke", "Al ate"],

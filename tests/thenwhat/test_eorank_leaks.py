@@ -1,0 +1,70 @@
+"""On the real sets, nothing but the words tells a ranker the answer."""
+
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+from scipy.stats import chisquare
+
+from tests.rankers import ranker_objective
+from thenwhat.benchmarks import BENCHMARKS, OF_METR, SOURCES, folder_of
+from thenwhat.benchmarks.examples import examples_in
+from thenwhat.benchmarks.task import shown_scene
+
+pytestmark = pytest.mark.slow
+
+_NO_VERBS = SimpleNamespace(frames=lambda sentences: [[] for _ in sentences])
+_STORIES = [name for name in OF_METR if name.startswith("story")]
+
+
+@pytest.fixture(scope="module")
+def tokens(tiny_roberta):
+    return ranker_objective("listwise", tiny_roberta)._tokens
+
+
+@pytest.fixture
+def examples(name, shared_data):
+    source = BENCHMARKS[name].source
+    stories = SOURCES[source].read(shared_data / folder_of(source), _NO_VERBS, Counter())
+    return [*BENCHMARKS[name].examples(examples_in(stories))]
+
+
+@pytest.mark.parametrize("name", OF_METR)
+def test_the_earliest_event_is_as_often_in_each_slot(examples):
+    slots = Counter(example["shown"].index(0) for example in examples)
+    assert len(slots) == len(examples[0]["events"])
+    assert chisquare([*slots.values()]).pvalue > 0.001
+
+
+@pytest.mark.parametrize("name", _STORIES)
+def test_no_background_tells_one_of_its_events(examples):
+    told = [
+        event["text"]
+        for example in examples
+        for event in example["events"]
+        if f". {event['text']}." in f". {example['context']}"
+    ]
+    assert told == []
+
+
+@pytest.mark.parametrize("name", _STORIES)
+def test_a_story_in_another_true_order_is_spelt_the_same(examples, tokens):
+    for example in examples[::20]:
+        last = len(example["events"]) - 1
+        backwards = example | {
+            "events": example["events"][::-1],
+            "shown": [last - place for place in example["shown"]],
+        }
+        first, second = (shown_scene(one) for one in (example, backwards))
+        assert tokens.fitted(first, "sentence", True) == tokens.fitted(second, "sentence", True)
+
+
+@pytest.mark.parametrize("name", ["esl/3_events"])
+def test_trigger_markers_show_only_where_events_stand(examples, tokens):
+    for example in examples:
+        in_time, shuffled = (
+            tokens.fitted(shown_scene(example | {"shown": shown}), "trigger", False).lines[0]
+            for shown in ([0, 1, 2], example["shown"])
+        )
+        assert in_time.tokens == shuffled.tokens
+        assert shuffled.spans == [in_time.spans[place] for place in example["shown"]]
