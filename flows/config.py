@@ -24,11 +24,11 @@ from tasks.config import (
 from thenwhat.config import Config, one_of
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
-from thenwhat.models import RANKERS, TRAINED
+from thenwhat.models import RANKERS, STUDENT, TRAINED
 from thenwhat.models.prompted_config import PromptedConfig
 from thenwhat.srl import find_archive
 from training.config import TrainConfig
-from training.ranker_config import RankerConfig
+from training.ranker_config import RankerConfig, StudentConfig
 
 _PARSERS: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads}
 
@@ -45,6 +45,7 @@ class RunConfig(Config):
     sample: SampleConfig = SampleConfig()
     train: TrainConfig = TrainConfig()
     ranker: RankerConfig = RankerConfig()
+    student: StudentConfig = StudentConfig()
     evaluate: EvaluateConfig = EvaluateConfig()
     prompted: PromptedConfig = PromptedConfig()
     report: ReportConfig = ReportConfig()
@@ -52,6 +53,8 @@ class RunConfig(Config):
     retry: RetryConfig = RetryConfig()
 
     def training_of(self, model: str) -> TrainConfig:
+        if model == STUDENT:
+            return self.student.training(self.train)
         return self.ranker.training(self.train) if model in RANKERS else self.train
 
     def by_key(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from flows.config import RunConfig, resolve
 from tasks.systems import baselines, prompted
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, SOURCES, folder_of
 from thenwhat.errors import InputError
-from thenwhat.models import BASELINES, KINDS, RANKERS, TEXT_ORDER
+from thenwhat.models import BASELINES, KINDS, RANKERS, STUDENT, TEXT_ORDER
 
 _TABLES_OF_PREPARE = ("stories",)
 
@@ -34,8 +34,8 @@ def _check_names(config: RunConfig) -> None:
     own = [Path(file).stem for file in config.evaluate.files]
     _check_free("evaluate.files", own, [*BENCHMARKS, HELD_OUT, *_TABLES_OF_PREPARE])
     folders = [Path(folder).name for folder in config.evaluate.folders]
-    # The second paper's names are taken only if they run, since users may have such folders.
-    reserved = {*BASELINES, *KINDS} - {*RANKERS, TEXT_ORDER}
+    # The rankers' names are taken only if they run, since users may have such folders.
+    reserved = {*BASELINES, *KINDS} - {*RANKERS, STUDENT, TEXT_ORDER}
     running = (one.name for one in (*baselines(config.evaluate), *prompted(config.prompted)))
     _check_free("evaluate.folders", folders, {*reserved, *running, *config.models})
     known = [*dict.fromkeys(map(folder_of, SOURCES)), *own]

@@ -12,7 +12,7 @@ from flows.planning import Choices, Request
 from storage.sweeps import CORPUS
 from thenwhat.config import EXECUTION_ONLY, Config
 from thenwhat.errors import InputError
-from thenwhat.models import RANKERS
+from thenwhat.models import RANKERS, STUDENT
 
 Axes = Mapping[str, Sequence[Any]]  # each value is as --set takes it, or a list
 
@@ -111,6 +111,11 @@ def _unused(config: RunConfig) -> list[str]:
     is_used = {
         "train.order_weight_on": config.train.order_weight_on != "shown",
         "ranker.": RANKERS.keys() & config.models,
+        "ranker.frozen_layers": config.ranker.frozen_layers,
+        "ranker.bare_share": config.ranker.bare_share,
+        "student.": STUDENT in config.models,
+        "chain.max_words": config.chain.max_words,
+        "evaluate.precision": config.evaluate.precision != "fp32",
         "prompted.": config.prompted.url,
         "evaluate.stories": config.evaluate.stories,
     }

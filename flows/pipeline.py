@@ -31,7 +31,7 @@ from tasks.sample import sample
 from tasks.stage import retrying
 from tasks.train import train
 from thenwhat.errors import InputError, Paused
-from thenwhat.models import TRAINED
+from thenwhat.models import STUDENT, TEACHER, TRAINED
 from thenwhat.models.protocols import Can
 
 
@@ -88,7 +88,8 @@ def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[],
         deadline = time.time() + 60 * (config.train.max_minutes or math.inf)
         for system, base in inputs.bases.items():
             own = config.training_of(system)
-            train(run, made("sample"), base, own, retrain, deadline, system=system)
+            teacher = made("train", TEACHER) if system == STUDENT else None
+            train(run, made("sample"), base, own, retrain, deadline, system=system, teacher=teacher)
 
     def report_and_promote() -> None:
         scores = report(run, made("evaluate"), models(), dataset(), config.report)

@@ -66,7 +66,7 @@ def evaluation(choices: Choices) -> Request:
             return _request([], alone, choices, _pending(EVALUATION, alone))
         if made == ["chain"]:
             return _onward_from("chain", "extract CORPUS", EVALUATION, EXTRACTION, choices)
-    settled = (*EXTRACTION, "sample", "train", "ranker")
+    settled = (*EXTRACTION, "sample", "train", "ranker", "student")
     return _onward_from("train", "train", EVALUATION, settled, choices)
 
 

@@ -15,7 +15,7 @@ from tasks.sources import Listing, Source, list_corpus
 from tasks.systems import System, from_outside, prompted
 from thenwhat.benchmarks import BENCHMARKS, OF_TEMPORALBART, SOURCES, folder_of
 from thenwhat.errors import InputError
-from thenwhat.models import TRAINED
+from thenwhat.models import STUDENT, TEACHER, TRAINED
 from training.base_model import BaseModel, locate
 
 
@@ -39,6 +39,8 @@ def check(request: Request) -> Inputs:
         benchmarks = _in_data(request.data, config.evaluate) | _own(config.evaluate)
     if "extract" in to_do or benchmarks:
         labelling.check(config.extract, labels_here=not request.ray or bool(benchmarks))
+    if "train" in to_do:
+        _check_for_a_teacher(config.models)
     bases = bases_of(config, request.store) if to_do & {"sample", "train"} else {}
     outside = []
     if "evaluate" in to_do:
@@ -50,6 +52,11 @@ def bases_of(config: RunConfig, store: Store) -> dict[str, BaseModel]:
     keys = {system: TRAINED[system].weights for system in config.models}
     found = {key: locate(config.by_key()[key], store, key) for key in {*keys.values()}}
     return {system: found[key] for system, key in keys.items()}
+
+
+def _check_for_a_teacher(models: tuple[str, ...]) -> None:
+    if STUDENT in models and TEACHER not in models[: models.index(STUDENT)]:
+        raise InputError(f"{STUDENT} learns from {TEACHER}: set models={TEACHER},{STUDENT}.")
 
 
 def _check_for_a_passage(sources: list[Source], config: IngestConfig) -> None:

@@ -25,6 +25,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "train.learning_rate": 1e-4,
         "train.warmup_steps": 4,
         "train.validate_every": 10,
+        "student.steps": 20,
         "evaluate.benchmarks": ["caters", "mctaco", "insertion", "infilling"],
     },
     "cpu": {

@@ -8,7 +8,7 @@ import pyarrow as pa
 from storage.artifacts import Recipe
 from storage.records import File, Manifest, Output
 from storage.store import Store
-from tasks import happened, protagonists, shards, shared_tokens
+from tasks import happened, narration, protagonists, shards, shared_tokens
 from tasks.config import ChainConfig
 from tasks.paths import as_chains, find_paths
 from tasks.run import Run
@@ -19,7 +19,11 @@ from thenwhat.errors import InputError
 _VERSION = 2
 # Each gives a table of mentions: an event's `row`, an `entity` of its passage, and a `thread`.
 _LINKINGS = {"shared-token": shared_tokens.mentions, "protagonist": protagonists.mentions}
-_SHARED = {"shared-token": "a word such as a name or a noun", "protagonist": "a character"}
+_LINKED = {
+    "shared-token": "in different sentences of a passage share a word such as a name or a noun",
+    "protagonist": "in different sentences of a passage share a character",
+    "narration": "are told in one passage",
+}
 
 
 @stage
@@ -34,10 +38,11 @@ def chain(run: Run, documents: Manifest, events: Manifest, config: ChainConfig) 
         jobs += (ShardJob(pool, shard, _ready_shard) for shard in ready)
         output = shards.here(run, "chain", jobs)
         if not output.rows("chains"):
-            which = " that happened" if config.keep == "happened" else ""
+            which = " that happened" * (config.keep == "happened")
+            which += f" of at most {config.max_words} words" * bool(config.max_words)
             raise InputError(
                 f"The corpus yields no chain: of its {events.rows('events')} events, no two{which} "
-                f"in different sentences of a passage share {_SHARED[config.linking]}."
+                f"{_LINKED[config.linking]}."
             )
         return output
 
@@ -46,21 +51,33 @@ def chain(run: Run, documents: Manifest, events: Manifest, config: ChainConfig) 
 
 def chain_shard(store: Store, shard: File, config: ChainConfig) -> Output:
     events = store.read_table(shard).combine_chunks()
-    mentions = _LINKINGS[config.linking](events)
-    drops: Counter[str] = Counter()
-    if config.keep == "happened":
-        # Only now, because what did not happen still says whom a later pronoun means.
-        doubts = happened.doubts(events)
-        drops.update(f"{doubt} event" for doubt in doubts if doubt)
-        mentions = mentions.filter(pa.array([not d for d in doubts]).take(mentions["row"]))
-    paths = find_paths(store, events, mentions, config)
+    flaws = _flaws(events, config)
+    drops = Counter(f"{flaw} event" for flaw in flaws if flaw)
+    if config.linking == "narration":
+        paths = narration.told_paths(events, [not flaw for flaw in flaws], config)
+    else:
+        mentions = _LINKINGS[config.linking](events)
+        if drops:
+            # Only now, because an event that is left out still says whom a later pronoun means.
+            mentions = mentions.filter(pa.array([not flaw for flaw in flaws]).take(mentions["row"]))
+        if len(paths := find_paths(store, events, mentions, config)):
+            drops["path past chain.max_per_start"] = paths["paths_found"][0].as_py() - len(paths)
     if not len(paths):
         return Output(drops=drops)
-    drops["path past chain.max_per_start"] = paths["paths_found"][0].as_py() - len(paths)
     chains = as_chains(events, paths)
     return Output(
         files={"chains": [store.write_table(chains)]}, counts=_counts(chains), drops=drops
     )
+
+
+def _flaws(events: pa.Table, config: ChainConfig) -> list[str | None]:
+    """For each event, why no chain may hold it."""
+    flaws = happened.doubts(events) if config.keep == "happened" else [None] * len(events)
+    if config.max_words:
+        for at, text in enumerate(events["text"].to_pylist()):
+            if not flaws[at] and len(text.split()) > config.max_words:
+                flaws[at] = "long"
+    return flaws
 
 
 def _ready_shard(store: Store, shard: File) -> Output:

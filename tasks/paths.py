@@ -20,7 +20,7 @@ def find_paths(store: Store, events: pa.Table, mentions: pa.Table, config: Chain
         mentions.append_column("sentence", events["sentence"].take(mentions["row"]))
     )
     mentions = mentions.append_column("event", events["event"].take(mentions["row"]))
-    bounds = config.model_dump(exclude={"linking", "keep"})
+    bounds = config.model_dump(exclude={"linking", "keep", "max_words"})
     bounds["prunes"] = config.max_branches ** (config.max_events - 1) > _MOST_PATHS_LISTED
     with views.connect(store, threads=1) as connection:
         connection.register("mentions", mentions)

@@ -40,13 +40,15 @@ def train(
     deadline: float,
     *,
     system: str,
+    teacher: Manifest | None = None,
 ) -> Manifest:
-    from_last = retrain.start == "last" and not run.is_afresh("train")
+    """A pupil always starts from its base, since it is exported rounded."""
+    from_last = retrain.start == "last" and not run.is_afresh("train") and not teacher
     last = retraining.last_model(run.store, system, base, config) if from_last else None
     if last and last.inputs["dataset"].digest == dataset.digest:
         return _named(run, system, run.reuse(last))
     parent = last if last and retraining.may_continue(run.store, last, dataset) else None
-    recipe = _recipe(run.store, system, dataset, base, parent, config)
+    recipe = _recipe(run.store, system, dataset, base, parent, teacher, config)
     # Checkpoints serve only a run with the same recipe and the very same examples.
     work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
     data_sets, sizes = (dataset.details.get(key, []) for key in ("data_sets", "sizes"))
@@ -62,7 +64,8 @@ def train(
                 fetch = for_workers(run, base)
             data = Streamed(run.store, dataset.files["train"], dataset.files[HELD_OUT])
             place = saved.Place(run.store, work, f"tensorboard/{system}/{recipe.artifact}")
-            job = partial(train_model, system, fetch, data, settled, place, deadline)
+            taught = partial(local_folder, run.store, teacher.files["model"]) if teacher else None
+            job = partial(train_model, system, fetch, data, settled, place, deadline, taught)
             steps_taken = partial(history.steps_taken, run.store, work)
             with (
                 run.display.progress(f"train {system}", config.steps) as show,
@@ -83,6 +86,8 @@ def train(
         budget += f" with {' and '.join(data_sets)}" * bool(data_sets)
         if (kept := output.details.get("kept_step", config.steps)) != config.steps:
             budget += f", best at step {kept:,}"
+        if teacher:
+            budget += f", taught by {teacher.details['budget'].partition(',')[0]}"
         return output.model_copy(update={"details": output.details | {"budget": budget}})
 
     return _named(run, system, run.materialise(recipe, build))
@@ -94,12 +99,14 @@ def _recipe(
     dataset: Manifest,
     base: BaseModel,
     parent: Manifest | None,
+    teacher: Manifest | None,
     config: TrainConfig,
 ) -> Recipe:
     """The inputs are every dataset that it learns from. Its parent's weights need not be kept."""
-    earlier = parent.inputs.values() if parent else []
+    others = {"continued": parent, "teacher": teacher}
+    earlier = (one for model in others.values() if model for one in model.inputs.values())
     inputs = {f"earlier {one.artifact}": artifacts.load(store, one) for one in earlier}
-    revisions = {"base": base.revision} | ({"continued": parent.digest} if parent else {})
+    revisions = {"base": base.revision} | {key: one.digest for key, one in others.items() if one}
     settings = {"model": system, **config.identity()}
     return Recipe("train", _VERSION, settings, {"dataset": dataset, **inputs}, revisions)
 

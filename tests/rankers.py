@@ -43,6 +43,16 @@ def ranker_objective(name, base, **settings):
     return OBJECTIVES[name](name, base, RankerConfig(**settings).training(TrainConfig(dropout=0)))
 
 
+def learn(objective, examples, steps=30):
+    optimizer = torch.optim.Adam(objective.model.parameters(), 3e-3)
+    inputs = objective.batch(examples).inputs
+    for _ in range(steps):
+        optimizer.zero_grad()
+        objective.model(**inputs).backward()
+        optimizer.step()
+    return objective
+
+
 def exported(objective, folder):
     objective.export(dict(objective.model.named_parameters()), folder)
     return folder

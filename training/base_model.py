@@ -23,6 +23,7 @@ _TYPES = {
     "train.base": ["bart"],
     "train.encoder": ["bert"],
     "ranker.base": ["roberta", "bert"],
+    "student.base": ["bert"],
     "evaluate.gpt2": ["gpt2"],
     "evaluate.gpt2_large": ["gpt2"],
 }

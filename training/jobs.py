@@ -17,11 +17,17 @@ def train_model(
     config: TrainConfig,
     place: Place,
     deadline: float = math.inf,
+    fetch_teacher: Callable[[], Path] | None = None,
 ) -> None:
     from training.loop import train
+    from training.objective import Objective
     from training.objectives import OBJECTIVES
 
-    train(lambda: OBJECTIVES[system](system, fetch_base(), config), data, config, place, deadline)
+    def build() -> Objective:
+        teacher = [fetch_teacher()] if fetch_teacher else []
+        return OBJECTIVES[system](system, fetch_base(), config, *teacher)
+
+    train(build, data, config, place, deadline)
 
 
 def rehearse(zero_stage: int, store: Store, work: str) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import islice, pairwise
@@ -24,7 +24,7 @@ from training.engine import Engine
 from training.failures import diverged, exiting_if_hung, explaining_lack_of_memory
 from training.history import Progress, Step, announce
 from training.learners import WEIGHTS
-from training.objective import Objective, Validated
+from training.objective import Calibrated, Objective, Validated
 from training.saved import Place
 from training.validation import validate
 
@@ -127,6 +127,8 @@ class _Run:
         last = checkpoint.gather(self.engine, WEIGHTS, self.progress.step)
         if dist.get_rank() == 0:
             step, weights = self._best(last)
+            if isinstance(self._objective, Calibrated):
+                weights = self._objective.calibrated(weights, self._held_out())
             steps = (one._asdict() for one in self.progress.history)
             files = {
                 "model": write_folder(store, partial(self._objective.export, weights)),
@@ -136,6 +138,11 @@ class _Run:
             counts = {"steps": self._config.steps}
             saved.finish(store, work, Output(files=files, counts=counts, details=details))
         dist.barrier()
+
+    def _held_out(self) -> Iterator[Sequence[Any]]:
+        for part in self._data.held_out():
+            self._still_going()
+            yield part
 
     def _best(self, last: dict[str, torch.Tensor]) -> tuple[int, dict[str, torch.Tensor]]:
         """If the best checkpoint has been damaged since, the next best that is still there."""

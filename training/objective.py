@@ -31,3 +31,13 @@ class Validated(Protocol):
 
     def scores(self, weights: dict[str, Tensor], parts: Iterable[Sequence[Any]]) -> Iterator[float]:
         """How well these weights do on each held-out example, from 0 to 1."""
+
+
+@runtime_checkable
+class Calibrated(Protocol):
+    """An objective whose model gives confidences."""
+
+    def calibrated(
+        self, weights: dict[str, Tensor], parts: Iterable[Sequence[Any]]
+    ) -> dict[str, Tensor]:
+        """The weights to export, given held-out examples."""

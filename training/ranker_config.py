@@ -1,4 +1,4 @@
-"""How MEtR and its baselines train, where that differs from `train`."""
+"""How the rankers train, where that differs from `train`."""
 
 import math
 from collections.abc import Collection
@@ -11,6 +11,7 @@ from training.config import TrainConfig
 
 _Markers = Literal["sentence", "trigger"]
 _FrozenLayers = Annotated[NonNegativeInt, UNLESS_DEFAULT]
+_Share = Annotated[float, Field(ge=0, le=1)]
 # For 2, 3, 4 and 5 events. With five there is no background, and so no pair input.
 _TABLE_4 = {
     "storycloze": {
@@ -34,6 +35,7 @@ class RankerTraining(TrainConfig):
     max_tokens: PositiveInt | None = None
     cycles: PositiveInt = 1
     frozen_layers: _FrozenLayers = 0
+    bare_share: Annotated[_Share, UNLESS_DEFAULT] = 0.0
     by_the_table: bool = False  # whose rate then takes the place of `learning_rate`
 
     def on(self, model: str, data_sets: Collection[str], sizes: Collection[int]) -> Self:
@@ -59,6 +61,7 @@ class RankerConfig(Config):
     learning_rate: PositiveFloat | None = None  # None is the paper's table
     cycles: PositiveInt = 2
     frozen_layers: _FrozenLayers = 0
+    bare_share: _Share = 0.0
 
     def training(self, train: TrainConfig) -> RankerTraining:
         own = self.model_dump(exclude={"base"}) | {
@@ -66,6 +69,23 @@ class RankerConfig(Config):
             "by_the_table": self.learning_rate is None,
         }
         return RankerTraining.model_validate(train.model_dump() | own)
+
+
+class StudentTraining(RankerTraining):
+    teacher_weight: _Share
+
+
+class StudentConfig(Config):
+    base: Annotated[str, Field(min_length=1)] = "sentence-transformers/all-MiniLM-L6-v2"
+    steps: PositiveInt = 2000
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 2e-4
+    teacher_weight: _Share = 0.8
+    bare_share: _Share = 0.2
+
+    def training(self, train: TrainConfig) -> StudentTraining:
+        own = self.model_dump(exclude={"base"}) | {"warmup_steps": self.steps // 20}
+        return StudentTraining.model_validate(train.model_dump() | own)
 
 
 def _papers_rate(model: str, data_sets: Collection[str], sizes: Collection[int]) -> float:

@@ -17,8 +17,9 @@ from thenwhat.errors import InputError
 from thenwhat.models import is_exported, mark_folder
 from thenwhat.models.network_files import load_network, network_around, save_network
 from thenwhat.models.packed_bert import first_position
+from thenwhat.models.protocols import ContextRanker
 from thenwhat.models.scene_network import Head, SceneNetwork, Spelt
-from thenwhat.models.scene_ranker import DESIGNS, EncoderRanker
+from thenwhat.models.scene_ranker import DESIGNS, Design, EncoderRanker
 from thenwhat.models.scene_tokens import TRIGGER_MARKERS, SceneTokens, Spelling
 from thenwhat.scene import Scene
 from thenwhat.tensors import padded
@@ -49,8 +50,8 @@ class _NetworkWithLoss(SceneNetwork):
         super().__init__(encoder, head, config.markers)
         self._loss, self._recomputes = loss, config.checkpoint_activations
 
-    def forward(self, spelt: Spelt, places: Tensor) -> Tensor:
-        return self._loss(self.outputs(spelt, self._recomputes), places, spelt.present)
+    def forward(self, spelt: Spelt, truth: Tensor) -> Tensor:
+        return self._loss(self.outputs(spelt, self._recomputes), truth, spelt.present)
 
 
 @torch.no_grad()
@@ -84,16 +85,18 @@ def _freeze(network: SceneNetwork, count: int) -> dict[str, Tensor]:
 
 
 class RankerObjective:
-    def __init__(self, name: str, base: Path, config: TrainConfig) -> None:
+    def __init__(
+        self, name: str, base: Path, config: TrainConfig, own: tuple[Design, _Loss] | None = None
+    ) -> None:
         assert isinstance(config, RankerTraining)
-        self._name, (head, self._in_pairs) = name, DESIGNS[name]
+        self._name, ((head, self._in_pairs), loss) = name, own or (DESIGNS[name], _LOSSES[name])
         self._build = partial(SceneNetwork.of, head=head)
         if is_exported(base):
             last, self._tokens = load_network(base, self._build, SceneTokens)
             encoder = self._build(last.settings()).encoder
         else:
             last, (encoder, self._tokens) = None, _with_markers(base, config)
-        self.model = _NetworkWithLoss(encoder, head, _LOSSES[name], config)
+        self.model = _NetworkWithLoss(encoder, head, loss, config)
         if last:
             self.model.load_state_dict(last.state_dict())
         self._frozen = _freeze(self.model, config.frozen_layers)
@@ -101,7 +104,7 @@ class RankerObjective:
     def batch(self, examples: Sequence[_Example]) -> Batch:
         whole = [*map(_undeleted, examples)]
         spelt = Spelt.of([self._fitted(shown_scene(example)) for example in whole])
-        return Batch({"spelt": spelt, "places": padded([e["shown"] for e in whole])}, len(whole))
+        return Batch({"spelt": spelt, "truth": padded([e["shown"] for e in whole])}, len(whole))
 
     def _fitted(self, scene: Scene) -> Spelling:
         """One long chain must not end a run, so its events are halved until they fit."""
@@ -119,13 +122,18 @@ class RankerObjective:
         self, weights: dict[str, Tensor], parts: Iterable[Sequence[_Example]]
     ) -> Iterator[float]:
         """Pairwise accuracy, on the chains that can be read."""
-        device = next(iter(weights.values())).device
-        whole = {name: one.to(device) for name, one in self._frozen.items()} | weights
-        network = network_around(whole, self._build, self.model.settings())
-        ranker = EncoderRanker(network, self._tokens, self._in_pairs)
+        ranker = self._ranker(weights)
         for part in parts:
             answers = RANKING.answers(ranker, [*map(_undeleted, part)])
             yield from (one["pairwise_accuracy"] for one in answers if not one["refused"])
+
+    def _ranker(self, weights: dict[str, Tensor]) -> ContextRanker:
+        return EncoderRanker(self._network(weights), self._tokens, self._in_pairs)
+
+    def _network(self, weights: dict[str, Tensor]) -> SceneNetwork:
+        device = next(iter(weights.values())).device
+        whole = {name: one.to(device) for name, one in self._frozen.items()} | weights
+        return network_around(whole, self._build, self.model.settings())
 
     def export(self, weights: dict[str, Tensor], folder: Path) -> None:
         save_network(folder, self._frozen | weights, self.model.settings(), self._tokens)

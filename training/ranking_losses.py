@@ -5,7 +5,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cosine_similarity, cross_entropy
+from torch.nn.functional import cosine_similarity, cross_entropy, logsigmoid
 
 # In place of minus infinity, whose gradient is not a number.
 _NEVER = -1e9
@@ -40,6 +40,13 @@ def listwise_loss(scores: Tensor, places: Tensor, present: Tensor) -> Tensor:
     """Plackett-Luce: each event in turn is drawn from those that are left."""
     is_left = (places[:, None] >= places[:, :, None]) & present[:, None]
     return (scores[:, None].masked_fill(~is_left, _NEVER).logsumexp(dim=2) - scores)[present].sum()
+
+
+def pair_loss(scores: Tensor, before: Tensor, present: Tensor) -> Tensor:
+    """RankNet, as a mean over a scene's pairs. `before[i, j]` is the chance that i is first."""
+    is_pair = (present[:, :, None] & present[:, None]).triu(1)
+    losses = -before * logsigmoid(scores[:, :, None] - scores[:, None])
+    return (((losses + losses.mT) * is_pair).sum(dim=(1, 2)) / is_pair.sum(dim=(1, 2))).sum()
 
 
 def place_loss(logits: Tensor, places: Tensor, present: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import zip_longest
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -143,7 +144,8 @@ def _event(given: Any) -> str | Event:
 
 
 def _ordered(found: Ordering) -> Line:
-    return {"order": found.order, **({"unread": found.unread} if found.unread else {})}
+    more = {"confidences": found.confidences, "unread": found.unread}
+    return {"order": found.order} | {key: value for key, value in more.items() if value}
 
 
 def _show_order(line: Line) -> None:
@@ -152,8 +154,9 @@ def _show_order(line: Line) -> None:
             tags = found["tags_score"]
             of_tags = "" if tags is None else f", of its tags {tags:.2f}"
             terminal.print("\n" * (number > 0) + f"Log-probability {found['score']:.2f}{of_tags}")
-        for place, index in enumerate(found["order"], start=1):
-            terminal.print(f"{place}. {line['events'][index]}")
+        notes = [f"  ({one:.0%} before the next)" for one in found.get("confidences", [])]
+        for place, (index, note) in enumerate(zip_longest(found["order"], notes, fillvalue=""), 1):
+            terminal.print(f"{place}. {line['events'][index]}{note}")
 
 
 def _show_places(line: Line) -> None:

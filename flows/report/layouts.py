@@ -5,7 +5,7 @@ from typing import NamedTuple
 from thenwhat.benchmarks import HELD_OUT
 from thenwhat.benchmarks.eorank import RANKING
 from thenwhat.benchmarks.five_sentences import SIZES
-from thenwhat.models import PROMPTED, RANKERS, TEXT_ORDER
+from thenwhat.models import PROMPTED, RANKERS, STUDENT, TEXT_ORDER
 
 RATED = "rated"  # the subset of infilling under which people's ratings are tabulated
 WITHOUT_A_MODEL = ("random", "unchanged-input", "majority", TEXT_ORDER)
@@ -13,7 +13,7 @@ SYSTEMS = (
     *WITHOUT_A_MODEL,
     *("pairwise-ssvm", "pointer", "haqae", "gpt2", "gpt2-large", "infilling-gpt2"),
     *("temporalbart", "temporalbart-indexed", "temporalbart-indexed-no-deletion"),
-    *(PROMPTED, *RANKERS),
+    *(PROMPTED, *RANKERS, STUDENT),
 )
 _TITLES = {
     "3_or_more": "3 or more events",

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.bert_baselines import write_bert
 from tests.chat_server import chat_server
 from tests.flows.driving import query, succeeds
 from tests.helpers import json_lines, thenwhat
@@ -60,3 +61,25 @@ def test_a_ranker_trains_on_a_set_and_is_scored_beside_the_prompted_model(
     assert not [
         file for file in fresh.rglob("*") if file.is_file() and _KEY.encode() in file.read_bytes()
     ]
+
+
+def test_a_ranker_teaches_a_small_one_which_orders_with_confidences(fresh, tiny_roberta, server):
+    settings = {
+        "chain.linking": "narration",
+        "ranker.base": tiny_roberta,
+        "ranker.bare_share": 0.5,
+        "student.base": write_bert(fresh / "bert"),
+        "student.steps": 4,
+        "evaluate.benchmarks": "caters,insertion",
+    }
+    options = [f"--set={key}={value}" for key, value in settings.items()]
+    run = ["run", "books", "--data=data", "--preset=demo", "--workers=1", *options]
+    alone = thenwhat(*run, "--set=models=ranknet-small", cwd=fresh)
+    assert alone.returncode == 2 and "ranknet-small learns from ranknet" in alone.stderr
+    succeeds(fresh, *run, "--set=models=ranknet,ranknet-small")
+    scores = query(fresh, "FROM scores WHERE system = 'ranknet-small'")
+    assert {row["benchmark"] for row in scores} == {"caters", "insertion", "held-out"}
+    assert scores[0]["budget"].endswith(f"taught by {tiny_roberta.name}")
+    order = ["order", "Bea ate", "Bea woke", "--model=ranknet-small"]
+    [line] = json_lines(thenwhat(*order, "--json", cwd=fresh).stdout)
+    assert f"({line['confidences'][0]:.0%} before the next)" in thenwhat(*order, cwd=fresh).stdout

@@ -72,6 +72,15 @@ def test_a_point_is_known_by_what_decides_its_result(setting, is_the_same):
     assert (points()[0].settings == points(settings=[setting])[0].settings) == is_the_same
 
 
+def test_a_point_has_no_key_that_released_points_lack_until_it_is_used():
+    later = {"ranker.frozen_layers": 1, "ranker.bare_share": 0.1, "chain.max_words": 9}
+    later["evaluate.precision"] = "bf16"
+    [plain] = points(settings=["models=listwise"])
+    [used] = points(settings=["models=listwise", *(f"{key}={one}" for key, one in later.items())])
+    assert used.settings.keys() - plain.settings.keys() == later.keys()
+    assert not [key for key in used.settings if key.startswith("student.")]
+
+
 def test_no_point_keeps_the_dataset_of_the_one_before():
     assert points(preset="paper")[0].request.config.retrain.min_change == 0
 

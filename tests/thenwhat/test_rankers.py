@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import thenwhat
 from tests.bert_baselines import events_of, objective_of, write_bert
 from tests.helpers import plain_events, toy_examples
-from tests.rankers import ROOM, exported, ranker_objective
+from tests.rankers import ROOM, exported, learn, ranker_objective
 from thenwhat import Event, InputError
 from thenwhat.benchmarks.examples import examples_of
 from thenwhat.models import RANKERS
@@ -93,16 +93,6 @@ def test_the_packed_encoder_is_robertas_own(objective):
         [states] = model.encoder(torch.tensor([line.tokens])).last_hidden_state
         expected = [model.head.score(states[[*span]].mean(dim=0)).item() for span in line.spans]
         assert scores[: len(expected)].tolist() == pytest.approx(expected, abs=1e-5)
-
-
-def learn(objective, examples, steps=30):
-    optimizer = torch.optim.Adam(objective.model.parameters(), 3e-3)
-    inputs = objective.batch(examples).inputs
-    for _ in range(steps):
-        optimizer.zero_grad()
-        objective.model(**inputs).backward()
-        optimizer.step()
-    return objective
 
 
 @pytest.mark.parametrize("name", RANKERS)

@@ -26,7 +26,7 @@ SHARDED = {
     "zero3": {"zero_stage": 3, "checkpoint_activations": True},
     "bf16": {"zero_stage": 2, "precision": "bf16"},
 }
-EVERY = [*LOADERS, "bere", "metr-pair-oce"]
+EVERY = [*LOADERS, "bere", "metr-pair-oce", "ranknet"]
 LEARNING = {
     "pairwise-ssvm": {"steps": 50, "learning_rate": 1.5e-3},
     "pointer": {"steps": 50, "learning_rate": 1.5e-3},

@@ -14,6 +14,7 @@ from thenwhat.models.protocols import Can
 
 DECODINGS = ("pairs", "choices", "tags", "beam", "exact", "generate")
 TEXT_ORDER, PROMPTED = "text-order", "prompted"
+TEACHER, STUDENT = "ranknet", "ranknet-small"
 _FORMAT = 1
 _CARD = "thenwhat.json"
 
@@ -76,7 +77,7 @@ RANKERS = {
         "mcm": _CHOOSES_TOO,
         "bere": _CHOOSES_TOO,
     }.items()
-}
+} | {TEACHER: Kind(_in("ranknet"), IN_CONTEXT | Can.INSERT, "ranker.base")}
 TRAINED = {
     "temporalbart": _PLAIN,
     "temporalbart-indexed": _INDEXED,
@@ -85,6 +86,7 @@ TRAINED = {
     "pointer": Kind(_in("pointer"), Can.ORDER, "train.encoder"),
     "haqae": Kind(_in("haqae"), Can.INSERT, "train.encoder"),
     **RANKERS,
+    STUDENT: Kind(_in("small_ranknet"), Can.ORDER | Can.INSERT, "student.base"),
 }
 PRETRAINED = {
     "gpt2": _GPT2,

@@ -6,6 +6,7 @@ from typing import Any
 
 from thenwhat.errors import InputError
 from thenwhat.event import Event
+from thenwhat.models.leads import ByLeads
 from thenwhat.models.protocols import (
     ContextRanker,
     Gap,
@@ -66,7 +67,11 @@ class Model(Orderer):
 
     def insert_many(self, batch: Sequence[tuple[Events, str | Event]]) -> list[Insertion]:
         inserter: Inserter = self._able_to("place an event", Inserter)
-        given = [(as_events(events), as_event(event, "The new event")) for events, event in batch]
+        verbs = not isinstance(inserter, ByLeads)
+        given = [
+            (as_events(events, verbs), as_event(event, "The new event", verbs))
+            for events, event in batch
+        ]
         scores = iter(inserter.place_scores([one for one in given if one[0]]))
         return [_insertion(next(scores) if events else [0.0]) for events, _ in given]
 

@@ -28,6 +28,8 @@ class Ordering:
     order: list[int]  # indices into the input, earliest first
     omitted: int = field(default=0, repr=False)  # how many, at the end, free generation left out
     unread: int = field(default=0, repr=False)  # tokens of the context, far from every event
+    # For each event of `order` but the last, the chance that it is before the next. Or empty.
+    confidences: list[float] = field(default_factory=list, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Ranking(NamedTuple):
     places: list[int]  # of each event, as the model gave them: repeated perhaps, or -1 for none
     is_invalid: bool = False  # the model's own answer was no order
     unread: int = 0
+    confidences: Sequence[float] = ()
 
     @classmethod
     def of(cls, order: list[int], omitted: int = 0) -> Self:
@@ -55,7 +58,7 @@ class Ranking(NamedTuple):
         return cls(order, [places.get(event, -1) for event in range(len(order))], omitted > 0)
 
     def ordering(self) -> Ordering:
-        return Ordering(self.order, self.places.count(-1), self.unread)
+        return Ordering(self.order, self.places.count(-1), self.unread, [*self.confidences])
 
 
 class Gap(NamedTuple):

@@ -10,13 +10,14 @@ from thenwhat.srl.extraction import main_verbs
 from thenwhat.text import clean, encodable
 
 
-def as_events(given: Sequence[str | Event]) -> list[Event]:
+def as_events(given: Sequence[str | Event], finds_verbs: bool = True) -> list[Event]:
+    """Finding verbs takes the tagger, and so torch."""
     if isinstance(given, str):
         raise InputError("Give a list of events, not one string.")
-    return [as_event(event, f"Event {number}") for number, event in enumerate(given, start=1)]
+    return [as_event(one, f"Event {at}", finds_verbs) for at, one in enumerate(given, start=1)]
 
 
-def as_event(given: object, called: str) -> Event:
+def as_event(given: object, called: str, finds_verbs: bool = True) -> Event:
     if isinstance(given, Event):
         if not given.text.strip():
             raise InputError(f"{called} is empty.")
@@ -26,5 +27,5 @@ def as_event(given: object, called: str) -> Event:
     text = clean(encodable(given)).rstrip(". ")
     if not text:
         raise InputError(f"{called} is empty.")
-    [verb] = main_verbs(load_labeller(), [text])
+    [verb] = main_verbs(load_labeller(), [text]) if finds_verbs else [""]
     return Event(verb, text)

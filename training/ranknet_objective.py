@@ -1,0 +1,128 @@
+"""Our ranker and its small pupil as objectives: give the odds of each pair's order."""
+
+import random
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from thenwhat.benchmarks.task import shown_scene
+from thenwhat.errors import InputError
+from thenwhat.models import mark_folder, ranknet, small_ranknet
+from thenwhat.models.leads import ByLeads, Scores
+from thenwhat.models.metr import OrderSequencer
+from thenwhat.models.ranknet import RankNet
+from thenwhat.models.scene_network import Spelt
+from thenwhat.models.scene_ranker import Design
+from thenwhat.scene import Scene
+from training.bare_steps import as_steps
+from training.calibration import calibrating_scale
+from training.config import TrainConfig
+from training.cpu_bf16 import ProductsInBf16
+from training.objective import Batch
+from training.ranker_config import RankerTraining, StudentTraining
+from training.ranker_objective import RankerObjective
+from training.ranking_losses import pair_loss
+from training.undeleted import undeleted
+
+_Example = dict[str, Any]
+_HEAD = "head.score.weight"
+_MOST_REMEMBERED = 500_000  # chains, of about a kilobyte each
+
+
+class RankNetObjective(RankerObjective):
+    _readings = 2
+
+    def __init__(self, name: str, base: Path, config: TrainConfig) -> None:
+        super().__init__(name, base, config, (Design(OrderSequencer), pair_loss))
+        assert isinstance(config, RankerTraining)
+        self._bare_share = config.bare_share
+
+    def batch(self, examples: Sequence[_Example]) -> Batch:
+        """A deleted event stays out, so that short inputs are learnt too."""
+        examples = [e if len(e["shown"]) > 1 else e | {"shown": undeleted(e)} for e in examples]
+        spelt = Spelt.of([self._fitted(self._worded(example)) for example in examples])
+        most = spelt.present.shape[1]
+        targets = torch.zeros(len(examples), most, most)
+        for own, example, chances in zip(targets, examples, self._chances(examples), strict=True):
+            shown = example["shown"]
+            own[: len(shown), : len(shown)] = chances[shown][:, shown]
+        return Batch({"spelt": spelt, "truth": targets}, len(examples))
+
+    def _worded(self, example: _Example) -> Scene:
+        scene = shown_scene(example)
+        chance = random.Random(repr([event.text for event in scene.events]))
+        if scene.context or chance.random() >= self._bare_share:
+            return scene
+        return Scene(as_steps(scene.events, chance))
+
+    def _chances(self, examples: Sequence[_Example]) -> list[Tensor]:
+        """For each chain in its true order: at `[i, j]`, that i is before j."""
+        return [torch.ones(len(e["events"]), len(e["events"])).triu(1) for e in examples]
+
+    def _ranker(self, weights: dict[str, Tensor]) -> RankNet:
+        return RankNet(self._network(weights), self._tokens, self._readings)
+
+    def calibrated(
+        self, weights: dict[str, Tensor], parts: Iterable[Sequence[_Example]]
+    ) -> dict[str, Tensor]:
+        ranker = self._ranker(weights)
+        found = (one for part in parts for one in _scores(ranker, [*map(_whole, part)]))
+        scale = calibrating_scale([scores for scores in found if scores is not None])
+        return weights | {_HEAD: weights[_HEAD] * scale}
+
+
+class StudentObjective(RankNetObjective):
+    """It reads no context. The teacher reads each chain once, whole and as it was told."""
+
+    _readings = 1
+
+    def __init__(self, name: str, base: Path, config: TrainConfig, teacher: Path) -> None:
+        super().__init__(name, base, config)
+        assert isinstance(config, StudentTraining)
+        if self.model.encoder.config.hidden_act != "gelu":
+            raise InputError("student.base must be a BERT whose activation is GELU.")
+        device = torch.cuda.current_device() if torch.cuda.is_available() else "cpu"
+        with torch.device(device):
+            self._teacher = ranknet.load(teacher, readings=1)
+        self._weight = config.teacher_weight
+        self._precision: AbstractContextManager[Any] = (
+            ProductsInBf16() if config.precision == "bf16" else nullcontext()
+        )
+        self._taught: dict[tuple[str, ...], Scores | None] = {}
+
+    def _worded(self, example: _Example) -> Scene:
+        return super()._worded(example | {"context": "", "marks": ()})
+
+    def _chances(self, examples: Sequence[_Example]) -> list[Tensor]:
+        if len(self._taught) > _MOST_REMEMBERED:
+            self._taught.clear()
+        keys = [(*(event["text"] for event in example["events"]),) for example in examples]
+        new = {key: e for key, e in zip(keys, examples, strict=True) if key not in self._taught}
+        with self._precision:
+            found = _scores(self._teacher, [Scene(_whole(e).events) for e in new.values()])
+        self._taught.update(zip(new, found, strict=True))
+        mixed = super()._chances(examples)
+        for told, key in zip(mixed, keys, strict=True):
+            if (scores := self._taught[key]) is not None:
+                told.lerp_(torch.tensor(scores[:, None] - scores).float().sigmoid(), self._weight)
+        return mixed
+
+    def export(self, weights: dict[str, Tensor], folder: Path) -> None:
+        arrays = {name: one.detach().float().cpu().numpy() for name, one in weights.items()}
+        small_ranknet.save(folder, arrays, self.model.settings(), self._tokens)
+        mark_folder(folder, self._name)
+
+
+def _whole(example: _Example) -> Scene:
+    return shown_scene(example | {"shown": range(len(example["events"]))})
+
+
+def _scores(ranker: ByLeads, scenes: Sequence[Scene]) -> Sequence[Scores | None]:
+    """None for a chain that is too long to read."""
+    with suppress(InputError):
+        return ranker.scores_of(scenes)
+    return [one for scene in scenes for one in _scores(ranker, [scene])] if scenes[1:] else [None]
