@@ -72,7 +72,9 @@ def chain_shard(store: Store, shard: File, config: ChainConfig) -> Output:
 
 def _flaws(events: pa.Table, config: ChainConfig) -> list[str | None]:
     """For each event, why no chain may hold it."""
-    flaws = happened.doubts(events) if config.keep == "happened" else [None] * len(events)
+    flaws: list[str | None] = [None] * len(events)
+    if config.keep == "happened":
+        flaws = happened.doubts(events)
     if config.max_words:
         for at, text in enumerate(events["text"].to_pylist()):
             if not flaws[at] and len(text.split()) > config.max_words:
