@@ -1,0 +1,14 @@
+import pytest
+
+from tests.helpers import ROOT
+from thenwhat.corpus import read_documents
+from thenwhat.corpus.document import Document
+
+_FILES = [*ROOT.glob("thenwhat/data/*/*.jsonl"), ROOT / "flows/sample/stories.jsonl"]
+
+
+@pytest.mark.parametrize("path", sorted(_FILES), ids=lambda path: "/".join(path.parts[-2:]))
+def test_every_line_is_read(path):
+    found = [*read_documents(path)]
+    assert [one for one in found if not isinstance(one, Document)] == []
+    assert len(found) == len(path.read_bytes().splitlines())
