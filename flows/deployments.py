@@ -31,7 +31,7 @@ StoreUrl = Annotated[
     str | None,
     Field(description="A folder or an s3:// URL. By default the worker's THENWHAT_STORE."),
 ]
-_Presets = Literal["demo", "cpu", "paper"]
+_Presets = Literal["demo", "cpu", "paper", "ranker", "ranker-large"]
 Preset = Annotated[
     _Presets, Field(description="demo takes minutes, cpu an hour or two, and paper needs GPUs.")
 ]

@@ -63,10 +63,14 @@ def test_an_empty_section_is_fine_but_true_is_no_number(tmp_path):
 
 
 def test_the_manual_gives_every_key_its_value_in_every_preset():
-    table = (ROOT / "docs/config.md").read_text().partition("| Key |")[2]
-    rows = re.findall(r"^\| `([\w.]+)` \|(.*)", table, re.MULTILINE)
-    documented = {key: [cell.strip(" `") for cell in row.split("|")] for key, row in rows}
-    for column, preset in enumerate(PRESETS):
-        assert documented.keys() == resolve(preset).by_key().keys()
-        settings = [f"{key}={cells[column]}" for key, cells in documented.items()]
+    documented = {}
+    for table in (ROOT / "docs/config.md").read_text().split("| Key |")[1:]:
+        rows = re.findall(r"^\| `([\w.]+)` \|(.*)", table, re.MULTILINE)
+        for column, preset in enumerate(re.findall("`(.*?)`", table.partition("\n")[0])):
+            own = {key: row.split("|")[column].strip(" `") for key, row in rows}
+            documented[preset] = documented.get("cpu", {}) | own
+    assert documented.keys() == PRESETS.keys()
+    for preset, values in documented.items():
+        assert values.keys() == resolve(preset).by_key().keys()
+        settings = [f"{key}={value}" for key, value in values.items()]
         assert resolve(preset, settings=settings) == resolve(preset)

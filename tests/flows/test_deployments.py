@@ -9,6 +9,7 @@ from itertools import pairwise
 import httpx
 import pytest
 
+from flows.presets import PRESETS
 from storage import runs
 from storage.store import Store
 from tests import faults
@@ -55,7 +56,7 @@ def test_five_flows_are_deployed_with_typed_parameters(api):
     assert deployed.keys() == {"nightly", "extract", "train", "evaluate", "sweep"}
     assert deployed["nightly"]["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
     parameters = deployed["nightly"]["parameter_openapi_schema"]["properties"]
-    assert parameters["preset"]["enum"] == ["demo", "cpu", "paper"]
+    assert parameters["preset"]["enum"] == [*PRESETS]
     assert deployed["sweep"]["parameter_openapi_schema"]["required"] == ["name"]
     assert deployed["sweep"]["parameters"]["vary"]["train.seed"] == [0, 1]
 
