@@ -4,9 +4,10 @@ INSTALLED := .venv/.installed
 ALLENNLP := $(or $(THENWHAT_ALLENNLP),.venv/allennlp)
 PREFECT_PORT ?= 4200
 S3_PORT ?= 8333
+STORE ?= thenwhat-store
 SERVICE_TESTS := tests/flows/test_cluster.py tests/flows/test_deployments.py
 
-.PHONY: install allennlp demo test test-flows test-parts test-services test-fast speed lint wheel up down
+.PHONY: install allennlp demo test test-flows test-parts test-services test-fast speed orderer lint wheel up down
 
 install: $(INSTALLED)
 
@@ -44,6 +45,13 @@ test-fast: install
 speed: install $(if $(filter extraction,$(WHAT)),allennlp)
 	$(if $(WHAT),,$(error Say what to time, as in: make speed WHAT=extraction))
 	$(BIN)/python -m tests.speed.$(WHAT)
+
+orderer: install
+	$(if $(DATA),,$(error Say where the data is, as in: make orderer DATA=data))
+	$(BIN)/thenwhat run 'thenwhat/data/anecdotes/*.jsonl' 'thenwhat/data/steps/*.jsonl' \
+		'$(DATA)/everyday/african-storybook.jsonl' '$(DATA)/everyday/pratham-books.jsonl' \
+		--preset ranker --data '$(DATA)' --store '$(STORE)' $(OPTIONS)
+	$(BIN)/python -m infra.bundle '$(STORE)' thenwhat/models/bundled results/bundled.json
 
 lint: install
 	$(BIN)/ruff check .

@@ -27,12 +27,11 @@ def events(
 
 
 def load(path: str | os.PathLike[str] | None = None, *, decoding: str = "pairs") -> Model:
-    """Load the model that `thenwhat run` exported to a folder.
+    """Load the orderer that ships with thenwhat, or a folder that `thenwhat run` exported.
 
     The decodings are `pairs`, `choices`, `tags`, `beam`, `exact` and `generate`.
     """
-    if path is None:
-        raise InputError("No orderer ships with thenwhat: pass the folder of one that you trained.")
     models.check_decoding(decoding)
-    name = models.name_in(folder := Path(path).expanduser())
+    folder = models.BUNDLED if path is None else Path(path).expanduser()
+    name = models.name_in(folder)
     return Model(name, models.TRAINED[name].load(folder, decoding, _BEAMS))

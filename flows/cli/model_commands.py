@@ -12,7 +12,6 @@ from flows.cli import batches, options
 from flows.cli.batches import Line
 from flows.cli.loading import load_model
 from flows.cli.terminal import terminal
-from storage import names
 from thenwhat import Event, InputError, Model, Ordering
 from thenwhat.models import DECODINGS
 from thenwhat.models.protocols import Sampling
@@ -37,7 +36,7 @@ def order(
     context: Annotated[
         str | None, Option(metavar="TEXT", help="The text around them, for a model that reads it.")
     ] = None,
-    model: options.ModelName = names.LATEST,
+    model: options.ModelName = None,
     batch: _Batch = None,
     decoding: Annotated[str, Option(metavar="NAME", help=", ".join(DECODINGS) + ".")] = "pairs",
     store: options.StoreUrl = options.DEFAULT_STORE,
@@ -65,7 +64,7 @@ def order(
 def insert(
     given: _InOrder = None,
     event: Annotated[str | None, Option(metavar="TEXT", help="The event to place.")] = None,
-    model: options.ModelName = names.LATEST,
+    model: options.ModelName = None,
     batch: _Batch = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
@@ -91,7 +90,7 @@ def infill(
     samples: Annotated[int, Option(min=1, metavar="N", help="How many to write.")] = _USUAL.samples,
     seed: Annotated[int, Option(min=0, metavar="N", help="Another gives others.")] = _USUAL.seed,
     top_p: Annotated[float, Option(metavar="P", help="The nucleus.")] = _USUAL.top_p,
-    model: options.ModelName = names.LATEST,
+    model: options.ModelName = None,
     batch: _Batch = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from flows.planning import DEFAULT_STORE as DEFAULT_STORE
+from flows.presets import PRESETS
 
 Corpus = Annotated[
     list[str], Argument(help="Files, folders, quoted globs or s3:// URLs.", show_default=False)
@@ -29,7 +30,7 @@ Ray = Annotated[
 ]
 RunId = Annotated[str | None, Option("--run", metavar="ID", help="A run other than the newest.")]
 Preset = Annotated[
-    str | None, Option(envvar="THENWHAT_PRESET", metavar="NAME", help="demo, cpu or paper.")
+    str | None, Option(envvar="THENWHAT_PRESET", metavar="NAME", help=", ".join(PRESETS) + ".")
 ]
 ConfigFile = Annotated[
     Path | None,
@@ -39,12 +40,12 @@ Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one config key.")
 ]
 ModelName = Annotated[
-    str,
+    str | None,
     Option(
         "--model",
         envvar="THENWHAT_MODEL",
         metavar="NAME|DIR",
-        help="A folder, a name or a version.",
+        help="A folder, a name or a version. By default latest, or with none trained, bundled.",
     ),
 ]
 DryRun = Annotated[

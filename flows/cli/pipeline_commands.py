@@ -34,8 +34,9 @@ def demo(
         "\nThis model is only a smoke test: it had a few steps on a few model-written stories.\n"
         "Next:\n"
         f'  thenwhat order{where} "Mia ate the cake" "Mia baked a cake"\n'
+        '  thenwhat order --model bundled "Mia ate the cake" "Mia baked a cake"    # a real one\n'
         f'  thenwhat sql{where} "SELECT predicate, text FROM events LIMIT 10"\n'
-        f"  thenwhat run{where} YOUR_BOOKS/ --preset cpu    # a real model, in an hour or two"
+        f"  thenwhat run{where} YOUR_BOOKS/ --preset cpu    # your own, in an hour or two"
     )
 
 

@@ -11,7 +11,6 @@ from flows.cli.documents import named_documents
 from flows.cli.loading import load_model
 from flows.cli.terminal import terminal
 from flows.config import resolve
-from storage import names
 from tasks.config import ExtractConfig
 from thenwhat.corpus.document import Document
 from thenwhat.corpus.layout import sentences_of
@@ -25,7 +24,7 @@ _Window = Annotated[int, Option(min=2, max=30, metavar="N", help="Events to orde
 
 def timeline(
     file: Annotated[str, Argument(help="A corpus file, or - for standard input.")],
-    model: options.ModelName = names.LATEST,
+    model: options.ModelName = None,
     window: _Window = 8,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a page instead.")] = None,
     settings: options.Settings = None,

@@ -83,3 +83,9 @@ def test_a_ranker_teaches_a_small_one_which_orders_with_confidences(fresh, tiny_
     order = ["order", "Bea ate", "Bea woke", "--model=ranknet-small"]
     [line] = json_lines(thenwhat(*order, "--json", cwd=fresh).stdout)
     assert f"({line['confidences'][0]:.0%} before the next)" in thenwhat(*order, cwd=fresh).stdout
+    # With no model named, the store's own goes before the one that ships.
+    usual, bundled = (
+        json_lines(thenwhat(*order[:3], *named, "--json", cwd=fresh).stdout)
+        for named in ([], ["--model=bundled"])
+    )
+    assert usual == [line] != bundled

@@ -15,6 +15,7 @@ from thenwhat.models.protocols import Can
 DECODINGS = ("pairs", "choices", "tags", "beam", "exact", "generate")
 TEXT_ORDER, PROMPTED = "text-order", "prompted"
 TEACHER, STUDENT = "ranknet", "ranknet-small"
+BUNDLED = Path(__file__).with_name("bundled")
 _FORMAT = 1
 _CARD = "thenwhat.json"
 

@@ -1,0 +1,86 @@
+"""Copy a store's `ranknet-small` into the package, and measure what its card says of it."""
+
+import json
+import random
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import typer
+
+import thenwhat
+from storage import artifacts, names
+from storage.store import Store
+from thenwhat import Event, InputError, Model
+from thenwhat.benchmarks import HELD_OUT
+from thenwhat.metrics import pairwise_accuracy
+from thenwhat.models import STUDENT
+from training.bare_steps import as_steps
+
+_Chain = tuple[Event, ...]
+_WORDINGS: dict[str, Callable[[_Chain], Sequence[str | Event]]] = {
+    "as told": lambda chain: chain,
+    "in lower case, with full stops": lambda chain: [f"{one.text.lower()}." for one in chain],
+    "as bare steps": lambda chain: as_steps(chain, random.Random(repr(chain))),
+}
+
+
+def measured(model: Model, chains: Sequence[Sequence[str | Event]]) -> dict[str, Any]:
+    """The chains are in their true order, which this model does not see: it sorts its input."""
+    orderings = model.order_many(chains)
+    by_tenth = defaultdict(list)
+    for one in orderings:
+        for (first, second), confidence in zip(pairwise(one.order), one.confidences, strict=True):
+            by_tenth[min(int(confidence * 10), 9)].append((confidence, first < second))
+    calibration = [
+        {
+            "pairs": len(pairs),
+            "confidence": round(100 * fmean(confidence for confidence, _ in pairs), 1),
+            "right": round(100 * fmean(is_right for _, is_right in pairs), 1),
+        }
+        for _, pairs in sorted(by_tenth.items())
+    ]
+    accuracy = fmean(pairwise_accuracy(sorted(one.order), one.order) for one in orderings)
+    return {
+        "chains": len(chains),
+        "pairwise_accuracy": round(100 * accuracy, 1),
+        "calibration": calibration,
+    }
+
+
+def _chains(store: Store) -> dict[str, list[_Chain]]:
+    if (model := names.named_model(store, STUDENT)) is None:
+        raise InputError(f"The store has no {STUDENT}.")
+    dataset = artifacts.load(store, model.inputs["dataset"])
+    benchmarks = artifacts.load(store, dataset.inputs["stories"])
+    files = {HELD_OUT: dataset.files[HELD_OUT], "caters": benchmarks.files.get("caters", [])}
+    return {
+        name: [
+            (*(Event(**event) for event in example["events"]),)
+            for example in store.read_rows(own)
+            if example["example_id"].endswith("/0")
+        ]
+        for name, own in files.items()
+        if own
+    }
+
+
+def main(store_url: str, folder: Path, figures: Path) -> None:
+    store = Store.existing(store_url)
+    sets = _chains(store)
+    shutil.copytree(names.find_model(store, STUDENT), folder, dirs_exist_ok=True)
+    model = thenwhat.load(folder)
+    found = {
+        f"{name}, {wording}": measured(model, [*map(reword, chains)])
+        for name, chains in sets.items()
+        for wording, reword in _WORDINGS.items()
+    }
+    figures.write_text(json.dumps(found, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    typer.run(main)

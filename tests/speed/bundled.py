@@ -1,0 +1,58 @@
+"""The bundled orderer beside bart-base with beam search, on CaTeRS: `make speed WHAT=bundled`.
+
+`THENWHAT_MODEL` may name the BART's folder. Otherwise it first trains one, briefly and once.
+"""
+
+import json
+import os
+import subprocess
+import time
+from statistics import median
+
+import typer
+
+import thenwhat
+from tasks.examples import EVALUATION_EXAMPLES_PER_FILE
+from tests.helpers import COMMAND
+from tests.speed import real_chains
+from tests.speed.ordering import caters
+from thenwhat.benchmarks.ordering import answers
+
+_OURS, _PEER = "bundled", "generate"
+
+
+def seconds_to_a_first_answer():
+    started = time.perf_counter()
+    command = [COMMAND, "order", "--model=bundled", "She ate the cake", "Mia baked a cake"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - started
+
+
+def main(every: int = 17):
+    """Order every so many examples."""
+    start = median(seconds_to_a_first_answer() for _ in range(5))
+    bart = os.environ.get("THENWHAT_MODEL") or real_chains.trained_model()
+    models = {name: thenwhat.load(bart, decoding=name) for name in (_PEER, "choices")}
+    models[_OURS], examples = thenwhat.load(), caters()[::every]
+    seconds = dict.fromkeys(models, 0.0)
+    for model in models.values():
+        answers(model, examples[:2])
+    for first in range(0, len(examples), EVALUATION_EXAMPLES_PER_FILE):
+        for name, model in models.items():
+            started = time.perf_counter()
+            answers(model, examples[first : first + EVALUATION_EXAMPLES_PER_FILE])
+            seconds[name] += time.perf_counter() - started
+    result = {
+        "examples": len(examples),
+        "seconds_to_a_first_answer": start,
+        "ratio_to_choices": seconds["choices"] / seconds[_OURS],
+        "ours": len(examples) / seconds[_OURS],
+        "peer": len(examples) / seconds[_PEER],
+        "unit": "examples per second",
+        "ratio": seconds[_PEER] / seconds[_OURS],
+    }
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,87 @@
+"""The orderer that ships."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import thenwhat
+from infra.bundle import measured
+from tests.helpers import ROOT, json_lines
+from tests.helpers import thenwhat as run
+from tests.speed.ordering import caters
+from thenwhat import Ordering
+from thenwhat.models import BUNDLED
+
+CAKE = ["She ate the cake", "Mia baked a cake"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return thenwhat.load()
+
+
+def test_it_is_small():
+    assert sum(file.stat().st_size for file in BUNDLED.iterdir()) <= 25_000_000
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        CAKE[::-1],
+        ["boil water", "pour the tea"],
+        ["Boil water.", "Pour the tea."],
+        ["plant a seed", "water it", "pick the tomatoes"],
+        ["she baked a cake", "Mia ate the cake."],
+    ],
+)
+def test_it_orders_stories_and_bare_steps(model, events):
+    found = model.order(events[::-1])
+    assert found.order == [*range(len(events))][::-1]
+    assert len(found.confidences) == len(events) - 1
+
+
+@pytest.mark.slow
+def test_it_gives_the_answers_that_were_published(model, shared_data):
+    published = json.loads((ROOT / "results/bundled.json").read_text())["caters, as told"]
+    chains = [[event["text"] for event in example["events"]] for example in caters()[::2]]
+    found = measured(model, chains)["pairwise_accuracy"]
+    assert found == pytest.approx(published["pairwise_accuracy"], abs=0.5)
+
+
+def test_the_command_needs_no_store_network_or_heavy_library(tmp_path):
+    program = """import sys
+sys.modules.update(dict.fromkeys(["torch", "transformers", "ray", "prefect"]))
+def refuse(event, _):
+    assert event not in ("socket.connect", "socket.getaddrinfo")
+sys.addaudithook(refuse)
+from flows.cli import main
+main()"""
+    command = [sys.executable, "-c", program, "order", *CAKE, "--json"]
+    [found] = json_lines(subprocess.check_output(command, cwd=tmp_path, text=True))
+    assert (found["order"], len(found["confidences"])) == ([1, 0], 1)
+    assert [*tmp_path.iterdir()] == []
+
+
+@pytest.mark.parametrize("option", ["--store=elsewhere", "--model=latest"])
+def test_it_does_not_stand_in_for_a_model_that_was_asked_for(tmp_path, option):
+    done = run("order", *CAKE, option, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "There is no store" in done.stderr
+
+
+def test_calibration_counts_neighbours_by_their_confidence():
+    class Fixed:
+        def order_many(self, chains):
+            return [
+                Ordering([0, 2, 1], confidences=[1.0, 0.6]),
+                Ordering([0, 1], confidences=[0.9]),
+            ]
+
+    found = measured(Fixed(), ["abc", "ab"])
+    assert found["pairwise_accuracy"] == 83.3
+    assert found["calibration"] == [
+        {"pairs": 1, "confidence": 60, "right": 0},
+        {"pairs": 2, "confidence": 95, "right": 100},
+    ]
