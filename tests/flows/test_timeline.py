@@ -138,12 +138,12 @@ _FOLLOWING_LINKS = """function read(page) {
 
 @pytest.mark.slow
 def test_in_a_browser_each_event_leads_to_its_sentence_and_back(tiny_ranker, tmp_path):
-    sentences = [f"Mia baked <b>{'very ' * 9}cake</b> number {n}." for n in range(10, 40)]
-    sentences[3] = f"Mia baked a {'z' * 80}."
+    sentences = [f"She bought {n} cakes at the <b>big</b> fair in town." for n in range(10, 40)]
+    sentences[3] = f"She bought a {'z' * 80}."
     page = tmp_path / "timeline.html"
     ask("timeline", "-", "--model", tiny_ranker, "--html", page, text=" ".join(sentences))
     found = read_in_a_browser(page.read_text("utf-8"), _FOLLOWING_LINKS, tmp_path)
-    reached = [re.sub(r"baked\d+", "baked", sentence) for _, sentence, *_ in found["trips"]]
+    reached = [re.sub(r"bought\d+", "bought", sentence) for _, sentence, *_ in found["trips"]]
     assert sorted(reached) == sorted(sentences)
     for (event, _, came_back, was_in_view), sentence in zip(found["trips"], reached, strict=True):
         assert event in sentence and came_back and was_in_view

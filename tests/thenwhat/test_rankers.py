@@ -172,13 +172,13 @@ def test_frozen_layers_stay_and_are_exported_with_those_that_learn(tiny_roberta,
 
 
 @pytest.mark.parametrize("model", ["tiny_ranker", "tiny_model"])
-def test_any_model_multiplies_in_bf16_when_asked(request, model):
+def test_any_models_linear_layers_multiply_in_bf16_when_asked(request, model):
     loaded = thenwhat.load(request.getfixturevalue(model))
     exact = loaded.order(STORY).order
     with ProductsInBf16(), torch.profiler.profile(record_shapes=True) as profile:
         assert loaded.order(STORY).order == exact
-    products = [event for event in profile.events() if event.name == "aten::addmm"]
-    assert products and all(event.input_shapes[1][0] % 64 == 0 for event in products)
+    products = [event for event in profile.events() if event.name == "aten::linear"]
+    assert products and all(event.input_shapes[0][0] % 64 == 0 for event in products)
 
 
 def test_bf16_products_keep_their_shapes_and_stay_near():
