@@ -120,7 +120,7 @@ def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
     request = planning.again(killed, "train", True, planning.Choices(frozen.root))
     dataset = artifacts.load(frozen, killed.entries("sample")[0].result)
     base, config = preflight.check(request).bases[_INDEXED], request.config.train
-    recipe = _recipe(frozen, _INDEXED, dataset, base, None, config)
+    recipe = _recipe(frozen, _INDEXED, dataset, base, None, None, config)
     work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
     before = saved.newest_whole(frozen, work).history
 
