@@ -48,9 +48,10 @@ speed: install $(if $(filter extraction,$(WHAT)),allennlp)
 
 orderer: install
 	$(if $(DATA),,$(error Say where the data is, as in: make orderer DATA=data))
-	$(BIN)/thenwhat run 'thenwhat/data/anecdotes/*.jsonl' 'thenwhat/data/steps/*.jsonl' \
+	$(BIN)/thenwhat run 'thenwhat/data/anecdotes/*.jsonl' 'thenwhat/data/accounts/*.jsonl' \
+		'thenwhat/data/steps/*.jsonl' \
 		'$(DATA)/everyday/african-storybook.jsonl' '$(DATA)/everyday/pratham-books.jsonl' \
-		--preset ranker --data '$(DATA)' --store '$(STORE)' $(OPTIONS)
+		--preset orderer --data '$(DATA)' --store '$(STORE)' $(OPTIONS)
 	$(BIN)/python -m infra.bundle '$(STORE)' thenwhat/models/bundled results/bundled.json
 
 lint: install

@@ -31,9 +31,10 @@ StoreUrl = Annotated[
     str | None,
     Field(description="A folder or an s3:// URL. By default the worker's THENWHAT_STORE."),
 ]
-_Presets = Literal["demo", "cpu", "paper", "ranker", "ranker-large"]
+_Presets = Literal["demo", "cpu", "paper", "ranker", "orderer", "ranker-large"]
 Preset = Annotated[
-    _Presets, Field(description="demo takes minutes, cpu an hour or two, and paper needs GPUs.")
+    _Presets,
+    Field(description="demo takes minutes, paper and ranker-large need GPUs, the rest 2 cores."),
 ]
 OtherPreset = Annotated[
     _Presets | None, Field(description="By default, the config of the run that made the chains.")

@@ -70,6 +70,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "retrain.min_change": 0.1,
     },
     "ranker": _RANKER,
+    "orderer": {
+        **_RANKER,
+        "sample.chains": 12_000,
+        "sample.held_out_chains": 300,
+        "ranker.base": "FacebookAI/roberta-large",
+        "ranker.learning_rate": 3e-5,
+        "ranker.frozen_layers": 12,
+    },
     "ranker-large": {
         **_RANKER,
         "sample.chains": 1_000_000,
