@@ -12,10 +12,9 @@ from statistics import median
 import typer
 
 import thenwhat
-from tasks.examples import EVALUATION_EXAMPLES_PER_FILE
 from tests.helpers import COMMAND
 from tests.speed import real_chains
-from tests.speed.ordering import caters
+from tests.speed.ordering import caters, in_turns
 from thenwhat.benchmarks.ordering import answers
 
 _OURS, _PEER = "bundled", "generate"
@@ -34,14 +33,9 @@ def main(every: int = 17):
     bart = os.environ.get("THENWHAT_MODEL") or real_chains.trained_model()
     models = {name: thenwhat.load(bart, decoding=name) for name in (_PEER, "choices")}
     models[_OURS], examples = thenwhat.load(), caters()[::every]
-    seconds = dict.fromkeys(models, 0.0)
     for model in models.values():
         answers(model, examples[:2])
-    for first in range(0, len(examples), EVALUATION_EXAMPLES_PER_FILE):
-        for name, model in models.items():
-            started = time.perf_counter()
-            answers(model, examples[first : first + EVALUATION_EXAMPLES_PER_FILE])
-            seconds[name] += time.perf_counter() - started
+    seconds, _ = in_turns(models, examples)
     result = {
         "examples": len(examples),
         "seconds_to_a_first_answer": start,

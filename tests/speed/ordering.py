@@ -33,6 +33,18 @@ def caters():
         return list(store.read_rows(made.files["caters"]))
 
 
+def in_turns(models, examples):
+    """Each one's seconds and answers: a shard at a time, as the pipeline's workers take them."""
+    seconds, found = dict.fromkeys(models, 0.0), {name: [] for name in models}
+    for start in range(0, len(examples), EVALUATION_EXAMPLES_PER_FILE):
+        for name, model in models.items():
+            started = time.perf_counter()
+            found[name] += answers(model, examples[start : start + EVALUATION_EXAMPLES_PER_FILE])
+            seconds[name] += time.perf_counter() - started
+        print(f"{len(found[name])} of {len(examples)}", seconds, file=sys.stderr)
+    return seconds, found
+
+
 def accuracy_with_omitted_last(answer):
     omitted = sorted({*answer.gold} - {*answer.predicted})
     return pairwise_accuracy(answer.gold, answer.predicted + omitted)
@@ -63,17 +75,10 @@ def main(every: int = 5, also: list[str] = ["beam"]):  # noqa: B006
     folder = Path(os.environ.get("THENWHAT_MODEL") or real_chains.trained_model())
     examples = caters()[::every]
     models = {name: thenwhat.load(folder, decoding=name) for name in (_OURS, _PEER, *also)}
-    seconds, found = dict.fromkeys(models, 0.0), {name: [] for name in models}
     for model in models.values():
         answers(model, examples[:2])
     taken, needed = note_lengths(models[_PEER]._network._orderer)
-    # In turns, a shard at a time, as the pipeline's workers take them.
-    for start in range(0, len(examples), EVALUATION_EXAMPLES_PER_FILE):
-        for name, model in models.items():
-            started = time.perf_counter()
-            found[name] += answers(model, examples[start : start + EVALUATION_EXAMPLES_PER_FILE])
-            seconds[name] += time.perf_counter() - started
-        print(f"{len(found[_OURS])} of {len(examples)}", seconds, file=sys.stderr)
+    seconds, found = in_turns(models, examples)
 
     shares = {name: [100 * one.pairwise_accuracy for one in found[name]] for name in models}
     gains = [ours - peer for ours, peer in zip(shares[_OURS], shares[_PEER], strict=True)]

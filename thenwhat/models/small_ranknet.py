@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
@@ -19,11 +18,12 @@ from thenwhat.models.protocols import Orderer, Ordering
 from thenwhat.models.scene_tokens import SceneTokens
 from thenwhat.models.small_encoder import Floats, SmallEncoder
 from thenwhat.models.typed_events import as_events
+from thenwhat.rounding import in_floats, rounded
 from thenwhat.scene import Scene
 
 _FORMAT = 1
 _CONFIG, _WEIGHTS, _TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
-_SCALE, _ENCODER = ".scale", "encoder."
+_ENCODER = "encoder."
 _TOKENS_PER_BATCH = 1024
 
 
@@ -58,13 +58,8 @@ class SmallRankNet(Orderer, ByLeads):
 def save(
     folder: Path, weights: Mapping[str, Floats], settings: Mapping[str, Any], tokens: SceneTokens
 ) -> None:
-    """Each matrix is rounded, with one scale a row. Vectors stay as they are."""
-    stored: dict[str, NDArray[Any]] = {**weights}
-    for name, matrix in ((name, one) for name, one in weights.items() if one.ndim == 2):
-        scales = np.abs(matrix).max(axis=1, keepdims=True).clip(min=1e-12) / 127
-        stored |= {name: (matrix / scales).round().astype(np.int8), name + _SCALE: scales}
     folder.mkdir(parents=True, exist_ok=True)
-    save_file(stored, folder / _WEIGHTS)
+    save_file(rounded(weights), folder / _WEIGHTS)
     config = {"format": _FORMAT, "room": tokens.room, "network": settings}
     (folder / _CONFIG).write_text(json.dumps(config, indent=2, sort_keys=True) + "\n")
     tokens.tokenizer.save(str(folder / _TOKENIZER), pretty=False)
@@ -76,15 +71,10 @@ def load(folder: Path, _beams: int = 0) -> SmallRankNet:
         config = check_format(json.loads(path.read_bytes()), _FORMAT, path)
         if not all(np.isfinite(one).all() for one in stored.values() if one.dtype != np.int8):
             raise ValueError("some weights are not numbers")
-        weights = {
-            name: one * stored[name + _SCALE] if one.dtype == np.int8 else one
-            for name, one in stored.items()
-            if not name.endswith(_SCALE)
-        }
         tokens = SceneTokens(Tokenizer.from_file(str(folder / _TOKENIZER)), int(config["room"]))
         if tokens.tokenizer.get_vocab_size() > config["network"]["vocab_size"]:
             raise ValueError("its tokenizer is another model's")
-        return SmallRankNet(config["network"], weights, tokens)
+        return SmallRankNet(config["network"], in_floats(stored), tokens)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # the tokenizers library raises nothing narrower
