@@ -107,17 +107,11 @@ def _point(corpus: Sequence[str], values: dict[str, Any], choices: Choices) -> P
 
 
 def _unused(config: RunConfig) -> list[str]:
-    """Points that were recorded before these keys existed are the same points."""
+    """The keys of sections that no model of the point reads."""
     is_used = {
-        "train.order_weight_on": config.train.order_weight_on != "shown",
         "ranker.": RANKERS.keys() & config.models,
-        "ranker.frozen_layers": config.ranker.frozen_layers,
-        "ranker.bare_share": config.ranker.bare_share,
         "student.": STUDENT in config.models,
-        "chain.max_words": config.chain.max_words,
-        "evaluate.precision": config.evaluate.precision != "fp32",
         "prompted.": config.prompted.url,
-        "evaluate.stories": config.evaluate.stories,
     }
     starts = tuple(start for start, used in is_used.items() if not used)
     return [key for key in config.by_key() if key.startswith(starts)]

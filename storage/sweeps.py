@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from storage import leases
 from storage.records import Record
@@ -12,6 +12,15 @@ from thenwhat.errors import InputError
 
 CORPUS = "corpus"  # among a point's settings, beside the config keys
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+# What a point ran with, if its record lacks the key.
+_IMPLIED = {
+    "chain.max_words": None,
+    "train.order_weight_on": "shown",
+    "ranker.frozen_layers": 0,
+    "ranker.bare_share": 0.0,
+    "evaluate.precision": "fp32",
+    "evaluate.stories": None,
+}
 
 
 class Point(BaseModel):
@@ -26,6 +35,11 @@ class Point(BaseModel):
     inputs: str | None = None  # a digest of what the settings only name: corpus, benchmarks, base
     training_chains: int | None = None  # as drawn, which may be fewer than were asked for
     scores: list[dict[str, Any]] = []
+
+    @field_validator("settings")
+    @classmethod
+    def _with_the_implied(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return settings | {key: value for key, value in _IMPLIED.items() if key not in settings}
 
 
 class Sweep(Record):

@@ -72,13 +72,14 @@ def test_a_point_is_known_by_what_decides_its_result(setting, is_the_same):
     assert (points()[0].settings == points(settings=[setting])[0].settings) == is_the_same
 
 
-def test_a_point_has_no_key_that_released_points_lack_until_it_is_used():
-    later = {"ranker.frozen_layers": 1, "ranker.bare_share": 0.1, "chain.max_words": 9}
-    later["evaluate.precision"] = "bf16"
-    [plain] = points(settings=["models=listwise"])
-    [used] = points(settings=["models=listwise", *(f"{key}={one}" for key, one in later.items())])
-    assert used.settings.keys() - plain.settings.keys() == later.keys()
-    assert not [key for key in used.settings if key.startswith("student.")]
+@pytest.mark.parametrize("model", ["listwise", INDEXED])
+def test_a_point_is_the_same_as_one_recorded_before_some_keys_existed(model):
+    later = {"chain.max_words", "train.order_weight_on", "evaluate.precision", "evaluate.stories"}
+    later |= {"ranker.frozen_layers", "ranker.bare_share"}
+    [today] = points(settings=[f"models={model}"], preset="paper")
+    released = {key: value for key, value in today.settings.items() if key not in later}
+    assert Point(settings=released) == Point(settings=today.settings)
+    assert not [key for key in today.settings if key.startswith(("student.", "prompted."))]
 
 
 def test_no_point_keeps_the_dataset_of_the_one_before():

@@ -48,6 +48,15 @@ def test_runs_that_differ_in_a_key_that_nobody_varied_are_kept_apart():
     ]
 
 
+def test_a_key_that_a_record_lacks_has_the_value_that_the_point_ran_with():
+    none, some = ({"ranker.frozen_layers": layers} for layers in (0, 3))
+    points = point(60), point(70, seed=1, changed=none), point(80, changed=some)
+    assert summarised(*points) == [
+        ({"sample.chains": 100} | none, 65, 2),
+        ({"sample.chains": 100} | some, 80, 1),
+    ]
+
+
 def test_runs_on_a_corpus_that_changed_under_its_name_are_kept_apart():
     assert summarised(point(60), point(70, seed=1, inputs="bb")) == [
         ({"sample.chains": 100, "inputs": "aa"}, 60, 1),
