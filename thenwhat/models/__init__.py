@@ -87,7 +87,7 @@ TRAINED = {
     "pointer": Kind(_in("pointer"), Can.ORDER, "train.encoder"),
     "haqae": Kind(_in("haqae"), Can.INSERT, "train.encoder"),
     **RANKERS,
-    STUDENT: Kind(_in("small_ranknet"), Can.ORDER | Can.INSERT, "student.base"),
+    STUDENT: Kind(_in("small_ranknet"), Can.ORDER | Can.INSERT, "student.base", version=2),
 }
 PRETRAINED = {
     "gpt2": _GPT2,

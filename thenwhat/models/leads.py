@@ -13,9 +13,10 @@ from thenwhat.scene import Scene
 Scores = NDArray[np.float64]
 
 
-def reading_order(events: Sequence[Event]) -> list[int]:
+def reading_order(events: Sequence[Event], ignores_case: bool = False) -> list[int]:
     """Alphabetical, so that the order in which events are given changes no answer."""
-    return sorted(range(len(events)), key=lambda at: events[at].text)
+    keys = [(one.text.lower() if ignores_case else "", one.text) for one in events]
+    return sorted(range(len(events)), key=keys.__getitem__)
 
 
 def ranking_of(scores: Scores) -> Ranking:

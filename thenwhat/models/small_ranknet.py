@@ -40,7 +40,7 @@ class SmallRankNet(Orderer, ByLeads):
         return [ranking_of(scores).ordering() for scores in self.scores_of(scenes)]
 
     def scores_of(self, scenes: Sequence[Scene]) -> list[Scores]:
-        orders = [reading_order(scene.events) for scene in scenes]
+        orders = [reading_order(scene.events, ignores_case=True) for scene in scenes]
         lines = {
             at: self._tokens.spell(scene.shown_as(order), "sentence", in_pairs=False).lines[0]
             for at, (scene, order) in enumerate(zip(scenes, orders, strict=True))
