@@ -17,7 +17,7 @@ from tasks.run import Run
 from tasks.sources import Source, confirm_removals, list_corpus
 from tasks.stage import stage
 
-_VERSION = 2
+_VERSION = 3
 _PROBLEMS_SHOWN = 5
 
 

@@ -8,7 +8,6 @@ from thenwhat.errors import InputError
 from thenwhat.event import Event
 from thenwhat.models.model import Model
 from thenwhat.srl.extraction import extract_events
-from thenwhat.text import split_sentences
 
 _BEAMS = 4
 
@@ -20,10 +19,13 @@ def events(
 
     The labellers `srl-bert` and `allennlp` take the path of one of AllenNLP's archives.
     """
+    from thenwhat.corpus.document import Document  # its package loads every reader
+    from thenwhat.corpus.layout import sentences_of
+
     if not isinstance(text, str):
         raise InputError(f"events() takes one string, not {type(text).__name__}.")
     loaded = srl.load_labeller(labeller, None if archive is None else os.fspath(archive))
-    return extract_events(loaded, [(text, split_sentences(text))])[0]
+    return extract_events(loaded, [(text, sentences_of(Document(text)))])[0]
 
 
 def load(path: str | os.PathLike[str] | None = None, *, decoding: str = "pairs") -> Model:

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 from thenwhat.corpus import books, read_documents
 from thenwhat.corpus.config import ReadingConfig
+from thenwhat.corpus.decoding import read_text
 from thenwhat.corpus.document import Document, Problem
 from thenwhat.corpus.files import find_files
+from thenwhat.corpus.layout import sentences_of
 from thenwhat.corpus.passages import passages
 from thenwhat.errors import InputError
 
@@ -147,6 +149,27 @@ def test_typography_and_wrapping_change_no_passage(paragraphs, width, line_end, 
     curly = curly.replace('"', "”").replace("'", "’").replace("...", "…")
     wrapped = "\n\n".join(textwrap.fill(one, width) for one in curly.split("\n\n"))
     assert cut(wrapped.replace("\n", line_end)) == cut(plain.replace("_", ""))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("form", ["{1}", "{0}. {1}", " {0}) {1}", "• {1}", "{0}. {1}."])
+@pytest.mark.parametrize("case", [str.lower, str.capitalize])
+def test_each_step_of_a_list_is_a_sentence(case, form, line_end):
+    steps = [*map(case, ["boil water", "pour the tea", "drink it"])]
+    document = Document("".join(form.format(*one) + line_end for one in enumerate(steps, 1)))
+    [passage] = passages(document, False, Counter())
+    for text, sentences in (passage, (document.text, sentences_of(document))):
+        assert [text[start:end].rstrip(".") for start, end in sentences] == steps
+
+
+def test_a_number_that_begins_a_wrapped_line_is_no_list():
+    [passage] = passages(Document("Al left when he was\n12. He came back."), False, Counter())
+    assert passage.text == "Al left when he was 12. He came back."
+
+
+def test_a_file_that_has_no_setting_is_read_as_a_mac_saved_it(tmp_path):
+    (tmp_path / "lines").write_bytes(STORY.encode("mac-roman"))
+    assert read_text(tmp_path / "lines") == STORY
 
 
 def test_small_print_at_the_end_is_no_second_book(tmp_path):

@@ -59,7 +59,9 @@ def read_text(path: Path) -> str:
     """A whole file, for when its being unreadable should stop the command."""
     try:
         with unpacked(lambda: path.open("rb")) as stream:
-            return "".join(map(tidied, as_text(stream)))
+            # No setting names the encoding of such a file.
+            encoding = "mac-roman" if _MAC_APOSTROPHE.search(stream.peek(1024)) else USUAL_ENCODING
+            return "".join(map(tidied, as_text(stream, encoding)))
     except InputError as error:
         raise InputError(f"{path}: {error}.") from None
 

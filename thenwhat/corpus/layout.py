@@ -2,17 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
+from typing import NamedTuple
 
 from thenwhat.corpus.document import Document
 from thenwhat.text import Offsets, clean, split_sentences
 
 _WIDEST_WRAPPED_LINE = 200
 _LONGEST_TITLE = 100
+_LONGEST_BARE_STEP = 60
 _BLANK_LINES = re.compile(r"(?:\r\n?+|\n)(?:[^\S\r\n]*+(?:\r\n?+|\n))++")
 _LINE = re.compile(r"(?<![^\r\n])[^\S\r\n]*+\S[^\r\n]*")
 _FINISHED = re.compile(r"""[.!?:…]["'”’)\]_]*\s*$""")
 _OPENING = re.compile(r"""\s*["'“‘_]*[A-Z]\S*""")
+_MARKER = re.compile(r"\s*(?:\d{1,2}[.)]|•)\s+(?=\S)")
+
+
+class Paragraph(NamedTuple):
+    start: int
+    end: int
+    is_listed: bool = False  # an item of a list, without its number
 
 
 def is_finished(text: str) -> bool:
@@ -25,17 +34,32 @@ def sentences_of(document: Document) -> list[Offsets]:
         return list(document.sentences)
     return [
         (first + start, first + end)
-        for first, last in paragraphs(document.text)
+        for first, last, _ in paragraphs(document.text)
         for start, end in split_sentences(document.text[first:last])
     ]
 
 
-def paragraphs(text: str) -> Iterator[Offsets]:
+def paragraphs(text: str) -> Iterator[Paragraph]:
+    is_bare_steps = _is_bare_steps(text)
     edges = [0, *(edge for gap in _BLANK_LINES.finditer(text) for edge in gap.span()), len(text)]
     for start, end in zip(edges[::2], edges[1::2], strict=True):
-        if lines := list(_LINE.finditer(text, start, end)):
-            starts = [lines[at].start() for at in _first_lines([line[0] for line in lines])]
-            yield from pairwise([*starts, end])
+        lines = list(_LINE.finditer(text, start, end))
+        marked = [line for line in lines if _MARKER.match(line[0])]
+        if is_bare_steps or len(marked) > 1:
+            starts = {line.start() for line in (lines if is_bare_steps else [lines[0], *marked])}
+            for first, last in pairwise([*sorted(starts), end]):
+                marker = _MARKER.match(text, first, last)
+                yield Paragraph(marker.end() if marker else first, last, is_listed=True)
+        elif lines:
+            firsts = [lines[at].start() for at in _first_lines([line[0] for line in lines])]
+            yield from starmap(Paragraph, pairwise([*firsts, end]))
+
+
+def _is_bare_steps(text: str) -> bool:
+    """One block of short lines with no stop among them, which is no wrapped prose."""
+    if re.search(r"[.!?…]", text):
+        return False
+    return all(0 < len(line.strip()) <= _LONGEST_BARE_STEP for line in text.strip().splitlines())
 
 
 def _first_lines(lines: list[str]) -> list[int]:

@@ -74,11 +74,13 @@ def _narration(text: str, drops: Counter[str]) -> Iterator[list[str]]:
 
 def _paragraphs(text: str) -> list[str]:
     paragraphs: list[str] = []
-    for paragraph in filter(None, (clean(text[a:b]) for a, b in layout.paragraphs(text))):
+    for start, end, is_listed in layout.paragraphs(text):
+        paragraph = clean(text[start:end])
         # Double spacing, or a page break, puts a blank line inside a sentence.
-        if paragraphs and paragraph[0].islower() and not layout.is_finished(paragraphs[-1]):
+        may_go_on = paragraphs and not (is_listed or layout.is_finished(paragraphs[-1]))
+        if may_go_on and paragraph[:1].islower():
             paragraphs[-1] += f" {paragraph}"
-        else:
+        elif paragraph:
             paragraphs.append(paragraph)
     return paragraphs
 
