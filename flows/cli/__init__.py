@@ -1,5 +1,6 @@
 """The `thenwhat` command. Each command imports Ray, Prefect and torch only if it needs them."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -70,6 +71,8 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # whose encoding may lack the user's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except Exception as error:

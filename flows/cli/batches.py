@@ -11,32 +11,36 @@ from thenwhat.errors import InputError
 Line = dict[str, Any]
 Answering = Callable[[Sequence[Line]], list[Line]]
 _LINES_AT_A_TIME = 32
+_FORM = 'Give one object on each line, such as {"events": ["boil water", "pour the tea"]}.'
 
 
 def read_lines(file: str, also_needs: str | None = None) -> dict[int, Line]:
     """Every line is checked before the model loads, so a bad one costs no time."""
     with as_path(file) as path:
-        texts = read_text(path).split("\n")
+        text = read_text(path)
     lines = {}
-    for number, text in enumerate(texts, start=1):
-        if not text.strip():
-            continue
-        try:
-            line = json.loads(text)
-        except ValueError:
-            raise InputError(f"Line {number} of {file} is not JSON.") from None
+    for number, line in _values(text, file):
         listed = line.get("events") if isinstance(line, dict) else None
         if not isinstance(listed, list):
-            raise InputError(f'Line {number} of {file} has no "events" list of strings.')
+            raise InputError(f'Line {number} of {file} has no "events" list of strings. {_FORM}')
         if not all(map(_is_event, listed)):
             raise InputError(
                 f"Line {number} of {file} has an event that is neither a string nor an object with "
                 '"predicate" and "text".'
             )
         if also_needs and not _is_event(line.get(also_needs)):
-            raise InputError(f'Line {number} of {file} has no "{also_needs}".')
+            raise InputError(f'Line {number} of {file} has no "{also_needs}" that is a string.')
         lines[number] = line
     return lines
+
+
+def _values(text: str, file: str) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(text.split("\n"), start=1):
+        try:
+            yield from [(number, json.loads(line))] if line.strip() else []
+        except ValueError as error:
+            cause = str(error).replace("line 1 ", "").partition(" (")[0]
+            raise InputError(f"Line {number} of {file} is not JSON ({cause}). {_FORM}") from None
 
 
 def _is_event(value: object) -> bool:

@@ -31,4 +31,9 @@ def _named_folder(model: str, store: str) -> Path:
         return folder
     if "/" in model:
         raise InputError(f"There is no model folder {model}.")
-    return BUNDLED if model == "bundled" else names.find_model(Store.existing(store), model)
+    if model == "bundled":
+        return BUNDLED
+    try:
+        return names.find_model(Store.existing(store), model)
+    except InputError as error:
+        raise InputError(f"{error} `--model bundled` is the one that ships.") from None

@@ -13,7 +13,7 @@ from flows.cli.batches import Line
 from flows.cli.loading import load_model
 from flows.cli.terminal import terminal
 from thenwhat import Event, InputError, Model, Ordering
-from thenwhat.models import DECODINGS
+from thenwhat.models import DECODINGS, STUDENT, TEACHER
 from thenwhat.models.protocols import Sampling
 
 _Batch = Annotated[
@@ -47,13 +47,16 @@ def order(
         raise InputError("A model that reads a context gives one order: leave out --top.")
 
     def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
+        if context and not lines:
+            loaded.order([], context=context)
         lists = [*map(_events, lines)]
         # To any other model a line's "context" is one more key of the user's own.
         contexts = [
             line.get("context", context) if loaded.reads_context else context for line in lines
         ]
         if top is None:
-            return [*map(_ordered, loaded.order_many(lists, contexts=contexts))]
+            orderings = loaded.order_many(lists, contexts=contexts)
+            return [*map(partial(_ordered, loaded), orderings, lines)]
         found = loaded.rank_many(lists, top)
         return [{"order": best[0].order, "ranked": [*map(asdict, best)]} for best in found]
 
@@ -142,9 +145,12 @@ def _event(given: Any) -> str | Event:
     return Event(given["predicate"], given["text"])
 
 
-def _ordered(found: Ordering) -> Line:
+def _ordered(model: Model, found: Ordering, line: Line) -> Line:
     more = {"confidences": found.confidences, "unread": found.unread}
-    return {"order": found.order} | {key: value for key, value in more.items() if value}
+    due = {"confidences"} if model.name in (TEACHER, STUDENT) else set()
+    if "order" in line:  # another model's answer, none of which may stay beside this one
+        due |= line.keys()
+    return {"order": found.order} | {key: one for key, one in more.items() if one or key in due}
 
 
 def _show_order(line: Line) -> None:

@@ -32,6 +32,9 @@ def timeline(
     as_json: options.Json = False,
 ) -> None:
     """Extract a document's events, and show them in time order."""
+    page = html.expanduser() if html else None
+    if page and _are_one_file(page, Path(file).expanduser()):
+        raise InputError(f"--html would write over {file}: give the page another name.")
     config = resolve({}, None, settings or [])
     loaded = load_model(model, store)
     loaded.order([])  # one that cannot order is refused before any work
@@ -50,12 +53,16 @@ def timeline(
             terminal.json({"doc_id": name, "place": at, **e} for at, e in enumerate(events))
         elif not html:
             _show(name * is_one_of_several, told, found)
-    if html:
+    if page:
         from flows.export import write_text
         from flows.report.timeline_page import timeline_page
 
-        write_text(html.expanduser(), timeline_page(pages, loaded.name))
+        write_text(page, timeline_page(pages, loaded.name))
         terminal.note(f"Page: {html}")
+
+
+def _are_one_file(one: Path, other: Path) -> bool:
+    return one.exists() and other.exists() and one.samefile(other)
 
 
 def _told(document: Document, config: ExtractConfig, file: str) -> Told:

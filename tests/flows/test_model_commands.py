@@ -61,3 +61,20 @@ def test_infill_writes_at_each_lines_own_place(ask):
 def test_a_bad_line_is_named(ask, command, bad, cause):
     with pytest.raises(InputError, match=cause):
         ask(command, lines=[{"events": EVENTS, "event": "Al ran"}, bad])
+
+
+def test_a_line_that_is_not_json_gets_the_reason_and_the_form(ask, tmp_path):
+    (tmp_path / "steps").write_text('\n{"events": ["Al ran"],}')
+    with pytest.raises(InputError, match=r'Line 2 .* not JSON \(.*column 2\d\).* {"events": '):
+        ask("order", f"--input={tmp_path}/steps")
+
+
+def test_a_context_that_the_model_cannot_read_is_no_lines_fault(ask):
+    with pytest.raises(InputError, match=r"^The model .* cannot read a context"):
+        ask("order", "--context=Al was tired", lines=[{"events": EVENTS}])
+
+
+def test_another_models_confidences_do_not_stay_beside_a_new_order(ask):
+    lines = [{"events": EVENTS, "order": [0, 1], "confidences": [0.9]}, {"events": EVENTS}]
+    again, first = json_lines(ask("order", lines=lines))
+    assert (again["confidences"], "confidences" in first) == ([], False)

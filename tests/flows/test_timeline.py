@@ -85,6 +85,14 @@ def test_the_command_gives_the_models_order_as_json_and_text(request, model):
     assert "overlapping windows of up to 2" in done.stderr
 
 
+def test_the_page_never_takes_the_place_of_the_story(tmp_path):
+    (story := tmp_path / "story.txt").write_text(STORY)
+    (tmp_path / "link").symlink_to(story)
+    with pytest.raises(thenwhat.InputError, match="would write over"):
+        ask("timeline", tmp_path / "link", "--html", story, "--model=bundled")
+    assert story.read_text() == STORY
+
+
 def test_text_that_the_model_left_out_is_told(tiny_ranker):
     text = "Mia woke up. She ate a cake. " + "A" + "x" * 90 + ", the cold, the dark" * 9
     done = ask("timeline", "-", "--model", tiny_ranker, text=text)

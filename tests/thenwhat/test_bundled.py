@@ -1,6 +1,7 @@
 """The orderer that ships."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -42,6 +43,36 @@ def test_it_orders_stories_and_bare_steps(model, events):
     assert len(found.confidences) == len(events) - 1
 
 
+def test_a_capital_changes_no_answer(model):
+    steps = ["unlock the door", "open the door", "close the door"]
+    for at, step in enumerate(steps):
+        assert model.order([*steps[:at], step.capitalize(), *steps[at + 1 :]]) == model.order(steps)
+
+
+def test_what_is_no_list_of_events_is_named(model):
+    with pytest.raises(thenwhat.InputError, match="not NoneType"):
+        model.order(None)
+
+
+def test_the_library_finds_an_event_in_each_step_of_a_list():
+    found = thenwhat.events("1. Boil water\n2. Pour the tea\n3. Drink the tea")
+    assert [event.text for event in found] == ["Boil water", "Pour the tea", "Drink the tea"]
+
+
+def test_every_line_has_its_own_confidences(tmp_path):
+    lines = [{"events": ["Al ran"]}, {"events": ["Al ran"], "order": [0], "confidences": [0.9]}]
+    (tmp_path / "lines").write_text("\n".join(map(json.dumps, lines)))
+    found = json_lines(run("order", "--input=lines", cwd=tmp_path).stdout)
+    assert [line["confidences"] for line in found] == [[], []]
+
+
+def test_a_letter_that_the_terminal_lacks_is_spelt_out(tmp_path):
+    done = run(
+        "order", "米 baked", *CAKE, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert (done.returncode, "\\u7c73 baked" in done.stdout) == (0, True)
+
+
 @pytest.mark.slow
 def test_it_gives_the_answers_that_were_published(model, shared_data):
     published = json.loads((ROOT / "results/bundled.json").read_text())["caters, as told"]
@@ -68,7 +99,7 @@ main()"""
 def test_it_does_not_stand_in_for_a_model_that_was_asked_for(tmp_path, option):
     done = run("order", *CAKE, option, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
-    assert "There is no store" in done.stderr
+    assert "There is no store" in done.stderr and "--model bundled" in done.stderr
 
 
 def test_calibration_counts_neighbours_by_their_confidence():

@@ -1,6 +1,6 @@
 """Events that a person typed, made to look like the extracted ones that a model was trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from thenwhat.errors import InputError
@@ -14,6 +14,8 @@ def as_events(given: Sequence[str | Event], finds_verbs: bool = True) -> list[Ev
     """Finding verbs takes the tagger, and so torch."""
     if isinstance(given, str):
         raise InputError("Give a list of events, not one string.")
+    if not isinstance(given, Iterable):
+        raise InputError(f"Give a list of events, not {type(given).__name__}.")
     return [as_event(one, f"Event {at}", finds_verbs) for at, one in enumerate(given, start=1)]
 
 
