@@ -143,7 +143,7 @@ def _notes(table: Table) -> Iterator[str]:
     if any(cell.undertrained for cell in cells):
         yield "* Undertrained: the interval does not lie above chance."
     if any(row.unchecked for row in table.rows):
-        yield "† Unchecked: this benchmark's stories were not removed from what it learnt from."
+        yield "† Unchecked: this run did not look for the benchmark's stories in its training text."
     if any(cell.refused for cell in cells):
         yield "Refused examples are those that a model could not read. They count as wrong."
     if any(column.quoted is not None for column in table.columns):
