@@ -193,7 +193,10 @@ class Store:
             content = b""
         if hashlib.sha256(content).hexdigest() != file.digest:
             raise DamageError(self.path(file.path))
-        return pq.ParquetFile(pa.BufferReader(content))
+        # A copy that Arrow owns: if its threads free Python's bytes at exit, the process aborts.
+        owned = pa.BufferOutputStream()
+        owned.write(content)
+        return pq.ParquetFile(pa.BufferReader(owned.getvalue()))
 
     def read_rows(self, files: Iterable[File]) -> Iterator[dict[str, Any]]:
         for file in files:

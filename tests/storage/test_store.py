@@ -172,3 +172,13 @@ def test_seaweedfs_does_not_reconnect_to_itself(s3, stack):
     """After that it may spin, and starve everything else."""
     log = (stack.folder / "s3.log").read_text()
     assert "+ client .s3@" in log and "redirected to leader" not in log
+
+
+def test_arrow_holds_no_memory_of_pythons_which_would_abort_an_exit(store, monkeypatch):
+    [file] = store.write_rows([{"text": "a"}], schemas.STORIES)
+    content = bytearray(store.fs.cat_file(store.path(file.path)))
+    with monkeypatch.context() as patch:
+        patch.setattr(store.fs, "cat_file", lambda _: content)
+        parts = store.read_in_parts(file, ["text"])
+    content.clear()  # a BufferError while anything holds it
+    assert [part.to_pylist() for part in parts] == [[{"text": "a"}]]
