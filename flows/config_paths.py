@@ -8,7 +8,7 @@ from flows.config import RunConfig, resolve
 from tasks.systems import baselines, prompted
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, SOURCES, folder_of
 from thenwhat.errors import InputError
-from thenwhat.models import BASELINES, KINDS, RANKERS, STUDENT, TEXT_ORDER
+from thenwhat.models import BASELINES, KINDS, RANKERS, SHIPPED, STUDENT, TEXT_ORDER, is_exported
 
 _TABLES_OF_PREPARE = ("stories",)
 
@@ -19,8 +19,8 @@ def with_whole_paths(config: RunConfig) -> RunConfig:
     for key in {kind.weights for kind in KINDS.values()}:
         if Path(values[key]).expanduser().is_dir():
             values[key] = _whole(values[key])
-    for key in ("evaluate.files", "evaluate.folders"):
-        values[key] = [*dict.fromkeys(map(_whole, values[key]))]
+    values["evaluate.files"] = [*dict.fromkeys(map(_whole, config.evaluate.files))]
+    values["evaluate.folders"] = [*dict.fromkeys(map(_whole_or_shipped, config.evaluate.folders))]
     _check_names(config := resolve(values))
     config.prompted.check()
     return config
@@ -28,6 +28,10 @@ def with_whole_paths(config: RunConfig) -> RunConfig:
 
 def _whole(path: str) -> str:
     return os.path.abspath(os.path.expanduser(path))
+
+
+def _whole_or_shipped(folder: str) -> str:
+    return folder if folder in SHIPPED and not is_exported(Path(folder)) else _whole(folder)
 
 
 def _check_names(config: RunConfig) -> None:

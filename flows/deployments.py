@@ -1,6 +1,5 @@
 """The flows that `prefect.yaml` deploys. Keys and passwords are never among their parameters."""
 
-import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,11 +15,12 @@ from pydantic import Field
 
 from flows import grid, planning
 from flows.pipeline import carry_out
-from flows.planning import DEFAULT_STORE, Choices, Request
+from flows.planning import Choices, Request
 from flows.preflight import check
 from flows.run_log import divert_output
 from flows.sweep import carry_out_sweep
 from storage import runs, sweeps
+from storage.model_lookup import store_or_default
 from storage.store import Store
 from tasks.config import RetryConfig
 from tasks.stage import retrying
@@ -31,10 +31,10 @@ StoreUrl = Annotated[
     str | None,
     Field(description="A folder or an s3:// URL. By default the worker's THENWHAT_STORE."),
 ]
-_Presets = Literal["demo", "cpu", "paper", "ranker", "orderer", "ranker-large"]
+_Presets = Literal["demo", "cpu", "gpu", "paper", "ranker", "orderer", "ranker-large"]
 Preset = Annotated[
     _Presets,
-    Field(description="demo takes minutes, paper and ranker-large need GPUs, the rest 2 cores."),
+    Field(description="demo is a smoke test; gpu, paper and ranker-large need GPUs."),
 ]
 OtherPreset = Annotated[
     _Presets | None, Field(description="By default, the config of the run that made the chains.")
@@ -160,7 +160,7 @@ def _choices(
     store: StoreUrl, preset: str | None, settings: Settings, data: Data, workers: Workers, ray: Ray
 ) -> Choices:
     pairs = [f"{key}={'null' if one is None else one}" for key, one in (settings or {}).items()]
-    store = store or os.environ.get("THENWHAT_STORE") or DEFAULT_STORE
+    store = store_or_default(store)
     return Choices(store, preset, None, pairs, Path(data) if data else None, workers, ray or None)
 
 

@@ -14,7 +14,6 @@ from tasks.cluster import check_address
 from tasks.sources import anchored
 from thenwhat.errors import InputError
 
-DEFAULT_STORE = "./thenwhat-store"
 STAGES = ("ingest", "extract", "chain", "prepare", "sample", "train", "evaluate", "report")
 EXTRACTION, TRAINING = STAGES[:3], STAGES[3:6]
 EVALUATION = ("prepare", "evaluate", "report")

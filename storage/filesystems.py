@@ -67,7 +67,3 @@ def require_room(folder: Path) -> None:
     usage = shutil.disk_usage(folder)
     if usage.total and usage.free < _BYTES_OF_A_FULL_DISK:  # some mounts tell no sizes
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
-
-
-def cache_home() -> str:
-    return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")

@@ -1,14 +1,16 @@
 """Names that people use: numbered versions, which never change, and pointers to models."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from storage import artifacts, runs
 from storage.folders import local_folder
+from storage.migrations import is_smoke_test
 from storage.records import Manifest, Record, Reference
 from storage.store import Store
 from thenwhat.errors import InputError
-from thenwhat.models import does_it_all
+from thenwhat.models import TRAINED, is_baseline
 
 LATEST, BEST = "latest", "best"
 _VERSION = re.compile(r"v[1-9]\d*")
@@ -41,12 +43,20 @@ def _pointer_path(name: str) -> str:
 def record_paths(store: Store) -> dict[str, type[Version] | type[Pointer]]:
     return {
         **{version_path(name): Version for name in _version_names(store)},
-        **{_pointer_path(name): Pointer for name in store.names_in("names")},
+        **{_pointer_path(name): Pointer for name in _model_names(store)},
     }
 
 
 def _version_names(store: Store) -> list[str]:
     return sorted(filter(_VERSION.fullmatch, store.names_in("versions")), key=lambda n: int(n[1:]))
+
+
+def could_name_a_model(name: str) -> bool:
+    return name in (LATEST, BEST, *TRAINED) or bool(_VERSION.fullmatch(name))
+
+
+def _model_names(store: Store) -> list[str]:
+    return [name for name in store.names_in("names") if name in (LATEST, BEST, *TRAINED)]
 
 
 def versions(store: Store) -> list[Version]:
@@ -55,7 +65,7 @@ def versions(store: Store) -> list[Version]:
 
 
 def pointers(store: Store) -> list[Pointer]:
-    read = (store.read(_pointer_path(name), Pointer) for name in store.names_in("names"))
+    read = (store.read(_pointer_path(name), Pointer) for name in _model_names(store))
     return list(filter(None, read))
 
 
@@ -98,13 +108,28 @@ def named_model(store: Store, name: str) -> Manifest | None:
     return artifacts.load_if_whole(store, pointer.model) if pointer else None
 
 
+def models_newest_first(store: Store) -> Iterator[Manifest]:
+    """`latest`, and then the model of each other name, with the baselines last."""
+    pointers = {name: store.read(_pointer_path(name), Pointer) for name in _model_names(store)}
+    if latest := pointers.pop(LATEST, None):
+        yield artifacts.load(store, latest.model)
+    others = [artifacts.load(store, pointer.model) for pointer in pointers.values() if pointer]
+    others.sort(key=lambda model: (not is_baseline(model.config["model"]), model.created))
+    yield from reversed(others)
+
+
+def may_take_name(model: Manifest, holder: Manifest | None) -> bool:
+    """A smoke test takes no name from a real model."""
+    return holder is None or is_smoke_test(holder.config) or not is_smoke_test(model.config)
+
+
 def find_model(store: Store, name: str) -> Path:
-    """The folder of a model, by a name or a version, whose last TemporalBART is meant."""
-    known = store.names_in("names")
+    """The folder of a model, by a name or a version: its last that is no baseline, if any."""
+    known = _model_names(store)
     if _VERSION.fullmatch(name):
         if not (models := find_version(store, name).models):
             raise InputError(f"The version {name} trained no model.")
-        reference = models[max(reversed(models), key=does_it_all)]
+        reference = models[min(reversed(models), key=is_baseline)]
     elif name in known and (pointer := store.read(_pointer_path(name), Pointer)):
         reference = pointer.model
     else:

@@ -13,12 +13,14 @@ from typing import Any, NamedTuple, Self, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage.filesystems import cache_home, is_refusal, is_remote, is_taken, open_location, size_of
+from storage.filesystems import is_refusal, is_remote, is_taken, open_location, size_of
 from storage.identity import digest_of
 from storage.records import FORMAT, File, Output, Record
+from thenwhat.environment import cache_home
 from thenwhat.errors import InputError, ThenwhatError
 from thenwhat.formats import check_format
 
+DEFAULT_STORE = "./thenwhat-store"
 _MARKER = "store.json"
 _ROWS_IN_A_PART = 4096
 _Record = TypeVar("_Record", bound=Record)

@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from storage.filesystems import cache_home
 from tasks.orphans import end_with_this_process
+from thenwhat.environment import cache_home
 
 _LONGEST_SOCKET_FOLDER = 16
 # Ray reads these when it is imported.

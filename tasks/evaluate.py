@@ -43,6 +43,7 @@ def evaluate(
         output.details |= {
             "examples": {name: _digest(run.store, name, one.files) for name, one in sets.items()},
             "budgets": {one.name: one.budget for one in outside},
+            "checked": {one.name: [*one.checked] for one in outside},
             "decodings": {one.name: cells.decodings(one, sets, config) for one in everyone},
             "not_run": _not_run(everyone, sets, config.benchmarks),
         }

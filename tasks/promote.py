@@ -30,7 +30,9 @@ def promote(
         holder = names.named_model(run.store, names.BEST)
         if holder and holder.digest == challenger.digest:
             return
-        if holder:
+        if not names.may_take_name(challenger, holder):
+            return run.display.note("best stays: this model is only a smoke test.")
+        if holder and names.may_take_name(holder, challenger):
             unfair = held_out_but_learnt(run.store, holder, dataset)
             new, old = score(challenger, unfair), score(holder, unfair)
             if new is None or old is None:

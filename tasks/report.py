@@ -68,7 +68,11 @@ def scores_in_context(
     config: ReportConfig,
 ) -> list[dict[str, Any]]:
     outside = evaluation.details.get("budgets", {})  # which its version 1 lacks
-    training = {name: _Training(budget, set(), set()) for name, budget in outside.items()}
+    kept_out = evaluation.details.get("checked", {})
+    training = {
+        name: _Training(budget, set(), {*kept_out.get(name, ())})
+        for name, budget in outside.items()
+    }
     if dataset:
         checked = _checked(store, evaluation, dataset)
         for name, model in models.items():

@@ -1,6 +1,6 @@
 """The systems that an evaluation runs: baselines, trained models, and models from outside."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from storage.store import Store
 from tasks.config import EvaluateConfig
 from thenwhat import models
 from thenwhat.benchmarks import BENCHMARKS, Benchmark
+from thenwhat.models import adapters
 from thenwhat.models.prompted_config import PromptedConfig
 from thenwhat.models.protocols import Can
 from training.base_model import BaseModel, in_folder, locate
@@ -23,6 +24,7 @@ class System(NamedTuple):
     weights: BaseModel | None = None
     budget: str | None = None  # in words, if it comes from outside the store
     endpoint: PromptedConfig | None = None
+    checked: Sequence[str] = ()  # benchmarks that its training elsewhere kept out
 
     @property
     def can(self) -> Can:
@@ -69,11 +71,15 @@ def from_outside(store: Store, config: EvaluateConfig) -> list[System]:
         key = models.PRETRAINED[name].weights
         weights = locate(settings[key.partition(".")[2]], store, key)
         found.append(System(name, name, weights, f"{weights.name}, not trained"))
-    for folder in map(Path, config.folders):
-        kind = models.name_in(folder)
-        budget = f"{kind}, trained elsewhere"
-        found.append(System(folder.name, kind, in_folder(folder), budget))
-    return found
+    return found + [_in_folder(models.SHIPPED.get(one) or Path(one)) for one in config.folders]
+
+
+def _in_folder(folder: Path) -> System:
+    kind, weights = models.name_in(folder), in_folder(folder)
+    if (adapter := adapters.read_config(folder)) is None:
+        return System(folder.name, kind, weights, f"{kind}, trained elsewhere")
+    weights = weights._replace(fetch=partial(adapters.merged, folder))
+    return System(folder.name, kind, weights, adapter.budget, checked=adapter.checked)
 
 
 def load(kind: str, fetch: Callable[[], Path] | None, decoding: str, beams: int) -> object:

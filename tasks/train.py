@@ -7,6 +7,7 @@ from pathlib import Path
 from storage import artifacts, names
 from storage.artifacts import Recipe
 from storage.folders import local_folder
+from storage.migrations import is_smoke_test
 from storage.pulse import repeating
 from storage.records import Manifest, Output
 from storage.store import Store
@@ -18,7 +19,7 @@ from tasks.run import Run
 from tasks.stage import stage
 from thenwhat.benchmarks import HELD_OUT
 from thenwhat.errors import PassingFault, Paused, describe
-from thenwhat.models import does_it_all
+from thenwhat.models import is_baseline
 from training import history, saved
 from training.base_model import BaseModel
 from training.config import TrainConfig
@@ -112,12 +113,19 @@ def _recipe(
 
 
 def _named(run: Run, system: str, model: Manifest) -> Manifest:
-    if not run.is_outdated("train"):
+    if run.is_outdated("train"):
+        return model
+    if names.may_take_name(model, names.named_model(run.store, system)):
         names.name_model(run.store, system, model)
-        latest = names.named_model(run.store, names.LATEST)
-        if does_it_all(system) or not (latest and does_it_all(latest.config["model"])):
-            names.name_model(run.store, names.LATEST, model)
+    latest = names.named_model(run.store, names.LATEST)
+    if latest is None or _standing(model) >= _standing(latest):
+        names.name_model(run.store, names.LATEST, model)
     return model
+
+
+def _standing(model: Manifest) -> tuple[bool, bool]:
+    """`latest` moves to no smoke test from a real model, and to no baseline from another model."""
+    return not is_smoke_test(model.config), not is_baseline(model.config["model"])
 
 
 def _launch_until_stuck(run: Run, job: Callable[[], None], work: str, config: TrainConfig) -> None:

@@ -1,6 +1,7 @@
 """Learn from narrative text what happens in which order."""
 
 from thenwhat.api import events, load
+from thenwhat.environment import disable_hub_kernels
 from thenwhat.errors import InputError, ThenwhatError
 from thenwhat.event import Argument, Event
 from thenwhat.models.model import Model
@@ -19,3 +20,6 @@ __all__ = [
     "events",
     "load",
 ]
+
+# Every process that loads a model imports this package first, Ray's workers too.
+disable_hub_kernels()

@@ -6,7 +6,9 @@ from pathlib import Path
 from thenwhat import models, srl
 from thenwhat.errors import InputError
 from thenwhat.event import Event
+from thenwhat.models import adapters
 from thenwhat.models.model import Model
+from thenwhat.models.protocols import Can
 from thenwhat.srl.extraction import extract_events
 
 _BEAMS = 4
@@ -28,12 +30,37 @@ def events(
     return extract_events(loaded, [(text, sentences_of(Document(text)))])[0]
 
 
-def load(path: str | os.PathLike[str] | None = None, *, decoding: str = "pairs") -> Model:
-    """Load the orderer that ships with thenwhat, or a folder that `thenwhat run` exported.
+def load(
+    model: str | os.PathLike[str] | None = None,
+    *,
+    store: str | os.PathLike[str] | None = None,
+    decoding: str | None = None,
+) -> Model:
+    """Load a model by its folder or by any name that `--model` takes.
 
-    The decodings are `pairs`, `choices`, `tags`, `beam`, `exact` and `generate`.
+    `bundled`, the default, is small and works offline. `large` is better and also infills; it
+    downloads its base on first use. Names such as `best`, `v3` and `ranknet` are looked up in
+    `store`, which by default is the commands' own. With a store and no name, it is the store's
+    newest model that orders.
+
+    A TemporalBART's decodings are `pairs`, `choices`, `tags`, `beam`, `exact` and `generate`.
     """
-    models.check_decoding(decoding)
-    folder = models.BUNDLED if path is None else Path(path).expanduser()
-    name = models.name_in(folder)
-    return Model(name, models.TRAINED[name].load(folder, decoding, _BEAMS))
+    if decoding is not None:
+        models.check_decoding(decoding)
+    folder = _folder_of(model, store)
+    name, adapter = models.name_in(folder), adapters.read_config(folder)
+    decoding = decoding or (adapter.decoding if adapter else "pairs")
+    return Model(name, models.TRAINED[name].load(adapters.merged(folder), decoding, _BEAMS))
+
+
+def _folder_of(model: str | os.PathLike[str] | None, store: str | os.PathLike[str] | None) -> Path:
+    if model is None and store is None:
+        return models.BUNDLED
+    if isinstance(model, os.PathLike) and models.is_exported(folder := Path(model).expanduser()):
+        return folder
+    from storage import model_lookup
+
+    url = model_lookup.store_or_default(None if store is None else os.fspath(store))
+    if model is None:
+        return model_lookup.default_folder(url, Can.ORDER)
+    return model_lookup.named_folder(os.fspath(model), url)

@@ -14,7 +14,7 @@ from flows.cli.loading import load_model
 from flows.cli.terminal import terminal
 from thenwhat import Event, InputError, Model, Ordering
 from thenwhat.models import DECODINGS, STUDENT, TEACHER
-from thenwhat.models.protocols import Sampling
+from thenwhat.models.protocols import Can, Sampling
 
 _Batch = Annotated[
     str | None,
@@ -38,7 +38,9 @@ def order(
     ] = None,
     model: options.ModelName = None,
     batch: _Batch = None,
-    decoding: Annotated[str, Option(metavar="NAME", help=", ".join(DECODINGS) + ".")] = "pairs",
+    decoding: Annotated[
+        str | None, Option(metavar="NAME", help=f"A TemporalBART's: {', '.join(DECODINGS)}.")
+    ] = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
@@ -60,7 +62,9 @@ def order(
         found = loaded.rank_many(lists, top)
         return [{"order": best[0].order, "ranked": [*map(asdict, best)]} for best in found]
 
-    load = partial(load_model, model, store, decoding)
+    # Only a TemporalBART ranks orders or has decodings, and only it can infill.
+    needs = Can.ORDER_TRIGGERS if context else Can.INFILL if top or decoding else Can.ORDER
+    load = partial(load_model, model, store, needs, decoding)
     _serve(load, answer, {"events": given}, batch, None if as_json else _show_order)
 
 
@@ -81,7 +85,8 @@ def insert(
         return [*map(asdict, loaded.insert_many(asked))]
 
     line, show = {"events": given, "event": event}, None if as_json else _show_places
-    _serve(partial(load_model, model, store), answer, line, batch, show, also_needs="event")
+    load = partial(load_model, model, store, Can.INSERT)
+    _serve(load, answer, line, batch, show, also_needs="event")
 
 
 def infill(
@@ -98,7 +103,10 @@ def infill(
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
-    """Write a new event before, between or after events that are in their order."""
+    """Write a new event before, between or after events that are in their order.
+
+    With no trained TemporalBART in the store it uses large, which downloads 1.6 GB once.
+    """
 
     def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
         wanted = [line.get("place", place) for line in lines]
@@ -110,7 +118,7 @@ def infill(
         return [{"place": at, "written": new} for (_, at), new in zip(gaps, written, strict=True)]
 
     show = None if as_json else _show_written
-    _serve(partial(load_model, model, store), answer, {"events": given}, batch, show)
+    _serve(partial(load_model, model, store, Can.INFILL), answer, {"events": given}, batch, show)
 
 
 def _serve(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from flows.planning import DEFAULT_STORE as DEFAULT_STORE
 from flows.presets import PRESETS
+from storage.store import DEFAULT_STORE as DEFAULT_STORE
 
 Corpus = Annotated[
     list[str], Argument(help="Files, folders, quoted globs or s3:// URLs.", show_default=False)
@@ -45,7 +45,8 @@ ModelName = Annotated[
         "--model",
         envvar="THENWHAT_MODEL",
         metavar="NAME|DIR",
-        help="A folder, a name or a version. By default latest, or with none trained, bundled.",
+        help="A folder, a name or a version. By default the store's newest model, or else the "
+        "small one that ships. For better answers use large, which downloads 1.6 GB once.",
     ),
 ]
 DryRun = Annotated[

@@ -15,6 +15,7 @@ from tasks.config import ExtractConfig
 from thenwhat.corpus.document import Document
 from thenwhat.corpus.layout import sentences_of
 from thenwhat.errors import InputError
+from thenwhat.models.protocols import Can
 from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
 from thenwhat.timeline import Timeline, Told, timeline_of
@@ -36,7 +37,7 @@ def timeline(
     if page and _are_one_file(page, Path(file).expanduser()):
         raise InputError(f"--html would write over {file}: give the page another name.")
     config = resolve({}, None, settings or [])
-    loaded = load_model(model, store)
+    loaded = load_model(model, store, Can.ORDER)
     loaded.order([])  # one that cannot order is refused before any work
     pages = []
     for name, is_one_of_several, document in named_documents(file, config.ingest):

@@ -4,7 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from storage.filesystems import cache_home
 from storage.folders import local_folder
 from storage.store import Store
 from tasks.config import SampleConfig
@@ -12,6 +11,7 @@ from tasks.sample import draw_examples
 from tests.helpers import COMMAND
 from tests.speed import novels
 from tests.speed.scale_runs import publish, result_of
+from thenwhat.environment import cache_home
 
 BASE = "facebook/bart-base"
 _BOOKS = 8

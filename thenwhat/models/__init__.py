@@ -15,7 +15,8 @@ from thenwhat.models.protocols import Can
 DECODINGS = ("pairs", "choices", "tags", "beam", "exact", "generate")
 TEXT_ORDER, PROMPTED = "text-order", "prompted"
 TEACHER, STUDENT = "ranknet", "ranknet-small"
-BUNDLED = Path(__file__).with_name("bundled")
+SHIPPED = {name: Path(__file__).with_name(name) for name in ("bundled", "large")}
+BUNDLED, LARGE = SHIPPED.values()
 _FORMAT = 1
 _CARD = "thenwhat.json"
 
@@ -108,9 +109,9 @@ def check_decoding(decoding: str) -> None:
         raise InputError(f"There is no decoding {decoding}: choose from {', '.join(DECODINGS)}.")
 
 
-def does_it_all(name: str) -> bool:
-    """Whether `order`, `insert` and `infill` can all use a trained model."""
-    return name in TRAINED and _PLAIN.can in TRAINED[name].can
+def is_baseline(name: str) -> bool:
+    """Whether a trained model is there only to be compared with, as the first paper's are."""
+    return name not in TRAINED or TRAINED[name].weights == "train.encoder"
 
 
 def mark_folder(folder: Path, name: str) -> None:

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from tokenizers import Tokenizer
 from torch import Tensor
 from transformers import AutoConfig, AutoTokenizer, GPT2LMHeadModel
@@ -22,6 +21,7 @@ from transformers import AutoConfig, AutoTokenizer, GPT2LMHeadModel
 from thenwhat.errors import InputError
 from thenwhat.event import Event
 from thenwhat.models import gpt2_trees
+from thenwhat.models.damage import damaged, explaining_failure
 from thenwhat.models.prefix_tree import PrefixTree
 from thenwhat.models.protocols import Gap, Orderer, Ordering, Sampling
 from thenwhat.models.sampler import Sampler, Tokens, Writing
@@ -37,19 +37,18 @@ _SEPARATOR = " <SEP>"
 
 def load(folder: Path, wraps: bool) -> "Gpt2":
     """With `wraps`, Infilling GPT-2: it reads the events after a place first."""
-    try:
+    weights = [] if (folder / "pytorch_model.bin").exists() else ["model.safetensors"]
+    with explaining_failure(folder, "config.json", *weights):
         config = AutoConfig.from_pretrained(folder)
         if config.model_type != "gpt2":
-            raise ValueError(f"it is a {config.model_type}")
+            raise InputError(f"{folder} holds a {config.model_type}, not a GPT-2.")
         if config.activation_function == "gelu_new":
             config.activation_function = "gelu_pytorch_tanh"  # the same, in one kernel
         model = GPT2LMHeadModel.from_pretrained(folder, config=config, dtype=torch.float32).eval()
         tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
         if tokenizer.get_vocab_size(with_added_tokens=False) < 256:
-            raise ValueError("it has no tokenizer")
+            raise damaged(folder, "it has no tokenizer")
         return Gpt2(model, tokenizer, wraps=True) if wraps else PlainGpt2(model, tokenizer)
-    except (OSError, ValueError, KeyError, SafetensorError) as error:
-        raise InputError(f"{folder} does not hold a whole GPT-2 ({error}).") from error
 
 
 class Gpt2:

@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from thenwhat.errors import InputError, describe, is_out_of_memory
 from thenwhat.formats import check_format
+from thenwhat.models.damage import damaged, reading_only
 
 Settings = dict[str, Any]
 _Network = TypeVar("_Network", bound=nn.Module)
@@ -52,21 +52,18 @@ def load_network(
     spelling: Callable[[Tokenizer, int], _Spelling],
 ) -> tuple[_Network, _Spelling]:
     """On the default device, in fp32."""
-    try:
+    with reading_only(folder), torch.device("cpu"):
         config = check_format(
             json.loads((folder / _CONFIG).read_bytes()), _FORMAT, folder / _CONFIG
         )
         tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
         pieces = spelling(tokenizer, int(config["room"]))
         if tokenizer.get_vocab_size() > config["network"]["vocab_size"]:
-            raise ValueError("its tokenizer is another model's")
-        stored, device = load_file(folder / _WEIGHTS), torch.get_default_device()
-        if not all(one.isfinite().all() for one in stored.values()):
-            raise ValueError("some weights are not numbers")
-        weights = {name: one.to(device, torch.float32) for name, one in stored.items()}
-        return network_around(weights, build, config["network"]), pieces
-    except Exception as error:  # the tokenizers library raises nothing narrower
-        if isinstance(error, InputError) or is_out_of_memory(error):
-            raise
-        cause = describe(error).rstrip(":.")
-        raise InputError(f"The model in {folder} is damaged or incomplete ({cause}).") from error
+            raise damaged(folder, "its tokenizer is another model's")
+        weights = {name: one.float() for name, one in load_file(folder / _WEIGHTS).items()}
+        if not all(one.isfinite().all() for one in weights.values()):
+            raise damaged(folder, "some weights are not numbers")
+        network = network_around(weights, build, config["network"])
+    device = torch.get_default_device()
+    network.load_state_dict({name: one.to(device) for name, one in weights.items()}, assign=True)
+    return network, pieces

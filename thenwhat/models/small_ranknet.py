@@ -10,9 +10,9 @@ from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
 from thenwhat.batching import by_length
-from thenwhat.errors import InputError, describe
 from thenwhat.event import Event
 from thenwhat.formats import check_format
+from thenwhat.models.damage import damaged, reading_only
 from thenwhat.models.leads import ByLeads, Scores, ranking_of, reading_order
 from thenwhat.models.protocols import Orderer, Ordering
 from thenwhat.models.scene_tokens import SceneTokens
@@ -66,17 +66,12 @@ def save(
 
 
 def load(folder: Path, _beams: int = 0) -> SmallRankNet:
-    try:
+    with reading_only(folder):
         path, stored = folder / _CONFIG, load_file(folder / _WEIGHTS)
         config = check_format(json.loads(path.read_bytes()), _FORMAT, path)
         if not all(np.isfinite(one).all() for one in stored.values() if one.dtype != np.int8):
-            raise ValueError("some weights are not numbers")
+            raise damaged(folder, "some weights are not numbers")
         tokens = SceneTokens(Tokenizer.from_file(str(folder / _TOKENIZER)), int(config["room"]))
         if tokens.tokenizer.get_vocab_size() > config["network"]["vocab_size"]:
-            raise ValueError("its tokenizer is another model's")
+            raise damaged(folder, "its tokenizer is another model's")
         return SmallRankNet(config["network"], in_floats(stored), tokens)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # the tokenizers library raises nothing narrower
-        cause = describe(error).rstrip(":.")
-        raise InputError(f"The model in {folder} is damaged or incomplete ({cause}).") from error

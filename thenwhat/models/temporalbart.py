@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from safetensors import SafetensorError
 from transformers import AutoTokenizer, BartForConditionalGeneration
 
-from thenwhat.errors import InputError
 from thenwhat.event import Event
-from thenwhat.models.event_tokens import EventTokens
+from thenwhat.models.damage import damaged, explaining_failure
+from thenwhat.models.event_tokens import EVENT_TAG, EventTokens
 from thenwhat.models.protocols import Orderer, Ordering, ScoredOrder
 from thenwhat.models.questions import run_searches
 from thenwhat.models.searches import OrderSearch
@@ -23,13 +22,13 @@ class Parts(NamedTuple):
 
 
 def load_parts(folder: Path, indexed: bool) -> Parts:
-    try:
+    with explaining_failure(folder, "config.json", "model.safetensors", "tokenizer.json"):
         bart = BartForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
         tokenizer, room = AutoTokenizer.from_pretrained(folder), bart.config.max_position_embeddings
+        if EVENT_TAG not in tokenizer.get_vocab():
+            raise damaged(folder, "its tokenizer has no event tags")
         imported = getattr(bart.config, "authors_spelling", False)
         return Parts(bart.eval(), EventTokens(tokenizer, indexed, room, imported))
-    except (OSError, ValueError, KeyError, SafetensorError) as error:
-        raise InputError(f"The model in {folder} is damaged or incomplete ({error}).") from error
 
 
 class TemporalBart(Orderer):

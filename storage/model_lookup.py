@@ -1,0 +1,44 @@
+"""The model that a user means: by a folder, a shipped model's name, a store's name, or none."""
+
+import os
+from pathlib import Path
+
+from storage import names
+from storage.folders import local_folder
+from storage.migrations import is_smoke_test
+from storage.store import DEFAULT_STORE, Store
+from thenwhat.errors import InputError
+from thenwhat.models import BUNDLED, LARGE, SHIPPED, TRAINED, is_exported
+from thenwhat.models.protocols import Can
+
+
+def store_or_default(store: str | None) -> str:
+    return store or os.environ.get("THENWHAT_STORE") or DEFAULT_STORE
+
+
+def named_folder(model: str, store: str) -> Path:
+    """A folder that holds no model does not hide the model of the same name."""
+    folder = Path(model).expanduser()
+    if is_exported(folder):
+        return folder
+    if model in SHIPPED:
+        return SHIPPED[model]
+    if not names.could_name_a_model(model):
+        if folder.is_dir():
+            return folder
+        if "/" in model:
+            raise InputError(f"There is no model folder {model}.")
+    try:
+        return names.find_model(Store.existing(store), model)
+    except InputError as error:
+        raise InputError(f"{error} The models that ship are {' and '.join(SHIPPED)}.") from None
+
+
+def default_folder(store: str, needs: Can) -> Path:
+    """The store's newest model that can do a task and is no smoke test, or else a shipped one."""
+    # A store that the user names must exist, so that a slip in its name is noticed.
+    opened = Store(store) if store == DEFAULT_STORE else Store.existing(store)
+    for model in names.models_newest_first(opened):
+        if needs in TRAINED[model.config["model"]].can and not is_smoke_test(model.config):
+            return local_folder(opened, model.files["model"])
+    return LARGE if Can.INFILL in needs else BUNDLED
