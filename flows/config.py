@@ -95,6 +95,23 @@ def resolve(
         raise InputError(f"{key} cannot be {first['input']!r}: {why}.") from None
 
 
+def keys_of(settings: Sequence[str]) -> list[str]:
+    return [key for key, _ in map(_setting, settings)]
+
+
+def keys_in(file: Path | None) -> list[str]:
+    return [*_read(file)] if file else []
+
+
+def resolve_for_reading(settings: Sequence[str]) -> RunConfig:
+    """For a command that only reads a file and extracts its events."""
+    config = resolve({}, None, settings)
+    for key in keys_of(settings):
+        if not key.startswith(("ingest.", "extract.")):
+            raise InputError(f"Nothing here reads {key}: only ingest and extract keys apply.")
+    return config
+
+
 def _with_archive_found(config: RunConfig) -> RunConfig:
     """Its whole path is recorded, so that a later command finds it from any folder."""
     try:

@@ -7,8 +7,9 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from flows import planning
-from flows.config import RunConfig
+from flows.config import RunConfig, keys_of
 from flows.planning import Choices, Request
+from flows.unread_keys import refuse_unread
 from storage.sweeps import CORPUS
 from thenwhat.config import EXECUTION_ONLY, Config
 from thenwhat.errors import InputError
@@ -78,11 +79,12 @@ def points(corpus: Sequence[str], axes: Axes, choices: Choices) -> list[Planned]
         # 1e-4 and 0.0001 are one point.
         if all(point.settings != other.settings for other in planned):
             planned.append(point)
+    refuse_unread([*keys_of(choices.settings), *axes], [point.request.config for point in planned])
     return planned
 
 
 def _check(axes: Axes, settings: Sequence[str]) -> None:
-    fixed = {setting.partition("=")[0].strip() for setting in settings}
+    fixed = keys_of(settings)
     if key := next((key for key in axes if key in fixed), None):
         raise InputError(f"{key} is both set and varied: leave out one.")
     if key := next((key for key in _ON_ITS_OWN if key in fixed or key in axes), None):
@@ -96,7 +98,7 @@ def _point(corpus: Sequence[str], values: dict[str, Any], choices: Choices) -> P
     pairs = [
         f"{key}={as_text(one)}" for key, one in (values | _ON_ITS_OWN).items() if key != CORPUS
     ]
-    request = planning.from_corpus(
+    request = planning.sweep_point(
         [str(entry) for entry in own] if isinstance(own, list | tuple) else [str(own)],
         choices._replace(settings=[*choices.settings, *pairs]),
     )

@@ -8,9 +8,10 @@ from prefect.runtime import flow_run
 
 from flows.planning import Request
 from flows.prefect_display import also_in_prefect
-from flows.preflight import Inputs, check
+from flows.preflight import Inputs, check, notes_for
 from flows.report import save_page
 from flows.run_log import keeping_log
+from flows.unread_keys import as_read
 from storage import artifacts, names
 from storage.provenance import code_commit
 from storage.records import Manifest
@@ -27,7 +28,7 @@ from tasks.prepare import prepare
 from tasks.promote import promote
 from tasks.report import report
 from tasks.run import Run
-from tasks.sample import sample
+from tasks.sample import sample, too_small
 from tasks.stage import retrying
 from tasks.train import train
 from thenwhat.errors import InputError, Paused
@@ -58,6 +59,8 @@ def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> Ru
         run = Run(store, record, cluster, request.config.retry)
         with run.alive():
             inputs = inputs or retrying(check, "preflight", run.retry)(request)
+            for note in notes_for(request):
+                run.display.note(note)
             if request.redo and _is_sound(run, request.redo):
                 run.afresh = request.redo
             steps = _steps(run, request, inputs)
@@ -71,6 +74,9 @@ def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> Ru
 
 def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[], object]]:
     config, made, retrain = request.config, run.made, request.config.retrain
+    linking = as_read(config, "chain", config.chain)
+    scoring = as_read(config, "evaluate", config.evaluate)
+    unscored = config.evaluate.unscored_sources()
 
     def models() -> dict[str, Manifest]:
         trained = config.models if run.record.entries("train") else ()
@@ -82,7 +88,10 @@ def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[],
     def sample_or_keep() -> None:
         last = retraining.last_dataset(run.store, inputs.bases, config.training_of)
         from_corpus = made("ingest"), made("chain")
-        sample(run, *from_corpus, made("prepare"), config.sample, last, retrain.min_change)
+        own = as_read(config, "sample", config.sample)
+        drawn = sample(run, *from_corpus, made("prepare"), own, last, retrain.min_change)
+        if not config.train.smoke_test and (warning := too_small(drawn)):
+            run.display.note(warning)
 
     def train_each() -> None:
         deadline = time.time() + 60 * (config.train.max_minutes or math.inf)
@@ -102,12 +111,12 @@ def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[],
     return {
         "ingest": lambda: ingest(run, request.corpus, config.ingest),
         "extract": lambda: extract(run, made("ingest"), config.extract),
-        "chain": lambda: chain(run, made("ingest"), made("extract"), config.chain),
-        "prepare": lambda: prepare(run, inputs.benchmarks, config.extract),
+        "chain": lambda: chain(run, made("ingest"), made("extract"), linking),
+        "prepare": lambda: prepare(run, inputs.benchmarks, unscored, config.extract),
         "sample": sample_or_keep,
         "train": train_each,
         "evaluate": lambda: evaluate(
-            run, models(), inputs.outside, made("prepare"), dataset(), config.evaluate
+            run, models(), inputs.outside, made("prepare"), dataset(), scoring
         ),
         "report": report_and_promote,
     }

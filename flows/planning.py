@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from flows import gathering
-from flows.config import RunConfig, preset_values, resolve
+from flows.config import RunConfig, keys_in, keys_of, preset_values, resolve
 from flows.config_paths import with_whole_paths
+from flows.presets import DEFAULT_PRESET
+from flows.unread_keys import refuse_unread, unread_keys
 from storage import runs
 from storage.runs import RunRecord, StageRecord
 from storage.store import Store
 from tasks.cluster import check_address
 from tasks.sources import anchored
+from thenwhat.devices import usable_gpus
 from thenwhat.errors import InputError
 
 STAGES = ("ingest", "extract", "chain", "prepare", "sample", "train", "evaluate", "report")
@@ -42,13 +45,25 @@ class Request(NamedTuple):
     to_do: Sequence[str]
     redo: str | None = None  # a stage
     redoes: str | None = None  # of this run
+    notes: Sequence[str] = ()  # to say before it starts
 
 
 def from_corpus(corpus: Sequence[str], choices: Choices, to_do: Sequence[str] = STAGES) -> Request:
+    request = sweep_point(corpus, choices, to_do)
+    refuse_unread(keys_of(choices.settings), [request.config])
+    return request
+
+
+def sweep_point(corpus: Sequence[str], choices: Choices, to_do: Sequence[str] = STAGES) -> Request:
+    """It may set keys that only the sweep's other points read."""
     if not corpus:
         raise InputError("The corpus is empty: name at least one file, folder or glob.")
-    config = resolve(choices.preset or "cpu", choices.config_file, choices.settings)
-    return _request([anchored(entry) for entry in corpus], config, choices, _pending(to_do, config))
+    config = resolve(choices.preset or DEFAULT_PRESET, choices.config_file, choices.settings)
+    request = _request([*map(anchored, corpus)], config, choices, _pending(to_do, config))
+    if choices.preset is None and "train" in to_do and usable_gpus():
+        hint = "This machine has a GPU: `--preset gpu` trains a much better model on it."
+        return request._replace(notes=[*request.notes, hint])
+    return request
 
 
 def training(choices: Choices) -> Request:
@@ -57,16 +72,25 @@ def training(choices: Choices) -> Request:
 
 def evaluation(choices: Choices) -> Request:
     """Models from outside can be evaluated in a store that has trained none."""
-    alone = resolve("cpu", choices.config_file, choices.settings)
+    alone = resolve(DEFAULT_PRESET, choices.config_file, choices.settings)
     if alone.evaluate.pretrained or alone.evaluate.folders or alone.prompted.url:
         with (store := Store(choices.store)).opening():
             made = [stage for stage in ("chain", "train") if runs.newest_with(store, stage)]
         if not made:
+            _refuse_unread_without_training(choices, alone)
             return _request([], alone, choices, _pending(EVALUATION, alone))
         if made == ["chain"]:
+            _refuse_unread_without_training(choices, alone)
             return _onward_from("chain", "extract CORPUS", EVALUATION, EXTRACTION, choices)
     settled = (*EXTRACTION, "sample", "train", "ranker", "student")
     return _onward_from("train", "train", EVALUATION, settled, choices)
+
+
+def _refuse_unread_without_training(choices: Choices, config: RunConfig) -> None:
+    for key in keys_of(choices.settings):
+        if key.partition(".")[0] in ("models", "chain", "sample", "train", "ranker", "student"):
+            raise InputError(f"Nothing here reads {key}: the store has no trained model to score.")
+    refuse_unread(keys_of(choices.settings), [config])
 
 
 def again(run: RunRecord, stage: str, onward: bool, choices: Choices) -> Request:
@@ -110,9 +134,12 @@ def _onward_from(
     start: dict[str, Any] = preset_values(choices.preset) if choices.preset else recorded
     # An endpoint may charge, so only a command that names it calls it.
     start = {key: value for key, value in start.items() if not key.startswith("prompted.")}
+    if "train" in to_do:
+        start["train.order_weight_on"] = "choices"  # whatever an older release recorded
     config = resolve(start | fixed, choices.config_file, choices.settings)
     if changed := next((key for key in fixed if config.by_key()[key] != fixed[key]), None):
         raise InputError(f"{changed} is settled by now: to change it, use `thenwhat run`.")
+    refuse_unread(keys_of(choices.settings), [config])
 
     taken = [e for e in parent.stages if not _is_before(needed, e.stage) and e.stage not in to_do]
     if needed == "train":
@@ -135,6 +162,10 @@ def _recorded(run: RunRecord) -> dict[str, Any]:
 def _request(
     corpus: list[str], config: RunConfig, choices: Choices, stages: list[StageRecord]
 ) -> Request:
+    to_do = list(dict.fromkeys(entry.stage for entry in stages if not entry.inherited))
+    if "train" in to_do and config.train.order_weight_on == "shown":
+        _refuse_weighting_shown(config)
+    unread = unread_keys(config)
     return Request(
         corpus=corpus,
         config=with_whole_paths(config),
@@ -143,8 +174,21 @@ def _request(
         workers=choices.workers,
         ray=check_address(choices.ray),
         stages=stages,
-        to_do=list(dict.fromkeys(entry.stage for entry in stages if not entry.inherited)),
+        to_do=to_do,
+        notes=[
+            f"Nothing here reads the config file's {key}: {unread[key]}."
+            for key in keys_in(choices.config_file)
+            if key in unread
+        ],
     )
+
+
+def _refuse_weighting_shown(config: RunConfig) -> None:
+    if config.train.order_weight != 1 and "train.order_weight" not in unread_keys(config):
+        raise InputError(
+            "train.order_weight_on cannot be shown unless train.order_weight is 1, since that "
+            "teaches the model to put unseen events last: leave the key out."
+        )
 
 
 def _pending(to_do: Sequence[str], config: RunConfig) -> list[StageRecord]:

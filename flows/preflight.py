@@ -13,7 +13,7 @@ from tasks.config import EvaluateConfig, IngestConfig
 from tasks.document_shards import CorpusFile
 from tasks.sources import Listing, Source, list_corpus
 from tasks.systems import System, from_outside, prompted
-from thenwhat.benchmarks import BENCHMARKS, OF_TEMPORALBART, SOURCES, folder_of
+from thenwhat.benchmarks import SOURCES, folder_of
 from thenwhat.errors import InputError
 from thenwhat.models import STUDENT, TEACHER, TRAINED
 from training.base_model import BaseModel, locate
@@ -46,6 +46,17 @@ def check(request: Request) -> Inputs:
     if "evaluate" in to_do:
         outside = [*from_outside(request.store, config.evaluate), *prompted(config.prompted)]
     return Inputs(*listing, benchmarks, bases, outside)
+
+
+def notes_for(request: Request) -> list[str]:
+    """What a run says before it starts."""
+    if "sample" not in request.to_do or not (share := request.config.sample.packaged_share):
+        return [*request.notes]
+    mixing = (
+        f"Training mixes in the packaged, model-written stories: {share:.0%} of the chains, or "
+        "more if the corpus runs short. `--set sample.packaged_share=0` turns that off."
+    )
+    return [*request.notes, mixing]
 
 
 def bases_of(config: RunConfig, store: Store) -> dict[str, BaseModel]:
@@ -92,12 +103,12 @@ def _in_data(data: Path | None, config: EvaluateConfig) -> dict[str, Path]:
         return {}
     if not data.is_dir():
         raise InputError(f"--data is {data}, which is not a folder.")
-    # The second paper's sets take minutes to tag, so they are read only when asked for.
-    wanted = {BENCHMARKS[name].source for name in (*OF_TEMPORALBART, *config.benchmarks)}
-    folders = {name: data / folder_of(name) for name in SOURCES if name in wanted}
+    # All of them, so that none is trained on, whichever this run scores.
+    folders = {name: data / folder_of(name) for name in SOURCES}
     found = {name: folder for name, folder in folders.items() if SOURCES[name].files(folder)}
     if not found:
-        names = dict.fromkeys(map(folder_of, folders))
+        unscored = config.unscored_sources()
+        names = dict.fromkeys(folder_of(name) for name in SOURCES if name not in unscored)
         expected = ", ".join(str(data / name) for name in names)
         raise InputError(
             f"--data holds no benchmark: there are no benchmark files in {expected}. Leave it out, "

@@ -1,41 +1,49 @@
-"""The presets, as what each changes from the defaults, which follow the paper."""
+"""The presets, as what each changes from the config classes' defaults.
+
+Those defaults never change: they are what a stored run ran with, if its record lacks a key.
+"""
 
 from typing import Any
 
+DEFAULT_PRESET = "cpu"
+
+_NARRATION = {"chain.linking": "narration", "chain.max_events": 5, "chain.max_per_start": 3}
+_ON_GPUS = {"train.micro_batch_size": None, "evaluate.precision": "auto"}
 # A short run has little to overfit, and must spend its few steps on order more than on wording.
 _SHORT_RUN = {
+    **_NARRATION,
+    "chain.max_words": 14,
     "train.base": "facebook/bart-base",
     "train.dropout": 0.0,
     "train.order_weight": 10.0,
     "train.order_weight_on": "choices",
-    "sample.max_event_words": 14,
     "ranker.base": "distilbert/distilroberta-base",
     "ranker.learning_rate": 5e-5,
     "evaluate.decoding": "pairs",
 }
+# One pass, in which no example is seen twice, so the last step is taken without validation.
 _CPU = {
     **_SHORT_RUN,
-    "chain.max_events": 5,
-    "sample.chains": 20_000,
+    "sample.chains": 12_000,
+    "sample.packaged_share": 0.75,
     "sample.held_out_chains": 300,
-    "train.steps": 900,
+    "sample.max_event_words": 14,
+    "sample.shuffles": 1,
+    "train.steps": 750,
     "train.batch_size": 16,
     "train.learning_rate": 6e-5,
     "train.warmup_steps": 40,
-    "train.validate_every": 300,
     "train.checkpoint_every": 100,
 }
 _RANKER = {
     **_CPU,
     "models": ["ranknet", "ranknet-small"],
-    "chain.linking": "narration",
     "chain.max_words": 20,
-    "chain.max_per_start": 3,
+    "sample.chains": 20_000,
+    "sample.packaged_share": 0.0,
     "sample.held_out_chains": 500,
     "sample.max_event_words": 20,
-    "sample.shuffles": 1,
     "train.steps": 700,
-    "train.validate_every": None,
     "train.checkpoint_every": 250,
     "ranker.base": "FacebookAI/roberta-base",
     "ranker.cycles": 1,
@@ -51,6 +59,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "sample.chains": 200,
         "sample.held_out_chains": 20,
         "sample.held_out_share": 0.2,
+        "sample.max_event_words": 14,
+        "train.smoke_test": True,
         "train.steps": 20,
         "train.batch_size": 8,
         "train.learning_rate": 1e-4,
@@ -60,12 +70,30 @@ PRESETS: dict[str, dict[str, Any]] = {
         "evaluate.benchmarks": ["caters", "mctaco", "insertion", "infilling"],
     },
     "cpu": _CPU,
+    "gpu": {
+        **_NARRATION,
+        **_ON_GPUS,
+        "chain.max_words": 20,
+        "sample.packaged_share": 0.07,
+        "sample.held_out_chains": 300,
+        "train.base": "facebook/bart-large-cnn",
+        "train.steps": 2500,
+        "train.batch_size": 128,
+        "train.learning_rate": 3e-5,
+        "train.warmup_steps": 100,
+        "train.order_weight": 10.0,
+        "train.order_weight_on": "choices",
+        "train.zero_stage": 2,
+        "evaluate.decoding": "choices",
+    },
     "paper": {
+        **_ON_GPUS,
         "models": ["temporalbart", "temporalbart-indexed"],
+        "chain.linking": "shared-token",
+        "train.order_weight_on": "choices",
         "train.decay_steps": 100_000,
         "train.validate_every": 2000,
         "train.zero_stage": 2,
-        "train.micro_batch_size": 8,
         "evaluate.decoding": "generate",
         "retrain.min_change": 0.1,
     },
@@ -80,6 +108,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "ranker-large": {
         **_RANKER,
+        **_ON_GPUS,
         "sample.chains": 1_000_000,
         "train.steps": 10_000,
         "train.batch_size": 64,

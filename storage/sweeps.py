@@ -15,7 +15,9 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 # What a point ran with, if its record lacks the key.
 _IMPLIED = {
     "chain.max_words": None,
+    "sample.packaged_share": 0.0,
     "train.order_weight_on": "shown",
+    "train.smoke_test": False,
     "ranker.frozen_layers": 0,
     "ranker.bare_share": 0.0,
     "evaluate.precision": "fp32",

@@ -16,6 +16,7 @@ from tasks.shard_work import MICROSECONDS, Cell, answer_shard
 from tasks.shards import ShardJob
 from tasks.stage import retrying
 from tasks.systems import System
+from tasks.workers import Sizing
 from thenwhat.benchmarks import HELD_OUT, Benchmark, benchmark_named
 from thenwhat.errors import InputError, ThenwhatError, describe
 
@@ -68,7 +69,7 @@ def predict(
     if system.budget and not all(job.pool.find(job.shard.digest) for job in jobs):
         reachable = system.weights._replace(fetch=for_workers(run, system.weights))
         jobs = [*_jobs(run, system._replace(weights=reachable), sets, config)]
-    return shards.on_ray(run, label, jobs, _MOST_WORKERS)
+    return shards.on_ray(run, label, jobs, Sizing(most_on_cpus=_MOST_WORKERS))
 
 
 def benchmarks_for(system: System, sets: Mapping[str, ExampleSet]) -> dict[str, Benchmark]:
@@ -89,15 +90,15 @@ def _jobs(
     run: Run, system: System, sets: Mapping[str, ExampleSet], config: EvaluateConfig
 ) -> Iterator[ShardJob]:
     fetch = system.weights.fetch if system.weights else None
-    in_bf16 = system.weights is not None and config.precision == "bf16"
+    precision = config.precision if system.weights else "fp32"
     for name, decoding in decodings(system, sets, config).items():
         files, task = sets[name]
         settings = {"decoding": decoding, "beams": config.beams}
-        settings |= {"precision": config.precision} if in_bf16 else {}
+        settings |= {"precision": precision} if precision != "fp32" else {}
         method = Recipe("evaluate", EVALUATION_VERSION, settings)
         pool = run.pool(method, [name, system.name, system.revision])
         cell = Cell(system.name, system.kind, fetch, name, task, decoding or "beam", config.beams)
-        cell = cell._replace(endpoint=system.endpoint, in_bf16=in_bf16)
+        cell = cell._replace(endpoint=system.endpoint, precision=precision)
         yield from (ShardJob(pool, shard, partial(answer_shard, cell=cell)) for shard in files)
 
 

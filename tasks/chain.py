@@ -33,10 +33,7 @@ def chain(run: Run, documents: Manifest, events: Manifest, config: ChainConfig) 
     recipe = Recipe("chain", _VERSION, config.identity(), inputs)
 
     def build() -> Output:
-        pool, work = run.pool(recipe), partial(chain_shard, config=config)
-        jobs = [ShardJob(pool, shard, work) for shard in events.files.get("events", [])]
-        jobs += (ShardJob(pool, shard, _ready_shard) for shard in ready)
-        output = shards.here(run, "chain", jobs)
+        output = link_events(run, documents, events, config, "chain")
         if not output.rows("chains"):
             which = " that happened" * (config.keep == "happened")
             which += f" of at most {config.max_words} words" * bool(config.max_words)
@@ -47,6 +44,17 @@ def chain(run: Run, documents: Manifest, events: Manifest, config: ChainConfig) 
         return output
 
     return run.materialise(recipe, build)
+
+
+def link_events(
+    run: Run, documents: Output, events: Output, config: ChainConfig, label: str
+) -> Output:
+    pool = run.pool(Recipe("chain", _VERSION, config.identity()))
+    work = partial(chain_shard, config=config)
+    jobs = [ShardJob(pool, shard, work) for shard in events.files.get("events", [])]
+    ready = documents.files.get("ready_chains", [])
+    jobs += (ShardJob(pool, shard, _ready_shard) for shard in ready)
+    return shards.here(run, label, jobs)
 
 
 def chain_shard(store: Store, shard: File, config: ChainConfig) -> Output:

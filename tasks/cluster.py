@@ -34,12 +34,32 @@ class Cluster(contextlib.ExitStack):
         self.address = address
         self._checked = not address
         self._terminated = False
+        self._usable: dict[str, int] = {}  # GPUs, by node id
 
     def start(self) -> None:
         self.join()
         if not self._checked:
             nodes.require_store_and_release(self.store)
             self._checked = True
+
+    def gpus(self) -> int:
+        """How many of Ray's GPUs torch can use. Call it once Ray is joined."""
+        offering = [node for node in nodes.working_nodes() if node["Resources"].get("GPU")]
+        offered = {node["NodeID"]: int(node["Resources"]["GPU"]) for node in offering}
+        if not self.address:  # our own Ray was told of no others
+            return sum(offered.values())
+        for node_id in offered.keys() - self._usable.keys():
+            if (count := nodes.usable_gpu_count(node_id)) is not None:
+                self._usable[node_id] = count
+        usable = {one: min(count, self._usable.get(one, count)) for one, count in offered.items()}
+        for node in offering if any(usable.values()) else []:
+            # Ray would place a worker on one of these as readily as on a good one.
+            if (count := usable[node["NodeID"]]) < offered[node["NodeID"]]:
+                raise InputError(
+                    f"The Ray node {node['NodeManagerHostname']} offers more GPUs than torch can "
+                    f"use there: start it with --num-gpus {count}."
+                )
+        return sum(usable.values())
 
     def join(self) -> None:
         # Without a dashboard Ray Train says this every second, to no purpose.

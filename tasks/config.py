@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from thenwhat.benchmarks import BENCHMARKS, OF_TEMPORALBART, meant_by
+from thenwhat.benchmarks import BENCHMARKS, OF_TEMPORALBART, SOURCES, meant_by
 from thenwhat.config import EXECUTION_ONLY, UNLESS_DEFAULT, Config, one_of
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.models import DECODINGS, PRETRAINED
@@ -15,7 +15,7 @@ _Name = Annotated[str, Field(min_length=1)]
 _Benchmark = Annotated[str, one_of(BENCHMARKS)]
 _Pretrained = Annotated[str, one_of(PRETRAINED)]
 _LONGEST_DELAY = 3600.0
-EVALUATION_VERSION, REPORT_VERSION = 2, 3
+SAMPLE_VERSION, EVALUATION_VERSION, REPORT_VERSION = 3, 2, 4
 
 
 class IngestConfig(ReadingConfig):
@@ -44,6 +44,7 @@ class ChainConfig(Config):
 
 class SampleConfig(Config):
     chains: PositiveInt = 100_000
+    packaged_share: Annotated[Share, UNLESS_DEFAULT] = 0.0
     held_out_chains: NonNegativeInt = 1000
     held_out_share: Share = 0.05
     max_event_words: PositiveInt = 60
@@ -77,7 +78,7 @@ _Benchmarks = Annotated[tuple[_Benchmark, ...], BeforeValidator(_spelt_out)]
 class EvaluateConfig(Config):
     decoding: Annotated[str, one_of(DECODINGS)] = "beam"
     beams: PositiveInt = 4
-    precision: Annotated[Literal["fp32", "bf16"], UNLESS_DEFAULT] = "fp32"
+    precision: Annotated[Literal["auto", "fp32", "bf16"], UNLESS_DEFAULT] = "fp32"
     stories: Annotated[PositiveInt | None, UNLESS_DEFAULT] = None
     # The artifact id takes these in its own way: as sets, and files and models by their content.
     benchmarks: Annotated[_Benchmarks, EXECUTION_ONLY] = tuple(OF_TEMPORALBART)
@@ -86,6 +87,11 @@ class EvaluateConfig(Config):
     pretrained: Annotated[tuple[_Pretrained, ...], EXECUTION_ONLY] = ()
     gpt2: Annotated[_Name, EXECUTION_ONLY] = "openai-community/gpt2-medium"
     gpt2_large: Annotated[_Name, EXECUTION_ONLY] = "openai-community/gpt2-large"
+
+    def unscored_sources(self) -> set[str]:
+        """EORank's take minutes to tag, so unless asked for they are only kept out of training."""
+        wanted = {BENCHMARKS[name].source for name in (*OF_TEMPORALBART, *self.benchmarks)}
+        return SOURCES.keys() - wanted
 
 
 class ReportConfig(Config):

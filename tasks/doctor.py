@@ -11,6 +11,7 @@ from storage.identity import folder_digest
 from storage.provenance import library_versions
 from tasks import nodes
 from tasks.cluster import Cluster
+from thenwhat.devices import usable_gpus
 from thenwhat.errors import ThenwhatError, describe
 from thenwhat.srl import BACKENDS
 from training.base_model import BaseModel, copy_in, share
@@ -66,13 +67,15 @@ def _same_versions(expected: dict[str, str]) -> str:
 
 def _devices() -> str:
     import ray
-    import torch
 
     here = ray.get_runtime_context().get_node_id()
     [resources] = (node["Resources"] for node in ray.nodes() if node["NodeID"] == here)
     cpus, gpus = int(resources["CPU"]), int(resources.get("GPU", 0))
-    if gpus and not torch.backends.cuda.is_built():
-        raise ThenwhatError(f"It offers {gpus} GPUs, but its torch is a CPU build.")
+    if gpus and (usable := len(usable_gpus())) < gpus:
+        raise ThenwhatError(
+            f"It offers {gpus} GPUs, and torch can make a CUDA tensor on {usable}: check its "
+            f"driver and its build of torch, or start Ray there with --num-gpus {usable}."
+        )
     if gpus and shutil.which("nvidia-smi"):
         query = ["nvidia-smi", "--query-gpu=name,memory.total", "--format=csv,noheader"]
         kinds = sorted(set(subprocess.check_output(query, text=True).splitlines()))
@@ -104,16 +107,15 @@ def _fetched(fetch: Callable[[], object], label: str) -> str:
 
 def _rehearsal(cluster: Cluster, zero_stage: int) -> Iterator[Finding]:
     """A rank on every GPU, or else on every node."""
-    import ray
-
     from training.launcher import launch
 
     store, work = cluster.store, f"drafts/rehearsal-{uuid.uuid4().hex}"
-    gpus = int(ray.cluster_resources().get("GPU", 0))
+    gpus = cluster.gpus()
     ranks = gpus or max(cluster.workers or 1, len(nodes.working_nodes()))
     failure = None
     try:
-        launch(partial(rehearse, zero_stage, store, work), ranks, store, work, not cluster.address)
+        job = partial(rehearse, zero_stage, store, work)
+        launch(job, ranks, gpus > 0, store, work, not cluster.address)
     except Exception as error:
         failure = describe(error)
     reduced = "all-reduce" in store.names_in(work)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tasks.orphans import end_with_this_process
+from thenwhat.devices import usable_gpus
 from thenwhat.environment import cache_home
 
 _LONGEST_SOCKET_FOLDER = 16
@@ -42,10 +43,12 @@ def start(until_closed: contextlib.ExitStack) -> None:
     Path(home, "ray_bootstrap_config.yaml").write_text("{}")
     Path(home, ".aws").symlink_to(Path.home() / ".aws")
     private = {"HOME": home, "PYTHONUSERBASE": site.getuserbase(), "XDG_CACHE_HOME": cache_home()}
+    if gpus := usable_gpus():
+        private["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
     until_closed.callback(ray.shutdown)
     # Workers import from the folder that Ray starts in; the user's may have its own tasks.py.
     with _environment(private | _FOR_WORKERS), contextlib.chdir(home):
-        ray.init(address="local", include_dashboard=False, _temp_dir=home)
+        ray.init(address="local", num_gpus=len(gpus), include_dashboard=False, _temp_dir=home)
     until_closed.callback(end_with_this_process("agent"))
 
 

@@ -12,10 +12,11 @@ from tasks.run import Run
 from tasks.shard_work import extract_shard, try_passage
 from tasks.shards import ShardJob
 from tasks.stage import stage
-from tasks.workers import Crash, run_all
+from tasks.workers import Crash, Sizing, run_all
 from thenwhat.errors import ThenwhatError
 
 _VERSION = 2
+_WORKERS_PER_GPU = 4  # most of tagging is spent on the CPU, so one worker leaves a GPU idle
 
 
 def labeller_revision(config: ExtractConfig, archive: ArchiveFiles) -> dict[str, object]:
@@ -28,7 +29,16 @@ def extract(run: Run, documents: Manifest, config: ExtractConfig) -> Manifest:
     archive = labelling.archive_files(config)
     revision = labeller_revision(config, archive)
     recipe = Recipe("extract", _VERSION, config.identity(), {"documents": documents}, revision)
-    pool, passages = run.pool(recipe, revision), documents.rows("documents")
+    build = partial(label_passages, run, documents, config, archive, "extract")
+    return run.materialise(recipe, build)
+
+
+def label_passages(
+    run: Run, documents: Output, config: ExtractConfig, archive: ArchiveFiles, label: str
+) -> Output:
+    method = Recipe("extract", _VERSION, config.identity())
+    pool = run.pool(method, labeller_revision(config, archive))
+    passages = documents.rows("documents")
     reasons: dict[str, str] = {}
 
     def limit(set_aside: int) -> None:
@@ -42,7 +52,7 @@ def extract(run: Run, documents: Manifest, config: ExtractConfig) -> Manifest:
         """Try each passage of the shard alone."""
         ids = run.store.read_table(job.shard)["doc_id"].to_pylist()
         tries = [partial(try_passage, run.store, job.shard, one, labeller) for one in ids]
-        with closing(run_all(run.cluster, tries)) as answers:
+        with closing(run_all(run.cluster, tries, Sizing())) as answers:
             for number, answer in answers:
                 if isinstance(answer, Crash):
                     reasons[ids[number]] = answer.reason
@@ -51,12 +61,10 @@ def extract(run: Run, documents: Manifest, config: ExtractConfig) -> Manifest:
         own = {one: reasons[one] for one in ids if one in reasons}
         return job._replace(work=partial(extract_shard, labeller=labeller, set_aside=own))
 
-    def build() -> Output:
-        labeller = labelling.share(run.store, config, archive)
-        work = partial(extract_shard, labeller=labeller)
-        jobs = [ShardJob(pool, shard, work) for shard in documents.files["documents"]]
-        output = shards.on_ray(run, "extract", jobs, rescue=partial(without_killers, labeller))
-        limit(output.rows("set_aside"))
-        return output
-
-    return run.materialise(recipe, build)
+    labeller = labelling.share(run.store, config, archive)
+    work = partial(extract_shard, labeller=labeller)
+    jobs = [ShardJob(pool, shard, work) for shard in documents.files["documents"]]
+    rescue = partial(without_killers, labeller)
+    output = shards.on_ray(run, label, jobs, Sizing(per_gpu=_WORKERS_PER_GPU), rescue)
+    limit(output.rows("set_aside"))
+    return output

@@ -30,15 +30,19 @@ def ingest(run: Run, corpus: Sequence[str], config: IngestConfig) -> Manifest:
     locations = {digest: source.location for digest, source in by_digest.items()}
     lineage.record_locations(run.store, recipe.artifact, locations)
 
-    def build() -> Output:
-        with run.display.progress("ingest", len(by_digest)) as show:
-            return read_corpus(run.pool(recipe), by_digest, config, show)
-
-    manifest = run.materialise(recipe, build)
+    manifest = run.materialise(recipe, partial(read_files, run, by_digest, config, "ingest"))
     if alike := len(sources) - len(by_digest):
         run.display.note(f"Files that are exact copies of others, read once: {alike:,}")
     _show_problems(run, manifest, locations)
     return manifest
+
+
+def read_files(
+    run: Run, by_digest: Mapping[str, Source], config: IngestConfig, label: str
+) -> Output:
+    pool = run.pool(Recipe("ingest", _VERSION, config.identity()))
+    with run.display.progress(label, len(by_digest)) as show:
+        return read_corpus(pool, by_digest, config, show)
 
 
 def read_corpus(

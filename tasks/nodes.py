@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import thenwhat
 from storage.records import Record
 from storage.store import Store
+from thenwhat.devices import usable_gpus
 from thenwhat.errors import InputError, PassingFault, ThenwhatError, describe
 
 _Answer = TypeVar("_Answer")
@@ -35,6 +36,12 @@ def ask_each(
 def answers(node_id: str) -> bool:
     """Ray's own list of the living is some seconds behind."""
     return _receive(_send(lambda: True, node_id), _SECONDS_TO_ANSWER) is True
+
+
+def usable_gpu_count(node_id: str) -> int | None:
+    """None if the node does not answer."""
+    answer = _receive(_send(usable_gpus, node_id), _SECONDS_TO_ANSWER)
+    return len(answer) if isinstance(answer, list) else None
 
 
 def require_store_and_release(store: Store) -> None:

@@ -1,13 +1,13 @@
 """Prepare: benchmark files to examples, and to the list of stories that training must not see."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from storage import schemas
 from storage.artifacts import Recipe
 from storage.identity import file_digest
-from storage.records import Manifest, Output
+from storage.records import File, Manifest, Output
 from storage.store import Store
 from tasks import labelling
 from tasks.config import ExtractConfig
@@ -17,19 +17,24 @@ from tasks.run import Run
 from tasks.stage import stage
 from thenwhat.benchmarks import SOURCES, own
 from thenwhat.benchmarks.before_after import BEFORE_OR_AFTER
-from thenwhat.benchmarks.benchmark import Source
+from thenwhat.benchmarks.benchmark import Source, Story
 from thenwhat.benchmarks.examples import examples_in
 from thenwhat.benchmarks.ordering import ORDERING
 from thenwhat.benchmarks.pinned import PINNED, Pinned, shipped_pins
-from thenwhat.srl.frames import Labeller
+from thenwhat.srl.frames import Frame, Labeller, Words
 
 _VERSION = 1
 _USERS_FILE = Source(lambda file: [file], own.read)
 
 
 @stage
-def prepare(run: Run, places: Mapping[str, Path], config: ExtractConfig) -> Manifest:
-    """A place is the folder of one of `SOURCES`, or else a user's own file."""
+def prepare(
+    run: Run, places: Mapping[str, Path], unscored: Collection[str], config: ExtractConfig
+) -> Manifest:
+    """A place is the folder of one of `SOURCES`, or else a user's own file.
+
+    Those that are `unscored` give only their stories, for training to keep out.
+    """
     files = {
         name: [[path.name, file_digest(path)] for path in _source(name).files(place)]
         for name, place in places.items()
@@ -37,17 +42,22 @@ def prepare(run: Run, places: Mapping[str, Path], config: ExtractConfig) -> Mani
     # With no benchmark nothing is labelled, so the archive may well be gone by now.
     archive = labelling.archive_files(config) if places else {}
     revisions = {"benchmarks": files, **labeller_revision(config, archive)}
+    if only_stories := sorted(places.keys() & unscored):
+        revisions["only_stories"] = only_stories
     recipe = Recipe("prepare", _VERSION, config.identity(), revisions=revisions)
 
     def build() -> Output:
         stored = labelling.share(run.store, config, archive)
         parts = {}
+        excluded = [_only_stories(run.store, name, places[name]) for name in only_stories]
         for name, place in places.items():
+            if name in only_stories:
+                continue
             labeller = stored.load(run.store)
             if name in PINNED and config.labeller == "tagger":
                 labeller = Pinned(labeller, shipped_pins())
             parts[name] = prepare_benchmark(run.store, name, place, labeller)
-        output = Output.merge(parts.values())
+        output = Output.merge([*parts.values(), *excluded])
         output.details["tasks"] = {name: part.details["task"] for name, part in parts.items()}
         return output
 
@@ -57,7 +67,6 @@ def prepare(run: Run, places: Mapping[str, Path], config: ExtractConfig) -> Mani
 def prepare_benchmark(store: Store, name: str, place: Path, labeller: Labeller) -> Output:
     drops: Counter[str] = Counter()
     stories = _source(name).read(place, labeller, drops)
-    texts = ({"benchmark": name, "doc_id": story.id, "text": story.text} for story in stories)
     counts = {f"{name} stories": len(stories)}
     if questions := sum(len(story.questions) for story in stories):
         counts[f"{name} questions"] = questions
@@ -68,13 +77,29 @@ def prepare_benchmark(store: Store, name: str, place: Path, labeller: Labeller) 
         counts[f"{name} chains of 3 or more events"] = sum(length >= 3 for length in lengths)
     return Output(
         files={
-            "stories": store.write_rows(texts, schemas.STORIES),
+            "stories": _write_stories(store, name, stories),
             name: write_examples(store, examples_in(stories)),
         },
         counts=counts,
         drops=drops,
         details={"task": (BEFORE_OR_AFTER if questions else ORDERING).name},
     )
+
+
+class _NoLabeller:
+    def frames(self, sentences: Sequence[Words]) -> list[list[Frame]]:
+        return [[] for _ in sentences]
+
+
+def _only_stories(store: Store, name: str, place: Path) -> Output:
+    stories = _source(name).read(place, _NoLabeller(), Counter())
+    files = {"stories": _write_stories(store, name, stories)}
+    return Output(files=files, counts={f"{name} stories": len(stories)})
+
+
+def _write_stories(store: Store, name: str, stories: Sequence[Story]) -> list[File]:
+    texts = ({"benchmark": name, "doc_id": story.id, "text": story.text} for story in stories)
+    return store.write_rows(texts, schemas.STORIES)
 
 
 def _source(name: str) -> Source:

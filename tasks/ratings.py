@@ -36,7 +36,10 @@ def rated_scores(store: Store, version: Version) -> list[_Row]:
     rows = []
     for (system, metric), examples in _rated(store, version).items():
         rated = examples.values()
-        estimate = bootstrap_mean([one.value for one in rated], [one.doc_id for one in rated])
+        scale = 0, 1 if metric == "grammatical" else 2
+        estimate = bootstrap_mean(
+            [one.value for one in rated], [one.doc_id for one in rated], scale
+        )
         rounded = {name: round(value, 3) for name, value in estimate._asdict().items()}
         raters = len({rater for one in rated for rater in one.by_rater})
         rows.append(dict(system=system, metric=metric, **rounded, n=len(rated), raters=raters))

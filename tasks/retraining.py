@@ -15,7 +15,7 @@ from training.config import TrainConfig
 def last_model(store: Store, system: str, base: BaseModel, config: TrainConfig) -> Manifest | None:
     """The model of this name, if it was trained with these very settings."""
     model = names.named_model(store, system)
-    same = model is not None and model.config == {"model": system, **config.identity()}
+    same = model is not None and model.config == config.identity_for(system)
     return model if model and same and model.revisions["base"] == base.revision else None
 
 
@@ -36,6 +36,7 @@ def share_of_change(store: Store, dataset: Manifest, recipe: Recipe) -> float | 
     if (
         before is None
         or (dataset.stage_version, dataset.config) != (recipe.version, recipe.config)
+        or dataset.revisions != recipe.revisions
         or dataset.inputs["stories"].digest != recipe.input_digests["stories"]
         or before.config != chains.config
         or _lost_a_file(store, dataset, documents)

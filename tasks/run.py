@@ -106,6 +106,11 @@ class Run:
             )
         return self._manifests.setdefault(result, manifest)
 
+    @property
+    def recorded_artifact(self) -> str | None:
+        """In a rerun, the id that the stage under way had in the run that it redoes."""
+        return self._entry.artifact
+
     def is_afresh(self, stage: str) -> bool:
         """Whether the stage under way must make a new attempt, though there is a sound one."""
         return self.afresh == stage or self._entry.afresh

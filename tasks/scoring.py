@@ -22,7 +22,8 @@ _Row = dict[str, Any]
 def score_predictions(predictions: Iterable[_Row]) -> Iterator[_Row]:
     """`run_as` is the predictions' name for the benchmark."""
     for key, (metric, rows) in _by_score(predictions).items():
-        estimate = bootstrap([*map(metric.counts, rows)], _stories(rows), metric.of_totals)
+        counts = [*map(metric.counts, rows)]
+        estimate = bootstrap(counts, _stories(rows), metric.of_totals, (metric.lowest, 1))
         yield {
             **dict(zip(_KEY, key, strict=True)),
             **_in_percent(estimate),
@@ -106,7 +107,7 @@ def _gain(metric: Metric, before: Sequence[_Row], after: Sequence[_Row]) -> Esti
         old, new = map(metric.of_totals, np.split(totals, 2))
         return new - old
 
-    return bootstrap(pairs, _stories(after), of_totals)
+    return bootstrap(pairs, _stories(after), of_totals, (metric.lowest - 1, 1 - metric.lowest))
 
 
 def _stories(rows: Sequence[_Row]) -> list[str]:

@@ -76,15 +76,20 @@ class Cell(NamedTuple):
     decoding: str
     beams: int
     endpoint: PromptedConfig | None = None
-    in_bf16: bool = False
+    precision: str = "fp32"
 
 
 def _precision(cell: Cell) -> AbstractContextManager[Any]:
-    if not cell.in_bf16:
+    if cell.precision == "fp32":
         return nullcontext()
+    import torch
+
     from training.cpu_bf16 import ProductsInBf16
 
-    return ProductsInBf16()
+    if torch.get_default_device().type == "cuda":
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16, enabled=is_native or cell.precision == "bf16")
+    return ProductsInBf16() if cell.precision == "bf16" else nullcontext()
 
 
 def answer_shard(store: Store, shard: File, cell: Cell) -> Output:

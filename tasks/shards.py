@@ -10,7 +10,7 @@ from storage.records import File, Output
 from storage.store import Store
 from tasks.run import Run
 from tasks.threads import in_threads
-from tasks.workers import Crash, run_all
+from tasks.workers import Crash, Sizing, run_all
 from thenwhat.errors import PassingFault
 
 # Then they are looked into: if every shard crashes, there is no point in trying the rest.
@@ -41,7 +41,7 @@ def on_ray(
     run: Run,
     label: str,
     jobs: Sequence[ShardJob],
-    most_workers: int | None = None,
+    sizing: Sizing,
     rescue: Callable[[ShardJob], ShardJob] | None = None,
 ) -> Output:
     """`rescue` turns a job that keeps killing its worker into one that may not."""
@@ -52,7 +52,7 @@ def on_ray(
     done, rescued = _rows(jobs[at] for at in results), set()
     while missing:
         numbers, crashes = list(missing), {}
-        answers = run_all(run.cluster, [job.result for job in missing.values()], most_workers)
+        answers = run_all(run.cluster, [job.result for job in missing.values()], sizing)
         with run.display.progress(label, _rows(jobs), done) as show, closing(answers):
             for number, answer in answers:
                 at = numbers[number]

@@ -1,13 +1,14 @@
 """Train: examples to a model, on Ray Train."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from storage import artifacts, names
 from storage.artifacts import Recipe
 from storage.folders import local_folder
-from storage.migrations import is_smoke_test
+from storage.migrations import is_smoke_test, validation_files
 from storage.pulse import repeating
 from storage.records import Manifest, Output
 from storage.store import Store
@@ -16,8 +17,8 @@ from tasks.base_models import for_workers
 from tasks.config import RetrainConfig
 from tasks.faults import may_pass
 from tasks.run import Run
+from tasks.sample import PACKAGED_CHAINS
 from tasks.stage import stage
-from thenwhat.benchmarks import HELD_OUT
 from thenwhat.errors import PassingFault, Paused, describe
 from thenwhat.models import is_baseline
 from training import history, saved
@@ -49,7 +50,9 @@ def train(
     if last and last.inputs["dataset"].digest == dataset.digest:
         return _named(run, system, run.reuse(last))
     parent = last if last and retraining.may_continue(run.store, last, dataset) else None
-    recipe = _recipe(run.store, system, dataset, base, parent, teacher, config)
+    recipe = _recipe(
+        run.store, system, dataset, base, parent, teacher, config, run.recorded_artifact
+    )
     # Checkpoints serve only a run with the same recipe and the very same examples.
     work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
     data_sets, sizes = (dataset.details.get(key, []) for key in ("data_sets", "sizes"))
@@ -63,7 +66,7 @@ def train(
                 fetch: Callable[[], Path] = partial(local_folder, run.store, parent.files["model"])
             else:
                 fetch = for_workers(run, base)
-            data = Streamed(run.store, dataset.files["train"], dataset.files[HELD_OUT])
+            data = Streamed(run.store, dataset.files["train"], validation_files(dataset))
             place = saved.Place(run.store, work, f"tensorboard/{system}/{recipe.artifact}")
             taught = partial(local_folder, run.store, teacher.files["model"]) if teacher else None
             job = partial(train_model, system, fetch, data, settled, place, deadline, taught)
@@ -85,11 +88,17 @@ def train(
         chains = dataset.counts["training chains"]
         budget = f"{start}, {config.steps:,} steps of {config.batch_size}, {chains:,} chains"
         budget += f" with {' and '.join(data_sets)}" * bool(data_sets)
+        packaged = dataset.counts.get(PACKAGED_CHAINS, 0) / chains
+        if packaged:
+            budget += f", {packaged:.0%} of them from the packaged stories"
         if (kept := output.details.get("kept_step", config.steps)) != config.steps:
             budget += f", best at step {kept:,}"
         if teacher:
             budget += f", taught by {teacher.details['budget'].partition(',')[0]}"
-        return output.model_copy(update={"details": output.details | {"budget": budget}})
+        if config.smoke_test:
+            budget += ", a smoke test"
+        details = {"budget": budget, "shares": {"corpus": 1 - packaged, "packaged": packaged}}
+        return output.model_copy(update={"details": output.details | details})
 
     return _named(run, system, run.materialise(recipe, build))
 
@@ -102,14 +111,18 @@ def _recipe(
     parent: Manifest | None,
     teacher: Manifest | None,
     config: TrainConfig,
+    recorded: str | None,
 ) -> Recipe:
     """The inputs are every dataset that it learns from. Its parent's weights need not be kept."""
     others = {"continued": parent, "teacher": teacher}
     earlier = (one for model in others.values() if model for one in model.inputs.values())
     inputs = {f"earlier {one.artifact}": artifacts.load(store, one) for one in earlier}
     revisions = {"base": base.revision} | {key: one.digest for key, one in others.items() if one}
-    settings = {"model": system, **config.identity()}
-    return Recipe("train", _VERSION, settings, {"dataset": dataset, **inputs}, revisions)
+    inputs = {"dataset": dataset, **inputs}
+    recipe = Recipe("train", _VERSION, config.identity_for(system), inputs, revisions)
+    # A stored run's id may hold unread keys too, and its checkpoints lie under that id.
+    stored = replace(recipe, config={"model": system, **config.identity()})
+    return stored if stored.artifact == recorded else recipe
 
 
 def _named(run: Run, system: str, model: Manifest) -> Manifest:
@@ -136,10 +149,11 @@ def _launch_until_stuck(run: Run, job: Callable[[], None], work: str, config: Tr
 
     while True:
         before = saved.checkpoint_names(run.store, work)
-        ranks = rank_count(run.cluster.workers, config.batch_size)
+        gpus = run.cluster.gpus()
+        ranks = rank_count(run.cluster.workers, gpus, config.batch_size)
         try:
             return launch(
-                job, ranks, run.store, work, not run.cluster.address, config.stall_seconds
+                job, ranks, gpus > 0, run.store, work, not run.cluster.address, config.stall_seconds
             )
         except Exception as error:
             if not may_pass(error) or {*saved.checkpoint_names(run.store, work)} <= {*before}:

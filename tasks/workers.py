@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tasks import nodes
 from tasks.cluster import Cluster
+from thenwhat.devices import configure_attention
 from thenwhat.errors import PassingFault, describe, is_out_of_memory
 from thenwhat.heap import return_freed_memory
 
@@ -24,16 +25,26 @@ class Crash(NamedTuple):
     reason: str
 
 
+class Sizing(NamedTuple):
+    """How many workers a stage takes, unless the user says."""
+
+    most_on_cpus: int | None = None
+    per_gpu: int = 1
+
+
 class _Worker:
     """It outlives its jobs, so a model that a job caches is loaded once a worker."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, has_gpu: bool) -> None:
         # Each batch has new shapes, and the kernels kept for old ones only splinter the heap.
         os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
+        if not has_gpu:  # Ray leaves every GPU visible to a worker that it gave none
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
         import torch
 
         torch.set_num_threads(threads)
-        if torch.cuda.is_available():
+        if has_gpu:
+            configure_attention()
             torch.set_default_device("cuda")
 
     def node(self) -> str:
@@ -55,13 +66,13 @@ class _Call(NamedTuple):
 
 
 def run_all(
-    cluster: Cluster, jobs: Sequence[Callable[[], _Result]], most_workers: int | None = None
+    cluster: Cluster, jobs: Sequence[Callable[[], _Result]], sizing: Sizing
 ) -> Generator[tuple[int, _Result | Crash], None, None]:
     """Yield each job's number and result as it comes. A job may be run more than once."""
     cluster.start()
     import ray
 
-    count, hire = _workforce(cluster, len(jobs), most_workers)
+    count, hire = _workforce(cluster, len(jobs), sizing)
     waiting, left = deque(range(len(jobs))), len(jobs)
     kills: Counter[int | None] = Counter()
     idle: list[_Call] = []
@@ -113,14 +124,14 @@ def _next_answer(calls: dict[Any, _Call]) -> tuple[_Call, Any, Exception | None]
         return call, None, error
 
 
-def _workforce(cluster: Cluster, jobs: int, most: int | None) -> tuple[int, Callable[[], Any]]:
+def _workforce(cluster: Cluster, jobs: int, sizing: Sizing) -> tuple[int, Callable[[], Any]]:
     """How many workers to keep, and how to start one."""
     import ray
 
     resources = ray.cluster_resources()
-    cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
-    fitting = min(cpus, int(resources.get("memory", 0) // _BYTES_PER_WORKER), most or cpus)
-    count = min(cluster.workers or gpus or max(1, fitting), jobs)
+    cpus, gpus = int(resources.get("CPU", 0)), cluster.gpus()
+    fitting = min(cpus, int(resources.get("memory", 0) // _BYTES_PER_WORKER))
+    count = min(cluster.workers or default_count(fitting, gpus, sizing), jobs)
     smallest = min((int(node["Resources"]["CPU"]) for node in nodes.working_nodes()), default=1)
     threads = max(1, min(cpus // count, smallest, _most_threads() or smallest))
     # A cluster may grow to take more workers than it has cores for. This machine cannot.
@@ -128,7 +139,14 @@ def _workforce(cluster: Cluster, jobs: int, most: int | None) -> tuple[int, Call
     worker: Any = ray.remote(
         num_cpus=0 if crowded else threads, num_gpus=1 / math.ceil(count / gpus) if gpus else 0
     )(_Worker)
-    return count, lambda: worker.remote(threads)
+    return count, lambda: worker.remote(threads, gpus > 0)
+
+
+def default_count(fitting: int, gpus: int, sizing: Sizing) -> int:
+    """`fitting` is how many the cores and the memory allow."""
+    if gpus:
+        return max(gpus, min(gpus * sizing.per_gpu, fitting))
+    return max(1, min(fitting, sizing.most_on_cpus or fitting))
 
 
 def _most_threads() -> int | None:

@@ -1,5 +1,6 @@
 """Pairwise accuracy, ROUGE-L, macro-F1, and intervals."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _RESAMPLES = 2000
+_FEWEST_GROUPS = 10  # to trust a bootstrap: one group gives an interval of no width
+_Z = 1.96
 
 
 class Estimate(NamedTuple):
@@ -44,15 +47,33 @@ def bootstrap(
     counts: Sequence[Sequence[float]],
     groups: Sequence[str],
     statistic: Callable[[NDArray[np.float64]], float],
+    bounds: tuple[float, float] = (0, 1),
 ) -> Estimate:
-    """A statistic of the rows' totals, with a 95% interval from resampling whole groups of rows."""
+    """A statistic of the rows' totals, with a 95% interval from resampling whole groups of rows.
+
+    With few groups the interval is at least Wilson's, between the statistic's `bounds`.
+    """
     _, group_of = np.unique(groups, return_inverse=True)
     totals = np.stack([np.bincount(group_of, column) for column in np.transpose(counts)], axis=1)
     random = np.random.default_rng(0)
     draws = (random.integers(len(totals), size=len(totals)) for _ in range(_RESAMPLES))
     low, high = np.percentile([statistic(totals[draw].sum(axis=0)) for draw in draws], [2.5, 97.5])
-    return Estimate(float(statistic(totals.sum(axis=0))), float(low), float(high))
+    value = float(statistic(totals.sum(axis=0)))
+    if len(totals) < _FEWEST_GROUPS:
+        least, span = bounds[0], bounds[1] - bounds[0]
+        lower, upper = _wilson((value - least) / span, len(totals))
+        low, high = min(low, least + span * lower), max(high, least + span * upper)
+    return Estimate(value, float(low), float(high))
 
 
-def bootstrap_mean(values: Sequence[float], groups: Sequence[str]) -> Estimate:
-    return bootstrap([(value, 1) for value in values], groups, lambda sums: sums[0] / sums[1])
+def _wilson(share: float, count: int) -> tuple[float, float]:
+    centre = (share * count + _Z**2 / 2) / (count + _Z**2)
+    margin = _Z * math.sqrt(max(0, count * share * (1 - share)) + _Z**2 / 4) / (count + _Z**2)
+    return max(0, centre - margin), min(1, centre + margin)
+
+
+def bootstrap_mean(
+    values: Sequence[float], groups: Sequence[str], bounds: tuple[float, float] = (0, 1)
+) -> Estimate:
+    counts = [(value, 1) for value in values]
+    return bootstrap(counts, groups, lambda sums: sums[0] / sums[1], bounds)

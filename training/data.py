@@ -20,7 +20,7 @@ class Data(Protocol):
     def batches(self, size: int, seed: int, first_step: int) -> Iterator[list[Any]]:
         """Endless full batches, the same for every rank."""
 
-    def held_out(self) -> Iterator[list[Any]]:
+    def validation(self) -> Iterator[list[Any]]:
         """The examples to validate on, a part at a time."""
 
 
@@ -32,7 +32,7 @@ class InMemory(NamedTuple):
         for indices in endless_batches(self.lengths, size, seed, first_step):
             yield [self.examples[at] for at in indices]
 
-    def held_out(self) -> Iterator[list[Any]]:
+    def validation(self) -> Iterator[list[Any]]:
         return iter(())
 
 
@@ -52,7 +52,7 @@ class Streamed(NamedTuple):
 
     store: Store
     files: Sequence[File]
-    held_out_files: Sequence[File] = ()
+    validation_files: Sequence[File] = ()
     pool_rows: int = 50_000
 
     def batches(self, size: int, seed: int, first_step: int) -> Iterator[list[Any]]:
@@ -66,8 +66,8 @@ class Streamed(NamedTuple):
                 yield from self._batches_of(pool, size, [seed, number], first_step)
             first_step = max(0, first_step - steps)
 
-    def held_out(self) -> Iterator[list[Any]]:
-        for file in self.held_out_files:
+    def validation(self) -> Iterator[list[Any]]:
+        for file in self.validation_files:
             yield self.store.read_table(file, _COLUMNS).to_pylist()
 
     def _pools(self, seed: int) -> Iterator[_Pool]:

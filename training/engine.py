@@ -1,6 +1,7 @@
 """One rank's part in each step: its share of the batch, in as many passes as memory needs."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -10,10 +11,32 @@ import torch
 import torch.distributed as dist
 
 from training.config import LoopConfig
-from training.learners import learner_for
+from training.learners import learner_for, trains_on_gpu
 from training.objective import Batch, Objective
 
 _Share = list[tuple[Batch, bool]]  # with whether it counts
+
+_MICRO_BATCH_ON_A_CPU = 8
+_USABLE_MEMORY = 0.8
+# Bytes for each parameter: the weights, their fp32 masters, gradients and Adam's moments; and one
+# example's activations, from a BART-large that held 36 GB with 128 of the paper's chains.
+_STATE_BYTES, _EXAMPLE_BYTES = 20, 0.6
+
+
+def micro_batch_size(memory: int, parameters: int) -> int:
+    """The most examples that one pass can take, in so many bytes of a GPU."""
+    left = _USABLE_MEMORY * memory - _STATE_BYTES * parameters
+    return max(1, int(left / (_EXAMPLE_BYTES * parameters)))
+
+
+def _sized_from_memory(objective: Objective) -> int:
+    """By the GPU with the least free memory, since every rank must make as many passes."""
+    if not trains_on_gpu():
+        return _MICRO_BATCH_ON_A_CPU
+    device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    free = torch.tensor(torch.cuda.mem_get_info(device)[0], device=device)
+    dist.all_reduce(free, dist.ReduceOp.MIN)
+    return micro_batch_size(int(free), sum(one.numel() for one in objective.model.parameters()))
 
 
 class Engine:
@@ -21,7 +44,7 @@ class Engine:
         self._objective = objective
         self._ranks = dist.get_world_size()
         share = math.ceil(config.batch_size / self._ranks)
-        self._passes = math.ceil(share / config.micro_batch_size)
+        self._passes = math.ceil(share / (config.micro_batch_size or _sized_from_memory(objective)))
         self._prepared: tuple[Sequence[Any], _Share] | None = None
         self.parameters = {
             name: parameter

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import ray.train
 import torch
@@ -19,6 +20,13 @@ from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from storage.store import Store
 from thenwhat.errors import PassingFault, ThenwhatError, describe, is_out_of_memory
 from training.failures import LESS_MEMORY
+
+_WITHOUT_A_GPU = {
+    "CUDA_VISIBLE_DEVICES": "",  # Ray leaves every GPU visible to a worker that it gave none
+    # A rank runs in a thread, and glibc keeps large blocks only in the main one's heap.
+    "MALLOC_ARENA_MAX": "1",
+}
+_SECONDS_PER_PLACEMENT = 60  # that Ray Train waits for its workers' resources, each time
 
 
 class _NoRendezvous(Backend):
@@ -33,9 +41,8 @@ class _FileRendezvousConfig(TorchConfig):
         return _NoRendezvous
 
 
-def rank_count(workers: int | None, batch_size: int) -> int:
+def rank_count(workers: int | None, gpus: int, batch_size: int) -> int:
     """By default there is a rank for each GPU, or else one that has all its node's cores."""
-    gpus = int(ray.cluster_resources().get("GPU", 0))
     # More ranks than GPUs would wait for ever, and more than examples would have no work.
     return min(workers or gpus or 1, gpus or batch_size, batch_size)
 
@@ -43,14 +50,14 @@ def rank_count(workers: int | None, batch_size: int) -> int:
 def launch(
     job: Callable[[], None],
     ranks: int,
+    on_gpus: bool,
     store: Store,
     work: str,
     embedded: bool,
     patience: float = 1800,
 ) -> None:
-    """`patience` is how many seconds a rank waits for the others."""
+    """`patience` is how many seconds to wait for room for the ranks, and for a rank that lags."""
     resources = ray.cluster_resources()
-    on_gpus = bool(resources.get("GPU"))
 
     def run_rank() -> None:
         _join_ranks(meeting_point, patience)
@@ -74,8 +81,8 @@ def launch(
                 name=f"ray-{uuid.uuid4().hex[:8]}",
                 storage_path=scratch if embedded else store.fs._strip_protocol(store.path(work)),
                 storage_filesystem=None if embedded else PyFileSystem(FSSpecHandler(store.fs)),
-                # A rank runs in a thread, and glibc keeps large blocks only in the main one's heap.
-                worker_runtime_env={} if on_gpus else {"env_vars": {"MALLOC_ARENA_MAX": "1"}},
+                worker_runtime_env={} if on_gpus else {"env_vars": _WITHOUT_A_GPU},
+                failure_config=failure_config(patience),
             ),
         )
         on_interrupt = signal.getsignal(signal.SIGINT)
@@ -86,8 +93,21 @@ def launch(
             raise KeyboardInterrupt from None
         except ray.train.WorkerGroupError as error:
             raise _first_cause(list(error.worker_failures.values())) from error
+        except ray.train.TrainingFailedError as error:
+            raise PassingFault(
+                f"Ray Train lost or could not place a worker ({describe(error)})."
+            ) from error
         finally:
             signal.signal(signal.SIGINT, on_interrupt)
+
+
+def failure_config(patience: float) -> ray.train.FailureConfig:
+    """Ray's own waits for ever for a lost node. The stage retries instead, on those left."""
+    limits: dict[str, Any] = {
+        "max_preemption_failures": 0,
+        "controller_failure_limit": int(patience // _SECONDS_PER_PLACEMENT),
+    }
+    return ray.train.FailureConfig(**limits)
 
 
 def _first_cause(causes: list[Exception]) -> Exception:

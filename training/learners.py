@@ -7,11 +7,13 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
+from thenwhat.devices import configure_attention
 from thenwhat.heap import keep_freed_memory
 from training.config import LoopConfig
 from training.cpu_bf16 import multiply_in_bf16
 
 WEIGHTS = "weights"
+_THREADS_BESIDE_A_GPU = 2
 
 
 class Learner(Protocol):
@@ -30,8 +32,16 @@ class Learner(Protocol):
     def set_whole(self, parameter: nn.Parameter, part: str, value: Tensor) -> None: ...
 
 
+def trains_on_gpu() -> bool:
+    return torch.cuda.is_available() and os.environ.get("DS_ACCELERATOR") != "cpu"
+
+
 def learner_for(model: nn.Module, adam: Any, config: LoopConfig, passes: int) -> Learner:
-    on_gpu = torch.cuda.is_available() and os.environ.get("DS_ACCELERATOR") != "cpu"
+    if on_gpu := trains_on_gpu():
+        configure_attention()
+        if not config.offload_optimizer:
+            # The CPU only builds batches, whose small tensors are slower on many threads.
+            torch.set_num_threads(min(torch.get_num_threads(), _THREADS_BESIDE_A_GPU))
     # Emulated, as on many CPUs, bf16 can be 60 times slower than fp32.
     has_bf16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
     bf16 = has_bf16 if config.precision == "auto" else config.precision == "bf16"
@@ -51,6 +61,9 @@ class _Zero:
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         self._parts = deepspeed.utils
         self._shares = dist.get_world_size() * passes
+        # DeepSpeed rounds the weights to bf16 before it clones its fp32 masters from them.
+        trained = (one for one in model.parameters() if one.requires_grad and bf16)
+        unrounded = [(parameter, parameter.data) for parameter in trained]
         self._engine, *_ = deepspeed.initialize(
             model=model,
             optimizer=adam,
@@ -66,9 +79,12 @@ class _Zero:
                 # DeepSpeed's own Adam for the CPU needs a compiler on every node.
                 "zero_force_ds_cpu_optimizer": False,
                 "bf16": {"enabled": bf16},
+                "data_types": {"grad_accum_dtype": "fp32"},
             },
         )
         self.device = self._engine.device
+        for parameter, weights in unrounded:
+            self.set_whole(parameter, WEIGHTS, weights.to(self.device))
 
     def __call__(self, **inputs: Any) -> Tensor:
         return self._engine(**inputs)

@@ -128,7 +128,7 @@ class _Run:
         if dist.get_rank() == 0:
             step, weights = self._best(last)
             if isinstance(self._objective, Calibrated):
-                weights = self._objective.calibrated(weights, self._held_out())
+                weights = self._objective.calibrated(weights, self._validation_parts())
             steps = (one._asdict() for one in self.progress.history)
             files = {
                 "model": write_folder(store, partial(self._objective.export, weights)),
@@ -139,8 +139,8 @@ class _Run:
             saved.finish(store, work, Output(files=files, counts=counts, details=details))
         dist.barrier()
 
-    def _held_out(self) -> Iterator[Sequence[Any]]:
-        for part in self._data.held_out():
+    def _validation_parts(self) -> Iterator[Sequence[Any]]:
+        for part in self._data.validation():
             self._still_going()
             yield part
 

@@ -30,7 +30,7 @@ class Validated(Protocol):
     """An objective whose checkpoints can be compared."""
 
     def scores(self, weights: dict[str, Tensor], parts: Iterable[Sequence[Any]]) -> Iterator[float]:
-        """How well these weights do on each held-out example, from 0 to 1."""
+        """How well these weights do on each validation example, from 0 to 1."""
 
 
 @runtime_checkable
@@ -40,4 +40,4 @@ class Calibrated(Protocol):
     def calibrated(
         self, weights: dict[str, Tensor], parts: Iterable[Sequence[Any]]
     ) -> dict[str, Tensor]:
-        """The weights to export, given held-out examples."""
+        """The weights to export, given the validation examples."""

@@ -6,7 +6,10 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+from scipy.special import expit
 from torch import Tensor
 
 from thenwhat.benchmarks.task import shown_scene
@@ -22,6 +25,7 @@ from training.bare_steps import as_steps
 from training.calibration import calibrating_scale
 from training.config import TrainConfig
 from training.cpu_bf16 import ProductsInBf16
+from training.learners import trains_on_gpu
 from training.objective import Batch
 from training.ranker_config import RankerTraining, StudentTraining
 from training.ranker_objective import RankerObjective
@@ -46,11 +50,11 @@ class RankNetObjective(RankerObjective):
         examples = [e if len(e["shown"]) > 1 else e | {"shown": undeleted(e)} for e in examples]
         spelt = Spelt.of([self._fitted(self._worded(example)) for example in examples])
         most = spelt.present.shape[1]
-        targets = torch.zeros(len(examples), most, most)
+        targets = np.zeros((len(examples), most, most), np.float32)
         for own, example, chances in zip(targets, examples, self._chances(examples), strict=True):
             shown = example["shown"]
-            own[: len(shown), : len(shown)] = chances[shown][:, shown]
-        return Batch({"spelt": spelt, "truth": targets}, len(examples))
+            own[: len(shown), : len(shown)] = chances[np.ix_(shown, shown)]
+        return Batch({"spelt": spelt, "truth": torch.from_numpy(targets)}, len(examples))
 
     def _worded(self, example: _Example) -> Scene:
         scene = shown_scene(example)
@@ -59,9 +63,9 @@ class RankNetObjective(RankerObjective):
             return scene
         return Scene(as_steps(scene.events, chance))
 
-    def _chances(self, examples: Sequence[_Example]) -> list[Tensor]:
+    def _chances(self, examples: Sequence[_Example]) -> list[NDArray[np.float64]]:
         """For each chain in its true order: at `[i, j]`, that i is before j."""
-        return [torch.ones(len(e["events"]), len(e["events"])).triu(1) for e in examples]
+        return [1 - np.tri(len(example["events"])) for example in examples]
 
     def _ranker(self, weights: dict[str, Tensor]) -> RankNet:
         return RankNet(self._network(weights), self._tokens, self._readings)
@@ -85,7 +89,7 @@ class StudentObjective(RankNetObjective):
         assert isinstance(config, StudentTraining)
         if self.model.encoder.config.hidden_act != "gelu":
             raise InputError("student.base must be a BERT whose activation is GELU.")
-        device = torch.cuda.current_device() if torch.cuda.is_available() else "cpu"
+        device = torch.cuda.current_device() if trains_on_gpu() else "cpu"
         with torch.device(device):
             self._teacher = ranknet.load(teacher, readings=1)
         self._weight = config.teacher_weight
@@ -97,7 +101,7 @@ class StudentObjective(RankNetObjective):
     def _worded(self, example: _Example) -> Scene:
         return super()._worded(example | {"context": "", "marks": ()})
 
-    def _chances(self, examples: Sequence[_Example]) -> list[Tensor]:
+    def _chances(self, examples: Sequence[_Example]) -> list[NDArray[np.float64]]:
         if len(self._taught) > _MOST_REMEMBERED:
             self._taught.clear()
         keys = [(*(event["text"] for event in example["events"]),) for example in examples]
@@ -108,7 +112,7 @@ class StudentObjective(RankNetObjective):
         mixed = super()._chances(examples)
         for told, key in zip(mixed, keys, strict=True):
             if (scores := self._taught[key]) is not None:
-                told.lerp_(torch.tensor(scores[:, None] - scores).float().sigmoid(), self._weight)
+                told += self._weight * (expit(scores[:, None] - scores) - told)
         return mixed
 
     def export(self, weights: dict[str, Tensor], folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Score the weights as they are now on held-out examples, each rank taking its share."""
+"""Score the weights as they are now on the validation examples, each rank taking its share."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ def validate(
 ) -> float | None:
     """The mean from 0 to 100, or None if there is nothing to score."""
     weights = {name: engine.learner.whole(one, WEIGHTS) for name, one in engine.parameters.items()}
-    own = (part[dist.get_rank() :: dist.get_world_size()] for part in data.held_out())
+    own = (part[dist.get_rank() :: dist.get_world_size()] for part in data.validation())
     total, count = 0.0, 0
     for score in objective.scores(weights, own):
         still_going()

@@ -11,7 +11,7 @@ import thenwhat
 from flows.cli import options
 from flows.cli.documents import named_documents
 from flows.cli.terminal import terminal
-from flows.config import resolve
+from flows.config import resolve_for_reading
 from tasks.config import ExtractConfig
 from thenwhat.corpus.document import Document
 from thenwhat.corpus.layout import sentences_of
@@ -25,7 +25,7 @@ def events(
     as_json: options.Json = False,
 ) -> None:
     """Show the events of one file, dialogue included."""
-    config = resolve({}, None, settings or [])
+    config = resolve_for_reading(settings or [])
     documents = named_documents(file, config.ingest)
     first = list(islice(documents, 1))
     rows = (

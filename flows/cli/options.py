@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from flows.presets import PRESETS
+from flows.presets import DEFAULT_PRESET, PRESETS
 from storage.store import DEFAULT_STORE as DEFAULT_STORE
 
 Corpus = Annotated[
@@ -30,7 +30,12 @@ Ray = Annotated[
 ]
 RunId = Annotated[str | None, Option("--run", metavar="ID", help="A run other than the newest.")]
 Preset = Annotated[
-    str | None, Option(envvar="THENWHAT_PRESET", metavar="NAME", help=", ".join(PRESETS) + ".")
+    str | None,
+    Option(
+        envvar="THENWHAT_PRESET",
+        metavar="NAME",
+        help=f"{', '.join(PRESETS)}. A new run's default is {DEFAULT_PRESET}.",
+    ),
 ]
 ConfigFile = Annotated[
     Path | None,

@@ -31,18 +31,17 @@ def demo(
     run(corpus, "demo", None, settings, store, data, workers, ray, as_json=as_json)
     where = store_option(Store(store))
     terminal.note(
-        "\nThis model is only a smoke test: it had a few steps on a few model-written stories.\n"
+        "\nThis model is only a smoke test, so no command uses it unless --model names it.\n"
         "Next:\n"
         f'  thenwhat order{where} "Mia ate the cake" "Mia baked a cake"\n'
-        '  thenwhat order --model bundled "Mia ate the cake" "Mia baked a cake"    # a real one\n'
         f'  thenwhat sql{where} "SELECT predicate, text FROM events LIMIT 10"\n'
-        f"  thenwhat run{where} YOUR_BOOKS/ --preset cpu    # your own, in an hour or two"
+        f"  thenwhat run{where} YOUR_BOOKS/    # your own model, in about an hour"
     )
 
 
 def run(
     corpus: options.Corpus,
-    preset: options.Preset = "cpu",
+    preset: options.Preset = None,
     config: options.ConfigFile = None,
     settings: options.Settings = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
@@ -59,7 +58,7 @@ def run(
 
 def extract(
     corpus: options.Corpus,
-    preset: options.Preset = "cpu",
+    preset: options.Preset = None,
     config: options.ConfigFile = None,
     settings: options.Settings = None,
     store: options.StoreUrl = options.DEFAULT_STORE,

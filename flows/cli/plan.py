@@ -8,7 +8,7 @@ from typing import Any
 
 from flows.cli.terminal import terminal
 from flows.planning import Request
-from flows.preflight import check
+from flows.preflight import check, notes_for
 from tasks.config import IngestConfig
 from tasks.sources import Source
 from thenwhat.corpus import read_documents
@@ -24,13 +24,18 @@ _WIDTH = 200
 def show_plan(request: Request, as_json: bool) -> None:
     inputs = check(request)
     config, files = request.config.by_key(), [source.location for source in inputs.sources]
+    scored = [
+        name for name in inputs.benchmarks if name not in request.config.evaluate.unscored_sources()
+    ]
+    for note in notes_for(request):
+        terminal.note(note)
     if as_json:
         read = [one for source in inputs.sources for one in _first(source, request.config.ingest)]
-        plan = {"files": files, "benchmarks": [*inputs.benchmarks], "config": config}
+        plan = {"files": files, "benchmarks": scored, "config": config}
         terminal.json([plan | {"read": read, "passed_over": inputs.passed_over}])
         return
     terminal.table(["key", "value"], config.items())
-    terminal.print(f"\nBenchmarks: {', '.join(inputs.benchmarks) or 'none'}")
+    terminal.print(f"\nBenchmarks: {', '.join(scored) or 'none'}")
     if files:
         terminal.print(f"Corpus files: {len(files):,}")
     for source in inputs.sources[:_FILES_ON_A_TERMINAL]:

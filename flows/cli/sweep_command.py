@@ -30,7 +30,7 @@ def sweep(
     vary: Annotated[
         list[str] | None, Option(metavar="KEY=A,B,C", help="A config key, or corpus.")
     ] = None,
-    preset: options.Preset = "cpu",
+    preset: options.Preset = None,
     config: options.ConfigFile = None,
     settings: options.Settings = None,
     store: options.StoreUrl = options.DEFAULT_STORE,

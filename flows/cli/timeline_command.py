@@ -10,7 +10,7 @@ from flows.cli import options
 from flows.cli.documents import named_documents
 from flows.cli.loading import load_model
 from flows.cli.terminal import terminal
-from flows.config import resolve
+from flows.config import resolve_for_reading
 from tasks.config import ExtractConfig
 from thenwhat.corpus.document import Document
 from thenwhat.corpus.layout import sentences_of
@@ -36,7 +36,7 @@ def timeline(
     page = html.expanduser() if html else None
     if page and _are_one_file(page, Path(file).expanduser()):
         raise InputError(f"--html would write over {file}: give the page another name.")
-    config = resolve({}, None, settings or [])
+    config = resolve_for_reading(settings or [])
     loaded = load_model(model, store, Can.ORDER)
     loaded.order([])  # one that cannot order is refused before any work
     pages = []

@@ -33,7 +33,7 @@ def show_training(store: Store, version: Version, as_json: bool) -> None:
             terminal.json({"system": system, **step} for step in steps)
             continue
         terminal.print(f"{system}: means since the row before\n")
-        columns = ["step", "loss", "rate", "examples a second", "held-out accuracy"]
+        columns = ["step", "loss", "rate", "examples a second", "validation accuracy"]
         terminal.table(columns, map(_row, _stretches(steps)))
         terminal.print()
 

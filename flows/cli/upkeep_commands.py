@@ -12,16 +12,17 @@ from flows.cli.terminal import terminal
 from flows.cli.wording import rerun_command, size
 from flows.config import resolve
 from flows.preflight import bases_of
+from flows.presets import DEFAULT_PRESET
 from storage import garbage, runs
 from storage.store import Store
 from storage.verification import Damage, find_damage
 from tasks.cluster import Cluster, check_address
-from tasks.config import EVALUATION_VERSION, REPORT_VERSION
+from tasks.config import EVALUATION_VERSION, REPORT_VERSION, SAMPLE_VERSION
 from tasks.doctor import examine
 from tasks.systems import from_outside
 
 # What an older version of these stages made, today's would not make again.
-_VERSIONS = {"evaluate": EVALUATION_VERSION, "report": REPORT_VERSION}
+_VERSIONS = {"sample": SAMPLE_VERSION, "evaluate": EVALUATION_VERSION, "report": REPORT_VERSION}
 
 
 def verify(store: options.StoreUrl = options.DEFAULT_STORE, as_json: options.Json = False) -> None:
@@ -89,7 +90,7 @@ def doctor(
     prefetch: Annotated[
         bool, Option("--prefetch", help="Put pretrained models in the store, for offline nodes.")
     ] = False,
-    preset: options.Preset = "cpu",
+    preset: options.Preset = None,
     config: options.ConfigFile = None,
     settings: options.Settings = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
@@ -98,7 +99,7 @@ def doctor(
     as_json: options.Json = False,
 ) -> None:
     """Try on every node what a long run will need."""
-    resolved, opened = resolve(preset or "cpu", config, settings or []), Store(store)
+    resolved, opened = resolve(preset or DEFAULT_PRESET, config, settings or []), Store(store)
     outside = (system.weights for system in from_outside(opened, resolved.evaluate))
     bases = [*bases_of(resolved, opened).values(), *filter(None, outside)]
     address, healthy = check_address(ray), True

@@ -1,7 +1,7 @@
 -- Each chain's fate: the reason that it is dropped, or the split that it may be drawn for.
 -- It keeps a few numbers for each chain and no text, so that tens of millions fit.
 CREATE TYPE verdict AS ENUM (
-    'train', 'held-out', 'chain of an evaluation story', 'chain with a long event',
+    'train', 'validation', 'held-out', 'chain of an evaluation story', 'chain with a long event',
     'chain that repeats an event', 'duplicate chain'
 );
 CREATE TABLE verdicts AS
@@ -10,6 +10,7 @@ described AS MATERIALIZED (
     SELECT file, row, hash(doc_id) AS passage, hash(texts) AS wording,
            ('0x' || md5($seed || chain_id)[:16])::UBIGINT AS lot,
            ('0x' || md5($seed || source_id)[:8])::UINTEGER AS source_lot,
+           ('0x' || md5($seed || doc_id)[:8])::UINTEGER AS passage_lot,
            CASE
                WHEN doc_id IN (SELECT doc_id FROM near_copies) THEN 'chain of an evaluation story'
                WHEN list_bool_or([
@@ -31,17 +32,31 @@ copies AS (
     QUALIFY row_number() OVER (PARTITION BY wording ORDER BY chain_id, file, row) > 1
 ),
 screened AS MATERIALIZED (
-    SELECT file, row, passage, lot, source_lot, coalesce(described.flaw, copies.flaw) AS flaw
+    SELECT file, row, passage, lot, source_lot, passage_lot,
+           coalesce(described.flaw, copies.flaw) AS flaw
     FROM described LEFT JOIN copies USING (file, row)
 ),
 extremes AS (
     SELECT min(source_lot) AS lowest, max(source_lot) AS highest FROM screened WHERE flaw IS NULL
-)
+),
 -- However few the sources, one is trained on; and if there is a second, one is held out.
+split AS (
+    SELECT screened.*,
+           $held_out_share > 0 AND source_lot < highest
+               AND (source_lot / 2 ** 32 < $held_out_share OR source_lot = lowest) AS is_held_out
+    FROM screened, extremes
+),
+held_out_extremes AS (
+    SELECT min(passage_lot) AS lowest, max(passage_lot) AS highest
+    FROM split WHERE is_held_out AND flaw IS NULL
+)
+-- Half of the held-out passages choose the checkpoint, so they are never scored. Again neither
+-- half is left empty, if there are two passages.
 SELECT file, row, passage, lot,
        coalesce(flaw, CASE
-           WHEN $held_out_share = 0 OR source_lot = highest THEN 'train'
-           WHEN source_lot / 2 ** 32 < $held_out_share OR source_lot = lowest THEN 'held-out'
-           ELSE 'train'
+           WHEN NOT is_held_out THEN 'train'
+           WHEN passage_lot = lowest THEN 'held-out'
+           WHEN passage_lot = highest OR passage_lot >= 2 ** 31 THEN 'validation'
+           ELSE 'held-out'
        END::verdict) AS verdict
-FROM screened, extremes
+FROM split, held_out_extremes

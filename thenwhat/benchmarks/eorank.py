@@ -76,6 +76,7 @@ def _one_in_n(row: Row) -> float:
     return 1 / len(row["gold"])
 
 
+_TAU = mean_of(lambda row: float(np.mean(_signs(row))), lambda _: 0.0)._replace(lowest=-1)
 _EXACT = mean_of(lambda row: _accuracy(row) == 1, lambda row: 1 / math.factorial(len(row["gold"])))
 RANKING = Task(
     "ranking",
@@ -86,7 +87,7 @@ RANKING = Task(
         "macro_f1": Metric(_by_place, _macro_f1, _one_in_n),
         "exact_match": _EXACT,
         "pairwise_accuracy": mean_of(itemgetter("pairwise_accuracy"), lambda _: 0.5),
-        "kendalls_tau": mean_of(lambda row: float(np.mean(_signs(row))), lambda _: 0.0),
+        "kendalls_tau": _TAU,
         "invalid": mean_of(itemgetter("is_invalid")),
     },
 )

@@ -17,8 +17,9 @@ class Metric(NamedTuple):
     """Rows are only ever summed, so that any metric can be resampled and compared."""
 
     counts: Callable[[Row], Sequence[float]]
-    of_totals: Callable[[NDArray[np.float64]], float]  # from 0 to 1
+    of_totals: Callable[[NDArray[np.float64]], float]  # from `lowest` to 1
     chance: Callable[[Row], float] | None
+    lowest: float = 0
 
 
 class Task(NamedTuple):

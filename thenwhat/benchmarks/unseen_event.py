@@ -1,15 +1,13 @@
 """The two tasks about an event that is left out of the input: to place it, and to write it."""
 
-import re
 from collections.abc import Sequence
 from operator import itemgetter
 
 from thenwhat.benchmarks.task import Metric, Row, Task, mean_of, shown_events
 from thenwhat.event import Event
 from thenwhat.metrics import rouge_l
+from thenwhat.models.infill_ranking import is_novel, words_in
 from thenwhat.models.protocols import Gap, Infiller, Inserter, Sampling
-
-_A_COPY = 0.8  # by ROUGE-L
 
 
 def _place(example: Row) -> int:
@@ -43,20 +41,15 @@ def _infill(infiller: Infiller, examples: Sequence[Row]) -> list[Row]:
 
 
 def _measured(example: Row, text: str) -> Row:
-    words, removed = _words(text), _unseen(example)
-    likeness = max(rouge_l(words, _words(event.text)) for event in shown_events(example))
+    words, removed = words_in(text), _unseen(example)
     return {
         "gold": [_place(example)],
         "predicted": [],
         "text": text,
-        "rouge_l": rouge_l(words, _words(removed.text)),
-        "same_verb": bool(words) and {*_words(removed.predicate)} <= {*words},
-        "novel": bool(words) and likeness < _A_COPY,
+        "rouge_l": rouge_l(words, words_in(removed.text)),
+        "same_verb": bool(words) and {*words_in(removed.predicate)} <= {*words},
+        "novel": is_novel(text, [event.text for event in shown_events(example)]),
     }
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
 
 
 INSERTION = Task(

@@ -6,6 +6,7 @@ from typing import Any
 
 from thenwhat.errors import InputError
 from thenwhat.event import Event
+from thenwhat.models.infill_ranking import best_infills
 from thenwhat.models.leads import ByLeads
 from thenwhat.models.protocols import (
     ContextRanker,
@@ -84,7 +85,11 @@ class Model(Orderer):
         seed: int = _USUAL.seed,
         top_p: float = _USUAL.top_p,
     ) -> list[str]:
-        """New events that come after `place` of these, which are in order. By default after all."""
+        """New events that come after `place` of these, which are in order. By default after all.
+
+        They are the best of several draws, the very best first, and no two are alike. There are
+        fewer than `samples` only if the model keeps repeating itself.
+        """
         return self.infill_many([(events, place)], samples=samples, seed=seed, top_p=top_p)[0]
 
     def infill_many(
@@ -100,9 +105,11 @@ class Model(Orderer):
         _check_whole("seed", seed, 0, 2**32 - 1)
         if not (isinstance(top_p, int | float) and 0 < top_p <= 1):
             raise InputError(f"top_p must be above 0 and at most 1, not {top_p!r}.")
-        return infiller.fill([_gap(*one) for one in batch], Sampling(samples, seed, top_p))
+        inserter: Inserter = self._able_to("place an event", Inserter)
+        gaps = [_gap(*one) for one in batch]
+        return best_infills(infiller, inserter, gaps, Sampling(samples, seed, top_p))
 
-    def _able_to(self, task: str, protocol: type, other: str = "temporalbart-indexed") -> Any:
+    def _able_to(self, task: str, protocol: type, other: str = "large") -> Any:
         if not isinstance(self._network, protocol):
             raise InputError(f"The model {self.name} cannot {task}; {other} can.")
         return self._network

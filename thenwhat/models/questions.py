@@ -93,7 +93,9 @@ def _answer_some(bart: Any, active: dict[_Inquiry[_Result], PrefixTree]) -> None
     states = torch.cat([tree.states for tree in active.values()])
     for is_open, score in ((True, _in_vocabulary), (False, _among_rivals)):
         if chosen := [at for at, one in enumerate(tokens) if (one.rivals is None) == is_open]:
-            scores = score(bart, states, [tokens[at] for at in chosen]).tolist()
+            # Rounded logits would tie close candidates, so these stay in fp32 under autocast.
+            with torch.autocast(states.device.type, enabled=False):
+                scores = score(bart, states.float(), [tokens[at] for at in chosen]).tolist()
             for at, log_probability in zip(chosen, scores, strict=True):
                 answers, number = owners[at]
                 answers[number] += log_probability

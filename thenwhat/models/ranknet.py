@@ -47,7 +47,9 @@ class RankNet(SceneOrderer, ByLeads):
                 readers[key].append((at, order))
         for keys in by_length(spellings, lambda key: len(key[0]), _TOKENS_PER_BATCH):
             spelt = Spelt.of([spellings[key] for key in keys]).to(self._network.encoder.device)
-            for key, own in zip(keys, self._network.outputs(spelt).cpu().numpy(), strict=True):
+            for key, own in zip(
+                keys, self._network.outputs(spelt).float().cpu().numpy(), strict=True
+            ):
                 for at, order in readers[key]:
                     scores[at][order] += own[: len(order)] / len(self._directions)
         return [*zip(scores, unread, strict=True)]

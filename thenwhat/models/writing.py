@@ -70,7 +70,8 @@ def fill_gaps(writer: Writer, gaps: Sequence[Gap], sampling: Sampling) -> list[l
         trees = {at: trees[at] for at in in_use}
         rows = [(trees[one.gap], trees[one.gap].add(one.output)[-1]) for one in active]
         writer.grow([*trees.values()])
-        logits = writer.logits(torch.stack([tree.states[row] for tree, row in rows])).cpu().numpy()
+        states = torch.stack([tree.states[row] for tree, row in rows])
+        logits = writer.logits(states).float().cpu().numpy()
         going_on = []
         for sample, own in zip(active, logits, strict=True):
             try:
