@@ -25,7 +25,7 @@ _SHORT_RUN = {
 _CPU = {
     **_SHORT_RUN,
     "sample.chains": 12_000,
-    "sample.packaged_share": 0.75,
+    "sample.packaged_share": 0.8,
     "sample.held_out_chains": 300,
     "sample.max_event_words": 14,
     "sample.shuffles": 1,

@@ -1,13 +1,13 @@
 """Artifacts: what identifies one, and how it is found and published."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from storage.identity import digest_of
 from storage.provenance import code_commit, library_versions
-from storage.records import Manifest, Output, Reference
+from storage.records import File, Manifest, Output, Reference
 from storage.store import DamageError, Store
 
 
@@ -64,7 +64,8 @@ def publish(store: Store, recipe: Recipe, output: Output, seconds: float) -> Man
 
 def load(store: Store, reference: Reference) -> Manifest:
     """If its manifest is lost, another attempt with the same content stands in for it."""
-    if manifest := store.read_if_whole(manifest_path(reference), Manifest):
+    manifest = read_manifest(store, manifest_path(reference))
+    if manifest and manifest.digest == reference.digest:
         return manifest
     for other in _newest_first(store, reference.stage, reference.artifact):
         if other.digest == reference.digest:
@@ -80,18 +81,46 @@ def load_if_whole(store: Store, reference: Reference) -> Manifest | None:
     return manifest if store.holds(manifest) else None
 
 
+def read_manifest(store: Store, path: str) -> Manifest | None:
+    """None unless it agrees with itself, which an older one without a checksum may not."""
+    manifest = store.read_if_whole(path, Manifest)
+    is_whole = (
+        manifest is not None
+        and manifest_path(manifest.reference()) == path
+        and manifest.digest == manifest.content_digest()
+        and all(map(is_named_by_content, manifest.files.values()))
+    )
+    return manifest if is_whole else None
+
+
+def is_named_by_content(files: Sequence[File]) -> bool:
+    """Whether these lie where their digests say: as tables do, or together as one model."""
+    if all(file.path == f"data/{file.digest[:2]}/{file.digest}.parquet" for file in files):
+        return True
+    digests = {file.path.rpartition("/")[2]: file.digest for file in files}
+    folder = f"models/{digest_of(digests)[:16]}"
+    return all(file.path.rpartition("/")[0] == folder for file in files)
+
+
+def has_later_attempt(store: Store, path: str) -> bool:
+    """Whether the manifest at this path has been made again, whole."""
+    _, stage, artifact, name = path.split("/")
+    newest = next(_newest_first(store, stage, artifact), None)
+    return newest is not None and newest.attempt > int(name.removesuffix(".json"))
+
+
 def manifest_path(reference: Reference) -> str:
     return f"{_folder(reference.stage, reference.artifact)}/{reference.attempt}.json"
 
 
 def _newest_first(store: Store, stage: str, artifact: str) -> Iterator[Manifest]:
     for attempt in reversed(_attempts(store, stage, artifact)):
-        if manifest := store.read_if_whole(f"{_folder(stage, artifact)}/{attempt}.json", Manifest):
+        if manifest := read_manifest(store, f"{_folder(stage, artifact)}/{attempt}.json"):
             yield manifest
 
 
 def _attempts(store: Store, stage: str, artifact: str) -> list[int]:
-    return sorted(map(int, store.names_in(_folder(stage, artifact))))
+    return store.numbers_in(_folder(stage, artifact))
 
 
 def _folder(stage: str, artifact: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def write_folder(
     """Store the files that `write` makes: in `relative`, or else as a model, named by content."""
     drafts = store.local_path("drafts")
     drafts.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=drafts) as draft:
+    with tempfile.TemporaryDirectory(prefix=f"draft-{uuid.uuid4().hex}", dir=drafts) as draft:
         write(Path(draft))
         digests = {path.name: file_digest(path) for path in sorted(Path(draft).iterdir())}
         relative = relative or f"models/{digest_of(digests)[:16]}"

@@ -1,14 +1,15 @@
-"""Remove from a store what no name, kept version or run needs."""
+"""Remove from a store what no name, kept version or run needs, of the files that it wrote."""
 
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from storage import artifacts, leases, lineage, names, runs
-from storage.records import Manifest, Output
+from storage import artifacts, layout, leases, lineage, names, runs
+from storage.records import Output
 from storage.store import Store
-from thenwhat.errors import is_full_disk
+from storage.verification import unreadable_records
+from thenwhat.errors import ThenwhatError, is_full_disk
 
 LEASE = "gc"  # a run that starts waits for it
 _DAYS_TO_GO_ON = 30
@@ -56,6 +57,13 @@ def _find(store: Store, keep_versions: int | None, min_age: float) -> Garbage:
     # A live run may yet reuse anything that the store holds.
     if live := next((run for run in history if run.is_live()), None):
         return Garbage({}, live.id)
+    # What an unreadable record refers to would look like garbage.
+    if damage := next(unreadable_records(store), None):
+        raise ThenwhatError(
+            f"Nothing was removed, since {store.path(damage.path)} is damaged. To repair it, "
+            f"{damage.repair}. `thenwhat verify` lists all the damage."
+        )
+    files_of = {path: _files_of(store, path) for path in layout.record_paths(store)}
     listed = {path: one for folder in _FOLDERS for path, one in store.files_under(folder).items()}
     young = {path for path, one in listed.items() if time.time() - one.modified < min_age}
     kept = young | {path for path in listed if path.startswith(f"leases/{LEASE}/")}
@@ -82,13 +90,14 @@ def _find(store: Store, keep_versions: int | None, min_age: float) -> Garbage:
         needed_artifacts.add(manifest.artifact)
     boards = (path for path in listed if path.startswith("tensorboard/"))
     kept |= {path for path in boards if path.split("/")[-2] in needed_artifacts}
-    bases = [f"bases/{name}.json" for name in store.names_in("bases")]
-    for path in [*bases, *filter(_lists_files, kept & listed.keys())]:
-        kept |= _files_of(store, path)
+    for path, files in files_of.items():
+        if path in kept or path.startswith("bases/"):
+            kept |= files
     # A shard stays findable for as long as its files stay.
-    shards = filter(_lists_files, store.files_under("pool").keys() - kept)
-    kept |= {path for path in shards if _files_of(store, path) <= kept}
-    return Garbage({path: one.size for path, one in listed.items() if path not in kept})
+    kept |= {path for path in files_of if path.startswith("pool/") and files_of[path] <= kept}
+    unneeded = {path: one for path, one in listed.items() if path not in kept}
+    own = layout.own_files(store, unneeded, set().union(*files_of.values()))
+    return Garbage({path: one.size for path, one in own.items()})
 
 
 def _runs_to_keep(
@@ -117,10 +126,7 @@ def _unfinished(history: list[runs.RunRecord]) -> Iterator[tuple[str, runs.Stage
                 yield run.id, entry
 
 
-def _lists_files(path: str) -> bool:
-    return path.startswith(("artifacts/", "pool/")) and path.endswith(".json")
-
-
 def _files_of(store: Store, path: str) -> set[str]:
-    output = store.read_if_whole(path, Manifest if path.startswith("artifacts/") else Output)
+    kind = layout.record_kind(path)
+    output = store.read(path, kind) if kind and issubclass(kind, Output) else None
     return {file.path for file in output.every_file()} if output else set()

@@ -41,7 +41,7 @@ def wait_for(store: Store, name: str, on_wait: Callable[[], None]) -> int:
     """Wait until nobody holds a lease, and return its last holder's number."""
     waited = False
     while True:
-        last = max(map(int, store.names_in(f"leases/{name}")), default=0)
+        last = max(store.numbers_in(f"leases/{name}"), default=0)
         lease = store.read_if_whole(path := _path(name, last), Lease)
         own = lease and lease.pulse and lease.pulse.process == os.getpid()
         if not (lease and lease.is_held()) or (own and store.path(path) in _given_back):

@@ -40,14 +40,7 @@ def _pointer_path(name: str) -> str:
     return f"names/{name}.json"
 
 
-def record_paths(store: Store) -> dict[str, type[Version] | type[Pointer]]:
-    return {
-        **{version_path(name): Version for name in _version_names(store)},
-        **{_pointer_path(name): Pointer for name in _model_names(store)},
-    }
-
-
-def _version_names(store: Store) -> list[str]:
+def version_names(store: Store) -> list[str]:
     return sorted(filter(_VERSION.fullmatch, store.names_in("versions")), key=lambda n: int(n[1:]))
 
 
@@ -60,7 +53,7 @@ def _model_names(store: Store) -> list[str]:
 
 
 def versions(store: Store) -> list[Version]:
-    read = (store.read(version_path(name), Version) for name in _version_names(store))
+    read = (store.read(version_path(name), Version) for name in version_names(store))
     return list(filter(None, read))
 
 
@@ -74,7 +67,7 @@ def record_version(
 ) -> Version:
     """The version that pins this report: the one that already does, or else the next number."""
     while True:
-        taken = _version_names(store)
+        taken = version_names(store)
         for name in reversed(taken):
             old = store.read_if_whole(version_path(name), Version)
             if old and (old.report.artifact, old.report.digest) == (report.artifact, report.digest):
@@ -86,7 +79,7 @@ def record_version(
 
 
 def find_version(store: Store, name: str) -> Version:
-    taken = _version_names(store)
+    taken = version_names(store)
     meant = name
     if taken and name == LATEST:
         # A corpus that goes back to an earlier state goes back to that state's version.
@@ -116,6 +109,12 @@ def models_newest_first(store: Store) -> Iterator[Manifest]:
     others = [artifacts.load(store, pointer.model) for pointer in pointers.values() if pointer]
     others.sort(key=lambda model: (not is_baseline(model.config["model"]), model.created))
     yield from reversed(others)
+
+
+def smoke_tests(store: Store, version: Version) -> list[str]:
+    """Which of a version's models are."""
+    models = {name: artifacts.load_if_whole(store, one) for name, one in version.models.items()}
+    return [name for name, model in models.items() if model and is_smoke_test(model.config)]
 
 
 def may_take_name(model: Manifest, holder: Manifest | None) -> bool:

@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 from storage.artifacts import Recipe
 from storage.identity import digest_of
-from storage.records import Output
+from storage.records import KNOWN_KEYS_ONLY, Output
 from storage.store import Store
 
 
 class Pooled(Output):
+    model_config = KNOWN_KEYS_ONLY
+
     redone_by: str | None = None
 
 

@@ -4,18 +4,22 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from storage.identity import digest_of
 
 FORMAT = 1
 
 
+# A key that a record's class does not know is a damaged one, whose value would else be lost.
+KNOWN_KEYS_ONLY = ConfigDict(extra="forbid")
+
+
 class Record(BaseModel):
     format: int = FORMAT
 
 
-class File(BaseModel, frozen=True):
+class File(BaseModel, frozen=True, extra="forbid"):
     path: str  # relative to the store
     digest: str
     size: int
@@ -62,6 +66,8 @@ class Reference(BaseModel, frozen=True):
 
 
 class Manifest(Output):
+    model_config = KNOWN_KEYS_ONLY
+
     stage: str
     stage_version: int
     artifact: str

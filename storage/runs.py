@@ -8,12 +8,14 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from storage.pulse import Pulse
-from storage.records import Record, Reference
+from storage.records import KNOWN_KEYS_ONLY, Record, Reference
 from storage.store import Store
 from thenwhat.errors import InputError
 
 
 class StageRecord(BaseModel):
+    model_config = KNOWN_KEYS_ONLY
+
     stage: str
     system: str | None = None
     state: Literal["pending", "running", "paused", "built", "reused", "failed"] = "pending"
@@ -30,6 +32,8 @@ class StageRecord(BaseModel):
 
 
 class RunRecord(Record):
+    model_config = KNOWN_KEYS_ONLY
+
     id: str
     corpus: list[str]
     data: str | None

@@ -52,7 +52,7 @@ class Store:
     def existing(cls, url: str) -> Self:
         store = cls(url)
         with store.opening():
-            if store.read(_MARKER, Record) is None:
+            if not store._is_marked():
                 raise InputError(
                     f"There is no store at {url}: make one with `thenwhat run CORPUS`."
                 )
@@ -60,8 +60,17 @@ class Store:
 
     def initialise(self) -> None:
         with self.opening():
-            if self.read(_MARKER, Record) is None:
+            if not self._is_marked():
                 self.create(_MARKER, Record())
+
+    def _is_marked(self) -> bool:
+        try:
+            return self.read(_MARKER, Record) is not None
+        except DamageError as error:
+            raise ThenwhatError(
+                f"{self.path(_MARKER)} is damaged, or is not a store's. If this is a store, repair "
+                f'it by making that file hold just {{"format": {FORMAT}}}.'
+            ) from error
 
     @contextlib.contextmanager
     def opening(self) -> Iterator[None]:
@@ -92,6 +101,10 @@ class Store:
             return []
         return sorted(Path(path).stem for path in paths if path.endswith(".json"))
 
+    def numbers_in(self, folder: str) -> list[int]:
+        """Of the records that are named by one, in order."""
+        return sorted(int(name) for name in self.names_in(folder) if name.isdecimal())
+
     def files_under(self, folder: str) -> dict[str, Listed]:
         skip = len(self.fs._strip_protocol(self.root)) + 1
         return {
@@ -108,10 +121,16 @@ class Store:
         except (FileNotFoundError, NotADirectoryError):
             return None
         try:
-            return kind.model_validate(check_format(json.loads(content), FORMAT, path))
+            values = json.loads(content)
+            if relative == _MARKER or isinstance(values["format"], int):
+                check_format(values, FORMAT, path)
+            # Records of earlier releases have no checksum.
+            if values.pop("checksum", None) not in (None, _checksum(values)):
+                raise DamageError(path)
+            return kind.model_validate(values)
         except InputError:
             raise
-        except (ValueError, AttributeError) as error:
+        except (ValueError, AttributeError, KeyError, TypeError, RecursionError) as error:
             raise DamageError(path) from error
 
     def read_if_whole(self, relative: str, kind: type[_Record]) -> _Record | None:
@@ -122,7 +141,7 @@ class Store:
 
     def create(self, relative: str, record: Record) -> bool:
         """Write a record unless it exists. Of two that try at once, exactly one succeeds."""
-        path, content = self.path(relative), record.model_dump_json(indent=1).encode()
+        path, content = self.path(relative), _serialised(record)
         try:
             if self.is_remote:
                 self.fs.pipe_file(path, content, mode="create")
@@ -137,7 +156,7 @@ class Store:
         return True
 
     def replace(self, relative: str, record: Record) -> None:
-        self.write(relative, record.model_dump_json(indent=1).encode())
+        self.write(relative, _serialised(record))
 
     def write(self, relative: str, content: bytes) -> None:
         if self.is_remote:
@@ -213,8 +232,21 @@ class Store:
         size = size_of(self.fs, self.path(file.path))
         if size != file.size:
             return "missing" if size is None else f"{size:,} bytes, not {file.size:,}"
+        return None if self.digest(file.path) == file.digest else "changed content"
+
+    def digest(self, relative: str) -> str:
         digest = hashlib.sha256()
-        with self.fs.open(self.path(file.path)) as opened:
+        with self.fs.open(self.path(relative)) as opened:
             while block := opened.read(2**22):
                 digest.update(block)
-        return None if digest.hexdigest() == file.digest else "changed content"
+        return digest.hexdigest()
+
+
+def _serialised(record: Record) -> bytes:
+    values = json.loads(record.model_dump_json())
+    sealed = values | {"checksum": _checksum(values)}
+    return json.dumps(sealed, indent=1, ensure_ascii=False).encode()
+
+
+def _checksum(values: dict[str, Any]) -> str:
+    return digest_of(values)[:16]

@@ -1,11 +1,22 @@
-"""Find what is damaged or missing among the files that a store's runs, names and versions need."""
+"""Find what is damaged or missing: among a store's records, and the files that they need."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from storage import artifacts, names, runs
-from storage.records import Output, Record, Reference
+from storage import artifacts, layout, names, runs
+from storage.records import Manifest, Output, Record, Reference
 from storage.store import DamageError, Store
+
+_FROM_A_BACKUP = "restore it from a backup, or "
+# By the folder of a record that cannot be read. Any other is written again when it is needed.
+_REPAIRS = {
+    "runs": "delete it and repeat its command before any gc, which reuses all that it made",
+    "versions": "delete it and run `thenwhat evaluate`",
+    "names": "delete it and repeat the run that trained its model",
+    "artifacts": "delete it and repeat the run that made it",
+    "sweeps": "delete it and run that sweep again",
+    "ratings": "delete it and import the sheets again",
+}
 
 
 class Damage(NamedTuple):
@@ -14,35 +25,82 @@ class Damage(NamedTuple):
     stage: str | None = None
     run: str | None = None  # one that `rerun` can repair it through
     stage_version: int | None = None
+    repair: str | None = None  # if it is not by `rerun`
 
 
-def find_damage(store: Store) -> Iterator[Damage]:
-    """Reads every file that is needed, once."""
-    waiting: list[Reference] = []
-    for path, kind in (names.record_paths(store) | _kept_for_good(store)).items():
-        try:
-            match store.read(path, kind):
-                case names.Version(report=root) | names.Pointer(model=root):
-                    waiting.append(root)
-        except DamageError:
-            yield Damage(path, "unreadable")
+def find_damage(store: Store) -> list[Damage]:
+    """Reads every record, and every file that is needed, once."""
+    needed = [*_damage_to_what_is_needed(store)]
+    records = [*unreadable_records(store), *_unreadable_sweeps_and_ratings(store)]
+    traced = {damage.path for damage in needed}
+    return [*needed, *(damage for damage in records if damage.path not in traced)]
+
+
+def unreadable_records(store: Store) -> Iterator[Damage]:
+    for path in layout.record_paths(store):
+        if not _is_readable(store, path):
+            yield _unreadable(path)
+
+
+def _is_readable(store: Store, path: str) -> bool:
+    try:
+        record = store.read(path, layout.record_kind(path) or Record)
+    except DamageError:
+        return path.startswith("artifacts/") and artifacts.has_later_attempt(store, path)
+    match record:
+        case Manifest():
+            is_whole = artifacts.read_manifest(store, path) is not None
+            return is_whole or artifacts.has_later_attempt(store, path)
+        case runs.RunRecord():
+            return path == runs.record_path(record.id)
+        case names.Version():
+            return path == names.version_path(record.name)
+        case Output() if path.startswith("bases/"):
+            files = record.files.get("model", [])
+            return bool(files) and artifacts.is_named_by_content(files)
+    return True
+
+
+def _unreadable(path: str) -> Damage:
+    how = _REPAIRS.get(path.partition("/")[0])
+    repair = _FROM_A_BACKUP + how if how else "delete it; it is written again when it is needed"
+    return Damage(path, "unreadable", repair=repair)
+
+
+def _unreadable_sweeps_and_ratings(store: Store) -> Iterator[Damage]:
+    """`gc` neither needs nor removes these."""
+    for path in (path for folder in ("sweeps", "ratings") for path in store.files_under(folder)):
+        if path.endswith(".json") and not _is_readable(store, path):
+            yield _unreadable(path)
+
+
+def _damage_to_what_is_needed(store: Store) -> Iterator[Damage]:
+    versions = map(names.version_path, names.version_names(store))
+    pointers = filter(layout.record_kind, store.files_under("names"))
+    waiting = [
+        *(one.report for path in versions if (one := store.read_if_whole(path, names.Version))),
+        *(one.model for path in pointers if (one := store.read_if_whole(path, names.Pointer))),
+    ]
     last = next((run for run in runs.newest_first(store) if run.version), None)
-    if last and (path := names.version_path(str(last.version))) not in names.record_paths(store):
-        yield Damage(path, "missing", "report", last.id)
+    if last and last.version not in names.version_names(store):
+        yield Damage(names.version_path(str(last.version)), "missing", "report", last.id)
+    older: list[Reference] = []
     made_by: dict[tuple[str, str], str] = {}
     newest: set[str] = set()
     for run in runs.newest_first(store):
         for entry in run.stages:
             if result := entry.result:
-                waiting += [] if entry.label in newest else [result]
+                (older if entry.label in newest else waiting).append(result)
                 newest.add(entry.label)
                 # A run that only kept an older dataset could not make it again.
                 if entry.state == "built" or (result.stage, result.artifact) not in made_by:
                     made_by[result.stage, result.artifact] = run.id
 
     visited, checked = set(), set()
-    while waiting:
-        reference = waiting.pop()
+    while waiting or older:
+        # An older run's manifests must open, for `gc` to follow them. Its files are not needed.
+        queue = waiting or older
+        reference = queue.pop()
         if reference in visited:
             continue
         visited.add(reference)
@@ -52,16 +110,11 @@ def find_damage(store: Store) -> Iterator[Damage]:
         except DamageError:
             yield Damage(artifacts.manifest_path(reference), "missing or unreadable", *repair)
             continue
-        waiting += manifest.inputs.values()
-        for file in manifest.every_file():
+        queue += manifest.inputs.values()
+        for file in manifest.every_file() if queue is waiting else []:
             if file.path not in checked and (flaw := store.flaw_of(file)):
                 yield Damage(file.path, flaw, *repair, manifest.stage_version)
             checked.add(file.path)
-
-
-def _kept_for_good(store: Store) -> dict[str, type[Record]]:
-    paths = (path for folder in ("sweeps", "ratings") for path in store.files_under(folder))
-    return {path: Record for path in paths if path.endswith(".json")}
 
 
 def discard_damaged(store: Store, output: Output) -> bool:

@@ -10,7 +10,9 @@ from flows.cli.comparisons import show_comparison, show_gains
 from flows.cli.score_tables import show_scores, show_sweep
 from flows.cli.terminal import terminal
 from flows.cli.training_report import show_training
+from flows.outputs import OutputFile, check_replaceable, write_files
 from storage import lineage, names, sweeps
+from storage.layout import REPORT_PAGE
 from storage.store import Store
 from tasks.scoring import scores_of
 from tasks.sweeping import summary
@@ -44,6 +46,14 @@ def report(
             help="Merge its scores and predictions into a folder, with Markdown and LaTeX tables.",
         ),
     ] = None,
+    run_name: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Export under this name, in place of any rows that have it."),
+    ] = None,
+    source: Annotated[
+        Path | None,
+        Option("--from", metavar="DIR", help="Export another export's folder, and no version."),
+    ] = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
@@ -51,11 +61,20 @@ def report(
     if other and (trace or training or html or folder):
         raise InputError("--lineage, --training, --html and --export take one version, not two.")
     views = {"--lineage": trace, "--training": training, "--against": baseline, "--sweep": sweep}
+    views["--from"] = str(source or "")
     given = [view for view, value in {**views, "a second version": other}.items() if value]
     if len(given) > 1:
         raise InputError(f"Give {given[0]} or {given[1]}, not both.")
     if sweep and (html or version != names.LATEST):
         raise InputError("--sweep takes no version and no --html: each version's page has it.")
+    if (run_name or source) and (not folder or sweep):
+        raise InputError("--run-name and --from go with --export DIR, and not with --sweep.")
+    if source and (html or version != names.LATEST):
+        raise InputError("--from takes no version and no --html.")
+    if html:
+        check_replaceable(html, REPORT_PAGE)
+    if source and folder:
+        return _export_folder(source, folder, run_name)
     opened = Store.existing(store)
     if sweep:
         return _report_sweep(opened, sweep, folder, as_json)
@@ -73,20 +92,30 @@ def report(
     else:
         show_scores(opened, found)
     if html or folder:
-        _write(opened, found, html, folder)
+        _write(opened, found, html, folder, run_name)
 
 
-def _write(store: Store, version: names.Version, html: Path | None, folder: Path | None) -> None:
-    from flows.export import export, write_text
+def _write(
+    store: Store, version: names.Version, html: Path | None, folder: Path | None, run: str | None
+) -> None:
+    from flows.export import export
     from flows.report import page
 
     if html:
-        write_text(html, page(store, version))
+        write_files({html: OutputFile(page(store, version), REPORT_PAGE)})
         terminal.note(f"Wrote {version.name} to {html}.")
     if folder:
-        for replaced in export(store, version, folder):
-            terminal.note(f"Replaced the scores of {replaced}.")
+        for note in export(store, version, folder, run):
+            terminal.note(note)
         terminal.note(f"Exported {version.name} to {folder}.")
+
+
+def _export_folder(source: Path, folder: Path, run: str | None) -> None:
+    from flows.export import export_folder
+
+    for note in export_folder(source, folder, run):
+        terminal.note(note)
+    terminal.note(f"Exported {source} to {folder}.")
 
 
 def _report_sweep(store: Store, name: str, folder: Path | None, as_json: bool) -> None:

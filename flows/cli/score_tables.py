@@ -5,7 +5,7 @@ from typing import Any
 from flows.cli.terminal import terminal
 from flows.cli.training_report import in_brief
 from storage import artifacts
-from storage.names import Version
+from storage.names import Version, smoke_tests
 from storage.store import Store
 from tasks.scoring import as_text, scores_of
 from thenwhat.benchmarks import OF_METR
@@ -30,6 +30,8 @@ def show_scores(store: Store, version: Version) -> None:
         if reference and (model := artifacts.load_if_whole(store, reference)):
             terminal.print(f"  {in_brief(store, model)}")
     _explain_marks(scores)
+    if smoke_tests(store, version):
+        terminal.print("This is a smoke test: it shows that the pipeline runs, not what it learns.")
 
 
 def show_sweep(name: str, summary: list[_Score]) -> None:

@@ -1,5 +1,6 @@
 """The command that puts a document's events in time order, with no cluster."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,7 @@ from flows.cli.documents import named_documents
 from flows.cli.loading import load_model
 from flows.cli.terminal import terminal
 from flows.config import resolve_for_reading
+from flows.outputs import OutputFile, check_replaceable, write_files
 from tasks.config import ExtractConfig
 from thenwhat.corpus.document import Document
 from thenwhat.corpus.layout import sentences_of
@@ -20,6 +22,7 @@ from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
 from thenwhat.timeline import Timeline, Told, timeline_of
 
+_PAGE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat timeline", re.DOTALL)
 _Window = Annotated[int, Option(min=2, max=30, metavar="N", help="Events to order at a time.")]
 
 
@@ -36,6 +39,8 @@ def timeline(
     page = html.expanduser() if html else None
     if page and _are_one_file(page, Path(file).expanduser()):
         raise InputError(f"--html would write over {file}: give the page another name.")
+    if page:
+        check_replaceable(page, _PAGE)
     config = resolve_for_reading(settings or [])
     loaded = load_model(model, store, Can.ORDER)
     loaded.order([])  # one that cannot order is refused before any work
@@ -55,10 +60,9 @@ def timeline(
         elif not html:
             _show(name * is_one_of_several, told, found)
     if page:
-        from flows.export import write_text
         from flows.report.timeline_page import timeline_page
 
-        write_text(page, timeline_page(pages, loaded.name))
+        write_files({page: OutputFile(timeline_page(pages, loaded.name), _PAGE)})
         terminal.note(f"Page: {html}")
 
 

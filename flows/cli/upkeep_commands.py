@@ -26,7 +26,7 @@ _VERSIONS = {"sample": SAMPLE_VERSION, "evaluate": EVALUATION_VERSION, "report":
 
 
 def verify(store: options.StoreUrl = options.DEFAULT_STORE, as_json: options.Json = False) -> None:
-    """Check every file that a version, a name or the newest results need."""
+    """Check every record, and every file that a version, a name or the newest results need."""
     opened = Store.existing(store)
     rows = [
         {key: getattr(one, key) for key in ("path", "flaw", "stage", "run")}
@@ -49,7 +49,8 @@ def _repair(store: Store, damage: Damage) -> str:
     newest = _VERSIONS.get(damage.stage or "", 0)
     if damage.stage and damage.run and (damage.stage_version or newest) >= newest:
         return rerun_command(store, damage.stage, damage.run)
-    return "restore it from a backup, or remove what needs it; no recorded run can make it again"
+    lost = "restore it from a backup, or remove what needs it; no recorded run can make it again"
+    return damage.repair or lost
 
 
 def gc(
@@ -63,7 +64,7 @@ def gc(
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
-    """Remove what no name, kept version or run needs."""
+    """Remove the store's own files that no name, kept version or run needs."""
     found = garbage.collect(Store.existing(store), keep_versions, min_age * 3600, dry_run)
     if found.spared_for:
         terminal.note(

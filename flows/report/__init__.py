@@ -13,12 +13,15 @@ from flows.report.sizes import size_curves
 from flows.report.tables import ratings_as_scores, tabulate
 from flows.report.training_curves import trainings
 from storage import artifacts
-from storage.names import Version, page_path
+from storage.filesystems import size_of
+from storage.layout import is_our_page
+from storage.names import Version, page_path, smoke_tests
 from storage.records import Manifest
 from storage.store import Store
 from tasks.ratings import rated_differences, rated_scores
 from tasks.scoring import examples_in, predictions_of, scores_of
 from thenwhat.benchmarks import HELD_OUT, OF_METR
+from thenwhat.errors import InputError
 
 _TO_RUN = "`thenwhat evaluate --data DIR`"
 _FROM_CATERS = f"Get its data with `thenwhat data fetch caters --data DIR`, then run {_TO_RUN}."
@@ -42,6 +45,7 @@ def page(store: Store, version: Version) -> str:
         "page.html",
         version=version,
         report=artifacts.load(store, version.report),
+        smoke_tests=smoke_tests(store, version),
         paper=PAPER,
         tables=tabulate([*scores, *ratings], _not_run(evaluation)),
         rated=layouts.RATED,
@@ -62,6 +66,8 @@ def page(store: Store, version: Version) -> str:
 def save_page(store: Store, version: Version) -> str:
     """Write the page into the store, and say where."""
     relative = page_path(version.name)
+    if size_of(store.fs, store.path(relative)) and not is_our_page(store, relative):
+        raise InputError(f"{store.path(relative)} is a file of yours: use `report --html FILE`.")
     store.write(relative, page(store, version).encode())
     return store.path(relative)
 

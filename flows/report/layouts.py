@@ -12,7 +12,7 @@ WITHOUT_A_MODEL = ("random", "unchanged-input", "majority", TEXT_ORDER)
 SYSTEMS = (
     *WITHOUT_A_MODEL,
     *("pairwise-ssvm", "pointer", "haqae", "gpt2", "gpt2-large", "infilling-gpt2"),
-    *("temporalbart", "temporalbart-indexed", "temporalbart-indexed-no-deletion"),
+    *("temporalbart", "temporalbart-indexed", "temporalbart-indexed-no-deletion", "large"),
     *(PROMPTED, *RANKERS, STUDENT),
 )
 _TITLES = {

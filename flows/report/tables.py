@@ -19,10 +19,15 @@ class Row(NamedTuple):
     cells: list[Cell]
     budget: str = ""
     unchecked: bool = False
+    run: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.system} ({self.run})" if self.run else self.system
 
     @property
     def name(self) -> str:
-        return self.system + " †" * self.unchecked
+        return self.label + " †" * self.unchecked
 
 
 class Table(NamedTuple):
@@ -102,8 +107,9 @@ def _table(layout: Layout, scores: Sequence[Score], not_run: str) -> Table:
     columns = [*columns_of(layout, scores)]
     # The paper's rows stand under their own setting, even if ours has another.
     theirs = paper.setting(layout.benchmark)
-    keys = {_key(score["system"], score["setting"]) for score in scores}
-    keys |= {_key(system, theirs) for column in columns for system in column.quoted or ()}
+    keys = {*map(_key, scores)}
+    quoted = {system for column in columns for system in column.quoted or ()}
+    keys |= {_key({"system": system, "setting": theirs}) for system in quoted}
     if layout.number and "tags_only" in layout.subsets:  # the other systems are in Table 2
         tagged = {score["system"] for score in scores if score["subset"] == "tags_only"}
         tagged |= {*paper.figures(layout.benchmark, "tags_only", layout.metrics[0])}
@@ -111,10 +117,11 @@ def _table(layout: Layout, scores: Sequence[Score], not_run: str) -> Table:
     groups: dict[str, list[Row]] = {title: [] for title in _SETTINGS.values()}
     if any(column.chance for column in columns):
         groups[_NO_MODEL].append(Row("Chance", [Cell(column.chance) for column in columns]))
-    for setting, system in sorted(keys, key=lambda key: system_order(key[1])):
-        own = [s for s in scores if _key(s["system"], s["setting"]) == (setting, system)]
-        cells = [column.cell(system, own, setting in (theirs, _NO_MODEL)) for column in columns]
-        row = Row(system, cells, _budget(own), any(score.get("unchecked") for score in own))
+    for setting, system, run in sorted(keys, key=lambda key: (system_order(key[1]), key[2])):
+        own = [score for score in scores if _key(score) == (setting, system, run)]
+        is_beside_the_papers = setting in (theirs, _NO_MODEL) and not run
+        cells = [column.cell(system, own, is_beside_the_papers) for column in columns]
+        row = Row(system, cells, _budget(own), any(score.get("unchecked") for score in own), run)
         groups.setdefault(_SETTINGS.get(setting, setting), []).append(row)
     groups = {title: rows for title, rows in groups.items() if rows}
     table = Table(layout, columns, groups, [], not_run)
@@ -132,8 +139,11 @@ def _budget(row: Sequence[Score]) -> str:
     return first["budget"] + minutes + (decodings and f"; decoded by {decodings}") + pace
 
 
-def _key(system: str, setting: str) -> tuple[str, str]:
-    return (_NO_MODEL if system in WITHOUT_A_MODEL else setting), system
+def _key(score: Score) -> tuple[str, str, str]:
+    """A row's setting, system and run."""
+    if score["system"] in WITHOUT_A_MODEL:
+        return _NO_MODEL, score["system"], ""
+    return score["setting"], score["system"], score.get("run") or ""
 
 
 def _notes(table: Table) -> Iterator[str]:

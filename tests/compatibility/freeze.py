@@ -7,6 +7,7 @@ inputs, and the release's answers to `QUESTIONS`. Never make an archive again: a
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -82,6 +83,8 @@ def _pack(folder: Path, archive: Path) -> None:
         shutil.rmtree(folder / "thenwhat-store" / private)
     for record in folder.rglob("*.json"):
         text = record.read_text().replace(str(folder), FOLDER)
+        # The paths change on unpacking, so the checksum cannot stay.
+        text = re.sub(r',\s*"checksum": "\w+"', "", text)
         record.write_text(text.replace(f'"host": "{socket.gethostname()}"', '"host": "frozen"'))
     with tarfile.open(archive, "w:xz") as packed:
         for path in filter(Path.is_file, sorted(folder.rglob("*"))):

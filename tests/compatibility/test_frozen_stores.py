@@ -17,7 +17,7 @@ from flows.cli import app
 from flows.cli.terminal import terminal
 from flows.config import resolve
 from storage import artifacts, names, runs, schemas
-from storage.store import Store
+from storage.store import DEFAULT_STORE, Store
 from tasks.config import ReportConfig
 from tasks.report import scores_in_context
 from tasks.train import _recipe
@@ -39,7 +39,7 @@ def frozen(request, tmp_path, monkeypatch):
             record.read_text("utf-8").replace(f'"{FOLDER}/', f'"{tmp_path}/'), "utf-8"
         )
     monkeypatch.chdir(tmp_path)
-    return Store(planning.DEFAULT_STORE)
+    return Store(DEFAULT_STORE)
 
 
 def ask(*arguments):

@@ -51,7 +51,7 @@ def loop(scratch):
     """Each ZeRO stage learns alike and resumes, and the export orders events."""
     store = Store(str(scratch / "store"))
     files = store.write_rows(made_up.sample_examples(512), schemas.EXAMPLES, per_file=64)
-    data = Streamed(store, files, held_out_files=files[:1])
+    data = Streamed(store, files, validation_files=files[:1])
     usual = {"base": _bart(scratch), "steps": 8, "decay_steps": 8, "warmup_steps": 2}
 
     def losses(work, **settings):

@@ -1,0 +1,101 @@
+"""Which files in a store's folder the store wrote. The folder may hold a user's own as well."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from storage.identity import digest_of
+from storage.leases import Lease
+from storage.lineage import Locations
+from storage.names import Pointer, Version, could_name_a_model
+from storage.pool import Pooled
+from storage.records import Manifest, Output, Record
+from storage.runs import RunRecord
+from storage.store import Listed, Store
+
+REPORT_PAGE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat report", re.DOTALL)
+HEAD_BYTES = 1024  # enough of a file to know our own by
+
+_ID, _SHORT, _LONG = (f"[0-9a-f]{{{digits}}}" for digits in (16, 8, 32))
+_RUN = r"\d{8}-\d{6}-\d{6}-[0-9a-f]{4}"
+_WORK, _STEP = f"checkpoints/{_ID}-{_SHORT}", rf"step-\d{{8}}-{_SHORT}"
+_RECORDS: dict[str, type[Record]] = {
+    r"versions/v[1-9]\d*": Version,
+    f"runs/{_RUN}": RunRecord,
+    rf"artifacts/[a-z]+/{_ID}/[1-9]\d*": Manifest,
+    f"pool/[a-z]+/{_LONG}": Pooled,
+    f"locations/{_ID}": Locations,
+    f"bases/{_ID}": Output,
+    f"{_WORK}/(?:finished|{_STEP})": Output,
+    f"{_WORK}/progress": Record,
+    rf"leases/(?:gc|best|sweep-[^/]+|[a-z]+-{_ID})/[1-9]\d*": Lease,
+    f"(?:listings|objects|answers/[0-9a-f]{{2}})/{_LONG}": Record,
+}
+_OTHERS = re.compile(
+    "|".join(
+        [
+            r"data/(?P<start>[0-9a-f]{2})/(?P=start)[0-9a-f]{62}\.parquet",
+            rf"logs/(?:sweep-|doctor-)?{_RUN}\.log",
+            rf"{_WORK}/{_STEP}/(?:weights|exp_avg|exp_avg_sq)\.safetensors",
+            f"{_WORK}/ray-{_SHORT}/.+",
+            rf"tensorboard/[^/]+/{_ID}/events\.out\.tfevents\.[^/]+\.{_SHORT}",
+            f"drafts/(?:draft|spill|probe|rehearsal)-{_LONG}[^/]*/.+",
+            rf".+\.(?:json|parquet|html)\.{_LONG}\.partial",
+        ]
+    )
+)
+
+
+def record_kind(path: str) -> type[Record] | None:
+    """Of the record that the store keeps at this path, if it keeps one there."""
+    stem = path.removesuffix(".json")
+    if stem == path:
+        return None
+    if stem.startswith("names/") and could_name_a_model(stem.removeprefix("names/")):
+        return Pointer
+    return next((kind for pattern, kind in _RECORDS.items() if re.fullmatch(pattern, stem)), None)
+
+
+def record_paths(store: Store) -> list[str]:
+    folders = ["names", "versions", "runs", "artifacts", "pool", "locations", "bases"]
+    folders += ["checkpoints", "leases", "listings", "objects", "answers"]
+    return [path for folder in folders for path in store.files_under(folder) if record_kind(path)]
+
+
+def own_files(
+    store: Store, files: dict[str, Listed], in_records: Collection[str]
+) -> dict[str, Listed]:
+    """Those of `files` that the store can tell it wrote, and that no link leads to.
+
+    `in_records` are the files that its records list.
+    """
+    direct = [path for path in files if not _is_behind_a_link(store, path)]
+    models = [path for path in direct if re.fullmatch(f"models/{_ID}/[^/]+", path)]
+    own = {path for path in direct if record_kind(path) or _OTHERS.fullmatch(path)}
+    own |= {path for path in models if path in in_records}
+    own |= _named_by_their_content(store, (path for path in models if path not in own))
+    pages = (path for path in direct if re.fullmatch(r"reports/v[1-9]\d*\.html", path))
+    own |= {path for path in pages if is_our_page(store, path)}
+    return {path: listed for path, listed in files.items() if path in own}
+
+
+def is_our_page(store: Store, path: str) -> bool:
+    head = store.fs.cat_file(store.path(path), start=0, end=HEAD_BYTES)
+    return bool(REPORT_PAGE.match(head.decode(errors="replace").lstrip()))
+
+
+def _is_behind_a_link(store: Store, path: str) -> bool:
+    if store.is_remote:
+        return False
+    return Path(store.path(path)).resolve() != Path(store.root).resolve() / path
+
+
+def _named_by_their_content(store: Store, paths: Iterable[str]) -> set[str]:
+    """Of models that no record lists any more."""
+    digests: dict[str, dict[str, str]] = defaultdict(dict)
+    for path in paths:
+        _, folder, name = path.split("/")
+        digests[folder][name] = store.digest(path)
+    whole = (folder for folder, files in digests.items() if digest_of(files).startswith(folder))
+    return {f"models/{folder}/{name}" for folder in whole for name in digests[folder]}
