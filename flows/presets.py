@@ -24,12 +24,12 @@ _SHORT_RUN = {
 # One pass, in which no example is seen twice, so the last step is taken without validation.
 _CPU = {
     **_SHORT_RUN,
-    "sample.chains": 12_000,
+    "sample.chains": 11_200,
     "sample.packaged_share": 0.8,
     "sample.held_out_chains": 300,
     "sample.max_event_words": 14,
     "sample.shuffles": 1,
-    "train.steps": 750,
+    "train.steps": 700,
     "train.batch_size": 16,
     "train.learning_rate": 6e-5,
     "train.warmup_steps": 40,
@@ -43,7 +43,6 @@ _RANKER = {
     "sample.packaged_share": 0.0,
     "sample.held_out_chains": 500,
     "sample.max_event_words": 20,
-    "train.steps": 700,
     "train.checkpoint_every": 250,
     "ranker.base": "FacebookAI/roberta-base",
     "ranker.cycles": 1,
