@@ -1,6 +1,8 @@
 """The model that a user means: by a folder, a shipped model's name, a store's name, or none."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from storage import names
@@ -28,17 +30,24 @@ def named_folder(model: str, store: str) -> Path:
             return folder
         if "/" in model:
             raise InputError(f"There is no model folder {model}.")
-    try:
+    with _naming_those_that_ship():
         return names.find_model(Store.existing(store), model)
-    except InputError as error:
-        raise InputError(f"{error} The models that ship are {' and '.join(SHIPPED)}.") from None
 
 
 def default_folder(store: str, needs: Can) -> Path:
     """The store's newest model that can do a task and is no smoke test, or else a shipped one."""
     # A store that the user names must exist, so that a slip in its name is noticed.
-    opened = Store(store) if store == DEFAULT_STORE else Store.existing(store)
+    with _naming_those_that_ship():
+        opened = Store(store) if store == DEFAULT_STORE else Store.existing(store)
     for model in names.models_newest_first(opened):
         if needs in TRAINED[model.config["model"]].can and not is_smoke_test(model.config):
             return local_folder(opened, model.files["model"])
     return LARGE if Can.INFILL in needs else BUNDLED
+
+
+@contextmanager
+def _naming_those_that_ship() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} `--model bundled` and `--model large` need no store.") from None

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import tarfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -100,9 +101,11 @@ def test_todays_report_gives_the_releases_scores_from_its_evaluation(frozen):
     rows = scores_in_context(frozen, evaluation, models, dataset, ReportConfig())
     # Through the table, as in the stage: a baseline's missing columns become nulls there.
     scores = list(frozen.read_rows(frozen.write_rows(rows, schemas.SCORES)))
-    # A bound such as 39.375 may round either way.
-    then = [pytest.approx(score, abs=0.011) for score in answer("report")]
-    assert as_far_as(answer("report"), scores) == then
+    for then, now in zip(answer("report"), scores, strict=True):
+        # Over so few stories today's interval is wider. A bound may also round either way.
+        assert now["low"] <= then.pop("low") + 0.011 and now["high"] >= then.pop("high") - 0.011
+        assert now["undertrained"] >= then.pop("undertrained")
+        assert as_far_as(then, now) == pytest.approx(then, abs=0.011)
 
 
 def as_the_only_rank(job):
@@ -120,7 +123,8 @@ def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
     request = planning.again(killed, "train", True, planning.Choices(frozen.root))
     dataset = artifacts.load(frozen, killed.entries("sample")[0].result)
     base, config = preflight.check(request).bases[_INDEXED], request.config.train
-    recipe = _recipe(frozen, _INDEXED, dataset, base, None, None, config)
+    recorded = request.stages[planning.STAGES.index("train")].artifact
+    recipe = _recipe(frozen, _INDEXED, dataset, base, None, None, config, recorded)
     work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
     before = saved.newest_whole(frozen, work).history
 
@@ -141,3 +145,13 @@ def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
 def test_a_ranker_trains_there_at_the_size_of_the_stores_preset(frozen):
     request = planning.training(planning.Choices(frozen.root, settings=["models=listwise"]))
     assert request.config.ranker == resolve("cpu").ranker
+
+
+def test_a_stored_runs_id_stands_though_it_holds_keys_that_its_model_does_not_read(frozen):
+    request = planning.again(runs.find_run(frozen), "train", True, planning.Choices(frozen.root))
+    dataset = artifacts.load(frozen, runs.find_run(frozen).entries("sample")[0].result)
+    base, config = preflight.check(request).bases[_INDEXED], request.config.train
+    recipe = partial(_recipe, frozen, "pointer", dataset, base, None, None, config)
+    stored = replace(recipe(None), config={"model": "pointer", **config.identity()})
+    assert "order_weight" in stored.config.keys() - recipe(None).config.keys()
+    assert recipe(stored.artifact) == stored

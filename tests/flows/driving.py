@@ -17,7 +17,7 @@ _TABLES = {
     "ingest": ["documents"],
     "extract": ["events", "set_aside"],
     "chain": ["chains"],
-    "sample": ["train", "held-out"],
+    "sample": ["train", "validation", "held-out"],
 }
 
 

@@ -117,7 +117,8 @@ def test_the_demo_calls_nobody_once_its_model_is_cached(tiny_bart, tmp_path, mon
         "calls",
     ]
     done = succeeds(tmp_path, "demo", under=trace)
-    assert "smoke test" in done.stderr
+    page = (tmp_path / "thenwhat-store/reports/v1.html").read_text()
+    assert all("smoke test" in text for text in (done.stderr, done.stdout, page))
     pattern = r'port=htons\((\d+)\).*?(?:inet_addr\(|AF_INET6, )"(?:::ffff:)?([^"]+)"'
     called = set(re.findall(pattern, (tmp_path / "calls").read_text()))
     assert called
@@ -141,7 +142,7 @@ def test_ctrl_c_stops_training_and_leaves_no_process(copy, command):
 
 def test_a_corpus_without_a_chain_fails_clearly(copy, server):
     (copy / "loose.txt").write_text("Rain fell. A dog barked. Somebody laughed.")
-    done = watched(copy, "extract", "loose.txt")
+    done = watched(copy, "extract", "loose.txt", "--preset=paper")
     assert done.code == 2
     assert done.stderr.splitlines()[-1].startswith("The corpus yields no chain")
     assert "Trying again" not in done.stderr

@@ -65,7 +65,7 @@ def test_a_ranker_trains_on_a_set_and_is_scored_beside_the_prompted_model(
 
 def test_a_ranker_teaches_a_small_one_which_orders_with_confidences(fresh, tiny_roberta, server):
     settings = {
-        "chain.linking": "narration",
+        "train.smoke_test": False,
         "ranker.base": tiny_roberta,
         "ranker.bare_share": 0.5,
         "student.base": write_bert(fresh / "bert"),

@@ -152,11 +152,13 @@ def test_scores_are_means_of_majorities(store, version, rows, tmp_path):
         ("gpt2", "coherence", 0.667, 3, 3),
         ("gpt2", "temporality", 0, 2, 3),
     ]
-    assert (scores[1]["low"], scores[1]["high"]) == (1, 2)  # 1 in 27 draws is all ones
+    assert (scores[1]["low"], scores[1]["high"]) == pytest.approx(
+        (0.62, 2), abs=0.005
+    )  # Wilson's, for so few
     assert [(d["system"], d["other"], d["difference"]) for d in differences] == [
         ("bart", "gpt2", difference) for difference in (0.333, 1, 1)
     ]
-    assert re.search(r"bart +coherence +1.67 \(1.00-2.00\)", run(store, "import", *files).stdout)
+    assert re.search(r"bart +coherence +1.67 \(0.62-2.00\)", run(store, "import", *files).stdout)
 
 
 def test_a_rater_counts_once(store, version, rows, tmp_path):

@@ -75,8 +75,14 @@ def test_a_point_is_known_by_what_decides_its_result(setting, is_the_same):
 @pytest.mark.parametrize("model", ["listwise", INDEXED])
 def test_a_point_is_the_same_as_one_recorded_before_some_keys_existed(model):
     later = {"chain.max_words", "train.order_weight_on", "evaluate.precision", "evaluate.stories"}
-    later |= {"ranker.frozen_layers", "ranker.bare_share"}
+    later |= {
+        "ranker.frozen_layers",
+        "ranker.bare_share",
+        "sample.packaged_share",
+        "train.smoke_test",
+    }
     [today] = points(settings=[f"models={model}"], preset="paper")
+    today.settings.update({"train.order_weight_on": "shown", "evaluate.precision": "fp32"})
     released = {key: value for key, value in today.settings.items() if key not in later}
     assert Point(settings=released) == Point(settings=today.settings)
     assert not [key for key in today.settings if key.startswith(("student.", "prompted."))]

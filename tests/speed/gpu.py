@@ -1,6 +1,7 @@
 """Check and time the GPU paths, with no Ray and no download: `make speed WHAT=gpu`.
 
-Prints a line of JSON for each part. Name parts to run only those.
+Prints each figure as a line of JSON as soon as it has it, and ends within five minutes: a part
+that overruns its time is stopped, and says so. Name parts to run only those.
 """
 
 import gc
@@ -19,7 +20,7 @@ from storage import schemas
 from storage.folders import local_folder
 from storage.store import Store
 from tests.speed import made_up, our_loop, stock_trainer
-from tests.speed.processes import alone
+from tests.speed.processes import within
 from thenwhat.models import DECODINGS
 from thenwhat.srl import BACKENDS
 from thenwhat.srl.extraction import extract_events
@@ -29,7 +30,9 @@ from training import saved
 from training.config import TrainConfig
 from training.data import Streamed
 
-_WARM_UP = 10
+_WARM_UP = 5
+_SECONDS = {"speed": 130, "tagger": 40, "loop": 115}
+_SMALL = {"encoder_layers": 2, "decoder_layers": 2}
 
 
 def tagger(scratch):
@@ -52,7 +55,8 @@ def loop(scratch):
     store = Store(str(scratch / "store"))
     files = store.write_rows(made_up.sample_examples(512), schemas.EXAMPLES, per_file=64)
     data = Streamed(store, files, validation_files=files[:1])
-    usual = {"base": _bart(scratch), "steps": 8, "decay_steps": 8, "warmup_steps": 2}
+    base = str(made_up.random_bart(scratch / "small", **_SMALL))
+    usual = {"base": base, "steps": 8, "decay_steps": 8, "warmup_steps": 2}
 
     def losses(work, **settings):
         config = TrainConfig(**usual | settings, learning_rate=1e-4)
@@ -83,29 +87,25 @@ def loop(scratch):
 
 
 def speed(scratch):
+    """BART-large in bf16, at the `gpu` preset's batch size."""
     matrix_rate = our_loop.matrix_rate(8192, 200, dtype=torch.bfloat16, device="cuda")
-    for size, steps in ((64, 50), (512, 15)):
-        config = TrainConfig(base=_bart(scratch), batch_size=size, micro_batch_size=size)
-        examples = made_up.sample_examples(steps * size)
-        tokens, flops = our_loop.tokens_and_flops(config, examples)
-        ours = our_loop.seconds(config, examples, _WARM_UP)
-        _free_memory()
-        peer = alone(stock_trainer.seconds, config, examples, _WARM_UP, False)
-        yield {
-            "batch_size": size,
-            "tokens_an_example": tokens / len(examples),
-            "matrix_tflops": matrix_rate / 1e12,
-            "share_of_matrix_rate": flops / ours / matrix_rate,
-            "ours": len(examples) / ours,
-            "peer": len(examples) / peer,
-            "unit": "examples per second",
-            "ratio": peer / ours,
-        }
-
-
-def _bart(scratch):
-    folder = scratch / "bart"
-    return str(folder if folder.exists() else made_up.random_bart(folder))
+    yield {"matrix_tflops": matrix_rate / 1e12}
+    base = str(made_up.random_bart(scratch / "bart"))
+    config = TrainConfig(base=base, batch_size=128, micro_batch_size=None)
+    examples = made_up.sample_examples(20 * config.batch_size)
+    tokens, flops = our_loop.tokens_and_flops(config, examples)
+    ours = our_loop.seconds(config, examples, _WARM_UP)
+    figures = {
+        "tokens_an_example": tokens / len(examples),
+        "share_of_matrix_rate": flops / ours / matrix_rate,
+        "ours": len(examples) / ours,
+        "unit": "examples per second",
+    }
+    yield figures
+    _free_memory()
+    dist.destroy_process_group()  # or the stock trainer would take itself for one rank of many
+    peer = stock_trainer.seconds(config, examples, _WARM_UP, False)
+    yield figures | {"peer": len(examples) / peer, "ratio": peer / ours}
 
 
 def _free_memory():
@@ -113,16 +113,25 @@ def _free_memory():
     torch.cuda.empty_cache()
 
 
+def _run_part(part, scratch, results):
+    setting = {"device": torch.cuda.get_device_name(), "torch": torch.__version__}
+    dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=1)
+    for result in part(scratch):
+        results.send(setting | result)
+
+
 if __name__ == "__main__":
     # One GPU, or the stock trainer would spread over them all.
     os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     if not torch.cuda.is_available():
         sys.exit("This needs a CUDA GPU, and PyTorch sees none.")
-    parts = {part.__name__: part for part in (tagger, loop, speed)}
-    setting = {"device": torch.cuda.get_device_name(), "torch": torch.__version__}
-    dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=1)
+    parts, printed = {part.__name__: part for part in (speed, tagger, loop)}, []
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or parts:
-            for result in parts[name](Path(scratch)):
-                print(json.dumps({"part": name, **setting, **result}), flush=True)
-    dist.destroy_process_group()
+            for result in within(_SECONDS[name], _run_part, parts[name], Path(scratch)):
+                printed.append({"part": name, **result})
+                print(json.dumps(printed[-1]), flush=True)
+    for result in printed[:-1]:
+        if "ratio" in result:  # which every benchmark ends with
+            print(json.dumps(result))
+    sys.exit(any("error" in result for result in printed))

@@ -18,6 +18,7 @@ _BOOKS = 8
 # Long chains and no deletion, so that a few steps teach free generation to write every event.
 _BRIEF_TRAINING = {
     "sample.deletion": 0,
+    "sample.packaged_share": 0,
     "sample.held_out_share": 0.2,
     "sample.held_out_chains": 100,
     "train.steps": 200,

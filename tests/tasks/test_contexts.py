@@ -49,8 +49,11 @@ def test_each_example_keeps_its_own_background_and_a_test_story_stays_out(store,
     output = sampled(store, tmp_path / "chains.jsonl", lines, " ".join(story_of("Cy")))
     assert output.drops["chain of an evaluation story"] == 4
     assert (output.details["data_sets"], output.details["sizes"]) == (["storycloze"], [2, 3, 4, 5])
-    data = Streamed(store, output.files["train"], output.files["held-out"])
-    examples = [*next(data.batches(output.rows("train"), 0, 0)), *next(data.validation())]
+    data = Streamed(
+        store, output.files["train"], output.files["held-out"] + output.files["validation"]
+    )
+    examples = [*next(data.batches(output.rows("train"), 0, 0))]
+    examples += (example for part in data.validation() for example in part)
     assert len(examples) == 2 * 9
     for events, context, marks in map(shown_scene, examples):
         who, told = events[0].text[:2], [f"{event.text}." for event in events]

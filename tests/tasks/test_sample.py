@@ -1,8 +1,10 @@
 import csv
 import math
+import re
 from collections import Counter
 from functools import partial
 from operator import itemgetter
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
@@ -10,10 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from storage import schemas
+from storage.migrations import validation_files
+from storage.records import Output
 from tasks import draw
 from tasks.config import SampleConfig
 from tasks.near_copies import near_copies
-from tasks.sample import draw_examples
+from tasks.sample import PACKAGED_CHAINS, draw_examples, too_small
 from tasks.training_examples import training_examples
 from tests.helpers import plain_events, publish
 from thenwhat.benchmarks import caters
@@ -25,7 +29,7 @@ STORY = (
 )
 
 
-def sampled(store, chains, passages=(), table="documents", /, **settings):
+def published(store, chains, passages=()):
     """`chains` are (source, passage, the texts of its events)."""
     rows = {
         "chains": [
@@ -41,11 +45,16 @@ def sampled(store, chains, passages=(), table="documents", /, **settings):
         "documents": [{"doc_id": doc, "text": text} for doc, text in passages],
         "stories": [{"benchmark": "caters", "doc_id": "story", "text": STORY}],
     }
-    inputs = {n: publish(store, n, rows[n], getattr(schemas, n.upper())) for n in rows}
+    return {n: publish(store, n, rows[n], getattr(schemas, n.upper())) for n in rows}
+
+
+def sampled(store, chains, passages=(), table="documents", /, mixed_in=None, **settings):
+    """The training examples, all those of the held-out sources, and the output."""
+    inputs = published(store, chains, passages)
     inputs["documents"].files[table] = inputs["documents"].files.pop("documents")
-    output = draw_examples(store, inputs, SampleConfig(**settings))
-    train, held_out = (list(store.read_rows(output.files[s])) for s in ("train", "held-out"))
-    return train, held_out, output
+    output = draw_examples(store, inputs, SampleConfig(**settings), mixed_in)
+    held_out = output.files["validation"] + output.files["held-out"]
+    return [*store.read_rows(output.files["train"])], [*store.read_rows(held_out)], output
 
 
 def books(count, passages=3):
@@ -195,3 +204,60 @@ def test_training_shuffles_are_uniform():
     pairs = Counter(zip(shown[::2], shown[1::2], strict=True))
     assert len(pairs) == 6 * 5
     assert all(150 < count < 250 for count in pairs.values())
+
+
+@pytest.mark.parametrize("passages", [2, 40])
+def test_no_scored_passage_chooses_the_checkpoint(store, passages):
+    twins = [(book, doc, [*texts, "it ended"]) for book, doc, texts in books(2, passages)]
+    _, _, output = sampled(store, [*books(2, passages), *twins])
+    chosen_on, scored = (
+        {example["doc_id"] for example in store.read_rows(files)}
+        for files in (validation_files(output), output.files["held-out"])
+    )
+    assert chosen_on and scored and not chosen_on & scored
+    assert len(chosen_on | scored) == passages
+
+
+def packaged(store, count, passages=()):
+    chains = [(f"p{n}", f"p{n}-0", [f"Pat {n} ran", f"Pat {n} hid"]) for n in range(count)]
+    made = published(store, chains, passages)
+    return chains, Output(files=made["documents"].files | made["chains"].files)
+
+
+@pytest.mark.parametrize(
+    ("own", "available", "expected"), [(30, 99, (10, 40)), (2, 99, (3, 47)), (30, 5, (45, 5))]
+)
+def test_packaged_stories_take_their_share_and_either_side_makes_up_for_the_other(
+    store, own, available, expected
+):
+    settings = {"chains": 50, "packaged_share": 0.8, "shuffles": 1}
+    train, held_out, output = sampled(
+        store, books(own), mixed_in=packaged(store, available)[1], **settings
+    )
+    drawn = Counter(example["doc_id"][0] for example in train)
+    assert (drawn["b"], drawn["p"]) == expected
+    assert (output.counts["training chains"], output.counts[PACKAGED_CHAINS]) == (50, expected[1])
+    assert held_out == sampled(store, books(own))[1]
+
+
+def test_no_packaged_story_is_trained_on_that_is_held_out_or_a_benchmarks(store):
+    chains, mixed_in = packaged(store, 20, [("p19-0", STORY)])
+    settings = {"mixed_in": mixed_in, "packaged_share": 0.5, "held_out_share": 0.5}
+    train, held_out, output = sampled(store, chains[:10], **settings)
+    assert held_out and not sources(train) & (sources(held_out) | {"p19"})
+    assert (output.counts[PACKAGED_CHAINS], output.details["near_copies"]) == (9, {})
+
+
+@pytest.mark.parametrize(
+    ("counts", "config", "said"),
+    [
+        ((40, 0), {"chains": 20_000}, "gives 40 training chains.* near chance"),
+        ((11_200, 11_150), {"chains": 11_200, "packaged_share": 0.8}, "gives 50 .* packaged"),
+        ((11_200, 8960), {"chains": 11_200, "packaged_share": 0.8}, None),
+        ((100, 0), {"chains": 100}, None),
+    ],
+)
+def test_a_corpus_too_small_to_learn_from_is_said_to_be(counts, config, said):
+    named = dict(zip(("training chains", PACKAGED_CHAINS), counts, strict=True))
+    warning = too_small(SimpleNamespace(counts=named, config=config))
+    assert re.search(said, warning) if said else warning is None

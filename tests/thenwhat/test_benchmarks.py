@@ -74,6 +74,14 @@ def test_pairwise_accuracy(predicted, expected):
     assert pairwise_accuracy([2, 0, 1], predicted) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("stories", [1, 2, 9])
+def test_a_few_stories_that_agree_give_no_narrow_interval(stories):
+    names = [str(number) for number in range(stories)]
+    wrong, right = (bootstrap_mean([value] * stories, names) for value in (0, 1))
+    assert wrong.low == pytest.approx(0) and wrong.high > 0.29
+    assert right.high == pytest.approx(1) and right.low < 0.71
+
+
 def test_the_bootstrap_resamples_stories_not_rows():
     values, stories = [0, 100] * 50, [str(number) for number in range(100)]
     once = bootstrap_mean(values, stories)

@@ -133,7 +133,7 @@ def test_a_new_event_needs_room(models):
 @pytest.mark.parametrize("lost", ["model.safetensors", "config.json", "vocab.json"])
 def test_a_folder_that_lacks_a_file_is_refused(folder, tmp_path, lost):
     copy = shutil.copytree(folder, tmp_path / "copy", ignore=lambda *_: [lost])
-    with pytest.raises(InputError, match="does not hold a whole GPT-2"):
+    with pytest.raises(InputError, match=r"not a GPT-2|damaged or incomplete"):
         gpt2.load(copy, wraps=False)
 
 

@@ -74,8 +74,10 @@ def runs(tiny_bart, tmp_path_factory):
             (f"paused{stage}", {**noisy[stage], **lean, "deadline": 0}),
         ]
         second += [(f"paused{stage}", noisy[stage] | lean)]
+    barely = {"precision": "bf16", "steps": 2, "learning_rate": 1e-9, "micro_batch_size": 1}
     first += [
         ("bf16", {"zero_stage": 2, "precision": "bf16", "steps": 4}),
+        *((f"unrounded{n}", {**barely, "zero_stage": n}) for n in noisy),
         ("seven", {"zero_stage": 3, "steps": 7}),
         ("killed", {**noisy[3], "fault": "kill"}),
     ]
@@ -91,6 +93,7 @@ def runs(tiny_bart, tmp_path_factory):
         ("diverged", {"learning_rate": 1e30, "checkpoint_every": 1}),
         ("overflowed", {"learning_rate": 1e300, "checkpoint_every": 1}),
         ("starved", {"fault": "allocate"}),
+        ("unrounded", barely | {"precision": "fp32"}),
         ("four", {"steps": 4}),
         ("chosen", {**choosing, "steps": 6, "scores": [0.2, 0.9, 0.5]}),
         ("chosen", {**choosing, "scores": [0.8]}),
@@ -135,6 +138,13 @@ def test_bf16_stays_near(runs, name):
     """The first of them is resumed under another ZeRO stage."""
     assert losses(runs, name) == pytest.approx(losses(runs, "alone"), abs=0.05)
     assert losses(runs, name) != pytest.approx(losses(runs, "alone"), abs=1e-5)
+
+
+@pytest.mark.parametrize("stage", [1, 2, 3])
+def test_bf16_starts_from_the_unrounded_weights(runs, stage):
+    names = f"unrounded{stage}", "unrounded"
+    weights = (load_file(model(runs, name) / "model.safetensors") for name in names)
+    torch.testing.assert_close(*weights, atol=1e-7, rtol=0)
 
 
 @pytest.mark.parametrize("resumed", ["killed", "paused1", "paused2", "paused3"])

@@ -122,7 +122,7 @@ def test_imported_ratings_fill_table_4(store):
     filled = ratings.Filled(sheet=sheet.name, rater="r", imported=0, answers=answers)
     ratings.keep_filled(store, filled)
     text = text_of(page(store, version))
-    assert "of 4 2.00 2.00–2.00 1.50 1.03" in text
+    assert "of 4 2.00 0.41–2.00 1.50 1.03" in text
     assert f"gpt2 {INDEXED} coherence -2.00 1 " in text
     assert "Not rated" not in text
 

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from flows.cli.report_command import report
 from storage import sweeps
-from tests.flows.report.versions import INDEXED, prediction, score, version_of
+from tests.flows.report.versions import INDEXED, every_task, prediction, score, version_of
 from tests.helpers import json_lines
 from thenwhat.errors import InputError
 
@@ -28,7 +28,7 @@ def test_each_system_is_paired_with_the_one_named(store, ask):
     answers = [
         prediction(system, "caters", f"story {at}", [0, 1], [0, 1], share)
         for system, own in shares.items()
-        for at, share in enumerate(own)
+        for at, share in enumerate(own * 3)
     ]
     alone = prediction(INDEXED, "insertion", "gap", [1], [1, 0])
     version_of(store, [score(INDEXED, "caters")], [*answers, alone])
@@ -60,7 +60,7 @@ def test_a_sweep_is_exported_beside_the_scores_and_replaces_none(store, ask, tmp
     assert (out / "tables.md").read_text("utf-8") == both
 
     version_of(store, [own | {"budget": "smaller"}], [answer])
-    assert "Replaced the scores of pointer (tiny, 9 steps of 4)" in ask("--export", out).stderr
+    assert "stands beside it" in ask("--export", out).stderr
     with pytest.raises(InputError, match="no sweep sise: the store has size"):
         ask("--sweep", "sise")
 
@@ -72,3 +72,14 @@ def test_a_sweep_is_exported_beside_the_scores_and_replaces_none(store, ask, tmp
 def test_options_that_clash_are_refused(ask, arguments):
     with pytest.raises(InputError, match=r"not both|takes no version"):
         ask(*arguments)
+
+
+def test_a_page_replaces_only_a_page(store, ask, tmp_path):
+    every_task(store)
+    (corpus := tmp_path / "stories.jsonl").write_text('{"text": "Al woke."}')
+    (link := tmp_path / "link.html").symlink_to(corpus)
+    for target in (corpus, link):
+        with pytest.raises(InputError, match="would write over your file"):
+            ask("--html", target)
+    assert corpus.read_text() == '{"text": "Al woke."}'
+    assert [ask("--html", tmp_path / "page.html").exit_code for _ in range(2)] == [0, 0]
