@@ -62,6 +62,9 @@ def export_folder(source: Path, folder: Path, run: str | None = None) -> list[st
     """From what an export wrote elsewhere, when its store is gone."""
     if not (scores := _published(source / "scores.jsonl")):
         raise InputError(f"{source} is no export: it has no scores.jsonl with scores.")
+    runs = {_group(score) for score in scores if score["system"] not in WITHOUT_A_MODEL}
+    if run and len(runs) > len({score["system"] for score in scores} - {*WITHOUT_A_MODEL}):
+        raise InputError(f"{source} has several runs of one system, which cannot share a name.")
     predictions = {}
     for file in dict.fromkeys(map(_file_of, scores)):
         if not (path := source / "predictions" / file).is_file():
@@ -139,7 +142,9 @@ def _run_names(
 
 def _group(score: _Row) -> object:
     """What shares a name: a model's scores, or without a model those on one set of examples."""
-    return _file_of(score) if score["system"] in WITHOUT_A_MODEL else score["system"]
+    if score["system"] in WITHOUT_A_MODEL:
+        return _file_of(score)
+    return score["system"], score.get("run")
 
 
 def _identity(score: _Row) -> str:

@@ -10,6 +10,7 @@ from flows.config_paths import with_whole_paths
 from flows.presets import DEFAULT_PRESET
 from flows.unread_keys import refuse_unread, unread_keys
 from storage import runs
+from storage.migrations import ran_as_smoke_test
 from storage.runs import RunRecord, StageRecord
 from storage.store import Store
 from tasks.cluster import check_address
@@ -127,6 +128,9 @@ def _onward_from(
     needed: str, command: str, to_do: Sequence[str], settled: Sequence[str], choices: Choices
 ) -> Request:
     parent = runs.newest_with(store := Store.existing(choices.store), needed)
+    if needed == "train":  # a smoke test's models are scored only if there are no others
+        real = (run for run in runs.newest_first(store) if not ran_as_smoke_test(run))
+        parent = next((run for run in real if run.has_made(needed)), parent)
     if parent is None:
         raise InputError(f"No run in the store has finished {needed}: `thenwhat {command}` first.")
     recorded = _recorded(parent)
@@ -136,6 +140,8 @@ def _onward_from(
     start = {key: value for key, value in start.items() if not key.startswith("prompted.")}
     if "train" in to_do:
         start["train.order_weight_on"] = "choices"  # whatever an older release recorded
+        if not choices.preset:
+            start["train.smoke_test"] = ran_as_smoke_test(parent)
     config = resolve(start | fixed, choices.config_file, choices.settings)
     if changed := next((key for key in fixed if config.by_key()[key] != fixed[key]), None):
         raise InputError(f"{changed} is settled by now: to change it, use `thenwhat run`.")

@@ -36,7 +36,8 @@ def as_read(config: RunConfig, name: str, section: _Section) -> _Section:
 
 def _of_models(config: RunConfig) -> Iterator[tuple[str, str]]:
     models, every_key = config.models, config.by_key()
-    read = {key for model in models for key in _read_by(model, every_key)}
+    with_teacher = [*models, TEACHER] if STUDENT in models else models
+    read = {key for model in with_teacher for key in _read_by(model, every_key)}
     for key in every_key:
         section, _, name = key.partition(".")
         if section in ("train", "ranker", "student") and key not in read:

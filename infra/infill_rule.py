@@ -62,7 +62,8 @@ def _drawn(folder: Path) -> Iterator[list[_Row]]:
 
     @torch.inference_mode()
     def embedding(text: str) -> torch.Tensor:
-        return embedder(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(dim=0)
+        mean = embedder(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(dim=0)
+        return mean / mean.norm()
 
     gaps, removed = zip(*islice(_gaps(folder), _GAPS), strict=True)
     samples = model.fill(gaps, Sampling(DRAWS_PER_ROUND))
@@ -70,7 +71,7 @@ def _drawn(folder: Path) -> Iterator[list[_Row]]:
         yield [
             {
                 "candidate": one,
-                "similarity": float(embedding(one.text).cosine_similarity(embedding(true.text), 0)),
+                "similarity": float(embedding(one.text) @ embedding(true.text)),
                 "rouge_l": rouge_l(words_in(one.text), words_in(true.text)),
                 "placed_by_bundled": judge.insert(gap.events, one.text).place == gap.place,
             }

@@ -87,6 +87,7 @@ def _find(store: Store, keep_versions: int | None, min_age: float) -> Garbage:
     for manifest in lineage.ancestry(store, roots):
         kept |= {artifacts.manifest_path(manifest.reference())}
         kept |= {lineage.locations_path(manifest.artifact)}
+        kept |= {file.path for file in manifest.every_file()}
         needed_artifacts.add(manifest.artifact)
     boards = (path for path in listed if path.startswith("tensorboard/"))
     kept |= {path for path in boards if path.split("/")[-2] in needed_artifacts}
@@ -128,5 +129,5 @@ def _unfinished(history: list[runs.RunRecord]) -> Iterator[tuple[str, runs.Stage
 
 def _files_of(store: Store, path: str) -> set[str]:
     kind = layout.record_kind(path)
-    output = store.read(path, kind) if kind and issubclass(kind, Output) else None
+    output = store.read_if_whole(path, kind) if kind and issubclass(kind, Output) else None
     return {file.path for file in output.every_file()} if output else set()

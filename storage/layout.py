@@ -8,7 +8,7 @@ from pathlib import Path
 from storage.identity import digest_of
 from storage.leases import Lease
 from storage.lineage import Locations
-from storage.names import Pointer, Version, could_name_a_model
+from storage.names import MODEL_NAMES, Pointer, Version
 from storage.pool import Pooled
 from storage.records import Manifest, Output, Record
 from storage.runs import RunRecord
@@ -52,7 +52,7 @@ def record_kind(path: str) -> type[Record] | None:
     stem = path.removesuffix(".json")
     if stem == path:
         return None
-    if stem.startswith("names/") and could_name_a_model(stem.removeprefix("names/")):
+    if stem.startswith("names/") and stem.removeprefix("names/") in MODEL_NAMES:
         return Pointer
     return next((kind for pattern, kind in _RECORDS.items() if re.fullmatch(pattern, stem)), None)
 

@@ -40,7 +40,7 @@ def default_folder(store: str, needs: Can) -> Path:
     with _naming_those_that_ship():
         opened = Store(store) if store == DEFAULT_STORE else Store.existing(store)
     for model in names.models_newest_first(opened):
-        if needs in TRAINED[model.config["model"]].can and not is_smoke_test(model.config):
+        if needs in TRAINED[model.config["model"]].can and not is_smoke_test(model):
             return local_folder(opened, model.files["model"])
     return LARGE if Can.INFILL in needs else BUNDLED
 

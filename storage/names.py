@@ -6,13 +6,14 @@ from pathlib import Path
 
 from storage import artifacts, runs
 from storage.folders import local_folder
-from storage.migrations import is_smoke_test
+from storage.migrations import is_smoke_test, predates_smoke_tests
 from storage.records import Manifest, Record, Reference
-from storage.store import Store
+from storage.store import DamageError, ForeignFileError, Store
 from thenwhat.errors import InputError
 from thenwhat.models import TRAINED, is_baseline
 
 LATEST, BEST = "latest", "best"
+MODEL_NAMES = (LATEST, BEST, *TRAINED)
 _VERSION = re.compile(r"v[1-9]\d*")
 
 
@@ -45,11 +46,11 @@ def version_names(store: Store) -> list[str]:
 
 
 def could_name_a_model(name: str) -> bool:
-    return name in (LATEST, BEST, *TRAINED) or bool(_VERSION.fullmatch(name))
+    return name in MODEL_NAMES or bool(_VERSION.fullmatch(name))
 
 
 def _model_names(store: Store) -> list[str]:
-    return [name for name in store.names_in("names") if name in (LATEST, BEST, *TRAINED)]
+    return [name for name in store.names_in("names") if name in MODEL_NAMES]
 
 
 def versions(store: Store) -> list[Version]:
@@ -92,6 +93,12 @@ def find_version(store: Store, name: str) -> Version:
 
 
 def name_model(store: Store, name: str, model: Manifest) -> None:
+    try:
+        store.read(_pointer_path(name), Pointer)
+    except ForeignFileError as error:
+        raise InputError(f"{error.args[0]} was not written by thenwhat: move it away.") from None
+    except DamageError:
+        pass
     store.replace(_pointer_path(name), Pointer(model=model.reference()))
 
 
@@ -104,8 +111,10 @@ def named_model(store: Store, name: str) -> Manifest | None:
 def models_newest_first(store: Store) -> Iterator[Manifest]:
     """`latest`, and then the model of each other name, with the baselines last."""
     pointers = {name: store.read(_pointer_path(name), Pointer) for name in _model_names(store)}
-    if latest := pointers.pop(LATEST, None):
-        yield artifacts.load(store, latest.model)
+    latest = (pointer := pointers.get(LATEST)) and artifacts.load(store, pointer.model)
+    # Earlier releases left that name on a TemporalBART, even after a ranker.
+    if latest and not predates_smoke_tests(latest):
+        yield latest
     others = [artifacts.load(store, pointer.model) for pointer in pointers.values() if pointer]
     others.sort(key=lambda model: (not is_baseline(model.config["model"]), model.created))
     yield from reversed(others)
@@ -114,12 +123,12 @@ def models_newest_first(store: Store) -> Iterator[Manifest]:
 def smoke_tests(store: Store, version: Version) -> list[str]:
     """Which of a version's models are."""
     models = {name: artifacts.load_if_whole(store, one) for name, one in version.models.items()}
-    return [name for name, model in models.items() if model and is_smoke_test(model.config)]
+    return [name for name, model in models.items() if model and is_smoke_test(model)]
 
 
 def may_take_name(model: Manifest, holder: Manifest | None) -> bool:
     """A smoke test takes no name from a real model."""
-    return holder is None or is_smoke_test(holder.config) or not is_smoke_test(model.config)
+    return holder is None or is_smoke_test(holder) or not is_smoke_test(model)
 
 
 def find_model(store: Store, name: str) -> Path:

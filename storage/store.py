@@ -34,6 +34,10 @@ class DamageError(ThenwhatError):
         return f"{self.args[0]} is damaged or missing: `thenwhat verify` says how to repair it."
 
 
+class ForeignFileError(DamageError):
+    """Whole JSON that bears no mark of a record: most likely a file of the user's."""
+
+
 class Listed(NamedTuple):
     size: int
     modified: float
@@ -122,15 +126,15 @@ class Store:
             return None
         try:
             values = json.loads(content)
-            if relative == _MARKER or isinstance(values["format"], int):
-                check_format(values, FORMAT, path)
+            if relative != _MARKER and "format" not in values and "checksum" not in values:
+                raise ForeignFileError(path)
             # Records of earlier releases have no checksum.
             if values.pop("checksum", None) not in (None, _checksum(values)):
                 raise DamageError(path)
-            return kind.model_validate(values)
+            return kind.model_validate(check_format(values, FORMAT, path))
         except InputError:
             raise
-        except (ValueError, AttributeError, KeyError, TypeError, RecursionError) as error:
+        except (ValueError, AttributeError, TypeError, RecursionError) as error:
             raise DamageError(path) from error
 
     def read_if_whole(self, relative: str, kind: type[_Record]) -> _Record | None:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from storage import artifacts, layout, names, runs
+from storage.migrations import can_be_made_again
 from storage.records import Manifest, Output, Record, Reference
-from storage.store import DamageError, Store
+from storage.store import DamageError, ForeignFileError, Store
 
 _FROM_A_BACKUP = "restore it from a backup, or "
 # By the folder of a record that cannot be read. Any other is written again when it is needed.
@@ -13,7 +14,7 @@ _REPAIRS = {
     "runs": "delete it and repeat its command before any gc, which reuses all that it made",
     "versions": "delete it and run `thenwhat evaluate`",
     "names": "delete it and repeat the run that trained its model",
-    "artifacts": "delete it and repeat the run that made it",
+    "artifacts": "rerun its stage as `thenwhat verify` says, or delete it if no run needs it",
     "sweeps": "delete it and run that sweep again",
     "ratings": "delete it and import the sheets again",
 }
@@ -45,7 +46,9 @@ def unreadable_records(store: Store) -> Iterator[Damage]:
 def _is_readable(store: Store, path: str) -> bool:
     try:
         record = store.read(path, layout.record_kind(path) or Record)
-    except DamageError:
+    except DamageError as error:
+        if isinstance(error, ForeignFileError) and not layout.record_kind(path):
+            return True
         return path.startswith("artifacts/") and artifacts.has_later_attempt(store, path)
     match record:
         case Manifest():
@@ -64,7 +67,7 @@ def _is_readable(store: Store, path: str) -> bool:
 def _unreadable(path: str) -> Damage:
     how = _REPAIRS.get(path.partition("/")[0])
     repair = _FROM_A_BACKUP + how if how else "delete it; it is written again when it is needed"
-    return Damage(path, "unreadable", repair=repair)
+    return Damage(path, "unreadable", repair=f"{repair} (if it is a file of yours, move it away)")
 
 
 def _unreadable_sweeps_and_ratings(store: Store) -> Iterator[Damage]:
@@ -75,17 +78,17 @@ def _unreadable_sweeps_and_ratings(store: Store) -> Iterator[Damage]:
 
 
 def _damage_to_what_is_needed(store: Store) -> Iterator[Damage]:
-    versions = map(names.version_path, names.version_names(store))
-    pointers = filter(layout.record_kind, store.files_under("names"))
-    waiting = [
-        *(one.report for path in versions if (one := store.read_if_whole(path, names.Version))),
-        *(one.model for path in pointers if (one := store.read_if_whole(path, names.Pointer))),
-    ]
+    version_paths = map(names.version_path, names.version_names(store))
+    pointer_paths = filter(layout.record_kind, store.files_under("names"))
+    versions = (store.read_if_whole(path, names.Version) for path in version_paths)
+    pointers = (store.read_if_whole(path, names.Pointer) for path in pointer_paths)
+    waiting = [version.report for version in filter(None, versions)]
+    waiting += (pointer.model for pointer in filter(None, pointers))
     last = next((run for run in runs.newest_first(store) if run.version), None)
     if last and last.version not in names.version_names(store):
         yield Damage(names.version_path(str(last.version)), "missing", "report", last.id)
     older: list[Reference] = []
-    made_by: dict[tuple[str, str], str] = {}
+    made_by: dict[tuple[str, str], str | None] = {}
     newest: set[str] = set()
     for run in runs.newest_first(store):
         for entry in run.stages:
@@ -94,7 +97,8 @@ def _damage_to_what_is_needed(store: Store) -> Iterator[Damage]:
                 newest.add(entry.label)
                 # A run that only kept an older dataset could not make it again.
                 if entry.state == "built" or (result.stage, result.artifact) not in made_by:
-                    made_by[result.stage, result.artifact] = run.id
+                    can_repair = can_be_made_again(run, result.stage)
+                    made_by[result.stage, result.artifact] = run.id if can_repair else None
 
     visited, checked = set(), set()
     while waiting or older:

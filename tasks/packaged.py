@@ -31,9 +31,10 @@ def revision() -> dict[str, Any]:
     return {"files": sorted(sources()), **extract.labeller_revision(_EXTRACT, {})}
 
 
-def documents_and_chains(run: Run, config: ChainConfig) -> Output:
+def tables(run: Run, config: ChainConfig) -> Output:
+    """Their documents, events and chains."""
     documents = ingest.read_files(run, sources(), _INGEST, "ingest packaged stories")
     events = extract.label_passages(run, documents, _EXTRACT, {}, "extract packaged stories")
     narration = config.model_copy(update={"linking": "narration"})
     chains = chain.link_events(run, documents, events, narration, "chain packaged stories")
-    return Output(files=documents.files | chains.files)
+    return Output(files=documents.files | events.files | chains.files)

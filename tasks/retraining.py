@@ -9,14 +9,18 @@ from storage.store import Store
 from tasks import sql
 from thenwhat.benchmarks import HELD_OUT
 from training.base_model import BaseModel
-from training.config import TrainConfig
+from training.config import TrainConfig, keys_unread_by
 
 
 def last_model(store: Store, system: str, base: BaseModel, config: TrainConfig) -> Manifest | None:
     """The model of this name, if it was trained with these very settings."""
-    model = names.named_model(store, system)
-    same = model is not None and model.config == config.identity_for(system)
-    return model if model and same and model.revisions["base"] == base.revision else None
+    if (model := names.named_model(store, system)) is None:
+        return None
+    # A stored model's config may hold keys that it did not read.
+    unread = keys_unread_by(system)
+    read = {key: value for key, value in model.config.items() if key not in unread}
+    same = read == config.identity_for(system)
+    return model if same and model.revisions["base"] == base.revision else None
 
 
 def last_dataset(

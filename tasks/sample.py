@@ -56,7 +56,7 @@ def sample(
     def build() -> Output:
         if not config.packaged_share:
             return draw_examples(run.store, inputs, config)
-        stories = packaged.documents_and_chains(run, ChainConfig.model_validate(chains.config))
+        stories = packaged.tables(run, ChainConfig.model_validate(chains.config))
         return draw_examples(run.store, inputs, config, stories)
 
     try:
@@ -113,6 +113,8 @@ def draw_examples(
             batches = drawn_chains(connection, store, chains, split, count)
             files[split] = write(store, batches, join, config)
     files["train"] += extra_files
+    # Listed so that `gc` keeps them, and the next sample tags nothing again.
+    files |= {f"packaged {name}": own for name, own in (mixed_in.files if mixed_in else {}).items()}
     counts = {
         "training chains": drawn["train"] + extra,
         **({PACKAGED_CHAINS: extra} if mixed_in else {}),

@@ -138,7 +138,7 @@ def _named(run: Run, system: str, model: Manifest) -> Manifest:
 
 def _standing(model: Manifest) -> tuple[bool, bool]:
     """`latest` moves to no smoke test from a real model, and to no baseline from another model."""
-    return not is_smoke_test(model.config), not is_baseline(model.config["model"])
+    return not is_smoke_test(model), not is_baseline(model.config["model"])
 
 
 def _launch_until_stuck(run: Run, job: Callable[[], None], work: str, config: TrainConfig) -> None:

@@ -31,7 +31,7 @@ def demo(
     run(corpus, "demo", None, settings, store, data, workers, ray, as_json=as_json)
     where = store_option(Store(store))
     terminal.note(
-        "\nThis model is only a smoke test, so no command uses it unless --model names it.\n"
+        "\nThis model is only a smoke test, so `order` and `infill` use it only if it is named.\n"
         "Next:\n"
         f'  thenwhat order{where} "Mia ate the cake" "Mia baked a cake"\n'
         f'  thenwhat sql{where} "SELECT predicate, text FROM events LIMIT 10"\n'

@@ -113,3 +113,15 @@ def test_no_new_run_weights_the_shown_events(store):
     assert planning.again(old, "train", True, choices).config.train.order_weight_on == "shown"
     assert planning.evaluation(choices).config.train.order_weight_on == "shown"
     assert planning.training(choices).config.train.order_weight_on == "choices"
+
+
+def test_evaluate_passes_over_a_smoke_test_for_a_real_model(store):
+    def scored():
+        stages = planning.evaluation(Choices(store.root)).stages
+        return next(entry.result.artifact for entry in stages if entry.stage == "train")
+
+    finish(store, "1", planned(preset="demo"))
+    assert scored() == "1"
+    finish(store, "2", planned())
+    finish(store, "3", planned(preset="demo"))
+    assert scored() == "2"

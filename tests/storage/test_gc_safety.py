@@ -9,6 +9,7 @@ import pytest
 
 from storage import artifacts, garbage, layout, lineage, names, runs
 from storage.folders import write_folder
+from storage.records import Manifest
 from storage.store import DamageError, Store
 from storage.verification import find_damage
 from tests.helpers import ROOT, thenwhat
@@ -136,3 +137,31 @@ def test_gc_takes_an_orphaned_model_but_nothing_of_the_users(any_store):
     for path in foreign:
         any_store.write(path, b"<!DOCTYPE html>\n<title>Mine</title>")
     assert [*collect(any_store)] == [orphan]
+
+
+def test_gc_goes_on_once_a_damaged_manifest_has_been_made_again(old):
+    [path] = old.files_under("artifacts/extract")
+    again = old.read(path, Manifest).model_copy(update={"attempt": 2})
+    old.replace(artifacts.manifest_path(again.reference()), again)
+    old.write(path, b"{")
+    assert path in collect(old)
+    assert not find_damage(old)
+
+
+def test_what_a_manifest_behind_a_link_lists_is_kept(old, tmp_path):
+    kept = needed(old)
+    for stage in ("extract", "train"):
+        moved = old.local_path(f"artifacts/{stage}").rename(tmp_path / stage)
+        old.local_path(f"artifacts/{stage}").symlink_to(moved)
+    collect(old)
+    assert all(old.local_path(path).exists() for path in kept)
+
+
+def test_a_users_json_is_neither_damage_nor_written_over(old):
+    model = names.named_model(old, "best")
+    for path in ("sweeps/plan.json", "ratings/films.json", "names/v1.json", "runs/todo.json"):
+        old.write(path, b'{"mine": true}')
+    assert not find_damage(old)
+    old.write("names/best.json", b'{"mine": true}')
+    with pytest.raises(ThenwhatError, match="not written by thenwhat"):
+        names.name_model(old, "best", model)

@@ -26,7 +26,9 @@ def trained(store, system, copy_of=None, **config):
         (folder / "settings.txt").write_text(repr(config))
 
     recipe = artifacts.Recipe("train", 1, {"model": system, **config})
-    model = artifacts.publish(store, recipe, Output(files={"model": write_folder(store, write)}), 0)
+    details = {} if config.items() >= OLD_DEMO.items() else {"shares": {}}
+    output = Output(files={"model": write_folder(store, write)}, details=details)
+    model = artifacts.publish(store, recipe, output, 0)
     _named(SimpleNamespace(store=store, is_outdated=lambda _: False), system, model)
     return model
 
