@@ -27,7 +27,7 @@ from thenwhat.models.infill_ranking import DRAWS_PER_ROUND, Candidate, candidate
 from thenwhat.models.protocols import Gap, Sampling
 from thenwhat.models.temporalbart import load_parts
 
-_GAPS, _EVENTS = 70, 4
+_GAPS, _EVENTS = 50, 4
 _EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 _RULES: dict[str, Callable[[Candidate], float]] = {
     "placement": lambda one: one.placement,

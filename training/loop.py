@@ -16,6 +16,7 @@ from storage import schemas
 from storage.folders import write_folder
 from storage.pulse import repeating
 from storage.records import Output
+from thenwhat.heap import return_freed_memory
 from training import checkpoint, saved
 from training.board import Board
 from training.config import LoopConfig
@@ -29,6 +30,8 @@ from training.saved import Place
 from training.validation import validate
 
 _SECONDS_BETWEEN_ANNOUNCEMENTS = 2
+# Freed memory is kept for the next step, but its gaps would grow until none was left.
+_STEPS_BETWEEN_TRIMS = 10
 
 
 def train(
@@ -56,6 +59,8 @@ def train(
             still_going()
             run.take_step(examples, upcoming)
             step = run.progress.step
+            if step % _STEPS_BETWEEN_TRIMS == 0:
+                return_freed_memory()
             is_last = step == config.steps
             if config.validate_every and (is_last or step % config.validate_every == 0):
                 run.validate()

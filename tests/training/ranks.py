@@ -8,6 +8,7 @@ import sys
 from functools import partial
 from itertools import count
 from pathlib import Path
+from unittest import mock
 
 import torch
 import torch.distributed as dist
@@ -16,9 +17,9 @@ from storage.store import Store
 from tests.helpers import ROOT, bart_objective, toy_data
 from thenwhat.errors import ThenwhatError
 from thenwhat.srl.propbank import read_propbank
+from training import loop
 from training.config import TrainConfig
 from training.data import InMemory
-from training.loop import train
 from training.saved import Place
 from training.tagger_objective import Design, TaggerObjective
 
@@ -47,8 +48,11 @@ def run(store, name, deadline=math.inf, fault=None, scores=None, **settings):
         data = InMemory(gold, [len(sentence.words) for sentence in gold])
     else:
         build, data = partial(bart, settings, fault, scores), toy_data(store)
+    place = Place(store, name, f"boards/{name}")
     try:
-        train(build, data, TrainConfig(**settings), Place(store, name, f"boards/{name}"), deadline)
+        with mock.patch.object(loop, "return_freed_memory", wraps=loop.return_freed_memory) as trim:
+            loop.train(build, data, TrainConfig(**settings), place, deadline)
+        store.local_path(f"{name}.trims").write_text(str(trim.call_count))
     except ThenwhatError as error:
         store.local_path(f"{name}.error").write_text(str(error))
 

@@ -160,6 +160,10 @@ def test_a_resumed_run_repeats_the_whole_one_with_dropout(runs, resumed):
     )
 
 
+def test_a_long_run_keeps_giving_its_freed_memory_back(runs):
+    assert runs.local_path("learnt.trims").read_text() == "50"
+
+
 def test_only_the_last_checkpoints_are_kept(runs):
     kept = sorted(path.name[:13] for path in runs.local_path("tagger").glob("step-*/"))
     assert kept == ["step-00000036", "step-00000039"]
