@@ -35,7 +35,7 @@ def demo(
         "Next:\n"
         f'  thenwhat order{where} "Mia ate the cake" "Mia baked a cake"\n'
         f'  thenwhat sql{where} "SELECT predicate, text FROM events LIMIT 10"\n'
-        f"  thenwhat run{where} YOUR_BOOKS/    # your own model, in about an hour"
+        f"  thenwhat run{where} YOUR_BOOKS/    # your own model, in an hour or two"
     )
 
 
