@@ -133,10 +133,10 @@ def test_a_new_event_needs_room(models):
 @pytest.mark.parametrize("lost", ["model.safetensors", "config.json", "vocab.json"])
 def test_a_folder_that_lacks_a_file_is_refused(folder, tmp_path, lost):
     copy = shutil.copytree(folder, tmp_path / "copy", ignore=lambda *_: [lost])
-    with pytest.raises(InputError, match=r"not a GPT-2|damaged or incomplete"):
+    with pytest.raises(InputError, match="damaged or incomplete"):
         gpt2.load(copy, wraps=False)
 
 
 def test_another_kind_of_model_is_refused(tiny_bart):
-    with pytest.raises(InputError, match="it is a bart"):
+    with pytest.raises(InputError, match="holds a bart, not a GPT-2"):
         gpt2.load(tiny_bart, wraps=False)

@@ -38,7 +38,8 @@ _SEPARATOR = " <SEP>"
 def load(folder: Path, wraps: bool) -> "Gpt2":
     """With `wraps`, Infilling GPT-2: it reads the events after a place first."""
     weights = [] if (folder / "pytorch_model.bin").exists() else ["model.safetensors"]
-    with explaining_failure(folder, "config.json", *weights):
+    vocabulary = [] if (folder / "tokenizer.json").exists() else ["vocab.json"]
+    with explaining_failure(folder, "config.json", *weights, *vocabulary):
         config = AutoConfig.from_pretrained(folder)
         if config.model_type != "gpt2":
             raise InputError(f"{folder} holds a {config.model_type}, not a GPT-2.")

@@ -14,6 +14,7 @@ from thenwhat.models.typed_events import as_event
 DRAWS_PER_ROUND = 8
 _KEPT_PER_ROUND = 3
 _SPARE_ROUNDS = 2  # in case some give too few that are new
+_LIKELIHOOD_WEIGHT = 0.1  # by placement alone, an odd event wins if it can only go there
 _COPY_FROM = 0.8  # ROUGE-L
 
 
@@ -24,7 +25,7 @@ class Candidate(NamedTuple):
 
     @property
     def score(self) -> float:
-        return self.placement + 0.1 * self.likelihood
+        return self.placement + _LIKELIHOOD_WEIGHT * self.likelihood
 
 
 def words_in(text: str) -> list[str]:
