@@ -21,6 +21,7 @@ from storage import artifacts
 from storage.identity import digest_of
 from storage.names import Version
 from storage.store import Store
+from storage.sweeps import VALID_NAME
 from tasks.ratings import rated_scores
 from tasks.scoring import predictions_of, scores_of
 from thenwhat.benchmarks import BENCHMARKS
@@ -36,7 +37,6 @@ _AVERAGED = ("settings", "training_chains", "mean", "spread", "runs", "budget", 
 # No key that holds a benchmark's text, or text that a model wrote from it.
 _ORDERING: tuple[str, ...] = ("example_id", "doc_id", "gold", "predicted")
 _INFILLING = ("example_id", "doc_id", "gold", "rouge_l", "same_verb", "novel")
-_RUN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _TABLES = re.compile(r"(# Scores\s+|% )Written by `thenwhat report --export`")
 _PREDICTIONS = re.compile(r'{"example_id": ".*", "doc_id": ".*", "gold": \[')
 _CHECKED_ON_READING = re.compile("")
@@ -89,7 +89,7 @@ def _merge(
     run: str | None,
 ) -> list[str]:
     """The scores of one file of predictions are replaced together, as that file is."""
-    if run is not None and not _RUN_NAME.fullmatch(run):
+    if run is not None and not VALID_NAME.fullmatch(run):
         raise InputError("A run's name has up to 64 letters, digits, dots, dashes and underscores.")
     with _taking_turns(folder):
         published = _published(folder / "scores.jsonl")

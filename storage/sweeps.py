@@ -11,7 +11,7 @@ from storage.store import DamageError, Store
 from thenwhat.errors import InputError
 
 CORPUS = "corpus"  # among a point's settings, beside the config keys
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+VALID_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 # What a point ran with, if its record lacks the key.
 _IMPLIED = {
     "chain.max_words": None,
@@ -54,7 +54,7 @@ def record_path(name: str) -> str:
 
 
 def check_name(name: str) -> None:
-    if not _NAME.fullmatch(name):
+    if not VALID_NAME.fullmatch(name):
         raise InputError(
             f"A sweep cannot be named {name!r}: use up to 64 letters, digits, dots, dashes and "
             "underscores, and begin with a letter or digit."

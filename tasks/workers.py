@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tasks import nodes
 from tasks.cluster import Cluster
-from thenwhat.devices import configure_attention
+from thenwhat.devices import disable_cudnn_attention
 from thenwhat.errors import PassingFault, describe, is_out_of_memory
 from thenwhat.heap import return_freed_memory
 
@@ -44,7 +44,7 @@ class _Worker:
 
         torch.set_num_threads(threads)
         if has_gpu:
-            configure_attention()
+            disable_cudnn_attention()
             torch.set_default_device("cuda")
 
     def node(self) -> str:

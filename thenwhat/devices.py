@@ -22,7 +22,7 @@ def usable_gpus() -> list[str]:
     return [visible.split(",")[index].strip() if visible else str(index) for index in indices]
 
 
-def configure_attention() -> None:
+def disable_cudnn_attention() -> None:
     """cuDNN's attention plans anew for each shape, and nearly every batch here has its own."""
     import torch
 

@@ -7,7 +7,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
-from thenwhat.devices import configure_attention
+from thenwhat.devices import disable_cudnn_attention
 from thenwhat.heap import keep_freed_memory
 from training.config import LoopConfig
 from training.cpu_bf16 import multiply_in_bf16
@@ -38,7 +38,7 @@ def trains_on_gpu() -> bool:
 
 def learner_for(model: nn.Module, adam: Any, config: LoopConfig, passes: int) -> Learner:
     if on_gpu := trains_on_gpu():
-        configure_attention()
+        disable_cudnn_attention()
         if not config.offload_optimizer:
             # The CPU only builds batches, whose small tensors are slower on many threads.
             torch.set_num_threads(min(torch.get_num_threads(), _THREADS_BESIDE_A_GPU))

@@ -98,7 +98,7 @@ def test_ray_train_gives_up_on_a_node_that_does_not_come_back():
 
 
 def test_cudnn_attention_is_off():
-    devices.configure_attention()
+    devices.disable_cudnn_attention()
     assert not torch.backends.cuda.cudnn_sdp_enabled()
 
 
