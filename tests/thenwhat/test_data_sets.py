@@ -153,8 +153,9 @@ def test_every_file_but_that_zip_is_pinned():
 
 @pytest.mark.slow
 def test_the_catalogue_is_that_of_the_real_files(shared_data):
-    for folder in shared_data.iterdir():
-        listed = find_set(folder.name)
+    # The folder may hold other data too. EventsNarratives is not public.
+    for name in data_sets().keys() - {"events-narratives"}:
+        listed, folder = find_set(name), shared_data / name
         found = survey(listed, folder)
         assert (found.state, found.unlike) == ("present", [])
         about = [folder / "SOURCE.md", *folder.glob("MANIFEST.tsv")]
