@@ -1,15 +1,18 @@
 """Every library's chatter goes to the run's log, which the store keeps."""
 
 import atexit
+import logging
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TextIO
+from typing import Any, TextIO
 
 from storage import runs
 from storage.pulse import repeating, tolerating_faults
 from storage.store import Store
+from thenwhat.errors import InputError
+from thenwhat.urls import is_http_url, redact
 
 _SECONDS_BETWEEN_UPLOADS = 60
 
@@ -20,6 +23,7 @@ def divert_output(store: Store, run_id: str) -> tuple[TextIO, TextIO]:
     Returns the real standard output and error. The descriptors themselves are moved, because Ray
     and DeepSpeed print from C++ and from other processes, and Prefect prints at exit.
     """
+    _keep_secrets_out()
     log = store.local_path(runs.log_path(run_id))
     log.parent.mkdir(parents=True, exist_ok=True)
     real = []
@@ -31,6 +35,25 @@ def divert_output(store: Store, run_id: str) -> tuple[TextIO, TextIO]:
             os.dup2(file.fileno(), stream.fileno())
     atexit.register(_stop_logging)
     return real[0], real[1]
+
+
+class _RedactedRecord(logging.LogRecord):
+    """Libraries quote URLs, such as Prefect's, in their messages and tracebacks."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.exc_info:
+            self.exc_text = redact(logging.Formatter().formatException(self.exc_info))
+
+    def getMessage(self) -> str:
+        return redact(super().getMessage())
+
+
+def _keep_secrets_out() -> None:
+    logging.setLogRecordFactory(_RedactedRecord)
+    # A client that cannot parse a URL quotes a piece of it, which nothing marks as a password.
+    if (url := os.environ.get("PREFECT_API_URL")) and not is_http_url(url):
+        raise InputError("PREFECT_API_URL is not an http:// or https:// URL.")
 
 
 def _stop_logging() -> None:

@@ -10,6 +10,7 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from thenwhat.errors import InputError
+from thenwhat.urls import is_http_url, redact
 
 _BYTES_OF_A_FULL_DISK = 2**20
 
@@ -25,13 +26,29 @@ def open_location(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
     protocol, rest = fsspec.core.split_protocol(location)
     if protocol != "s3":
         raise InputError(f"{protocol}:// is not supported: give a path or an s3:// URL.")
-    if re.match(r"[^/]*[:@]", rest) or re.search(r"(?i)[?&](x-amz-|awsaccesskeyid)", rest):
+    if re.match(r"[^/]*[:@]", rest) or re.search(r"(?i)\?[\w.%-]+=|&(x-amz-|awsaccesskeyid)", rest):
         # The message must not repeat the URL.
-        raise InputError("An s3:// URL may hold no key or port: use the usual AWS settings.")
+        raise InputError("An s3:// URL may hold no key, port or query: use the usual AWS settings.")
     if not rest or rest.startswith("/"):
         raise InputError(f"{location} names no bucket.")
+    _check_s3_endpoint()
     # With cached listings, what another process wrote would stay invisible.
     return fsspec.filesystem("s3", use_listings_cache=False), location.rstrip("/")
+
+
+def _check_s3_endpoint() -> None:
+    """botocore cannot use credentials in its endpoint, and would quote them in every error."""
+    from botocore.configprovider import ConfiguredEndpointProvider
+    from botocore.session import Session
+
+    session = Session()
+    profile = session.full_config["profiles"].get(session.profile or "default", {})
+    endpoint = ConfiguredEndpointProvider(session.full_config, profile, "s3").provide()
+    if endpoint and not (is_http_url(endpoint) and redact(endpoint) == endpoint):
+        raise InputError(
+            "The S3 endpoint (AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL or ~/.aws/config) must be an "
+            "http:// or https:// URL with no key or query: use the usual AWS settings for keys."
+        )
 
 
 def size_of(fs: fsspec.AbstractFileSystem, path: str) -> int | None:

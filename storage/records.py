@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from storage.identity import digest_of
+from thenwhat.urls import redact
 
 FORMAT = 1
 
 
 # A key that a record's class does not know is a damaged one, whose value would else be lost.
 KNOWN_KEYS_ONLY = ConfigDict(extra="forbid")
+# Text that may quote a URL. What an earlier release stored is redacted as it is read.
+Redacted = Annotated[str, AfterValidator(redact)]
 
 
 class Record(BaseModel):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from storage.pulse import Pulse
-from storage.records import KNOWN_KEYS_ONLY, Record, Reference
+from storage.records import KNOWN_KEYS_ONLY, Record, Redacted, Reference
 from storage.store import Store
 from thenwhat.errors import InputError
 
@@ -21,7 +21,7 @@ class StageRecord(BaseModel):
     state: Literal["pending", "running", "paused", "built", "reused", "failed"] = "pending"
     artifact: str | None = None
     result: Reference | None = None
-    error: str | None = None
+    error: Redacted | None = None
     inherited: bool = False  # no part of this run: a result that it started from
     taken_from: str | None = None  # the run that made it, if not the one that this started from
     afresh: bool = False  # a rerun was paused before it had made this anew
@@ -41,12 +41,12 @@ class RunRecord(Record):
     stages: list[StageRecord]
     commit: str | None
     workers: int | None = None
-    ray: str | None = None
+    ray: Redacted | None = None
     redoes: str | None = None  # the run that a rerun goes back to
     flow_run: str | None = None  # Prefect's id, which stays the same when Prefect retries
     pulse: Pulse | None = None  # None once the run has ended
     version: str | None = None
-    error: str | None = None
+    error: Redacted | None = None
 
     @property
     def origin(self) -> str:

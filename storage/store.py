@@ -19,6 +19,7 @@ from storage.records import FORMAT, File, Output, Record
 from thenwhat.environment import cache_home
 from thenwhat.errors import InputError, ThenwhatError
 from thenwhat.formats import check_format
+from thenwhat.urls import redact
 
 DEFAULT_STORE = "./thenwhat-store"
 _MARKER = "store.json"
@@ -47,6 +48,9 @@ class Store:
     def __init__(self, url: str) -> None:
         self.fs, self.root = open_location(url)
         self.is_remote = is_remote(self.root)
+        # Else a mistyped URL would become a folder, whose name every command prints.
+        if not self.is_remote and redact(url) != url and not os.path.isdir(self.root):
+            raise InputError(f"{url} is neither a folder nor an s3:// URL.")
 
     def __reduce__(self) -> tuple[type[Self], tuple[str]]:
         """Each process opens it afresh, with its own credentials."""

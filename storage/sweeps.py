@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, field_validator
 
 from storage import leases
-from storage.records import Record
+from storage.records import Record, Redacted
 from storage.store import DamageError, Store
 from thenwhat.errors import InputError
 
@@ -32,7 +32,7 @@ class Point(BaseModel):
     varied: list[str] = []
     state: Literal["done", "paused", "failed"] = "done"
     run: str | None = None
-    error: str | None = None
+    error: Redacted | None = None
     version: str | None = None
     inputs: str | None = None  # a digest of what the settings only name: corpus, benchmarks, base
     training_chains: int | None = None  # as drawn, which may be fewer than were asked for

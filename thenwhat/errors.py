@@ -2,9 +2,14 @@
 
 import errno
 
+from thenwhat.urls import redact
+
 
 class ThenwhatError(Exception):
     """The root of every deliberate error."""
+
+    def __str__(self) -> str:
+        return redact(super().__str__())
 
 
 class InputError(ThenwhatError, ValueError):
@@ -38,4 +43,4 @@ def describe(error: BaseException) -> str:
     if is_full_disk(error):
         return "The disk is full: free some space, perhaps with `thenwhat gc --min-age 0`."
     first_line = next(iter(str(error).strip().splitlines()), "")
-    return f"{type(error).__name__}: {first_line}"
+    return f"{type(error).__name__}: {redact(first_line)}"
