@@ -8,7 +8,9 @@ from urllib.parse import unquote
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        mirror, path = self.server, unquote(self.path).removeprefix("/raw/")
+        path, _, query = self.path.partition("?")
+        mirror, path = self.server, unquote(path).removeprefix("/raw/")
+        mirror.credentials = self.headers["Authorization"], query
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         mirror.asked.append((path, start))
         fault = mirror.faults.pop(0) if mirror.faults else ""

@@ -7,6 +7,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Annotated, Any
 
+from rich import filesize
 from typer import Argument, Option, Typer
 
 from flows.cli import options
@@ -61,7 +62,7 @@ def fetch(
         Option(envvar="THENWHAT_MIRROR", metavar="URL", help="Stands in for GitHub's raw files."),
     ] = None,
 ) -> None:
-    """Download sets and check them. It goes on from where it stopped, and overwrites nothing."""
+    """Download sets and check them. It resumes from where it stopped, and overwrites nothing."""
     from thenwhat.data import fetching
 
     chosen = [find_set(name) for name in dict.fromkeys(names)]
@@ -129,4 +130,6 @@ def _using(folder: Path) -> Iterator[None]:
 @contextmanager
 def _progress(name: str) -> Iterator[Callable[[int, int, int], None]]:
     with terminal.messages.status(name) as line:
-        yield lambda at, of, size: line.update(f"{name}: file {at} of {of}, {size / 1e6:.1f} MB")
+        yield lambda number, total, size: line.update(
+            f"{name}: file {number} of {total}, {filesize.decimal(size)}"
+        )

@@ -4,12 +4,13 @@ from collections import Counter
 from typing import Annotated
 
 import typer
+from rich import filesize
 from typer import Option
 
 from flows.cli import options
 from flows.cli.execution import logged
 from flows.cli.terminal import terminal
-from flows.cli.wording import rerun_command, size
+from flows.cli.wording import rerun_command
 from flows.config import resolve
 from flows.preflight import bases_of
 from flows.presets import DEFAULT_PRESET
@@ -81,10 +82,13 @@ def gc(
             counts[folder := path.partition("/")[0]] += 1
             sizes[folder] += one
         terminal.table(
-            ["folder", "files", "size"], ([f, counts[f], size(sizes[f])] for f in counts)
+            ["folder", "files", "size"],
+            ([f, counts[f], filesize.decimal(sizes[f])] for f in counts),
         )
     verb = "Would remove" if dry_run else "Removed"
-    terminal.note(f"{verb} {len(found.files):,} files, {size(sum(found.files.values()))}.")
+    terminal.note(
+        f"{verb} {len(found.files):,} files, {filesize.decimal(sum(found.files.values()))}."
+    )
 
 
 def doctor(

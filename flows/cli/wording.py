@@ -10,10 +10,6 @@ from storage.runs import RunRecord, StageRecord
 from storage.store import Store
 
 
-def size(count: int) -> str:
-    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
-
-
 def store_option(store: Store) -> str:
     return "" if store.root == Store(DEFAULT_STORE).root else f" --store {shlex.quote(store.root)}"
 

@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 from flows.cli.data_commands import data
 from tests.helpers import json_lines
 from tests.mirror import serving
-from thenwhat.data import everyday, propbank, transfer
+from thenwhat import http_retries
+from thenwhat.data import everyday, propbank
 from thenwhat.data.catalogue import Converted, data_sets, find_set
 from thenwhat.errors import InputError, PassingFault, ThenwhatError
 from thenwhat.srl.propbank import read_propbank
@@ -89,7 +90,7 @@ def mirror(monkeypatch):
         monkeypatch.setitem(data_sets(), name, find_set(name)._replace(files=files))
     posted = {MCSCRIPT: XML, KITE: BOOK, ROLES: SKELETON, WORDS: TREES}
     with serving({source: text.encode() for source, text in posted.items()}) as made:
-        monkeypatch.setattr(transfer, "sleep", lambda _: None)
+        monkeypatch.setattr(http_retries, "sleep", lambda _: None)
         monkeypatch.setenv("no_proxy", "*")
         monkeypatch.setenv("THENWHAT_MIRROR", made.url)
         yield made

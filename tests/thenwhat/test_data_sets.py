@@ -3,12 +3,14 @@ import gzip
 import hashlib
 import io
 import re
+import traceback
 import zipfile
 
 import pytest
 from filelock import FileLock
 
 from tests.mirror import serving
+from thenwhat import http_retries
 from thenwhat.data import transfer
 from thenwhat.data.catalogue import DataSet, Posted, data_sets, find_set
 from thenwhat.data.checks import survey
@@ -30,7 +32,7 @@ def held(folder):
 
 @pytest.fixture
 def pauses(monkeypatch):
-    monkeypatch.setattr(transfer, "sleep", (taken := []).append)
+    monkeypatch.setattr(http_retries, "sleep", (taken := []).append)
     return taken
 
 
@@ -110,11 +112,40 @@ def test_other_bytes_are_not_kept(mirror, folder, content):
     assert held(folder) == {}
 
 
-def test_a_missing_file_is_named_without_the_mirror_s_password(mirror, folder):
+def test_a_mirror_s_password_and_query_are_sent_and_not_shown(mirror, folder):
+    url = mirror.url.replace("//", "//me:s3cret@") + "?token=s3cret"
+    fetch(tales("a.txt"), folder, url)
+    assert mirror.credentials == ("Basic bWU6czNjcmV0", "token=s3cret")
     mirror.files.clear()
-    with pytest.raises(ThenwhatError, match=f"get {mirror.url}/ann/tales.*404 Not Found"):
-        fetch(tales("a.txt"), folder, mirror.url.replace("//", "//me:secret@"))
-    assert len(mirror.asked) == 1
+    with pytest.raises(ThenwhatError, match=f"get {mirror.url}/ann/tales.*404 Not Found") as raised:
+        fetch(tales("b.txt"), folder, url)
+    assert "s3cret" not in str(raised.value) and len(mirror.asked) == 2
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "bob:s3cret@127.0.0.1:9",
+        "127.0.0.1:9?s3cret",
+        "http://bob:s3cret/x@127.0.0.1:9",
+        "http://127.0.0.1:9/s3cret@127.0.0.1:9",
+        "http://bob:s3cret too@127.0.0.1:9",
+        "ftp://bob:s3cret@127.0.0.1:9",
+    ],
+)
+def test_a_malformed_mirror_is_refused_unquoted(folder, url):
+    with pytest.raises(InputError, match="not an http") as raised:
+        fetch(tales("a.txt"), folder, url)
+    assert "s3cret" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_name_with_a_carriage_return_is_asked_for_as_it_is_posted(mirror):
+    sources = [file.source for file in find_set("novels").files]
+    assert not any("\\" in source or "%" in source for source in sources)
+    with_return = [source for source in sources if "\r" in source]
+    assert len(with_return) == 6
+    with transfer.connect(mirror.url) as client:
+        assert "Volume%205%0DJimmy" in transfer.address(client, with_return[0])
 
 
 @pytest.mark.parametrize("path", ["a.txt", "a.txt.gz"])
@@ -170,4 +201,6 @@ def test_the_catalogue_is_that_of_the_real_files(shared_data):
     with (shared_data / "novels" / "MANIFEST.tsv").open() as manifest:
         books = csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE)
         sources = {book["file"]: "{repository}/{commit}/{path}".format(**book) for book in books}
+    # The manifest writes a carriage return as a backslash and an r.
+    sources = {path: source.replace("\\r", "\r") for path, source in sources.items()}
     assert {file.path: file.source for file in find_set("novels").files} == sources

@@ -2,7 +2,8 @@
 
 In `files/NAME.tsv` a line with no tab is a place on GitHub, OWNER/REPOSITORY/COMMIT[/FOLDER]. Each
 line below it is a file: the start of its SHA-256, its size, its path in the set's folder, and its
-path at that place if that is another. A dash stands for what is not known.
+path at that place if that is another, in which %XX is a byte, as in a URL. A dash stands for
+what is not known.
 
 In `parts/NAME.tsv` a line with a tab is a converted file: the start of its SHA-256, and its path.
 Each line below it is a part of it, for which `thenwhat.data.NAME` knows the sources.
@@ -13,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from thenwhat.errors import InputError
 from thenwhat.formats import check_format
@@ -94,4 +96,4 @@ def _listed(name: str) -> Iterator[Posted]:
             continue
         digest, size, *paths = line.split("\t")
         known = (None, None) if digest == "-" else (digest, int(size))
-        yield Posted(paths[0], f"{place}/{paths[-1]}", *known)
+        yield Posted(paths[0], f"{place}/{unquote(paths[-1])}", *known)

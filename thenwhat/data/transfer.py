@@ -1,43 +1,47 @@
-"""One file over HTTP, going on from whatever an earlier try left."""
+"""Download one file over HTTP, resuming from whatever an earlier attempt left."""
 
 from collections.abc import Callable
 from pathlib import Path
-from time import sleep
 from urllib.parse import quote
 
 import httpx
+from tenacity import RetryCallState
 
 from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.http_retries import (
+    RETRYABLE_ERRORS,
+    RetryableResponse,
+    has_retryable_status,
+    retry_policy,
+)
+from thenwhat.urls import is_http_url
 
 GITHUB = "https://raw.githubusercontent.com"
 _SILENCE_SECONDS = 30.0
-_PAUSES = (1, 4, 15)  # between tries that got no further
-_LONGEST_PAUSE = 60
-
-
-class _Again(Exception):
-    def __init__(self, why: str, pause: int = 0) -> None:
-        super().__init__(why)
-        self.pause = min(pause, _LONGEST_PAUSE)
 
 
 def connect(mirror: str | None) -> httpx.Client:
+    """The client's `base_url` holds neither a mirror's credentials nor its query."""
     try:
-        base = httpx.URL(mirror or GITHUB)
+        url = httpx.URL(mirror or GITHUB)
     except httpx.InvalidURL:
-        base = httpx.URL()
-    if base.scheme not in ("http", "https") or not base.host:
-        raise InputError(f"The mirror {mirror} is not an http:// or https:// URL.")
-    # A range of a compressed answer would count other bytes than those that were kept.
-    headers = {"Accept-Encoding": "identity"}
+        url = None
+    if url is None or not is_http_url(mirror or GITHUB):
+        raise InputError("The mirror is not an http:// or https:// URL.")
     return httpx.Client(
-        base_url=base, headers=headers, timeout=_SILENCE_SECONDS, follow_redirects=True
+        base_url=url.copy_with(userinfo=b"", query=None, fragment=None),
+        auth=(url.username, url.password) if url.userinfo else None,
+        params=url.params,
+        # A range of a compressed response would count other bytes than those that were kept.
+        headers={"Accept-Encoding": "identity"},
+        timeout=_SILENCE_SECONDS,
+        follow_redirects=True,
     )
 
 
 def address(client: httpx.Client, source: str) -> str:
-    """For messages, so without a mirror's password."""
-    return f"{client.base_url.copy_with(userinfo=b'')}".rstrip("/") + f"/{quote(source)}"
+    """A file's URL, for messages."""
+    return f"{str(client.base_url).rstrip('/')}/{quote(source)}"
 
 
 def download(
@@ -45,19 +49,20 @@ def download(
 ) -> None:
     """Whether the bytes are the right ones is for the caller to check."""
     to.touch()
-    furthest, pauses = to.stat().st_size, iter(_PAUSES)
-    while True:
-        try:
-            return _get_the_rest(client, source, size, to, show)
-        except (httpx.RequestError, _Again) as error:
-            if to.stat().st_size > furthest:
-                furthest, pauses = to.stat().st_size, iter(_PAUSES)
-            if (pause := next(pauses, None)) is None:
-                raise PassingFault(
-                    f"Could not get {address(client, source)} ({str(error).rstrip('.')}): "
-                    "the same command goes on from here."
-                ) from error
-            sleep(max(pause, error.pause) if isinstance(error, _Again) else pause)
+    furthest = to.stat().st_size
+
+    def reset_on_progress(state: RetryCallState) -> None:
+        nonlocal furthest
+        if to.stat().st_size > furthest:
+            furthest, state.attempt_number = to.stat().st_size, 1
+
+    try:
+        retry_policy().copy(after=reset_on_progress)(_get_the_rest, client, source, size, to, show)
+    except RETRYABLE_ERRORS as error:
+        raise PassingFault(
+            f"Could not get {address(client, source)} ({str(error).rstrip('.')}): "
+            "the same command resumes from here."
+        ) from error
 
 
 def _get_the_rest(
@@ -65,22 +70,21 @@ def _get_the_rest(
 ) -> None:
     have = to.stat().st_size
     headers = {"Range": f"bytes={have}-"} if have else {}
-    with client.stream("GET", quote(source), headers=headers) as answer:
-        status = f"{answer.status_code} {answer.reason_phrase}"
-        if have and answer.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+    with client.stream("GET", quote(source), headers=headers) as response:
+        status = f"{response.status_code} {response.reason_phrase}"
+        if have and response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
             return  # there is no more
-        if answer.is_server_error or answer.status_code == httpx.codes.TOO_MANY_REQUESTS:
-            asked = answer.headers.get("Retry-After", "")
-            raise _Again(status, int(asked) if asked.isdecimal() else 0)
-        if not answer.is_success:
+        if has_retryable_status(response):
+            raise RetryableResponse(status, response)
+        if not response.is_success:
             raise ThenwhatError(f"Could not get {address(client, source)} ({status}).")
         # A server may ignore the range, and send it all.
-        is_the_rest = answer.status_code == httpx.codes.PARTIAL_CONTENT
+        is_the_rest = response.status_code == httpx.codes.PARTIAL_CONTENT
         with to.open("ab" if is_the_rest else "wb") as kept:
-            for block in answer.iter_bytes():
+            for block in response.iter_bytes():
                 kept.write(block)
                 show(kept.tell())
                 if size is not None and kept.tell() > size:
                     return  # another file, which may never end
-        if size and to.stat().st_size < size and "Content-Length" not in answer.headers:
-            raise _Again("it ended early")
+        if size and to.stat().st_size < size and "Content-Length" not in response.headers:
+            raise RetryableResponse("it ended early", response)
