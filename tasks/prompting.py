@@ -1,26 +1,40 @@
 """The prompted model in an evaluation. Answers may be paid for, so the store keeps each."""
 
-from functools import partial
+from collections import Counter
 
 from storage.identity import digest_of
 from storage.records import Record
 from storage.store import Store
 from thenwhat.models import chat
-from thenwhat.models.prompted import Prompted
+from thenwhat.models.prompted import Prompted, order_in
 from thenwhat.models.prompted_config import PromptedConfig
 
 
 class _Answer(Record):
     text: str
+    finished: bool = False  # earlier releases cached cut-off answers too, and did not say which
 
 
-def prompted_model(store: Store, config: PromptedConfig) -> Prompted:
-    return Prompted(partial(_answer, store, config))
+class CachedPrompted(Prompted):
+    def __init__(self, store: Store, config: PromptedConfig) -> None:
+        super().__init__(self._answer)
+        self._store, self._config = store, config
+        self.unanswered: Counter[str] = Counter()  # by reason
+
+    def _answer(self, prompt: str, event_count: int) -> str:
+        digest = digest_of([self._config.url, chat.request_for(prompt, self._config)])
+        path = f"answers/{digest[:2]}/{digest[:32]}.json"
+        cached = self._store.read_if_whole(path, _Answer)
+        if cached and (cached.finished or _ends_with_an_order(cached.text, event_count)):
+            return cached.text
+        try:
+            text = chat.complete(prompt, self._config)
+        except chat.NoAnswerError as error:
+            self.unanswered[str(error)] += 1
+            raise
+        self._store.replace(path, _Answer(text=text, finished=True))
+        return text
 
 
-def _answer(store: Store, config: PromptedConfig, prompt: str) -> str:
-    digest = digest_of([config.url, chat.request_for(prompt, config)])
-    path = f"answers/{digest[:2]}/{digest[:32]}.json"
-    if (answer := store.read_if_whole(path, _Answer)) is None:
-        store.replace(path, answer := _Answer(text=chat.complete(prompt, config)))
-    return answer.text
+def _ends_with_an_order(text: str, event_count: int) -> bool:
+    return order_in(text.rstrip().rpartition("\n")[2], event_count) is not None

@@ -11,7 +11,7 @@ from storage.records import File, Output
 from storage.store import Store
 from tasks import systems
 from tasks.labelling import StoredLabeller
-from tasks.prompting import prompted_model
+from tasks.prompting import CachedPrompted
 from thenwhat.benchmarks import benchmark_named
 from thenwhat.event import Event
 from thenwhat.models.prompted_config import PromptedConfig
@@ -95,14 +95,18 @@ def _precision(cell: Cell) -> AbstractContextManager[Any]:
 def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
     system: object
     if cell.endpoint:
-        system = prompted_model(store, cell.endpoint)
+        system = CachedPrompted(store, cell.endpoint)
     else:
         system = systems.load(cell.kind, cell.fetch, cell.decoding, cell.beams)
     task, examples = benchmark_named(cell.benchmark, cell.task).task, [*store.read_rows([shard])]
     shared = {"system": cell.system, "benchmark": cell.benchmark, "task": task.name}
     started = time.perf_counter()
     with _precision(cell):
-        answers = task.answers(system, examples)
+        if isinstance(system, CachedPrompted):
+            # One at a time, or a batch that fails would ask for an uncached answer twice.
+            answers = [task.answers(system, [example])[0] for example in examples]
+        else:
+            answers = task.answers(system, examples)
     rows = [
         {**shared, **example, "length": len(example["events"]), **answer}
         for example, answer in zip(examples, answers, strict=True)
@@ -111,6 +115,8 @@ def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
     if "places" in rows[0]:
         counts[MICROSECONDS], schema = int(1e6 * (time.perf_counter() - started)), schemas.RANKINGS
     drops = {"example too long for its model": sum(row["refused"] for row in rows)}
+    if isinstance(system, CachedPrompted):
+        drops = dict(system.unanswered)
     if abridged := sum(bool(row.get("unread")) for row in rows):
         drops["far part of a long context"] = abridged
     return Output(

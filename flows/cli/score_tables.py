@@ -70,4 +70,7 @@ def _explain_marks(scores: list[_Score]) -> None:
     if any(score["undertrained"] for score in scores):
         terminal.print("* undertrained: the interval does not lie above chance")
     if any(score.get("refused") for score in scores):
-        terminal.print("refused: too long for the model, and counted as wrong")
+        terminal.print(
+            "refused: too long for the model, or its answer was cut off at prompted.max_tokens, "
+            "and counted as wrong"
+        )

@@ -155,6 +155,9 @@ def _notes(table: Table) -> Iterator[str]:
     if any(row.unchecked for row in table.rows):
         yield "† Unchecked: this run did not look for the benchmark's stories in its training text."
     if any(cell.refused for cell in cells):
-        yield "Refused examples are those that a model could not read. They count as wrong."
+        yield (
+            "Refused examples are those that a model could not read, or whose answer was cut off "
+            "at prompted.max_tokens. They count as wrong."
+        )
     if any(column.quoted is not None for column in table.columns):
         yield paper.differences(table.layout.benchmark)

@@ -1,13 +1,17 @@
+import json
+
 import pytest
 
 from flows import planning
-from tasks.prompting import prompted_model
+from storage import schemas
+from tasks.prompting import CachedPrompted
+from tasks.shard_work import Cell, answer_shard
 from tests.bert_baselines import events_of
 from tests.chat_server import chat_server
 from tests.helpers import plain_events
+from thenwhat import http_retries
 from thenwhat.benchmarks.eorank import RANKING
 from thenwhat.errors import InputError, PassingFault, ThenwhatError
-from thenwhat.models import chat
 from thenwhat.models.prompted import order_in, prompt_for
 from thenwhat.models.prompted_config import PromptedConfig
 from thenwhat.scene import Scene
@@ -21,13 +25,13 @@ def server(monkeypatch):
     monkeypatch.setenv("THENWHAT_API_KEY", f"{KEY}\n")
     with chat_server() as made:
         made.pauses = []
-        monkeypatch.setattr(chat, "sleep", made.pauses.append)
+        monkeypatch.setattr(http_retries, "sleep", made.pauses.append)
         yield made
 
 
 def answer(store, server, **settings):
     config = PromptedConfig(**{"url": server.url, "model": "small", **settings})
-    return RANKING.answers(prompted_model(store, config), [EXAMPLE])[0]
+    return RANKING.answers(CachedPrompted(store, config), [EXAMPLE])[0]
 
 
 @pytest.mark.parametrize(
@@ -74,6 +78,45 @@ def test_what_does_not_parse_is_wrong_and_counted(store, server):
     assert answer(store, server, model="tiny")["refused"]
 
 
+def ending_for(reason):
+    choice = {"message": {"content": "Order: 2, 1"}, "finish_reason": reason}
+    return 200, json.dumps({"choices": [choice]})
+
+
+def test_a_cut_off_answer_is_counted_apart_and_not_cached(store, server):
+    examples = [EXAMPLE | {"events": plain_events(f"{name} woke", "Bea ate")} for name in "ABCD"]
+    [shard] = store.write_rows(examples, schemas.EXAMPLES)
+    config = PromptedConfig(url=server.url, model="small")
+    cell = Cell("prompted", "prompted", None, "storycloze/2_events", None, "beam", 1, config)
+    server.replies = [*map(ending_for, ["stop", "length", "content_filter"]), (413, "")]
+    output = answer_shard(store, shard, cell)
+    assert output.drops == {
+        "answer cut off (raise prompted.max_tokens)": 1,
+        "answer withheld by the server's content filter": 1,
+        "example too long for its model": 1,
+    }
+    rows = [*store.read_rows(output.files["predictions"])]
+    assert [row["refused"] for row in rows] == [False, True, True, True]
+    assert not any(row["is_invalid"] for row in rows)
+    assert (len(server.asked), len(store.files_under("answers"))) == (4, 1)
+    assert (answer_shard(store, shard, cell).drops, len(server.asked)) == ({}, 7)
+
+
+@pytest.mark.parametrize(
+    ("text", "requests"),
+    [("She wakes.\nOrder: 2, 1\n", 0), ("First she", 1), ("Order: 1, 2\nNo, wait, she", 1)],
+)
+def test_an_earlier_releases_answer_is_asked_again_unless_it_ends_in_an_order(
+    store, server, text, requests
+):
+    answer(store, server)
+    [path] = store.files_under("answers")
+    store.write(path, json.dumps({"format": 1, "text": text}).encode())
+    server.asked.clear()
+    assert [answer(store, server)["pairwise_accuracy"] for _ in range(2)] == [1, 1]
+    assert len(server.asked) == requests
+
+
 def test_passing_faults_are_waited_out(store, server):
     server.replies = [(429, ""), 0.01, (503, "")]
     assert answer(store, server)["pairwise_accuracy"] == 1
@@ -102,7 +145,14 @@ def test_a_refusal_ends_the_cell_and_is_no_wrong_answer(store, server, reply, me
 
 @pytest.mark.parametrize(
     "url",
-    [f"http://me:{KEY}@127.0.0.1/v1", f"http://127.0.0.1/v1?key={KEY}", KEY, "http://[", "null"],
+    [
+        f"http://me:12/{KEY}@127.0.0.1/v1",
+        f"http://me:{KEY}@127.0.0.1/v1",
+        f"http://127.0.0.1/v1?key={KEY}",
+        KEY,
+        "http://[",
+        "null",
+    ],
 )
 def test_a_url_that_is_none_or_holds_a_secret_is_refused_unquoted(store, url):
     choices = planning.Choices(store.root, settings=[f"prompted.url={url}", "prompted.model=a"])

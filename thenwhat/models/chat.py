@@ -2,19 +2,26 @@
 
 import os
 import re
-from time import sleep
 from typing import Any
 
 import httpx
 
 from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.http_retries import RetryableResponse, has_retryable_status, retry_policy
 from thenwhat.models.prompted_config import PromptedConfig
 
 KEY_VARIABLE = "THENWHAT_API_KEY"
-_PAUSES = (1, 4, 15)
-_LONGEST_PAUSE = 60
 _LONGEST_QUOTE = 200
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|too long", re.IGNORECASE)
+# By `finish_reason`.
+_UNFINISHED = {
+    "length": "answer cut off (raise prompted.max_tokens)",
+    "content_filter": "answer withheld by the server's content filter",
+}
+
+
+class NoAnswerError(InputError):
+    """The model did not answer this prompt, but may answer others. The message is the reason."""
 
 
 def request_for(prompt: str, config: PromptedConfig) -> dict[str, Any]:
@@ -33,39 +40,45 @@ def complete(prompt: str, config: PromptedConfig) -> str:
     if not (key.isascii() and key.isprintable()):
         raise ThenwhatError(f"{KEY_VARIABLE} has a character that no key has.")
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    for pause in (*_PAUSES, None):
-        asked = ""
-        try:
-            answer = httpx.post(
-                url, json=request_for(prompt, config), headers=headers, timeout=config.timeout
-            )
-        except httpx.RequestError as error:
-            cause = type(error).__name__
-        else:
-            if not (answer.is_server_error or answer.status_code in (408, 429)):
-                return _text_of(answer, key)
-            cause, asked = _quoted(answer, key), answer.headers.get("Retry-After", "")
-        if pause is not None:
-            sleep(min(max(pause, int(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE))
-    raise PassingFault(f"{url} keeps failing ({cause}).")
+
+    def attempt() -> httpx.Response:
+        response = httpx.post(
+            url, json=request_for(prompt, config), headers=headers, timeout=config.timeout
+        )
+        if has_retryable_status(response):
+            raise RetryableResponse(_quoted(response, key), response)
+        return response
+
+    try:
+        response = retry_policy()(attempt)
+    except RetryableResponse as error:
+        raise PassingFault(f"{url} keeps failing ({error}).") from None
+    except httpx.RequestError as error:
+        raise PassingFault(f"{url} keeps failing ({type(error).__name__}).") from None
+    return _text_of(response, key)
 
 
-def _text_of(answer: httpx.Response, key: str) -> str:
-    if answer.is_success:
-        try:
-            return str(answer.json()["choices"][0]["message"]["content"] or "")
-        except (ValueError, LookupError, TypeError):
-            raise ThenwhatError(
-                f"{answer.url} answers with no chat completion ({_quoted(answer, key)})."
-            ) from None
-    # Only this is the example's fault, and so counts against it and ends nothing.
-    if answer.status_code == 413 or (answer.status_code == 400 and _TOO_LONG.search(answer.text)):
-        raise InputError("The prompt is too long for this model.")
-    hint = f": see {KEY_VARIABLE}" * (answer.status_code in (401, 403))
-    raise ThenwhatError(f"{answer.url} refuses the request ({_quoted(answer, key)}){hint}.")
+def _text_of(response: httpx.Response, key: str) -> str:
+    status = response.status_code
+    if status == 413 or (status == 400 and _TOO_LONG.search(response.text)):
+        raise NoAnswerError("example too long for its model")
+    if not response.is_success:
+        hint = f": see {KEY_VARIABLE}" if status in (401, 403) else ""
+        raise ThenwhatError(f"{response.url} refuses the request ({_quoted(response, key)}){hint}.")
+    try:
+        choice = response.json()["choices"][0]
+        if reason := _UNFINISHED.get(choice.get("finish_reason")):
+            raise NoAnswerError(reason)
+        return str(choice["message"]["content"] or "")
+    except NoAnswerError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise ThenwhatError(
+            f"{response.url} answers with no chat completion ({_quoted(response, key)})."
+        ) from None
 
 
-def _quoted(answer: httpx.Response, key: str) -> str:
-    """Servers repeat a wrong key in their answer."""
-    said = " ".join((answer.text.replace(key, "…") if key else answer.text).split())
-    return f"{answer.status_code} {said[:_LONGEST_QUOTE]}".strip()
+def _quoted(response: httpx.Response, key: str) -> str:
+    """Servers repeat a wrong key in their response."""
+    body = " ".join((response.text.replace(key, "…") if key else response.text).split())
+    return f"{response.status_code} {body[:_LONGEST_QUOTE]}".strip()

@@ -17,16 +17,17 @@ _NUMBERS = re.compile(r"[\[(]?\s*\d{1,9}(?:(?:[ ,;>→-]|and|then)+\d{1,9})*\s*[
 
 
 class Prompted(SceneOrderer):
-    def __init__(self, complete: Callable[[str], str]) -> None:
+    def __init__(self, complete: Callable[[str, int], str]) -> None:
+        """`complete` takes a prompt, and the number of events in it."""
         self._complete = complete
 
     def rank_scenes(self, scenes: Sequence[Scene]) -> list[Ranking]:
-        return [*map(self._ranking, scenes)]
+        return [self._ranking(scene) for scene in scenes]
 
     def _ranking(self, scene: Scene) -> Ranking:
         if (count := len(scene.events)) < 2:
             return Ranking.of([*range(count)])
-        order = order_in(self._complete(prompt_for(scene)), count)
+        order = order_in(self._complete(prompt_for(scene), count), count)
         return Ranking.of(order) if order else Ranking.of([*range(count)], omitted=count)
 
 

@@ -1,12 +1,14 @@
 """Where the prompted language model is, and how it is asked."""
 
-from typing import Annotated
-from urllib.parse import urlsplit
+from typing import Annotated, Any
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from thenwhat.config import EXECUTION_ONLY, Config
 from thenwhat.errors import InputError
+from thenwhat.urls import is_http_url, redact
+
+_VERSION = 2  # raise it when the same responses are scored otherwise
 
 
 class PromptedConfig(Config):
@@ -17,20 +19,18 @@ class PromptedConfig(Config):
     max_tokens: PositiveInt | None = 300
     timeout: Annotated[PositiveFloat, EXECUTION_ONLY] = 120.0
 
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"version": _VERSION}
+
     def check(self) -> None:
         """No message repeats the URL, which may hold a secret."""
         if not (self.url or self.model):
             return
         if not (self.url and self.model):
             raise InputError("Set both prompted.url and prompted.model, or neither.")
-        try:
-            url = urlsplit(self.url)
-            is_http = url.scheme in ("http", "https") and url.hostname and url.port != 0
-        except ValueError:
-            is_http = False
-        if not is_http:
+        if not is_http_url(self.url):
             raise InputError("prompted.url is not an http:// or https:// URL.")
-        if "@" in url.netloc or url.query or url.fragment:
+        if redact(self.url) != self.url:
             raise InputError(
                 "prompted.url is recorded with the run, so it cannot hold a password or a query: "
                 "put the key in THENWHAT_API_KEY."
