@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flows.config import RunConfig, resolve
 from tasks.systems import baselines, prompted
-from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, SOURCES, folder_of
+from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, evaluation_sets
 from thenwhat.errors import InputError
 from thenwhat.models import BASELINES, KINDS, RANKERS, SHIPPED, STUDENT, TEXT_ORDER, is_exported
 
@@ -42,7 +42,7 @@ def _check_names(config: RunConfig) -> None:
     reserved = {*BASELINES, *KINDS} - {*RANKERS, STUDENT, TEXT_ORDER}
     running = (one.name for one in (*baselines(config.evaluate), *prompted(config.prompted)))
     _check_free("evaluate.folders", folders, {*reserved, *running, *config.models})
-    known = [*dict.fromkeys(map(folder_of, SOURCES)), *own]
+    known = [*dict.fromkeys(dataset.folder for dataset in evaluation_sets().values()), *own]
     if unknown := next((one for one in config.report.in_domain if one not in known), ""):
         listed = ", ".join(known)
         raise InputError(f"report.in_domain cannot be {unknown!r}: it should be one of {listed}.")

@@ -13,7 +13,6 @@ from filelock import FileLock
 
 from flows.outputs import OutputFile, write_files, writing_to
 from flows.report.layouts import WITHOUT_A_MODEL
-from flows.report.paper import PAPER
 from flows.report.rendering import render
 from flows.report.sweep_tables import section
 from flows.report.tables import ratings_as_scores, tabulate
@@ -25,6 +24,7 @@ from storage.sweeps import VALID_NAME
 from tasks.ratings import rated_scores
 from tasks.scoring import predictions_of, scores_of
 from thenwhat.benchmarks import BENCHMARKS
+from thenwhat.benchmarks.papers import TEMPORALBART
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.formats import check_format
@@ -193,7 +193,7 @@ def _tables(
 ) -> dict[Path, OutputFile]:
     shown = {"tables": tabulate(scores), "sweeps": [*starmap(section, sorted(sweeps.items()))]}
     return {
-        folder / name: OutputFile(render(name, paper=PAPER, **shown), _TABLES)
+        folder / name: OutputFile(render(name, paper=TEMPORALBART, **shown), _TABLES)
         for name in ("tables.md", "tables.tex")
     }
 

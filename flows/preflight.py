@@ -13,7 +13,7 @@ from tasks.config import EvaluateConfig, IngestConfig
 from tasks.document_shards import CorpusFile
 from tasks.sources import Listing, Source, list_corpus
 from tasks.systems import System, from_outside, prompted
-from thenwhat.benchmarks import SOURCES, folder_of
+from thenwhat.benchmarks import evaluation_sets
 from thenwhat.errors import InputError
 from thenwhat.models import STUDENT, TEACHER, TRAINED
 from training.base_model import BaseModel, locate
@@ -104,11 +104,12 @@ def _in_data(data: Path | None, config: EvaluateConfig) -> dict[str, Path]:
     if not data.is_dir():
         raise InputError(f"--data is {data}, which is not a folder.")
     # All of them, so that none is trained on, whichever this run scores.
-    folders = {name: data / folder_of(name) for name in SOURCES}
-    found = {name: folder for name, folder in folders.items() if SOURCES[name].files(folder)}
+    datasets = evaluation_sets()
+    folders = {name: data / dataset.folder for name, dataset in datasets.items()}
+    found = {name: folder for name, folder in folders.items() if datasets[name].files(folder)}
     if not found:
         unscored = config.unscored_sources()
-        names = dict.fromkeys(folder_of(name) for name in SOURCES if name not in unscored)
+        names = dict.fromkeys(datasets[name].folder for name in datasets if name not in unscored)
         expected = ", ".join(str(data / name) for name in names)
         raise InputError(
             f"--data holds no benchmark: there are no benchmark files in {expected}. Leave it out, "

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from flows.config import RunConfig
-from thenwhat.benchmarks import OF_METR
+from thenwhat.benchmarks import BENCHMARKS
 from thenwhat.config import Config
 from thenwhat.errors import InputError
 from thenwhat.models import PRETRAINED, RANKERS, STUDENT, TEACHER, TRAINED
@@ -67,7 +67,7 @@ def _of_stages(config: RunConfig) -> Iterator[tuple[str, str]]:
     if not (evaluate.folders or any(TRAINED[model].has_decodings for model in config.models)):
         for key in _DECODING[:1] if "pointer" in config.models else _DECODING:
             yield key, "it is for a TemporalBART, and this run has none"
-    if not OF_METR.keys() & evaluate.benchmarks:
+    if not any(BENCHMARKS[name].takes_story_limit for name in evaluate.benchmarks):
         yield "evaluate.stories", "it is for EORank's sets, and evaluate.benchmarks has none"
     wanted = {PRETRAINED[name].weights for name in evaluate.pretrained}
     for key in {kind.weights for kind in PRETRAINED.values()} - wanted:

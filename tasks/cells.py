@@ -17,7 +17,7 @@ from tasks.shards import ShardJob
 from tasks.stage import retrying
 from tasks.systems import System
 from tasks.workers import Sizing
-from thenwhat.benchmarks import HELD_OUT, Benchmark, benchmark_named
+from thenwhat.benchmarks import HELD_OUT, BenchmarkSpec, benchmark_named
 from thenwhat.errors import InputError, ThenwhatError, describe
 
 _MOST_WORKERS = 4  # each holds a whole model, and shares out the cores
@@ -72,7 +72,7 @@ def predict(
     return shards.on_ray(run, label, jobs, Sizing(most_on_cpus=_MOST_WORKERS))
 
 
-def benchmarks_for(system: System, sets: Mapping[str, ExampleSet]) -> dict[str, Benchmark]:
+def benchmarks_for(system: System, sets: Mapping[str, ExampleSet]) -> dict[str, BenchmarkSpec]:
     known = {name: benchmark_named(name, task) for name, (_, task) in sets.items()}
     if system.endpoint:
         known.pop(HELD_OUT, None)  # the user's own corpus, which nobody asked to send away

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from thenwhat.benchmarks import BENCHMARKS, OF_TEMPORALBART, SOURCES, meant_by
+from thenwhat.benchmarks import BENCHMARKS, default_benchmarks, evaluation_sets, expand_group
 from thenwhat.config import EXECUTION_ONLY, UNLESS_DEFAULT, Config, one_of
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.models import DECODINGS, PRETRAINED
@@ -69,7 +69,7 @@ class RetryConfig(Config):
 def _spelt_out(names: object) -> object:
     if not isinstance(names, list | tuple):
         return names
-    return [one for name in names for one in meant_by(name)]
+    return [one for name in names for one in expand_group(name)]
 
 
 _Benchmarks = Annotated[tuple[_Benchmark, ...], BeforeValidator(_spelt_out)]
@@ -81,7 +81,7 @@ class EvaluateConfig(Config):
     precision: Annotated[Literal["auto", "fp32", "bf16"], UNLESS_DEFAULT] = "fp32"
     stories: Annotated[PositiveInt | None, UNLESS_DEFAULT] = None
     # The artifact id takes these in its own way: as sets, and files and models by their content.
-    benchmarks: Annotated[_Benchmarks, EXECUTION_ONLY] = tuple(OF_TEMPORALBART)
+    benchmarks: Annotated[_Benchmarks, EXECUTION_ONLY] = default_benchmarks()
     files: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
     folders: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
     pretrained: Annotated[tuple[_Pretrained, ...], EXECUTION_ONLY] = ()
@@ -90,8 +90,8 @@ class EvaluateConfig(Config):
 
     def unscored_sources(self) -> set[str]:
         """EORank's take minutes to tag, so unless asked for they are only kept out of training."""
-        wanted = {BENCHMARKS[name].source for name in (*OF_TEMPORALBART, *self.benchmarks)}
-        return SOURCES.keys() - wanted
+        names = (*default_benchmarks(), *self.benchmarks)
+        return evaluation_sets().keys() - {BENCHMARKS[name].dataset.name for name in names}
 
 
 class ReportConfig(Config):

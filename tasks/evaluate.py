@@ -13,7 +13,8 @@ from tasks.examples import write_examples
 from tasks.run import Run
 from tasks.stage import stage
 from tasks.systems import System
-from thenwhat.benchmarks import BENCHMARKS, GENERATED, HELD_OUT, OF_METR, SOURCES, folder_of
+from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, benchmark_named, evaluation_sets
+from thenwhat.benchmarks.base import Dataset, SyntheticDataset
 from thenwhat.benchmarks.examples import examples_in, of_some_stories
 
 
@@ -55,8 +56,9 @@ def evaluate(
 def _digest(store: Store, benchmark: str, files: Sequence[File]) -> str:
     """Of the rows and not of the files, whose bytes change with the Parquet library."""
     rows = [*store.read_rows(files)]
-    if benchmark in OF_METR:
-        # Their events are given. The tagger only guesses a verb in each, and not alike on all CPUs.
+    source = benchmark_named(benchmark).dataset
+    if isinstance(source, Dataset) and source.has_gold_events:
+        # The tagger only guesses each event's verb, and not alike on all CPUs.
         rows = [row | {"events": [event["text"] for event in row["events"]]} for row in rows]
     return digest_of(rows)[:16]
 
@@ -66,18 +68,19 @@ def _example_sets(
 ) -> dict[str, ExampleSet]:
     sets = {}
     for name in (name for name in BENCHMARKS if name in config.benchmarks):
-        source = BENCHMARKS[name].source
-        if source in GENERATED:
-            examples = examples_in(GENERATED[source]())
-        elif source in prepared.files:
-            examples = store.read_rows(prepared.files[source])
+        source = BENCHMARKS[name].dataset
+        if isinstance(source, SyntheticDataset):
+            examples = examples_in(source.generate())
+        elif source.name in prepared.files:
+            examples = store.read_rows(prepared.files[source.name])
         else:
             continue
-        if config.stories and name in OF_METR:
+        if config.stories and BENCHMARKS[name].takes_story_limit:
             examples = of_some_stories(config.stories, examples)
         sets[name] = ExampleSet(write_examples(store, BENCHMARKS[name].examples(examples)))
-    for name in (name for name in prepared.revisions["benchmarks"] if name not in SOURCES):
-        sets[name] = ExampleSet(prepared.files[name], prepared.details["tasks"][name])
+    for name in prepared.revisions["benchmarks"]:
+        if name not in evaluation_sets():
+            sets[name] = ExampleSet(prepared.files[name], prepared.details["tasks"][name])
     if dataset:
         sets[HELD_OUT] = ExampleSet(dataset.files[HELD_OUT])
     return sets
@@ -97,11 +100,13 @@ def _not_run(
         if name in BENCHMARKS and name not in asked_for:
             return "It is not in evaluate.benchmarks."
         if name not in sets:
-            source = folder_of(BENCHMARKS[name].source)
+            source = evaluation_sets()[BENCHMARKS[name].dataset.name].folder
             return (
                 f"Get its data with `thenwhat data fetch {source} --data DIR`, and pass --data DIR."
             )
         return "No system here can do it." if sets[name].files else "Its files give no example."
 
-    expected = (name for name in BENCHMARKS if name in asked_for or name not in OF_METR)
+    expected = [
+        name for name, spec in BENCHMARKS.items() if name in asked_for or spec.runs_by_default
+    ]
     return {name: why(name) for name in [*expected, *sets, HELD_OUT] if name not in done}

@@ -15,28 +15,26 @@ from tasks.examples import write_examples
 from tasks.extract import labeller_revision
 from tasks.run import Run
 from tasks.stage import stage
-from thenwhat.benchmarks import SOURCES, own
-from thenwhat.benchmarks.before_after import BEFORE_OR_AFTER
-from thenwhat.benchmarks.benchmark import Source, Story
-from thenwhat.benchmarks.examples import examples_in
-from thenwhat.benchmarks.ordering import ORDERING
-from thenwhat.benchmarks.pinned import PINNED, Pinned, shipped_pins
+from thenwhat.benchmarks import custom, evaluation_sets
+from thenwhat.benchmarks.base import Dataset
+from thenwhat.benchmarks.examples import Story, examples_in
+from thenwhat.benchmarks.pinned import Pinned, shipped_pins
+from thenwhat.benchmarks.tasks import BEFORE_OR_AFTER, ORDERING
 from thenwhat.srl.frames import Frame, Labeller, Words
 
 _VERSION = 1
-_USERS_FILE = Source(lambda file: [file], own.read)
 
 
 @stage
 def prepare(
     run: Run, places: Mapping[str, Path], unscored: Collection[str], config: ExtractConfig
 ) -> Manifest:
-    """A place is the folder of one of `SOURCES`, or else a user's own file.
+    """Read each dataset from its place, which is its folder or a user's own file.
 
     Those that are `unscored` give only their stories, for training to keep out.
     """
     files = {
-        name: [[path.name, file_digest(path)] for path in _source(name).files(place)]
+        name: [[path.name, file_digest(path)] for path in _dataset(name).files(place)]
         for name, place in places.items()
     }
     # With no benchmark nothing is labelled, so the archive may well be gone by now.
@@ -54,7 +52,7 @@ def prepare(
             if name in only_stories:
                 continue
             labeller = stored.load(run.store)
-            if name in PINNED and config.labeller == "tagger":
+            if _dataset(name).has_pinned_frames and config.labeller == "tagger":
                 labeller = Pinned(labeller, shipped_pins())
             parts[name] = prepare_benchmark(run.store, name, place, labeller)
         output = Output.merge([*parts.values(), *excluded])
@@ -66,7 +64,7 @@ def prepare(
 
 def prepare_benchmark(store: Store, name: str, place: Path, labeller: Labeller) -> Output:
     drops: Counter[str] = Counter()
-    stories = _source(name).read(place, labeller, drops)
+    stories = _dataset(name).read(place, labeller, drops)
     counts = {f"{name} stories": len(stories)}
     if questions := sum(len(story.questions) for story in stories):
         counts[f"{name} questions"] = questions
@@ -92,7 +90,7 @@ class _NoLabeller:
 
 
 def _only_stories(store: Store, name: str, place: Path) -> Output:
-    stories = _source(name).read(place, _NoLabeller(), Counter())
+    stories = _dataset(name).read(place, _NoLabeller(), Counter())
     files = {"stories": _write_stories(store, name, stories)}
     return Output(files=files, counts={f"{name} stories": len(stories)})
 
@@ -102,5 +100,5 @@ def _write_stories(store: Store, name: str, stories: Sequence[Story]) -> list[Fi
     return store.write_rows(texts, schemas.STORIES)
 
 
-def _source(name: str) -> Source:
-    return SOURCES.get(name, _USERS_FILE)
+def _dataset(name: str) -> Dataset:
+    return evaluation_sets().get(name) or custom.dataset(name)

@@ -13,7 +13,8 @@ from tasks.config import REPORT_VERSION, ReportConfig
 from tasks.run import Run
 from tasks.scoring import as_text, score_predictions
 from tasks.stage import stage
-from thenwhat.benchmarks import GENERATED, HELD_OUT, benchmark_named, origin_of
+from thenwhat.benchmarks import HELD_OUT, benchmark_named, origin_of
+from thenwhat.benchmarks.base import Dataset
 from thenwhat.models import PRETRAINED, PROMPTED
 from training.history import curve
 
@@ -114,7 +115,7 @@ def _with_context(
     score: dict[str, Any], evaluation: Manifest, training: _Training | None
 ) -> dict[str, Any]:
     """A baseline has no training."""
-    benchmark = benchmark_named(score["run_as"])
+    dataset = benchmark_named(score["run_as"]).dataset
     context = {
         "setting": "zero-shot",
         "examples": evaluation.details["examples"][score["run_as"]],
@@ -128,7 +129,7 @@ def _with_context(
         evaluation.details.get(key, {}).get(score["system"], {})
         for key in ("decodings", "milliseconds")
     )
-    is_in_domain = origin_of(benchmark.source) in training.in_domain
+    is_in_domain = origin_of(dataset.name) in training.in_domain
     # With two events every answer is among the top two.
     at_chance = score["chance"] is not None and score["low"] <= score["chance"] < 100
     return (
@@ -139,7 +140,7 @@ def _with_context(
             "budget": training.budget,
             "minutes": training.minutes,
             "undertrained": at_chance and score["system"] not in {*PRETRAINED, PROMPTED},
-            "unchecked": benchmark.source not in {*training.checked, *GENERATED},
+            "unchecked": isinstance(dataset, Dataset) and dataset.name not in training.checked,
             "decoding": decodings.get(score["run_as"]),
             "milliseconds": times.get(score["run_as"]),
         }

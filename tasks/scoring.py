@@ -11,7 +11,7 @@ from storage import artifacts
 from storage.names import Version
 from storage.store import Store
 from thenwhat.benchmarks import HELD_OUT, benchmark_named
-from thenwhat.benchmarks.task import Metric
+from thenwhat.benchmarks.base import Metric
 from thenwhat.errors import InputError
 from thenwhat.metrics import Estimate, bootstrap
 

@@ -11,7 +11,7 @@ from storage.records import Manifest
 from storage.store import Store
 from tasks.config import EvaluateConfig
 from thenwhat import models
-from thenwhat.benchmarks import BENCHMARKS, Benchmark
+from thenwhat.benchmarks import BENCHMARKS, BenchmarkSpec
 from thenwhat.models import adapters
 from thenwhat.models.prompted_config import PromptedConfig
 from thenwhat.models.protocols import Can
@@ -32,7 +32,7 @@ class System(NamedTuple):
             return models.IN_CONTEXT
         return (models.KINDS if self.weights else models.BASELINES)[self.kind].can
 
-    def decoding(self, benchmark: Benchmark, configured: str) -> str | None:
+    def decoding(self, benchmark: BenchmarkSpec, configured: str) -> str | None:
         """None where there is no choice of one. The plain model takes `beam` for those by tags."""
         wanted = benchmark.decoding(configured)
         if not (self.weights and models.KINDS[self.kind].has_decodings):

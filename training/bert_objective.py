@@ -8,8 +8,8 @@ from typing import Any
 from torch import Tensor
 from transformers import BertModel
 
-from thenwhat.benchmarks.ordering import answers
-from thenwhat.benchmarks.task import shown_events
+from thenwhat.benchmarks.examples import shown_events
+from thenwhat.benchmarks.tasks import answers
 from thenwhat.models import is_exported, mark_folder
 from thenwhat.models.bert_orderer import BertNetwork, BertOrderer, Head
 from thenwhat.models.network_files import load_network, network_around, save_network

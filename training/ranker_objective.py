@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
 
-from thenwhat.benchmarks.eorank import RANKING
-from thenwhat.benchmarks.task import shown_scene
+from thenwhat.benchmarks.examples import shown_scene
+from thenwhat.benchmarks.tasks import RANKING
 from thenwhat.errors import InputError
 from thenwhat.models import is_exported, mark_folder
 from thenwhat.models.network_files import load_network, network_around, save_network

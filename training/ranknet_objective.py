@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from torch import Tensor
 
-from thenwhat.benchmarks.task import shown_scene
+from thenwhat.benchmarks.examples import shown_scene
 from thenwhat.errors import InputError
 from thenwhat.models import mark_folder, ranknet, small_ranknet
 from thenwhat.models.leads import ByLeads, Scores

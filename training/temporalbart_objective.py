@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from transformers import AddedToken, AutoTokenizer, BartForConditionalGeneration
 
-from thenwhat.benchmarks.ordering import answers
-from thenwhat.benchmarks.task import shown_events
+from thenwhat.benchmarks.examples import shown_events
+from thenwhat.benchmarks.tasks import answers
 from thenwhat.errors import InputError
 from thenwhat.event import Event
 from thenwhat.models import mark_folder

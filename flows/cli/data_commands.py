@@ -12,7 +12,8 @@ from typer import Argument, Option, Typer
 
 from flows.cli import options
 from flows.cli.terminal import terminal
-from thenwhat.benchmarks.training_sets import TRAINING_SETS, chains_in
+from thenwhat.benchmarks import training_sets
+from thenwhat.benchmarks.examples import chains_in
 from thenwhat.data.catalogue import Converted, DataSet, data_sets, find_set
 from thenwhat.data.checks import sha256_of, survey
 from thenwhat.errors import InputError, ThenwhatError, is_full_disk
@@ -95,16 +96,17 @@ def _warn_if_unlike(file: Converted, path: Path) -> None:
 
 @data.command()
 def chains(
-    name: Annotated[str, Argument(help=", ".join(TRAINING_SETS) + ".")],
+    name: Annotated[str, Argument(help=", ".join(training_sets()) + ".")],
     data: _Folder,
     events: Annotated[
         int | None, Option(min=2, metavar="N", help="Only the chains of so many events.")
     ] = None,
 ) -> None:
     """Print the labelled chains of a set as JSON Lines, to train on."""
-    if name not in TRAINING_SETS:
-        raise InputError(f"{name} has no labelled chains: choose from {', '.join(TRAINING_SETS)}.")
-    folder, reader = data.expanduser() / TRAINING_SETS[name].folder, TRAINING_SETS[name].source
+    datasets = training_sets()
+    if name not in datasets:
+        raise InputError(f"{name} has no labelled chains: choose from {', '.join(datasets)}.")
+    folder, reader = data.expanduser() / datasets[name].folder, datasets[name]
     if not reader.files(folder):
         command = f"thenwhat data fetch {folder.name} --data {quote(str(folder.parent))}"
         raise InputError(f"{folder} holds no files of {name}: get them with `{command}`.")

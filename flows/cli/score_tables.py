@@ -8,7 +8,7 @@ from storage import artifacts
 from storage.names import Version, smoke_tests
 from storage.store import Store
 from tasks.scoring import as_text, scores_of
-from thenwhat.benchmarks import OF_METR
+from thenwhat.benchmarks import benchmark_named
 
 _Score = dict[str, Any]
 
@@ -22,7 +22,7 @@ def show_scores(store: Store, version: Version) -> None:
     evaluation = artifacts.load_if_whole(store, version.evaluation)
     not_run = evaluation.details.get("not_run", {}) if evaluation else {}
     for benchmark, why in not_run.items():
-        if "/" not in benchmark or benchmark in OF_METR:
+        if not benchmark_named(benchmark).is_variant:
             terminal.print(f"{benchmark}: not run. {why}")
     for system, budget in {s["system"]: s["budget"] for s in scores if s["budget"]}.items():
         terminal.print(f"{system}: {budget}")

@@ -7,7 +7,6 @@ from flows.report import layouts
 from flows.report.funnel import funnels
 from flows.report.lengths import Predictions, by_length
 from flows.report.mistakes import gaps, mistakes
-from flows.report.paper import PAPER
 from flows.report.rendering import render
 from flows.report.sizes import size_curves
 from flows.report.tables import ratings_as_scores, tabulate
@@ -20,7 +19,9 @@ from storage.records import Manifest
 from storage.store import Store
 from tasks.ratings import rated_differences, rated_scores
 from tasks.scoring import examples_in, predictions_of, scores_of
-from thenwhat.benchmarks import HELD_OUT, OF_METR
+from thenwhat.benchmarks import HELD_OUT, benchmark_named
+from thenwhat.benchmarks.base import RATED
+from thenwhat.benchmarks.papers import LEARNING_CURVE_NOTE, TEMPORALBART
 from thenwhat.errors import InputError
 
 _TO_RUN = "`thenwhat evaluate --data DIR`"
@@ -36,7 +37,7 @@ _NOT_RUN = {
 
 def page(store: Store, version: Version) -> str:
     scores = scores_of(store, version)
-    predictions = _predictions(store, version, {score["benchmark"] for score in scores})
+    predictions = _predictions(store, version)
     evaluation = artifacts.load(store, version.evaluation)
     systems = sorted({score["system"] for score in scores}, key=layouts.system_order)
     ratings = ratings_as_scores(rated_scores(store, version), scores, version.report.artifact)
@@ -46,9 +47,10 @@ def page(store: Store, version: Version) -> str:
         version=version,
         report=artifacts.load(store, version.report),
         smoke_tests=smoke_tests(store, version),
-        paper=PAPER,
+        paper=TEMPORALBART,
+        learning_curve_note=LEARNING_CURVE_NOTE,
         tables=tabulate([*scores, *ratings], _not_run(evaluation)),
-        rated=layouts.RATED,
+        rated=RATED,
         rated_differences=rated_differences(store, version),
         trainings=[*trainings(store, version, systems)],
         size_curves=[*size_curves(store)],
@@ -72,11 +74,11 @@ def save_page(store: Store, version: Version) -> str:
     return store.path(relative)
 
 
-def _predictions(store: Store, version: Version, scored: set[str]) -> Predictions:
+def _predictions(store: Store, version: Version) -> Predictions:
     """Less those of a subset such as `caters/authors_protocol`."""
     found: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for row in predictions_of(store, version):
-        if row["benchmark"] in scored or row["benchmark"] in OF_METR:
+        if not benchmark_named(row["benchmark"]).is_variant:
             found[row["benchmark"]][row["system"]].append(row)
     return found
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from flows.report import paper
-from flows.report.layouts import RATED, Layout, title_of
+from thenwhat.benchmarks.base import RATED, TableLayout, title_of
 
 Score = Mapping[str, Any]
 
@@ -66,7 +65,7 @@ class Column(NamedTuple):
         return f"{value:.{self.digits}f}"
 
 
-def columns_of(layout: Layout, scores: Sequence[Score]) -> Iterator[Column]:
+def columns_of(layout: TableLayout, scores: Sequence[Score]) -> Iterator[Column]:
     for subset, metric in product(layout.subsets, layout.metrics):
         heading, digits = _heading(layout, subset, metric), 2 if subset == RATED else 1
         own = [score for score in scores if (score["subset"], score["metric"]) == (subset, metric)]
@@ -74,14 +73,13 @@ def columns_of(layout: Layout, scores: Sequence[Score]) -> Iterator[Column]:
         for digest in digests or [""]:
             alike = [score for score in own if score["examples"] == digest]
             yield Column(heading, digits, alike, digest[:8] if len(digests) > 1 else "")
-        if quoted := paper.figures(layout.benchmark, subset, metric):
+        if layout.published and (quoted := layout.published.scores(subset, metric)):
             yield Column(heading, digits, quoted=quoted)
 
 
-def _heading(layout: Layout, subset: str, metric: str) -> str:
+def _heading(layout: TableLayout, subset: str, metric: str) -> str:
+    subset, metric = (layout.headings.get(name) or title_of(name) for name in (subset, metric))
     if len(layout.subsets) == 1:
-        return title_of(metric)
-    beside_tags = subset == "all" and "tags_only" in layout.subsets
-    part = "As in Table 2" if beside_tags else title_of(subset)
-    # A table with nothing said about it has only its headings to name the metric.
-    return part if len(layout.metrics) == 1 and layout.about else f"{part}: {title_of(metric)}"
+        return metric
+    # A table without a caption has only its headings to name the metric.
+    return subset if len(layout.metrics) == 1 and layout.caption else f"{subset}: {metric}"

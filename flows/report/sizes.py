@@ -9,6 +9,7 @@ from flows.report.columns import Score
 from storage import sweeps
 from storage.store import Store
 from tasks.sweeping import summary
+from thenwhat.benchmarks.papers import LEARNING_CURVE_BENCHMARK
 from thenwhat.models import TRAINED
 
 SIZE = "sample.chains"
@@ -26,7 +27,7 @@ def size_curves(store: Store) -> Iterator[SizeCurve]:
         for row in filter(_is_on_a_curve, summary(sweep)):
             by_benchmark[row["benchmark"]].append(row)
         # The paper's benchmark, if it was run: held-out chains change with the corpus.
-        for benchmark in ["caters"] if "caters" in by_benchmark else by_benchmark:
+        for benchmark in by_benchmark.keys() & {LEARNING_CURVE_BENCHMARK} or by_benchmark:
             series = [*_series(by_benchmark[benchmark])]
             chart = Chart(
                 benchmark, "training chains", series, size=(640, 320), logarithmic=True, chance=50

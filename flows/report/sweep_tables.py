@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from flows.grid import as_text
 from flows.report.columns import Score
-from flows.report.paper import PAPER
 from flows.report.sizes import SIZE
-from thenwhat.benchmarks import HELD_OUT, OF_METR
+from thenwhat.benchmarks import BENCHMARKS, HELD_OUT
+from thenwhat.benchmarks.papers import LEARNING_CURVE_NOTE, TEMPORALBART
 
 
 class SweepTable(NamedTuple):
@@ -31,12 +31,13 @@ def section(name: str, summary: Sequence[Score]) -> Section:
     if any(row["undertrained"] for row in rows):
         notes.append("* Undertrained: a run's interval does not lie above chance.")
     if any(SIZE in row["settings"] for row in rows):
-        notes.append(f"{PAPER['setup']} {PAPER['size']}")
+        notes.append(f"{TEMPORALBART.setup} {LEARNING_CURVE_NOTE}")
     return Section(name, sweep_tables(rows), notes)
 
 
 def _is_whole(row: Score) -> bool:
-    return row["subset"] == "all" or f"{row['benchmark']}/{row['subset']}" in OF_METR
+    spec = BENCHMARKS.get(f"{row['benchmark']}/{row['subset']}")
+    return row["subset"] == "all" or (spec is not None and not spec.is_variant)
 
 
 def sweep_tables(summary: Sequence[Score]) -> list[SweepTable]:

@@ -5,10 +5,10 @@ from itertools import groupby, product
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from flows.report import paper
 from flows.report.columns import Cell, Column, Score, columns_of
-from flows.report.layouts import LAYOUTS, RATED, WITHOUT_A_MODEL, Layout, system_order
-from thenwhat.benchmarks import BENCHMARKS
+from flows.report.layouts import WITHOUT_A_MODEL, system_order
+from thenwhat.benchmarks import BENCHMARKS, table_layouts
+from thenwhat.benchmarks.base import RATED, TableLayout
 
 _NO_MODEL = "No model"
 _SETTINGS = {_NO_MODEL: _NO_MODEL, "zero-shot": "Zero-shot", "in-domain": "In-domain"}
@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
-    layout: Layout
+    layout: TableLayout
     columns: list[Column]
     groups: dict[str, list[Row]]  # by setting
     notes: list[str]
@@ -55,7 +55,7 @@ def tabulate(scores: Sequence[Score], not_run: Mapping[str, str] | None = None) 
     for layout in _layouts(scores, reasons):
         own = [score for score in scores if _cell(score) in _cells(layout)]
         why = _why_not_run(layout, scores, reasons)
-        if own or (layout.always and (layout.number or why)):
+        if own or (not layout.is_secondary and (layout.number or why)):
             tables.append(_table(layout, own, why))
     return tables
 
@@ -75,7 +75,7 @@ def ratings_as_scores(ratings: Sequence[Score], scores: Sequence[Score], sheet: 
     ]
 
 
-def _why_not_run(layout: Layout, scores: Sequence[Score], reasons: Mapping[str, str]) -> str:
+def _why_not_run(layout: TableLayout, scores: Sequence[Score], reasons: Mapping[str, str]) -> str:
     if RATED in layout.subsets:
         return ""
     apart = (reasons.get(f"{layout.benchmark}/{subset}") for subset in layout.subsets)
@@ -89,31 +89,33 @@ def _cell(score: Score) -> tuple[Any, ...]:
     return score["benchmark"], score["subset"], score["metric"]
 
 
-def _cells(layout: Layout) -> set[tuple[str, ...]]:
+def _cells(layout: TableLayout) -> set[tuple[str, ...]]:
     return set(product([layout.benchmark], layout.subsets, layout.metrics))
 
 
-def _layouts(scores: Sequence[Score], not_run: Mapping[str, str]) -> Iterator[Layout]:
-    yield from LAYOUTS
-    rest = {*map(_cell, scores)}.difference(*map(_cells, LAYOUTS))
-    unknown = not_run.keys() - BENCHMARKS.keys() - {layout.benchmark for layout in LAYOUTS}
+def _layouts(scores: Sequence[Score], not_run: Mapping[str, str]) -> Iterator[TableLayout]:
+    layouts = table_layouts()
+    yield from layouts
+    rest = {*map(_cell, scores)}.difference(*map(_cells, layouts))
+    unknown = not_run.keys() - BENCHMARKS.keys() - {layout.benchmark for layout in layouts}
     for benchmark in sorted({cell[0] for cell in rest} | unknown):
         own = sorted((cell for cell in rest if cell[0] == benchmark), key=lambda c: c[::-1])
         subsets = sorted({cell[1] for cell in own}, key=lambda name: (name != "all", name))
-        yield Layout(benchmark, benchmark, (*subsets,), (*dict.fromkeys(cell[2] for cell in own),))
+        metrics = dict.fromkeys(cell[2] for cell in own)
+        yield TableLayout(benchmark, benchmark, tuple(subsets), tuple(metrics))
 
 
-def _table(layout: Layout, scores: Sequence[Score], not_run: str) -> Table:
+def _table(layout: TableLayout, scores: Sequence[Score], not_run: str) -> Table:
     columns = [*columns_of(layout, scores)]
     # The paper's rows stand under their own setting, even if ours has another.
-    theirs = paper.setting(layout.benchmark)
+    theirs = layout.published.paper.setting if layout.published else ""
     keys = {*map(_key, scores)}
     quoted = {system for column in columns for system in column.quoted or ()}
     keys |= {_key({"system": system, "setting": theirs}) for system in quoted}
-    if layout.number and "tags_only" in layout.subsets:  # the other systems are in Table 2
-        tagged = {score["system"] for score in scores if score["subset"] == "tags_only"}
-        tagged |= {*paper.figures(layout.benchmark, "tags_only", layout.metrics[0])}
-        keys = {key for key in keys if key[1] in {*tagged, "unchanged-input"}}
+    if subset := layout.only_systems_in:
+        kept = {*layout.controls, *(s["system"] for s in scores if s["subset"] == subset)}
+        kept.update(layout.published.scores(subset, layout.metrics[0]) if layout.published else ())
+        keys = {key for key in keys if key[1] in kept}
     groups: dict[str, list[Row]] = {title: [] for title in _SETTINGS.values()}
     if any(column.chance for column in columns):
         groups[_NO_MODEL].append(Row("Chance", [Cell(column.chance) for column in columns]))
@@ -159,5 +161,6 @@ def _notes(table: Table) -> Iterator[str]:
             "Refused examples are those that a model could not read, or whose answer was cut off "
             "at prompted.max_tokens. They count as wrong."
         )
-    if any(column.quoted is not None for column in table.columns):
-        yield paper.differences(table.layout.benchmark)
+    published = table.layout.published
+    if published and any(column.quoted for column in table.columns):
+        yield f"{published.paper.setup} {published.note}"

@@ -15,7 +15,7 @@ import thenwhat
 from tests.helpers import COMMAND
 from tests.speed import real_chains
 from tests.speed.ordering import caters, in_turns
-from thenwhat.benchmarks.ordering import answers
+from thenwhat.benchmarks.tasks import answers
 
 _OURS, _PEER = "bundled", "generate"
 

@@ -19,7 +19,7 @@ from storage.store import Store
 from tasks.examples import EVALUATION_EXAMPLES_PER_FILE
 from tasks.prepare import prepare_benchmark
 from tests.speed import novels, real_chains
-from thenwhat.benchmarks.ordering import answers
+from thenwhat.benchmarks.tasks import answers
 from thenwhat.metrics import bootstrap_mean, pairwise_accuracy
 from thenwhat.srl import load_labeller
 

@@ -16,7 +16,7 @@ from tasks.sample import draw_examples
 from tasks.sources import list_corpus
 from tests.helpers import json_lines, plain_events, publish
 from tests.rankers import story_of, write_article, write_story_cloze
-from thenwhat.benchmarks.task import shown_scene
+from thenwhat.benchmarks.examples import shown_scene
 from training.data import Streamed
 
 

@@ -10,7 +10,7 @@ from tests.bert_baselines import events_of
 from tests.chat_server import chat_server
 from tests.helpers import plain_events
 from thenwhat import http_retries
-from thenwhat.benchmarks.eorank import RANKING
+from thenwhat.benchmarks.tasks import RANKING
 from thenwhat.errors import InputError, PassingFault, ThenwhatError
 from thenwhat.models.prompted import order_in, prompt_for
 from thenwhat.models.prompted_config import PromptedConfig

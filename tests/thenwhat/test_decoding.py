@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import thenwhat
 from tests.helpers import stock_logits
 from thenwhat import Event, InputError
-from thenwhat.benchmarks.ordering import answers
+from thenwhat.benchmarks.tasks import answers
 from thenwhat.metrics import rouge_l
 from thenwhat.models import DECODINGS, questions, searches
 from thenwhat.models.by_pairs import ByPairs, likeliest

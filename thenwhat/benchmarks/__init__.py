@@ -1,108 +1,60 @@
-"""Benchmarks by name. A new one needs a line in `BENCHMARKS`, and in `SOURCES` if it has files."""
+"""The registry of benchmarks. To add one, write a module that ends in its specs, and list it."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import NamedTuple
+from thenwhat.benchmarks import caters, custom, esl, infilling, insertion, mctaco, rocstories, timex
+from thenwhat.benchmarks.base import BenchmarkSpec, Dataset, TableLayout
+from thenwhat.benchmarks.custom import HELD_OUT
 
-from thenwhat.benchmarks import caters, esl, examples, five_sentences, mctaco, timex
-from thenwhat.benchmarks.before_after import BEFORE_OR_AFTER
-from thenwhat.benchmarks.benchmark import Source
-from thenwhat.benchmarks.eorank import ENDING, RANKING
-from thenwhat.benchmarks.examples import Example
-from thenwhat.benchmarks.ordering import EXACT_ORDERING, ORDERING
-from thenwhat.benchmarks.task import Row, Task
-from thenwhat.benchmarks.unseen_event import INFILLING, INSERTION
-from thenwhat.models.protocols import Can
+__all__ = ["BENCHMARKS", "HELD_OUT", "BenchmarkSpec", "register"]
 
-# Chains of the user's own corpus that training never saw.
-HELD_OUT = "held-out"
-# Each name ends in its folder under `--data`. No user's file can be named like one with a slash.
-SOURCES = {
-    "caters": Source(caters.files, caters.read),
-    "mctaco": Source(mctaco.files, mctaco.read),
-    "eorank/storycloze": five_sentences.STORY_CLOZE.test,
-    "endings/storycloze": five_sentences.ENDINGS.test,
-    "eorank/storycommonsense": five_sentences.STORY_COMMONSENSE.test,
-    "eorank/esl": esl.BY_TOPIC.test,
-}
-GENERATED = {"timex": timex.stories}
-_FROM_ROCSTORIES = ("caters", "storycloze", "storycloze-endings", "storycommonsense")
+BENCHMARKS: dict[str, BenchmarkSpec] = {}
 
 
-def _by_length(row: Row) -> list[str]:
-    return ["all", "3_or_more"] if (row.get("length") or len(row["gold"])) >= 3 else ["all"]
+def register(spec: BenchmarkSpec) -> BenchmarkSpec:
+    if spec.name in BENCHMARKS or spec.name == HELD_OUT:
+        raise ValueError(f"There is already a benchmark named {spec.name}.")
+    BENCHMARKS[spec.name] = spec
+    return spec
 
 
-def _whole(_: Row) -> list[str]:
-    return ["all"]
+# Artifact ids depend on this order, so a new module goes at the end.
+for _module in (caters, mctaco, insertion, infilling, timex, rocstories, esl):
+    for _spec in _module.SPECS:
+        register(_spec)
 
 
-def _by_kind_of_time(row: Row) -> list[str]:
-    return [row["doc_id"].rpartition("-")[0]]
+def benchmark_named(name: str, task: str | None = None) -> BenchmarkSpec:
+    """A name that is not registered is the held-out chains, or a user's file with that task."""
+    return BENCHMARKS.get(name) or custom.spec(name, task)
 
 
-class Benchmark(NamedTuple):
-    source: str
-    task: Task = ORDERING
-    needs: Can = Can.ORDER
-    subsets: Callable[[Row], list[str]] = _by_length  # in which a prediction is scored
-    examples: Callable[[Iterable[Example]], Iterator[Example]] = examples.as_they_are
-    ranks_orders: bool = False  # the paper does here, where it otherwise generates
-
-    def decoding(self, configured: str) -> str | None:
-        if self.needs in Can.INSERT | Can.INFILL:
-            return None
-        if Can.SCORE_TAGS in self.needs:
-            return "tags"
-        return "exact" if self.ranks_orders and configured == "generate" else configured
+def default_benchmarks() -> tuple[str, ...]:
+    return tuple(name for name, spec in BENCHMARKS.items() if spec.runs_by_default)
 
 
-_MCTACO = Benchmark("mctaco", BEFORE_OR_AFTER, Can.JUDGE_A_PAIR, _whole, ranks_orders=True)
-# A name with a slash is run apart, and is scored as that subset of its benchmark.
-OF_TEMPORALBART = {
-    "caters": Benchmark("caters"),
-    "caters/authors_protocol": Benchmark("caters", examples=examples.half_unshuffled),
-    "mctaco": _MCTACO,
-    "mctaco/tags_only": _MCTACO._replace(needs=Can.SCORE_TAGS),
-    "mctaco/authors_protocol": _MCTACO._replace(examples=examples.unshuffled),
-    "insertion": Benchmark("caters", INSERTION, Can.INSERT, examples=examples.less_one_event),
-    "infilling": Benchmark("caters", INFILLING, Can.INFILL, _whole, examples.one_gap_a_story),
-    "timex": Benchmark(
-        "timex", EXACT_ORDERING, Can.ORDER_A_FEW, _by_kind_of_time, examples.one_shuffle, True
-    ),
-}
-OF_METR = {
-    **{
-        f"{name}/{size}_events": Benchmark(
-            f"eorank/{name}", RANKING, examples=partial(examples.of_size, size)
-        )
-        for name in ("storycloze", "storycommonsense")
-        for size in five_sentences.SIZES
-    },
-    "storycloze/ending": Benchmark("endings/storycloze", ENDING, Can.CHOOSE_AN_ENDING),
-    "esl/3_events": Benchmark("eorank/esl", RANKING, Can.ORDER_TRIGGERS),
-}
-BENCHMARKS = OF_TEMPORALBART | OF_METR
+def expand_group(name: str) -> list[str]:
+    """The benchmarks of a group, or else the name itself."""
+    return [spec.name for spec in BENCHMARKS.values() if name and spec.group == name] or [name]
 
 
-def folder_of(source: str) -> str:
-    return source.rpartition("/")[2]
+def evaluation_sets() -> dict[str, Dataset]:
+    """The benchmarks' datasets that have files, by name, with those of one folder together."""
+    datasets = [spec.dataset for spec in BENCHMARKS.values() if isinstance(spec.dataset, Dataset)]
+    folders = [dataset.folder for dataset in datasets]
+    datasets.sort(key=lambda dataset: folders.index(dataset.folder))
+    return {dataset.name: dataset for dataset in datasets}
 
 
-def origin_of(source: str) -> str:
-    """A model that learnt from one set is in-domain on all that have its origin."""
-    return "rocstories" if folder_of(source) in _FROM_ROCSTORIES else folder_of(source)
+def training_sets() -> dict[str, Dataset]:
+    return {dataset.name: dataset for spec in BENCHMARKS.values() for dataset in spec.training_sets}
 
 
-def meant_by(name: str) -> list[str]:
-    """A set's own name stands for its EORank tasks."""
-    return [one for one in OF_METR if OF_METR[one].source == f"eorank/{name}"] or [name]
+def origin_of(name: str) -> str:
+    """The source of a dataset's text, given the dataset's name or its folder's."""
+    datasets = (*evaluation_sets().values(), *training_sets().values())
+    return next((data.origin for data in datasets if name in (data.name, data.folder)), name)
 
 
-def benchmark_named(name: str, task: str | None = None) -> Benchmark:
-    """Any other name is the held-out chains or a user's file, which may ask as MCTaco does."""
-    if name in BENCHMARKS:
-        return BENCHMARKS[name]
-    if task == BEFORE_OR_AFTER.name:
-        return _MCTACO._replace(source=name, needs=Can.ORDER)
-    return Benchmark(name)
+def table_layouts() -> list[TableLayout]:
+    """The report's tables, in order. Several specs may share one."""
+    layouts = {table.title: table for spec in BENCHMARKS.values() for table in spec.tables}
+    return [*layouts.values(), custom.HELD_OUT_TABLE]

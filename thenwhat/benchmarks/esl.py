@@ -8,12 +8,29 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from thenwhat.benchmarks.benchmark import Source, Splits, Story
-from thenwhat.benchmarks.paths import Links, has_cycle, paths_of
+from thenwhat.benchmarks.base import (
+    BenchmarkSpec,
+    Dataset,
+    PublishedScores,
+    TableLayout,
+)
+from thenwhat.benchmarks.examples import (
+    Story,
+)
+from thenwhat.benchmarks.papers import METR
+from thenwhat.benchmarks.relation_graph import (
+    Links,
+    has_cycle,
+    paths_of,
+)
+from thenwhat.benchmarks.tasks import (
+    RANKING,
+)
 from thenwhat.corpus.decoding import read_text
 from thenwhat.corpus.ready_chains import plain_text
 from thenwhat.errors import InputError
 from thenwhat.event import Event
+from thenwhat.models.protocols import Can
 from thenwhat.scene import Scene
 from thenwhat.srl.frames import Labeller
 
@@ -108,9 +125,44 @@ def _links(
     return links
 
 
-def _split(is_test: bool, sizes: tuple[int, ...]) -> Source:
-    return Source(partial(_files, is_test=is_test), partial(_read, is_test=is_test, sizes=sizes))
+def _split(name: str, is_test: bool, sizes: tuple[int, ...]) -> Dataset:
+    files, read = partial(_files, is_test=is_test), partial(_read, is_test=is_test, sizes=sizes)
+    return Dataset(name, "esl", "esl", files, read, has_gold_events=True)
 
 
+TEST = _split("eorank/esl", is_test=True, sizes=(3,))
 # Most links are on no path of three, and there is little else to learn from.
-BY_TOPIC = Splits(train=_split(False, (2, 3)), test=_split(True, (3,)))
+TRAIN = _split("esl", is_test=False, sizes=(2, 3))
+_PUBLISHED = PublishedScores(
+    paper=METR,
+    note="It trains on 1,450 examples and tests on 294, and does not say how it made or split "
+    "them.",
+    columns=[("3_events", "accuracy"), ("3_events", "macro_f1")],
+    by_system={
+        "metr-sol-oce": [84.36, 47.8],
+        "metr-sol": [85.16, 47.9],
+        "metr-oce": [77.51, 46.6],
+        "bere": [62.55],
+    },
+)
+_TABLE = TableLayout(
+    "EORank on Event StoryLine",
+    "esl",
+    subsets=("3_events",),
+    metrics=tuple(RANKING.metrics),
+    caption="Three trigger words are marked in a news article. The markers show their order "
+    "in the text, and what that gives away is the score of text-order.",
+    published=_PUBLISHED,
+)
+SPECS = (
+    BenchmarkSpec(
+        "esl/3_events",
+        TEST,
+        RANKING,
+        needs=Can.ORDER_TRIGGERS,
+        tables=(_TABLE,),
+        training_sets=(TRAIN,),
+        group="esl",
+        takes_story_limit=True,
+    ),
+)

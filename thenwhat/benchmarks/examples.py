@@ -1,19 +1,49 @@
 """Stories as examples, and the ways in which one set of examples is made from another."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
-from thenwhat.benchmarks.benchmark import Story
-from thenwhat.benchmarks.task import Row
+from thenwhat.event import Event
 from thenwhat.scene import Scene
 from thenwhat.shuffles import distinct_shuffles
 
 # With its tags and its verb, an event is three words longer in the output.
 WORDS_ADDED = 3
 Example = dict[str, Any]
+Row = Mapping[str, Any]  # an example, or a prediction
+
+
+class BeforeOrAfter(NamedTuple):
+    """Events of which only one pair has a known order."""
+
+    context: list[Event]  # in the order of their text
+    asked: int  # the one of those that the question is about
+    answer: Event
+    is_after: bool  # whether the answer happens after it
+
+
+class Story(NamedTuple):
+    id: str
+    text: str  # kept out of every training set, whether or not the story has an example
+    chains: list[list[Event]]  # each in its true order
+    questions: Sequence[BeforeOrAfter] = ()
+    # For each chain, if the file gives it: the input to show, as positions in the chain.
+    shown: Sequence[list[int]] = ()
+    scenes: Sequence[Scene] = ()  # chains that come with a context
+
+
+def shown_events(example: Row) -> list[Event]:
+    """The model sees words alone: no sentence number, offset or id."""
+    return [Event(**example["events"][position]) for position in example["shown"]]
+
+
+def shown_scene(example: Row) -> Scene:
+    marks = [(mark["start"], mark["end"]) for mark in example.get("marks") or ()]
+    events = [Event(**event) for event in example["events"]]
+    return Scene(events, example.get("context") or "", marks).shown_as(example["shown"])
 
 
 def examples_of(
@@ -47,13 +77,26 @@ def examples_in(stories: Iterable[Story]) -> Iterator[Example]:
                 yield example | context_columns(scene)
 
 
+def chains_in(stories: Iterable[Story], data_set: str) -> Iterator[dict[str, Any]]:
+    """The stories' chains as the records of a corpus file, to train on."""
+    for story in stories:
+        for chain in story.chains:
+            yield {"id": story.id, "events": [*map(_words, chain)]}
+        for events, context, marks in story.scenes:
+            listed = [
+                _words(event) | ({"start": event.start, "end": event.end} if marks else {})
+                for event in events
+            ]
+            yield {"id": story.id, "events": listed, "context": context, "data_set": data_set}
+
+
+def _words(event: Event) -> dict[str, Any]:
+    return {"predicate": event.predicate, "text": event.text}
+
+
 def context_columns(scene: Scene) -> Example:
     marks = [{"start": start, "end": end} for start, end in scene.marks]
     return {"context": scene.context, "marks": marks}
-
-
-def as_they_are(examples: Iterable[Example]) -> Iterator[Example]:
-    return iter(examples)
 
 
 def of_size(size: int, examples: Iterable[Example]) -> Iterator[Example]:

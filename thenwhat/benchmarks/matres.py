@@ -2,21 +2,37 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree import ElementTree
 
-from thenwhat.benchmarks.benchmark import Story
-from thenwhat.benchmarks.paths import source_to_sink_paths, transitive_reduction, verb_links
-from thenwhat.benchmarks.timeml import Article, read_timeml
+from thenwhat.benchmarks.base import (
+    Dataset,
+)
+from thenwhat.benchmarks.examples import (
+    Story,
+)
+from thenwhat.benchmarks.relation_graph import (
+    source_to_sink_paths,
+    transitive_reduction,
+    verb_links,
+)
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.event import Event
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
-from thenwhat.text import clean, split_sentences
+from thenwhat.text import Offsets, clean, split_sentences
 
 _LABEL_FILES = ("aquaint.txt", "platinum.txt", "timebank.txt")
 _ROW = re.compile(r"(\S+)\t[^\t]+\t[^\t]+\t(\d+)\t(\d+)\t(BEFORE|AFTER|EQUAL|VAGUE)")
+_TYPEWRITER_QUOTES = re.compile("``|''")
+
+
+class Article(NamedTuple):
+    text: str
+    instances: dict[str, Offsets]  # the word of each event instance, by its `eiid`
 
 
 class _Pair(NamedTuple):
@@ -74,3 +90,33 @@ def _chains(
     # All pairs of nearby verbs are labelled, so most paths would only skip events of a longer one.
     links = transitive_reduction(verb_links(marked, before, events, drops))
     return [[events[at] for at in path] for path in source_to_sink_paths(links)]
+
+
+def read_timeml(path: Path) -> Article:
+    try:
+        root = ElementTree.fromstring(read_text(path).lstrip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path} is not XML ({error}).") from None
+    if (body := root.find("TEXT")) is None:
+        raise InputError(f"{path} is not TimeML: it has no TEXT.")
+    text, words = "", {}
+    for piece, event in _pieces(body):
+        start, text = len(text), text + _TYPEWRITER_QUOTES.sub('"', piece)
+        if event:
+            words[event] = (start, len(text))
+    instances = ((one.get("eiid", ""), one.get("eventID")) for one in root.iter("MAKEINSTANCE"))
+    return Article(text, {name: words[event] for name, event in instances if event in words})
+
+
+def _pieces(element: ElementTree.Element) -> Iterator[tuple[str, str | None]]:
+    """Each run of text, with its `eid` if it is an event."""
+    if element.tag == "EVENT":
+        yield "".join(element.itertext()), element.get("eid")
+        return
+    yield element.text or "", None
+    for child in element:
+        yield from _pieces(child)
+        yield child.tail or "", None
+
+
+DATASET = Dataset("matres", "matres", "matres", files, read)

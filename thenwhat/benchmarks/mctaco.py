@@ -3,22 +3,65 @@
 import csv
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from thenwhat.benchmarks.benchmark import BeforeOrAfter, Story
-from thenwhat.benchmarks.matching import best_match
-from thenwhat.benchmarks.question_templates import parse_question
+from thenwhat.benchmarks.base import (
+    BenchmarkSpec,
+    Dataset,
+    PublishedScores,
+    TableLayout,
+    unsplit,
+)
+from thenwhat.benchmarks.examples import (
+    BeforeOrAfter,
+    Story,
+    unshuffled,
+)
+from thenwhat.benchmarks.papers import TEMPORALBART
+from thenwhat.benchmarks.tasks import (
+    BEFORE_OR_AFTER,
+)
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.event import Event
+from thenwhat.metrics import rouge_l
+from thenwhat.models.protocols import Can
 from thenwhat.srl.extraction import extract_events, main_event
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import clean, split_sentences
 
 _CATEGORY = "event ordering"
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_FUNCTION_WORDS = """a an the this that these those i you he she it we they me him her us them my
+your his its our their s t d of in on at to for from by with as into about up out off and or but
+not be have do will would"""
+# The paper's figure 7 reads "What would they do if X?" as "after X", so conditions count too.
+_AFTER = r"after|once|when|if|now that|as a result of"
+_BEFORE = r"before|prior to"
+_LINK = rf"(?:(?P<after>{_AFTER})|{_BEFORE})"
+_ASKS = r"(?:what|where)\b"
+_WHICH = r"(?:what|which)(?: \w+)?"
+
+# Each with whether it is inverted: "After what did X happen?" asks for something before X.
+_TEMPLATES = [
+    (re.compile(template, re.IGNORECASE), is_inverted)
+    for template, is_inverted in [
+        (rf"{_LINK} {_WHICH} (?:did|does|do|will|would) (?P<event>.+)", True),
+        (rf"(?P<event>.+) {_LINK} {_WHICH}", True),
+        (rf"{_LINK} (?P<event>.+), {_ASKS}.*", False),
+        (rf"{_ASKS}.*? {_LINK} (?P<event>.+)", False),
+    ]
+]
+_BOTH_WAYS = re.compile(rf"(?=.*\bafter\b)(?=.*\b(?:{_BEFORE})\b)", re.IGNORECASE)
+
+
+class Asked(NamedTuple):
+    event: str  # in the question's words
+    is_after: bool  # whether the answer happens after it
 
 
 class _Row(NamedTuple):
@@ -95,3 +138,114 @@ def _cells(line: str) -> list[str]:
         return next((cells for cells in splits if len(cells) == len(_Row._fields)), [line])
     cells = line.rstrip().split("\t")
     return [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
+
+
+def best_match(phrase: str, events: Sequence[Event]) -> int | None:
+    """The position of the closest event by ROUGE-L, if any shares more than "the" or "he".
+
+    A sentence's events share their arguments, so those whose verb is in the phrase go first.
+    """
+    words = _lemmas(phrase)
+    content = set(words) - set(_FUNCTION_WORDS.split())
+    scores = {
+        at: (not content.isdisjoint(_lemmas(event.predicate)), rouge_l(words, other))
+        for at, event in enumerate(events)
+        if not content.isdisjoint(other := _lemmas(event.text))
+    }
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _lemmas(text: str) -> list[str]:
+    """A question says "after leaving" where its sentence has "left"."""
+    from lemminflect import getAllLemmas  # only now, since it imports spaCy where that is installed
+
+    lemmas = []
+    for word in re.findall(r"\w+", text.lower()):
+        known = getAllLemmas(word)
+        lemmas.append(min(known.get("VERB") or known.get("NOUN") or [word]))
+    return lemmas
+
+
+def parse_question(question: str) -> Asked | None:
+    """None for a question of yes or no, "What happened next?", or one that points both ways."""
+    question = " ".join(question.split()).rstrip("?. ")
+    if _BOTH_WAYS.match(question):
+        return None
+    for template, is_inverted in _TEMPLATES:
+        if found := template.fullmatch(question):
+            return Asked(found["event"], bool(found["after"]) != is_inverted)
+    return None
+
+
+DATASET = Dataset("mctaco", "mctaco", "mctaco", files, read, has_pinned_frames=True)
+_METRICS = ("accuracy", "macro_f1")
+_PUBLISHED = PublishedScores(
+    paper=TEMPORALBART,
+    note='The paper has 585 questions, 90.6% of them answered "after". Its script leaves each '
+    "input in text order, with the answer last.",
+    columns=[*product(["all", "tags_only"], _METRICS)],
+    by_system={
+        "majority": [90.6, 47.5],
+        "pairwise-ssvm": [67.2, 47.0],
+        "pointer": [54.7, 42.7],
+        "temporalbart": [63.9, 50.1],
+        "temporalbart-indexed": [74.9, 55.1, 76.6, 56.4],
+    },
+)
+_TABLE = TableLayout(
+    "Before or after, on MCTaco",
+    "mctaco",
+    subsets=("all",),
+    metrics=_METRICS,
+    caption="Whether an answer happens before or after the event that is asked about. Inputs "
+    "are shuffled. Most answers are after, so go by macro-F1.",
+    number="Table 2",
+    published=_PUBLISHED,
+)
+_TAGS_TABLE = TableLayout(
+    "MCTaco, scoring only the tags",
+    "mctaco",
+    subsets=("all", "tags_only"),
+    metrics=_METRICS,
+    caption="An indexed model may rank whole orders by their event tags alone. Beside that "
+    "the paper scores all tokens, and we use the run's evaluate.decoding, where pairs "
+    "reads tags too.",
+    number="Table 5",
+    published=_PUBLISHED,
+    headings={"all": "As in Table 2"},
+    only_systems_in="tags_only",
+    controls=("unchanged-input",),
+)
+_AUTHORS_TABLE = TableLayout(
+    "MCTaco, by the authors' protocol",
+    "mctaco",
+    subsets=("authors_protocol",),
+    metrics=_METRICS,
+    caption="Inputs are in text order, with the answer last. What that gives away is the "
+    "score of unchanged-input.",
+    published=_PUBLISHED.as_subset("authors_protocol"),
+    is_secondary=True,
+)
+_SPEC = BenchmarkSpec(
+    "mctaco",
+    DATASET,
+    BEFORE_OR_AFTER,
+    needs=Can.JUDGE_A_PAIR,
+    subsets=unsplit,
+    tables=(_TABLE,),
+    runs_by_default=True,
+    ranks_orders=True,
+)
+SPECS = (
+    _SPEC,
+    replace(
+        _SPEC, name="mctaco/tags_only", needs=Can.SCORE_TAGS, tables=(_TAGS_TABLE,), is_variant=True
+    ),
+    replace(
+        _SPEC,
+        name="mctaco/authors_protocol",
+        examples=unshuffled,
+        tables=(_AUTHORS_TABLE,),
+        is_variant=True,
+    ),
+)

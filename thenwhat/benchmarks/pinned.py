@@ -12,12 +12,11 @@ from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
-from thenwhat.benchmarks import SOURCES
+from thenwhat.benchmarks import evaluation_sets
 from thenwhat.formats import check_format
 from thenwhat.srl import load_labeller
 from thenwhat.srl.frames import Frame, Labeller, Span, Words
 
-PINNED = ("caters", "mctaco")
 _FORMAT = 1
 _FILE = Path(__file__).with_name("pinned_frames.json.gz")  # digests and word numbers, and no text
 _Pins = dict[str, list[Frame]]
@@ -46,8 +45,9 @@ def shipped_pins() -> _Pins:
 
 def pins_from(data: Path) -> _Pins:
     labeller = Pinned(load_labeller(), {})
-    for name in PINNED:
-        SOURCES[name].read(data / name, labeller, Counter())
+    for dataset in evaluation_sets().values():
+        if dataset.has_pinned_frames:
+            dataset.read(data / dataset.folder, labeller, Counter())
     return labeller.pins
 
 

@@ -1,9 +1,25 @@
-"""Made-up events that only their times put in order, by TemporalBART's appendix F."""
+"""Synthetic events that only their times put in order, by TemporalBART's appendix F."""
 
 import random
+from itertools import product
 
-from thenwhat.benchmarks.benchmark import Story
+from thenwhat.benchmarks.base import (
+    BenchmarkSpec,
+    PublishedScores,
+    SyntheticDataset,
+    TableLayout,
+)
+from thenwhat.benchmarks.examples import (
+    Row,
+    Story,
+    one_shuffle,
+)
+from thenwhat.benchmarks.papers import TEMPORALBART
+from thenwhat.benchmarks.tasks import (
+    EXACT_ORDERING,
+)
 from thenwhat.event import Event
+from thenwhat.models.protocols import Can
 
 _EXAMPLES = 100
 # The paper's figure 9.
@@ -47,3 +63,55 @@ def _story(kind: str, number: int) -> Story:
         for event, moment in zip(events, moments, strict=True)
     ]
     return Story(name, " ".join(f"{event.text}." for event in chain), [chain])
+
+
+def _by_kind(row: Row) -> list[str]:
+    return [row["doc_id"].rpartition("-")[0]]
+
+
+_PUBLISHED = PublishedScores(
+    paper=TEMPORALBART,
+    note="The paper made up 100 examples of its own for each kind. Its GPT-2 is gpt2-medium.",
+    columns=[*product(KINDS, ["exact_match", "pairwise_accuracy"])],
+    by_system={
+        "random": [26.0, 53.0, 21.0, 51.0, 18.0, 52.0, 18.0, 50.7, 13.0, 52.7],
+        "gpt2": [18.0, 49.0, 14.0, 45.3, 18.0, 55.3, 12.0, 43.3, 15.0, 46.7],
+        "gpt2-large": [15.0, 47.3, 16.0, 47.7, 19.0, 57.7, 9.0, 41.7, 11.0, 48.7],
+        "temporalbart": [93.0, 96.7, 83.0, 88.7, 67.0, 78.0, 88.0, 93.3, 67.0, 78.7],
+        "temporalbart-indexed": [81.0, 91.3, 85.0, 90.0, 71.0, 80.7, 84.0, 90.7, 65.0, 78.0],
+    },
+)
+_TABLES = (
+    TableLayout(
+        "Time expressions: exact match",
+        "timex",
+        subsets=KINDS,
+        metrics=("exact_match",),
+        caption="Three events that only their dates or times put in order. How often is all of it "
+        "right?",
+        number="Table 6",
+        published=_PUBLISHED,
+    ),
+    TableLayout(
+        "Time expressions: pairwise accuracy",
+        "timex",
+        subsets=KINDS,
+        metrics=("pairwise_accuracy",),
+        caption="The share of pairs in the true order, on the same examples.",
+        number="Table 6",
+        published=_PUBLISHED,
+    ),
+)
+SPECS = (
+    BenchmarkSpec(
+        "timex",
+        SyntheticDataset("timex", stories),
+        EXACT_ORDERING,
+        needs=Can.ORDER_A_FEW,
+        examples=one_shuffle,
+        subsets=_by_kind,
+        tables=_TABLES,
+        runs_by_default=True,
+        ranks_orders=True,
+    ),
+)

@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from flows.report import paper
 from flows.report.charts import Chart, Point, Series
-from flows.report.layouts import LAYOUTS
 from flows.report.rendering import as_latex, as_markdown
 from flows.report.tables import tabulate
 from tests.flows.report.versions import INDEXED, score
+from thenwhat.benchmarks import table_layouts
+from thenwhat.benchmarks.papers import TEMPORALBART
 
 _TEXT = st.text("aw1 _*`[]()<>|&~$#!\\{}%^-:/.;@\n")
 
@@ -102,18 +102,12 @@ def test_the_figures_are_those_of_the_papers_text(shared_data):
     text = (shared_data.parent / "papers" / "temporalbart.txt").read_text("utf-8")
     printed = [re.findall(r"\| (\d+\.\d+) ", line) for line in text.splitlines()]
     rows = [[*map(float, row)] for row in printed if row]
-    for benchmark, table in paper.PAPER["benchmarks"].items():
-        for figures in table["figures"].values():
-            parts = [figures[:2], figures[2:]] if benchmark == "mctaco" else [figures]
+    tables = [t for t in table_layouts() if t.published and t.published.paper == TEMPORALBART]
+    assert tables
+    for table in tables:
+        for scores in table.published.by_system.values():
+            parts = [scores[:2], scores[2:]] if table.benchmark == "mctaco" else [scores]
             assert all(part in rows for part in parts if part)
-        tabulated = {
-            (subset, metric)
-            for one in LAYOUTS
-            for subset in one.subsets
-            for metric in one.metrics
-            if one.benchmark == benchmark
-        }
-        assert {*map(tuple, table["columns"])} <= tabulated
 
 
 @given(_TEXT)

@@ -7,9 +7,8 @@ import pytest
 from tasks.scoring import score_predictions
 from tests.helpers import plain_events
 from thenwhat import Event, InputError
-from thenwhat.benchmarks import BENCHMARKS, GENERATED
-from thenwhat.benchmarks.benchmark import BeforeOrAfter, Story
-from thenwhat.benchmarks.examples import examples_in
+from thenwhat.benchmarks import BENCHMARKS
+from thenwhat.benchmarks.examples import BeforeOrAfter, Story, examples_in
 from thenwhat.models.baselines import Majority, Random, UnchangedInput
 
 EVENTS = [Event(verb, f"Al {verb}") for verb in ("woke", "ate", "left", "slept")]
@@ -132,7 +131,7 @@ def test_written_events_are_measured_against_the_removed_one_and_the_input():
 
 
 def test_timex_is_scored_by_kind_and_copying_is_at_chance():
-    examples = made_from("timex", GENERATED["timex"]())
+    examples = made_from("timex", BENCHMARKS["timex"].dataset.generate())
     assert set(scores("timex", UnchangedInput(), examples, "n").values()) == {100}
     found = scores("timex", UnchangedInput(), examples)
     assert len(found) == 10

@@ -7,14 +7,14 @@ import pytest
 from scipy.stats import chisquare
 
 from tests.rankers import ranker_objective
-from thenwhat.benchmarks import BENCHMARKS, OF_METR, SOURCES, folder_of
-from thenwhat.benchmarks.examples import examples_in
-from thenwhat.benchmarks.task import shown_scene
+from thenwhat.benchmarks import BENCHMARKS
+from thenwhat.benchmarks.examples import examples_in, shown_scene
 
 pytestmark = pytest.mark.slow
 
 _NO_VERBS = SimpleNamespace(frames=lambda sentences: [[] for _ in sentences])
-_STORIES = [name for name in OF_METR if name.startswith("story")]
+_EORANK = [name for name, spec in BENCHMARKS.items() if spec.task.name in ("ranking", "ending")]
+_STORIES = [name for name in _EORANK if name.startswith("story")]
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +24,12 @@ def tokens(tiny_roberta):
 
 @pytest.fixture
 def examples(name, shared_data):
-    source = BENCHMARKS[name].source
-    stories = SOURCES[source].read(shared_data / folder_of(source), _NO_VERBS, Counter())
+    dataset = BENCHMARKS[name].dataset
+    stories = dataset.read(shared_data / dataset.folder, _NO_VERBS, Counter())
     return [*BENCHMARKS[name].examples(examples_in(stories))]
 
 
-@pytest.mark.parametrize("name", OF_METR)
+@pytest.mark.parametrize("name", _EORANK)
 def test_the_earliest_event_is_as_often_in_each_slot(examples):
     slots = Counter(example["shown"].index(0) for example in examples)
     assert len(slots) == len(examples[0]["events"])

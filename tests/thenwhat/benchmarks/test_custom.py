@@ -10,7 +10,7 @@ import pytest
 
 from tests.corpus_files import ready_chain
 from tests.helpers import plain_events
-from thenwhat.benchmarks import own
+from thenwhat.benchmarks import custom
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.errors import InputError
@@ -43,7 +43,7 @@ def write(folder, content, name="mine.jsonl"):
 
 
 def read(file, drops=None):
-    return own.read(file, load_labeller(), Counter() if drops is None else drops)
+    return custom.read(file, load_labeller(), Counter() if drops is None else drops)
 
 
 def test_a_string_gets_its_main_verb(tmp_path):

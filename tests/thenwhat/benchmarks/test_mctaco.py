@@ -3,8 +3,7 @@ from collections import Counter
 import pytest
 
 from thenwhat.benchmarks import mctaco
-from thenwhat.benchmarks.matching import best_match
-from thenwhat.benchmarks.question_templates import parse_question
+from thenwhat.benchmarks.mctaco import best_match, parse_question
 from thenwhat.errors import InputError
 from thenwhat.event import Event
 from thenwhat.srl import load_labeller

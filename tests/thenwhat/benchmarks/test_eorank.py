@@ -17,11 +17,9 @@ from tasks.report import _sources_of
 from tasks.scoring import score_predictions
 from tests.helpers import plain_events
 from tests.rankers import story_of, write_article, write_story_cloze, write_table
-from thenwhat.benchmarks import BENCHMARKS, SOURCES, origin_of, own
-from thenwhat.benchmarks.eorank import RANKING
-from thenwhat.benchmarks.examples import examples_in, of_some_stories
-from thenwhat.benchmarks.task import shown_scene
-from thenwhat.benchmarks.training_sets import TRAINING_SETS
+from thenwhat.benchmarks import BENCHMARKS, custom, evaluation_sets, origin_of, training_sets
+from thenwhat.benchmarks.examples import examples_in, of_some_stories, shown_scene
+from thenwhat.benchmarks.tasks import RANKING
 from thenwhat.errors import InputError
 from thenwhat.models.baselines import TextOrder, UnchangedInput
 from thenwhat.models.protocols import Ranking
@@ -37,12 +35,12 @@ LINKS = [
 
 
 def read(source, folder, drops=None):
-    source = SOURCES[source] if source in SOURCES else TRAINING_SETS[source].source
+    source = (training_sets() | evaluation_sets())[source]
     return source.read(folder, NO_VERBS, Counter() if drops is None else drops)
 
 
 def examples(name, folder):
-    return [*BENCHMARKS[name].examples(examples_in(read(BENCHMARKS[name].source, folder)))]
+    return [*BENCHMARKS[name].examples(examples_in(read(BENCHMARKS[name].dataset.name, folder)))]
 
 
 def scores(name, system, asked):
@@ -213,7 +211,7 @@ def test_a_users_own_benchmark_keeps_its_contexts(tmp_path, store):
     lines = [{"id": "a", "events": ["Al woke", "Al ate"]}]
     lines += [{"id": "a", "events": marked, "context": "Al ate, napped."}]
     (tmp_path / "mine.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    [story] = own.read(tmp_path / "mine.jsonl", NO_VERBS, Counter())
+    [story] = custom.read(tmp_path / "mine.jsonl", NO_VERBS, Counter())
     rows = [*store.read_rows(write_examples(store, examples_in([story])))]
     assert len({row["example_id"] for row in rows}) == 4 and "Al ate, napped." in story.text
     scenes = [(scene.context, sorted(scene.marks)) for scene in map(shown_scene, rows[::2])]
@@ -228,8 +226,8 @@ def test_a_model_is_in_domain_on_all_that_it_ever_learnt_from(store):
     inputs = {"dataset": dataset("esl"), "earlier": dataset("storycommonsense")}
     model = artifacts.publish(store, Recipe("train", 1, {}, inputs), Output(), 0)
     origins = {*map(origin_of, _sources_of(store, model))}
-    shared = {name for name in SOURCES if origin_of(name) in origins}
-    assert shared == SOURCES.keys() - {"mctaco"}
+    shared = {name for name in evaluation_sets() if origin_of(name) in origins}
+    assert shared == evaluation_sets().keys() - {"mctaco"}
 
 
 def test_an_exported_sweep_shows_eorank():

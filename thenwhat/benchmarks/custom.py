@@ -1,12 +1,26 @@
-"""A user's own benchmark: one file of chains, or an example file of TemporalBART's authors."""
+"""The user's own benchmarks: a file of chains or of the authors' examples, or held-out chains."""
 
 from collections import Counter
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
-from thenwhat.benchmarks.benchmark import BeforeOrAfter, Story
+from thenwhat.benchmarks.base import (
+    BY_LENGTH,
+    BenchmarkSpec,
+    Dataset,
+    TableLayout,
+    unsplit,
+)
+from thenwhat.benchmarks.examples import (
+    BeforeOrAfter,
+    Story,
+)
 from thenwhat.benchmarks.own_records import Question, Record, read_records
+from thenwhat.benchmarks.tasks import (
+    BEFORE_OR_AFTER,
+    ORDERING,
+)
 from thenwhat.corpus.ready_chains import ReadyChain
 from thenwhat.errors import InputError
 from thenwhat.event import Event
@@ -76,3 +90,27 @@ def _story(name: str, records: list[Record], whole: Callable[[Event], Event]) ->
         [chain.shown for chain in chains if chain.shown],
         [scene._replace(events=[*map(whole, scene.events)]) for scene in scenes],
     )
+
+
+def dataset(name: str) -> Dataset:
+    return Dataset(name, name, name, lambda file: [file], read)
+
+
+def spec(name: str, task: str | None = None) -> BenchmarkSpec:
+    """A file holds chains to order, or before/after questions like MCTaco's."""
+    if task == BEFORE_OR_AFTER.name:
+        return BenchmarkSpec(
+            name, dataset(name), BEFORE_OR_AFTER, subsets=unsplit, ranks_orders=True
+        )
+    return BenchmarkSpec(name, dataset(name), ORDERING)
+
+
+HELD_OUT = "held-out"  # chains of the training corpus that training never saw
+HELD_OUT_TABLE = TableLayout(
+    "Ordering held-out chains",
+    HELD_OUT,
+    subsets=BY_LENGTH,
+    metrics=("pairwise_accuracy",),
+    caption="Pairwise accuracy on chains of the training corpus, from documents that were "
+    "kept out.",
+)

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thenwhat.benchmarks import matres
-from thenwhat.benchmarks.paths import source_to_sink_paths, transitive_reduction
-from thenwhat.benchmarks.timeml import read_timeml
+from thenwhat.benchmarks.matres import read_timeml
+from thenwhat.benchmarks.relation_graph import source_to_sink_paths, transitive_reduction
 from thenwhat.errors import InputError
 from thenwhat.srl import load_labeller
 

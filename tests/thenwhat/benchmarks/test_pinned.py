@@ -7,15 +7,19 @@ import pytest
 from storage.identity import digest_of
 from tasks.examples import write_examples
 from tests.helpers import ROOT
-from thenwhat.benchmarks import SOURCES
+from thenwhat.benchmarks import evaluation_sets
 from thenwhat.benchmarks.examples import examples_in
-from thenwhat.benchmarks.pinned import PINNED, Pinned, pins_from, shipped_pins
+from thenwhat.benchmarks.pinned import Pinned, pins_from, shipped_pins
 
 
-@pytest.mark.parametrize("name", PINNED)
+@pytest.mark.parametrize(
+    "name", [name for name, data in evaluation_sets().items() if data.has_pinned_frames]
+)
 def test_any_machine_has_the_examples_of_the_published_scores(shared_data, store, name):
     blind = SimpleNamespace(frames=lambda sentences: [[] for _ in sentences])
-    stories = SOURCES[name].read(shared_data / name, Pinned(blind, shipped_pins()), Counter())
+    stories = evaluation_sets()[name].read(
+        shared_data / name, Pinned(blind, shipped_pins()), Counter()
+    )
     digest = digest_of([*store.read_rows(write_examples(store, examples_in(stories)))])[:16]
     scores = map(json.loads, (ROOT / "results/scores.jsonl").read_text().splitlines())
     assert {s["examples"] for s in scores if (s["benchmark"], s["subset"]) == (name, "all")} == {

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.helpers import write_caters
 from thenwhat.benchmarks import caters
-from thenwhat.benchmarks.brat import read_brat
+from thenwhat.benchmarks.caters import read_brat
 from thenwhat.errors import InputError
 from thenwhat.metrics import bootstrap_mean, pairwise_accuracy
 from thenwhat.shuffles import distinct_shuffles
