@@ -2,8 +2,11 @@
 
 import difflib
 import json
+import re
+import reprlib
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,6 +25,7 @@ from tasks.config import (
     SampleConfig,
 )
 from thenwhat.config import Config, one_of
+from thenwhat.corpus import limits
 from thenwhat.corpus.decoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.models import RANKERS, STUDENT, TRAINED
@@ -31,6 +35,13 @@ from training.config import TrainConfig
 from training.ranker_config import RankerConfig, StudentConfig
 
 _PARSERS: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads}
+# tomllib takes quadratic time and memory over such a key.
+_LONG_DOTTED_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{limits.NESTING_DEPTH}}}"""
+)
+_MAX_KEYS = 10_000
+_SHORT = reprlib.Repr()
+_SHORT.maxstring, _SHORT.maxlevel = 200, 2
 
 
 class RunConfig(Config):
@@ -92,7 +103,7 @@ def resolve(
         first = error.errors()[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))
         why = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        raise InputError(f"{key} cannot be {first['input']!r}: {why}.") from None
+        raise InputError(f"{key} cannot be {_SHORT.repr(first['input'])}: {why}.") from None
 
 
 def keys_of(settings: Sequence[str]) -> list[str]:
@@ -130,14 +141,25 @@ def _setting(setting: str) -> tuple[str, str | None]:
 
 
 def _read(file: Path) -> dict[str, Any]:
-    text = read_text(file)
+    text, suffix = read_text(file), file.suffix.lower()
+    too_deep = InputError(f"The config file {file} is nested too deeply.")
+    if suffix == ".toml" and _LONG_DOTTED_KEY.search(text):
+        raise too_deep
     try:
-        values = _PARSERS.get(file.suffix.lower(), yaml.safe_load)(text) or {}
+        values = _PARSERS.get(suffix, yaml.safe_load)(text) or {}
+    except RecursionError:
+        raise too_deep from None
     except (ValueError, yaml.YAMLError) as error:
         raise InputError(f"The config file {file} does not parse ({error}).") from None
+    if limits.is_too_deep(values):
+        raise too_deep
     if not isinstance(values, dict):
         raise InputError(f"The config file {file} should hold keys and their values.")
-    return dict(_flatten(values))
+    # YAML's aliases can make a short file hold any number of keys.
+    flat = list(islice(_flatten(values), _MAX_KEYS + 1))
+    if len(flat) > _MAX_KEYS:
+        raise InputError(f"The config file {file} has over {_MAX_KEYS:,} keys.")
+    return dict(flat)
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -151,4 +173,4 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 def _unknown(key: str, known: list[str]) -> str:
     close = [k for k in known if k.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
     hint = f"did you mean {' or '.join(close)}?" if close else "--dry-run lists them all."
-    return f"There is no config key {key}: {hint}"
+    return f"There is no config key {key[:200]}: {hint}"

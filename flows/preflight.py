@@ -24,13 +24,14 @@ class Inputs(NamedTuple):
 
     sources: list[Source]
     passed_over: list[str]
+    stores: list[str]
     benchmarks: dict[str, Path]
     bases: dict[str, BaseModel]  # of each model to train
     outside: list[System]
 
 
 def check(request: Request) -> Inputs:
-    listing, to_do, config = Listing([], []), set(request.to_do), request.config
+    listing, to_do, config = Listing([], [], []), set(request.to_do), request.config
     if "ingest" in to_do:
         listing = list_corpus(request.corpus, request.store)
         _check_for_a_passage(listing.sources, config.ingest)

@@ -16,6 +16,7 @@ from tasks.corpus_parts import parts_of
 from tasks.run import Run
 from tasks.sources import Source, confirm_removals, list_corpus
 from tasks.stage import stage
+from thenwhat.text import displayable
 
 _VERSION = 3
 _PROBLEMS_SHOWN = 5
@@ -23,11 +24,11 @@ _PROBLEMS_SHOWN = 5
 
 @stage
 def ingest(run: Run, corpus: Sequence[str], config: IngestConfig) -> Manifest:
-    sources = list_corpus(corpus, run.store).sources
-    confirm_removals(run.store, corpus, sources)
+    sources, _, stores = list_corpus(corpus, run.store)
+    confirm_removals(run.store, corpus, sources, stores)
     by_digest = {source.digest(run.store): source for source in sources}
     recipe = Recipe("ingest", _VERSION, config.identity(), revisions={"files": sorted(by_digest)})
-    locations = {digest: source.location for digest, source in by_digest.items()}
+    locations = {digest: displayable(source.location) for digest, source in by_digest.items()}
     lineage.record_locations(run.store, recipe.artifact, locations)
 
     manifest = run.materialise(recipe, partial(read_files, run, by_digest, config, "ingest"))

@@ -28,7 +28,7 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
     return content.getvalue()
 
 
-def epub(chapters, spine, more=None):
+def epub(chapters, spine, more=None, folder="OPS", full_path="OPS/book.opf"):
     """`chapters` are bodies by file name, and `spine` their attributes in reading order."""
     items = "".join(
         f'<item id="{name}" href="{name.replace(" ", "%20")}" media-type="application/xhtml+xml"/>'
@@ -41,15 +41,15 @@ def epub(chapters, spine, more=None):
     )
     container = (
         '<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container">'
-        '<rootfiles><rootfile full-path="OPS/book.opf"/></rootfiles></container>'
+        f'<rootfiles><rootfile full-path="{full_path}"/></rootfiles></container>'
     )
     pages = {
-        f"OPS/{name}": f"<html><head><title>Unread.</title></head><body>{body}</body></html>"
+        f"{folder}/{name}": f"<html><head><title>Unread.</title></head><body>{body}</body></html>"
         for name, body in chapters.items()
         if body is not None
     }
     fixed = {"mimetype": "application/epub+zip", "META-INF/container.xml": container}
-    return zipped(fixed | {"OPS/book.opf": package} | pages | (more or {}))
+    return zipped(fixed | {f"{folder}/book.opf": package} | pages | (more or {}))
 
 
 def ready_chain(texts, permutation, **more):

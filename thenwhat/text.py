@@ -1,5 +1,6 @@
 """Sentences and words of English prose, as offsets so that they point back into the text."""
 
+import os
 import re
 import unicodedata
 
@@ -44,6 +45,11 @@ _WRAP_AT_A_DASH = re.compile(r"(?<=\S-)[ \t]*(?:\r\n?|\n)[ \t]*(?=\w)")
 def encodable(text: str) -> str:
     """JSON can spell half of a surrogate pair, which neither Parquet nor a tokenizer takes."""
     return text.encode(errors="replace").decode()
+
+
+def displayable(path: str) -> str:
+    """A path that any UTF-8 output takes: each byte that is not UTF-8 becomes a `\\xNN` escape."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def clean(text: str) -> str:

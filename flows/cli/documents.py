@@ -11,6 +11,7 @@ from thenwhat.corpus import read_documents
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.corpus.document import Document, Problem
 from thenwhat.errors import InputError
+from thenwhat.text import displayable
 
 
 class Named(NamedTuple):
@@ -20,12 +21,13 @@ class Named(NamedTuple):
 
 
 def named_documents(file: str, config: ReadingConfig) -> Iterator[Named]:
+    file_name = displayable(Path(file).name)
     with as_path(file) as path:
         documents = _readable(read_documents(path, config), file)
         first = list(islice(documents, 2))
         is_several = len(first) > 1
         for number, document in enumerate(chain(first, documents), start=1):
-            name = document.name or Path(file).name + f"#{number}" * is_several
+            name = document.name or (f"{file_name}#{number}" if is_several else file_name)
             yield Named(name, is_several, document)
 
 

@@ -1,7 +1,7 @@
 """The command that shows the events of the text at hand, with no cluster."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from itertools import chain, islice
 from typing import Annotated
 
@@ -17,6 +17,8 @@ from thenwhat.corpus.document import Document
 from thenwhat.corpus.layout import sentences_of
 from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
+
+_BATCH_SENTENCES = 512
 
 
 def events(
@@ -41,11 +43,14 @@ def events(
         terminal.table(columns, ([row[column] for column in columns] for row in rows))
 
 
-def _events_of(document: Document, config: ExtractConfig) -> Sequence[thenwhat.Event]:
+def _events_of(document: Document, config: ExtractConfig) -> Iterator[thenwhat.Event]:
+    """Label a few sentences at a time, so that output starts at once and memory stays flat."""
     if document.chain:
-        return document.chain
+        yield from document.chain
+        return
     sentences = sentences_of(document)
-    if not sentences:
-        return []
-    labeller = load_labeller(config.labeller, config.archive)
-    return extract_events(labeller, [(document.text, sentences)])[0]
+    for start in range(0, len(sentences), _BATCH_SENTENCES):
+        labeller = load_labeller(config.labeller, config.archive)
+        batch = sentences[start : start + _BATCH_SENTENCES]
+        for event in extract_events(labeller, [(document.text, batch)])[0]:
+            yield replace(event, sentence=start + event.sentence)

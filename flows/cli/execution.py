@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from flows import embedded
 from flows.cli.live_display import LiveDisplay
+from flows.cli.plan import skipped_store_note
 from flows.cli.score_tables import show_scores
 from flows.cli.terminal import terminal
 from flows.cli.wording import command_to_go_on
@@ -48,6 +49,8 @@ def checked(requests: Sequence[Request]) -> list[Inputs]:
     if passed_over := [*dict.fromkeys(path for inputs in found for path in inputs.passed_over)]:
         examples = ", ".join(path.rpartition("/")[2] for path in passed_over[:3])
         terminal.note(f"Files in no known format, passed over: {len(passed_over)} ({examples})")
+    for folder in dict.fromkeys(folder for inputs in found for folder in inputs.stores):
+        terminal.note(skipped_store_note(folder))
     return found
 
 

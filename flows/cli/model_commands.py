@@ -14,7 +14,9 @@ from flows.cli.loading import load_model
 from flows.cli.terminal import terminal
 from thenwhat import Event, InputError, Model, Ordering
 from thenwhat.models import DECODINGS, STUDENT, TEACHER
+from thenwhat.models.model import checked_gap
 from thenwhat.models.protocols import Can, Sampling
+from thenwhat.models.typed_events import as_event, as_events
 
 _Batch = Annotated[
     str | None,
@@ -86,7 +88,7 @@ def insert(
 
     line, show = {"events": given, "event": event}, None if as_json else _show_places
     load = partial(load_model, model, store, Can.INSERT)
-    _serve(load, answer, line, batch, show, also_needs="event")
+    _serve(load, answer, line, batch, show, _check_insertion, also_needs="event")
 
 
 def infill(
@@ -118,7 +120,21 @@ def infill(
         return [{"place": at, "written": new} for (_, at), new in zip(gaps, written, strict=True)]
 
     show = None if as_json else _show_written
-    _serve(partial(load_model, model, store, Can.INFILL), answer, {"events": given}, batch, show)
+    load = partial(load_model, model, store, Can.INFILL)
+    _serve(load, answer, {"events": given}, batch, show, partial(_check_gap, place))
+
+
+def _check_events(line: Line) -> None:
+    as_events(_events(line), finds_verbs=False)
+
+
+def _check_insertion(line: Line) -> None:
+    _check_events(line)
+    as_event(_event(line["event"]), "The new event", finds_verbs=False)
+
+
+def _check_gap(default_place: int | None, line: Line) -> None:
+    checked_gap(_events(line), line.get("place", default_place), finds_verbs=False)
 
 
 def _serve(
@@ -127,12 +143,13 @@ def _serve(
     line: Line,
     batch: str | None,
     show: Callable[[Line], None] | None,
+    check: Callable[[Line], None] = _check_events,
     also_needs: str | None = None,
 ) -> None:
     if bool(line["events"]) == bool(batch):
         raise InputError("Give either the events, or --input FILE.")
     if batch:
-        lines = batches.read_lines(batch, also_needs)
+        lines = batches.read_lines(batch, check, also_needs)
         terminal.json(batches.answered(lines, partial(answer, load()), batch))
     elif show:
         show(answer(load(), [line])[0] | line)

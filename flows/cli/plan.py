@@ -27,7 +27,7 @@ def show_plan(request: Request, as_json: bool) -> None:
     scored = [
         name for name in inputs.benchmarks if name not in request.config.evaluate.unscored_sources()
     ]
-    for note in notes_for(request):
+    for note in [*notes_for(request), *map(skipped_store_note, inputs.stores)]:
         terminal.note(note)
     if as_json:
         read = [one for source in inputs.sources for one in _first(source, request.config.ingest)]
@@ -47,6 +47,10 @@ def show_plan(request: Request, as_json: bool) -> None:
         terminal.note(
             f"\nIn no known format, passed over: {len(inputs.passed_over):,} ({examples})"
         )
+
+
+def skipped_store_note(folder: str) -> str:
+    return f"Passed over the store {folder}. To read files of your own in it, name them."
 
 
 def _first(source: Source, config: IngestConfig) -> Iterator[dict[str, Any]]:

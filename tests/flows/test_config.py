@@ -74,3 +74,35 @@ def test_the_manual_gives_every_key_its_value_in_every_preset():
         assert values.keys() == resolve(preset).by_key().keys()
         settings = [f"{key}={value}" for key, value in values.items()]
         assert resolve(preset, settings=settings) == resolve(preset)
+
+
+def aliased(first, doubled):
+    lines = (f"k{n}: &k{n} {doubled.replace('@', f'*k{n - 1}')}" for n in range(1, 60))
+    return "\n".join([f"k0: &k0 {first}", *lines])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.json", "[" * 100_000),
+        ("a.json", '{"models": ' + "[" * 900 + "]" * 900 + "}"),
+        ("a.yaml", "models: " + "[" * 100_000),
+        ("a.yaml", "a: &a {b: *a, c: *a}"),
+        ("a.yaml", aliased("{a: 1}", "{a: @, b: @}")),
+        ("a.toml", "models = " + "[" * 100_000),
+        ("a.toml", "a." * 100_000 + "a = 1"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_file_that_nests_without_end_is_refused_in_a_line(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=r"nested too deeply\.$|over 10,000 keys\.$"):
+        resolve("cpu", tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "setting", ["train.steps=" + "[" * 100_000, "a." * 50_000 + "=1"], ids=["value", "key"]
+)
+def test_a_huge_setting_is_refused_in_a_line(setting):
+    with pytest.raises(InputError, match=r"^.{20,400}$"):
+        resolve("cpu", settings=[setting])

@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli import app
+from flows.cli import app, model_commands
 from flows.cli.terminal import terminal
 from tests.helpers import json_lines
 from thenwhat import InputError
@@ -78,3 +78,39 @@ def test_another_models_confidences_do_not_stay_beside_a_new_order(ask):
     lines = [{"events": EVENTS, "order": [0, 1], "confidences": [0.9]}, {"events": EVENTS}]
     again, first = json_lines(ask("order", lines=lines))
     assert (again["confidences"], "confidences" in first) == ([], False)
+
+
+@pytest.mark.parametrize(
+    ("command", "bad"),
+    [
+        ("order", {"events": ["Al ran", " . "]}),
+        ("insert", {"events": EVENTS, "event": ""}),
+        ("insert", {"events": [{"predicate": "ran", "text": ""}], "event": "Al ran"}),
+        ("infill", {"events": []}),
+        ("infill", {"events": EVENTS, "place": 3}),
+        ("order", {"events": EVENTS, "id": json.loads("[" * 200 + "]" * 200)}),
+    ],
+)
+def test_every_line_is_checked_before_the_model_loads(ask, monkeypatch, command, bad):
+    monkeypatch.setattr(model_commands, "load_model", lambda *_: pytest.fail("A model was loaded."))
+    good = {"events": EVENTS, "event": "Al ran"}
+    with pytest.raises(InputError, match=r"^Line 2 of"):
+        ask(command, lines=[good, bad, good])
+
+
+@pytest.mark.parametrize("good_lines", [1, 40])
+@pytest.mark.parametrize("events", [["Al ran"] * 31, ["Al ran far " * 2000, "Al sat"]])
+def test_a_line_past_the_models_limits_is_found_before_any_answer(
+    ask, monkeypatch, good_lines, events
+):
+    printed = []
+    monkeypatch.setattr(terminal, "json", printed.extend)
+    with pytest.raises(InputError, match=f"^Line {good_lines + 1} of"):
+        ask("order", lines=[{"events": EVENTS}] * good_lines + [{"events": events}])
+    assert printed == []
+
+
+def test_json_that_overflows_the_parser_is_one_line(ask, tmp_path):
+    (tmp_path / "deep").write_text("[" * 100_000)
+    with pytest.raises(InputError, match=r"^Line 1 of .* is nested too deeply\.$"):
+        ask("order", f"--input={tmp_path}/deep")

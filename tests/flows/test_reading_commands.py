@@ -1,11 +1,16 @@
 """What `--dry-run` and `events` show of a user's files."""
 
+import os
 import pickle
+from dataclasses import asdict
 
 import pytest
 
+from flows.cli import events_command
+from storage.store import Store
 from tests.corpus_files import ready_chain
 from tests.helpers import json_lines, thenwhat
+from thenwhat import events
 
 pytestmark = pytest.mark.slow
 
@@ -46,3 +51,28 @@ def test_events_of_a_pickle_are_its_own(tmp_path):
 def test_an_empty_text_has_no_events():
     done = thenwhat("events", "-", "--json", input="")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_events_are_labelled_as_they_are_printed_and_equal_the_librarys(tmp_path, monkeypatch):
+    text = "Mia baked a cake. Al ate it.\n\nHe left. She washed the dish and slept. Bo woke."
+    (path := tmp_path / os.fsdecode(b"caf\xe9.txt")).write_text(text)
+    expected = [{"doc_id": "caf\\xe9.txt", **asdict(event)} for event in events(text)]
+    extract, printed, printed_before = events_command.extract_events, [], []
+
+    def recording(*arguments):
+        printed_before.append(len(printed))
+        return extract(*arguments)
+
+    monkeypatch.setattr(events_command, "_BATCH_SENTENCES", 2)
+    monkeypatch.setattr(events_command, "extract_events", recording)
+    monkeypatch.setattr(events_command.terminal, "json", printed.extend)
+    events_command.events(str(path), as_json=True)
+    assert (printed, printed_before) == (expected, [0, 2, 5])
+
+
+def test_a_dry_run_names_the_store_that_it_skips_and_reads_any_file_name(tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.txt")).write_text("Al woke. Al left.")
+    Store(str(tmp_path / "other")).initialise()
+    done = thenwhat("extract", ".", "--dry-run", cwd=tmp_path)
+    assert "Al woke. | Al left." in done.stdout
+    assert f"Passed over the store {tmp_path}/other." in done.stderr

@@ -63,7 +63,7 @@ def test_what_is_left_out_is_counted_and_listed(store, folder):
     assert output.drops == dict.fromkeys(reasons, 1)
     assert sorted(tuple(row.values()) for row in rows("problems")) == [
         ("a.jsonl", "line 4", "bad record", 'line 4 has no text in "text"'),
-        ("b.txt", None, "unreadable file", "it is a broken link, or no ordinary file"),
+        ("b.txt", None, "unreadable file", "it is a broken link, or not a regular file"),
         ("c.csv", None, "empty file", "it holds no text"),
     ]
 

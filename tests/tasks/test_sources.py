@@ -1,6 +1,10 @@
+import os
+
 import pytest
 
-from tasks.sources import Source, anchored, confirm_removals, list_corpus
+from storage.identity import digest_of, file_digest
+from storage.store import Store
+from tasks.sources import Source, anchored, confirm_removals, content_digest, list_corpus
 from thenwhat.errors import InputError, PassingFault
 
 
@@ -83,3 +87,80 @@ def test_a_link_that_breaks_is_no_removal(store, tmp_path):
         confirm()
     (books / "far.txt").unlink()
     confirm()
+
+
+def make_store(url):
+    """With a table, a model's vocabulary and a story of the user's."""
+    store = Store(str(url))
+    store.initialise()
+    store.write(f"data/aa/{'a' * 64}.parquet", b"PAR1")
+    store.write(f"models/{'a' * 16}/vocab.txt", b"the")
+    store.write("data/mine.txt", b"Al woke.")
+    return store
+
+
+def check_stores_are_skipped(root, store):
+    def listed(entry):
+        listing = list_corpus([f"{root}/{entry}".rstrip("/")], store)
+        return [source.location.rpartition("/")[2] for source in listing.sources], listing.stores
+
+    inner = make_store(f"{root}/inner")
+    for name, content in (("a.txt", b"Al woke."), ("store.json", b'{"sells": "tea"}')):
+        inner.fs.pipe_file(f"{root}/shop/{name}", content)
+    for entry in ("", "*", "**/*.txt"):
+        assert listed(entry) == (["a.txt"], [inner.root])
+    for entry in ("inner", "inner/data", "inner/**/*.txt"):
+        assert listed(entry) == (["mine.txt"], [inner.root])
+    assert listed(f"inner/models/{'a' * 16}/vocab.txt") == (["vocab.txt"], [])
+    with pytest.raises(InputError, match="inner is a store"):
+        listed("**/*.parquet")
+
+
+@pytest.mark.parametrize("own", ["corpus/inner", "elsewhere"])
+def test_a_store_in_a_corpus_is_skipped_but_what_the_user_names_in_it_is_read(tmp_path, own):
+    check_stores_are_skipped(tmp_path / "corpus", Store(str(tmp_path / own)))
+
+
+@pytest.mark.slow
+def test_a_store_under_an_s3_prefix_is_skipped_too(store, s3_url):
+    check_stores_are_skipped(f"{s3_url}/corpus", store)
+
+
+def test_a_store_with_a_corrupt_marker_or_behind_a_link_is_skipped(store, tmp_path):
+    inner = make_store(tmp_path / "corpus/inner")
+    for name in ("store.json", "runs/a", "artifacts/a"):
+        inner.write(name, b"{")
+    (tmp_path / "corpus/link").symlink_to(inner.path("models"))
+    (tmp_path / "corpus/a.txt").touch()
+    sources, _, stores = list_corpus([str(tmp_path / "corpus")], store)
+    assert (sources, stores) == ([Source(str(tmp_path / "corpus/a.txt"))], [inner.root])
+
+
+def test_a_stores_files_and_second_paths_that_were_once_listed_are_no_loss(store, tmp_path):
+    corpus = [str(folder := tmp_path / "corpus")]
+    make_store(folder / "inner")
+    (folder / "a.txt").touch()
+    (folder / "link").symlink_to(".")
+    earlier = [Source(str(folder / name)) for name in ("link/a.txt", "inner/data/mine.txt")]
+    confirm_removals(store, corpus, earlier)
+    sources, _, stores = list_corpus(corpus, store)
+    with pytest.raises(PassingFault, match=r"mine\.txt"):
+        confirm_removals(store, corpus, sources)
+    confirm_removals(store, corpus, sources, stores)
+
+
+def test_a_name_that_is_not_utf8_is_remembered(store, tmp_path):
+    book = tmp_path / os.fsdecode(b"caf\xe9.txt")
+    book.write_text("Al woke.")
+    for _ in range(2):
+        confirm_removals(store, [str(book)], list_corpus([str(book)], store).sources)
+    assert (
+        "caf\\\\xe9.txt"
+        in store.fs.cat_file(store.path(f"listings/{digest_of([str(book)])[:32]}.json")).decode()
+    )
+
+
+def test_only_the_files_of_a_changed_reader_get_new_digests(tmp_path):
+    for suffix, is_unchanged in ((".txt", True), (".csv", True), (".epub", False), (".zip", False)):
+        (path := tmp_path / f"a{suffix}").touch()
+        assert (content_digest(path) == digest_of([file_digest(path), suffix])) == is_unchanged

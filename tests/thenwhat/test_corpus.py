@@ -1,4 +1,6 @@
+import glob
 import gzip
+import os
 import re
 import textwrap
 from collections import Counter
@@ -262,7 +264,8 @@ def test_files_folders_and_globs(tmp_path):
     (tmp_path / "deep" / "loop").symlink_to(tmp_path / "deep")
 
     def names(*corpus):
-        return [path.name for path in find_files([*map(str, corpus)], tmp_path / "out").files]
+        listing = find_files([*map(str, corpus)], exclude=lambda folder: folder.name == "out")
+        return [path.name for path in listing.files]
 
     assert names(tmp_path, tmp_path / "a[1].txt") == ["a[1].txt", "b.TXT.gz"]
     assert names(tmp_path / "*") == ["LICENSE", "a[1].txt", "b.TXT.gz"]
@@ -270,6 +273,33 @@ def test_files_folders_and_globs(tmp_path):
     with pytest.raises(InputError, match="No file or folder matches"):
         names(tmp_path, tmp_path / "gone.txt")
     assert names(tmp_path / "NOTES.md") == []
+
+
+@pytest.mark.parametrize(
+    "pattern", ["", "**", "**/*.jsonl", "**/**/*.jsonl", "*/" * 30 + "*.jsonl"]
+)
+def test_a_symlink_loop_gives_each_file_once(tmp_path, pattern):
+    (tmp_path / "x.jsonl").touch()
+    for name in "ab":
+        (tmp_path / name).symlink_to(".")
+    assert [path.name for path in find_files([str(tmp_path / pattern)]).files] == ["x.jsonl"]
+
+
+@pytest.mark.parametrize("pattern", ["**/*.txt", "*/*/*", "a/**/c.txt", "[ab]/*.txt", "*/../d.txt"])
+def test_a_glob_matches_what_pythons_does(tmp_path, monkeypatch, pattern):
+    for name in ("d.txt", "a/c.txt", "a/b/c.txt", "a/.b/c.txt", "b/.c.txt", "b/e.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    monkeypatch.chdir(tmp_path)
+    expected = {os.path.abspath(path) for path in glob.glob(pattern, recursive=True)}
+    assert [str(path) for path in find_files([pattern]).files] == sorted(expected)
+
+
+def test_deep_json_costs_only_its_line(tmp_path):
+    depths = [*range(800, 1001), 100_000]
+    lines = [f'{{"text": "Al woke.", "id": {"[" * depth}{"]" * depth}}}' for depth in depths]
+    *_, problem, last = read(tmp_path, "\n".join([*lines, '{"text": "Bo woke."}']), "a.jsonl")
+    assert (problem.place, last.text) == (f"line {len(lines)}", "Bo woke.")
 
 
 @pytest.mark.slow

@@ -7,6 +7,8 @@ import pickle
 import random
 from collections import Counter
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.corpus_files import epub, parquet, read, ready_chain, zipped
@@ -48,11 +50,65 @@ def test_what_an_epub_lacks_or_locks_is_named(tmp_path):
     assert "not an EPUB" in read(tmp_path, "a.epub", zipped({"a": "b"}))[0].detail
 
 
-def test_an_unclosed_element_hides_no_text_silently(tmp_path):
-    page = '<html><head><title>Unread.</title><body><p>Al woke.<p class="caption">Al<p>Al left.'
-    content = epub({"a": None}, ['idref="a"'], {"OPS/a": page})
-    book, problem = read(tmp_path, "a.epub", content)
-    assert (book.text.strip(), "<p> is not closed" in problem.detail) == ("Al woke.", True)
+def chapter_text(tmp_path, page):
+    [book] = read(tmp_path, "a.epub", epub({"a": None}, ['idref="a"'], {"OPS/a": page}))
+    return " ".join(book.text.split())
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<html><head><title>Unread.</title><body><p>Al woke.<p class="caption">Al<p>Al left.',
+        '<head><title>Unread.<body><p>Al woke.<span class="pagenum">7</p><p>Al left.</p>',
+        "<head><title/><script/></head><body><p>Al <![CDATA[woke.]]><!-- no --><br/>Al left.</p>",
+        '<?xml version="1.0" encoding="koi8-r"?><p>Al <?page 7?>woke.<a id="b"/> Al&nbsp;left.</p>',
+        "<div>" * 1500 + "Al woke. Al left.",
+    ],
+    ids=["unclosed block", "unclosed inline", "XHTML", "instructions", "deep"],
+)
+def test_a_chapter_reads_whole_whether_or_not_it_is_well_formed(tmp_path, page):
+    assert chapter_text(tmp_path, page) == "Al woke. Al left."
+
+
+def test_cdata_is_text_and_an_external_entity_is_not_loaded(tmp_path):
+    assert chapter_text(tmp_path, "<p><![CDATA[1 < 2 &amp; <b>]]></p>") == "1 < 2 &amp; <b>"
+    (other := tmp_path / "other.txt").write_text("Unread.")
+    doctype = f'<!DOCTYPE html [<!ENTITY other SYSTEM "{other.as_uri()}">]>'
+    assert chapter_text(tmp_path, f"{doctype}<body>Al &other;</body>") == "Al &other;"
+
+
+def test_a_chapter_that_is_too_deep_to_parse_is_reported(tmp_path):
+    chapters = {"a": "<div>" * 100_000 + "Al woke.", "b": "Bo woke."}
+    book, problem = read(tmp_path, "a.epub", epub(chapters, ['idref="a"', 'idref="b"']))
+    assert (book.text.strip(), problem.place) == ("Bo woke.", "OPS/a")
+
+
+@pytest.mark.parametrize(
+    ("folder", "full_path"),
+    [
+        ("My Book", "My%20Book/book.opf"),
+        ("My%20Book", "My%20Book/book.opf"),
+        ("OEBPS", "./OEBPS/book.opf"),
+        ("OEBPS", "/OEBPS/book.opf"),
+        ("./OEBPS", "OEBPS\\book.opf"),
+        ("cafe\u0301", "caf%C3%A9/book.opf"),
+    ],
+)
+def test_paths_in_an_epub_are_urls(tmp_path, folder, full_path):
+    content = epub({"a": "Al woke."}, ['idref="a"'], folder=folder, full_path=full_path)
+    assert [book.text.strip() for book in read(tmp_path, "a.epub", content)] == ["Al woke."]
+
+
+def test_a_utf8_name_is_found_where_the_zip_does_not_flag_it(tmp_path):
+    def unflagged(content):
+        return content.replace(b"/__.", "/é.".encode())
+
+    content = epub({"é.xhtml": None}, ['idref="é.xhtml"'], {"OPS/__.xhtml": "Al woke."})
+    assert [book.text.strip() for book in read(tmp_path, "a.epub", unflagged(content))] == [
+        "Al woke."
+    ]
+    [problem] = read(tmp_path, "a.zip", unflagged(zipped({"a/__.txt": ""})))
+    assert problem.place == "a/é.txt"
 
 
 def test_a_zip_is_read_as_a_folder(tmp_path):
@@ -176,6 +232,45 @@ def test_what_unpacks_to_too_much_is_refused_before_any_of_it_is_read(tmp_path, 
         ("a.zip", zipped({"a.jsonl": text})),
     ):
         assert [problem.reason for problem in read(tmp_path, name, content)] == ["too large"]
+
+
+def test_an_archive_has_one_budget_for_all_its_members_and_layers(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED_BYTES", 2 * 10**6)
+    text = "Al woke. " * 10**5
+    for suffix, member in (
+        ("txt.gz", gzip.compress(text.encode())),
+        ("epub", epub({"a": text}, ['idref="a"'])),
+        ("parquet", parquet(text=[text[:9000]] * 100)),
+    ):
+        two, five = (zipped({f"{n}.{suffix}": member for n in range(count)}) for count in (2, 5))
+        assert {type(result) for result in read(tmp_path, "a.zip", two)} == {Document}
+        *before, last = read(tmp_path, "a.zip", five)
+        assert last.reason == "too large"
+        assert sum(len(getattr(result, "text", "")) for result in before) < 2 * 10**6
+        assert not before or suffix != "txt.gz"
+
+
+@pytest.mark.parametrize(
+    ("column", "options"),
+    [
+        (pa.array(["Al woke. " * 5000] * 64), {}),
+        (pa.array(["Al woke. " * 5000] * 64).dictionary_encode(), {}),
+        (pa.array([["Al woke. " * 5000] * 64]), {}),
+        (pa.array([b"Al woke. " * 5000] * 64, pa.binary(45_000)), {}),
+        (pa.nulls(10**6, pa.string()), {}),
+        (
+            pa.array(["Al woke. " * 5000] * 64),
+            {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"},
+        ),
+    ],
+    ids=["dictionary", "categorical", "list", "fixed length", "nulls", "delta"],
+)
+def test_parquet_is_measured_as_it_decodes(tmp_path, monkeypatch, column, options):
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED_BYTES", 10**6)
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"text": column}), path, compression="zstd", **options)
+    assert pq.read_metadata(path).row_group(0).total_byte_size < 10**6
+    assert [problem.reason for problem in read_documents(path)] == ["too large"]
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from thenwhat.corpus import FORMATS, pickles, suffix_of
-from thenwhat.corpus.config import ReadingConfig
 from thenwhat.corpus.decoding import read_text
 from thenwhat.corpus.document import Unreadable
 from thenwhat.corpus.file import File
@@ -46,7 +45,7 @@ def read_records(file: Path) -> Iterator[Record]:
 
 def _values(file: Path) -> list[tuple[str, Any]]:
     """Of a pickled list, a JSON list or JSON Lines, each with its place."""
-    packed = File(lambda: file.open("rb"), ReadingConfig())
+    packed = File.on_disk(file)
     try:
         if pickles.recognises(packed) or suffix_of(file) in FORMATS["pickle"].suffixes:
             return _numbered([*pickles.records(packed)])

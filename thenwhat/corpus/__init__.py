@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO, NamedTuple
+from typing import NamedTuple
+from zipfile import ZipFile, ZipInfo
 
 from thenwhat.corpus import (
     books,
@@ -13,20 +14,20 @@ from thenwhat.corpus import (
     epub,
     events_narratives,
     json_lines,
-    limits,
     parquet,
     pickles,
 )
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.corpus.document import Document, Problem, Unreadable
 from thenwhat.corpus.file import File
-from thenwhat.corpus.unpacking import open_member, open_zip
+from thenwhat.corpus.unpacking import member_name
 
 
 class Format(NamedTuple):
     suffixes: tuple[str, ...]
     read: Callable[[File], Iterator[Document | Problem]]
     recognises: Callable[[File], bool]
+    version: int = 1  # raise it when `read` gives other documents, so that stores ingest again
 
 
 def _is_zip(file: File) -> bool:
@@ -37,18 +38,30 @@ def _read_zip(file: File) -> Iterator[Document | Problem]:
     """An archive is read as a folder is."""
     if file.in_archive:
         raise Unreadable("it is an archive within an archive: unpack the outer one")
-    with file.seekable() as stream, open_zip(stream) as archive:
+    with file.as_zip() as archive:
         if "[Content_Types].xml" in archive.namelist():
             raise Unreadable("it is a Word or Excel file: save it as plain text or CSV")
-        for member in sorted(archive.infolist(), key=lambda member: member.filename):
-            path = PurePosixPath(member.filename.replace("\\", "/"))
-            if member.is_dir() or any(is_hidden(part) for part in path.parts if part != ".."):
-                continue
-            if not (path.suffix and has_known_suffix(path)):
+        members = list(_visible_members(archive))
+        # Gzip declares no size. Opening a member tries it out, so a bomb is refused unparsed.
+        for path, member in members:
+            if path.suffix.lower() == ".gz" and has_known_suffix(path):
+                with suppress(Unreadable):
+                    _ = file.member(archive, member).magic
+                file.budget.check()
+        for path, member in members:
+            if path.suffix and has_known_suffix(path):
+                results = _read(file.member(archive, member), suffix_of(path))
+                yield from (_within(result, path) for result in results)
+                file.budget.check()
+            else:
                 yield Problem("file in no known format", f"{path} is in no known format", str(path))
-                continue
-            inner = File(partial(open_member, archive, member), file.config, in_archive=True)
-            yield from (_within(one, path) for one in _read(inner, suffix_of(path)))
+
+
+def _visible_members(archive: ZipFile) -> Iterator[tuple[PurePosixPath, ZipInfo]]:
+    for member in sorted(archive.infolist(), key=lambda member: member.filename):
+        path = PurePosixPath(member_name(member).replace("\\", "/"))
+        if not (member.is_dir() or any(is_hidden(part) for part in path.parts if part != "..")):
+            yield path, member
 
 
 def _within(found: Document | Problem, member: PurePath) -> Document | Problem:
@@ -62,8 +75,8 @@ _TEXT = (".txt", ".text", "")
 # A file's suffix gives its format. One that may be any text has the first that recognises it.
 FORMATS = {
     "parquet": Format((".parquet", ".pq"), parquet.read, parquet.recognises),
-    "epub": Format((".epub",), epub.read, epub.recognises),
-    "zip": Format((".zip",), _read_zip, _is_zip),
+    "epub": Format((".epub",), epub.read, epub.recognises, version=2),
+    "zip": Format((".zip",), _read_zip, _is_zip, version=2),  # it may hold any of the others
     "pickle": Format((".pkl", ".pickle"), pickles.read, pickles.recognises),
     "jsonl": Format((".jsonl", ".ndjson"), json_lines.read, json_lines.recognises),
     "events-narratives": Format((), events_narratives.read, events_narratives.recognises),
@@ -81,6 +94,10 @@ def has_known_suffix(path: PurePath) -> bool:
     return suffix_of(path) in SUFFIXES
 
 
+def reader_version(path: PurePath) -> int:
+    return SUFFIXES.get(suffix_of(path), FORMATS["text"]).version
+
+
 def is_hidden(name: str) -> bool:
     """Besides dot files: what macOS adds to an archive, and Office's lock files."""
     return name.startswith((".", "~$")) or name == "__MACOSX"
@@ -88,14 +105,7 @@ def is_hidden(name: str) -> bool:
 
 def read_documents(path: Path, config: ReadingConfig | None = None) -> Iterator[Document | Problem]:
     """Read a file of any format. If its suffix is unknown, its content decides."""
-
-    def open_file() -> IO[bytes]:
-        if not path.is_file():
-            raise Unreadable("it is a broken link, or no ordinary file")
-        limits.check_size(path.stat().st_size, limits.FILE_BYTES)
-        return path.open("rb")
-
-    return _read(File(open_file, config or ReadingConfig()), suffix_of(path))
+    return _read(File.on_disk(path, config), suffix_of(path))
 
 
 def _read(file: File, suffix: str) -> Iterator[Document | Problem]:

@@ -58,7 +58,7 @@ def tidied(line: str) -> str:
 def read_text(path: Path) -> str:
     """A whole file, for when its being unreadable should stop the command."""
     try:
-        with unpacked(lambda: path.open("rb")) as stream:
+        with unpacked(lambda: path.open("rb"), lambda size: None) as stream:
             # No setting names the encoding of such a file.
             encoding = "mac-roman" if _MAC_APOSTROPHE.search(stream.peek(1024)) else USUAL_ENCODING
             return "".join(map(tidied, as_text(stream, encoding)))

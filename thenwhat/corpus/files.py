@@ -1,9 +1,8 @@
-"""From the files, folders and globs that a user names to a list of files."""
+"""Expand the files, folders and globs that a user names into a list of corpus files."""
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,26 +13,32 @@ from thenwhat.errors import InputError
 class Listing(NamedTuple):
     files: list[Path]
     passed_over: list[Path]  # in no format that we read
+    excluded: list[Path]  # folders
 
 
-def find_files(corpus: Sequence[str], outside: Path | None = None) -> Listing:
-    """List a corpus. Folders are searched in depth, less hidden names and the folder `outside`."""
+def find_files(
+    corpus: Sequence[str], exclude: Callable[[Path], bool] = lambda folder: False
+) -> Listing:
+    """List a corpus. Folders are searched recursively, without hidden names.
+
+    `exclude` is asked about each folder that a search or a wildcard reaches, and never about one
+    that an entry spells out.
+    """
     files: set[Path] = set()
     passed_over: set[Path] = set()
-
-    @cache
-    def is_left_out(folder: Path) -> bool:
-        return outside is not None and folder.resolve().is_relative_to(outside.resolve())
-
+    excluded: set[Path] = set()
     for entry in corpus:
-        for match in _matches(entry):
-            for path in _walk(match) if match.is_dir() else [match]:
-                if is_left_out(path.parent):
-                    continue
+        search = _Search(exclude)
+        matches = search.matches(entry)
+        if not (matches or search.excluded):
+            raise InputError(f"No file or folder matches {entry}.")
+        for match in matches:
+            for path in search.files_under(match) if match.is_dir() else [match]:
                 # A bare name inside a folder is more often a LICENSE than a story.
                 wanted = has_known_suffix(path) and (path == match or bool(path.suffix))
-                (files if wanted else passed_over).add(Path(os.path.abspath(path)))
-    return Listing(sorted(files, key=str), sorted(passed_over - files, key=str))
+                (files if wanted else passed_over).add(path)
+        excluded |= search.excluded
+    return Listing(*(sorted(paths, key=str) for paths in (files, passed_over - files, excluded)))
 
 
 def empty_corpus(corpus: Sequence[str]) -> InputError:
@@ -44,24 +49,62 @@ def empty_corpus(corpus: Sequence[str]) -> InputError:
     )
 
 
-def _matches(entry: str) -> list[Path]:
-    literal = os.path.expanduser(entry)
-    found = [literal] if os.path.exists(literal) else glob.glob(literal, recursive=True)
-    if not found:
-        raise InputError(f"No file or folder matches {entry}.")
-    return [Path(match) for match in found]
+class _Search:
+    """The expansion of one entry. Unlike `glob`'s `**`, it ends where symlinks form a cycle."""
 
+    def __init__(self, exclude: Callable[[Path], bool]) -> None:
+        self._exclude = exclude
+        self._visited: set[tuple[str, tuple[str, ...]]] = set()
+        self.excluded: set[Path] = set()
 
-def _walk(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"The folder {error.filename} cannot be listed ({error.strerror}).")
+    def matches(self, entry: str) -> list[Path]:
+        path = os.path.expanduser(entry)
+        if os.path.exists(path):
+            return [Path(os.path.abspath(path))]
+        root, *pattern = Path(glob.escape(os.getcwd()), path).parts
+        matches = self._glob(Path(root), tuple(pattern))
+        return [Path(os.path.abspath(match)) for match in matches]
 
-    seen = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        seen.add(Path(parent).resolve())
-        folders[:] = (
-            name
-            for name in folders
-            if not is_hidden(name) and Path(parent, name).resolve() not in seen
-        )
-        yield from (Path(parent, name) for name in names if not is_hidden(name))
+    def files_under(self, folder: Path) -> Iterator[Path]:
+        if not self._is_first_visit(folder, ()):
+            return
+        try:
+            names = sorted(os.listdir(folder))
+        except OSError as error:
+            raise InputError(f"The folder {folder} cannot be listed ({error.strerror}).") from None
+        for path in (folder / name for name in names if not is_hidden(name)):
+            if not os.path.isdir(path):
+                yield path
+            elif not self._is_excluded(path):
+                yield from self.files_under(path)
+
+    def _glob(self, folder: Path, pattern: tuple[str, ...]) -> Iterator[Path]:
+        if not pattern:
+            yield folder
+            return
+        if not (os.path.isdir(folder) and self._is_first_visit(folder, pattern)):
+            return
+        part, rest = pattern[0], pattern[1:]
+        is_recursive = part == "**"
+        if is_recursive:
+            yield from self._glob(folder, rest)
+        for name in sorted(glob.glob("*" if is_recursive else part, root_dir=folder)):
+            path = folder / name
+            is_wildcard = part not in (name, glob.escape(name))
+            if is_wildcard and os.path.isdir(path) and self._is_excluded(path):
+                continue
+            # A final `**` matches files too.
+            descends = is_recursive and (rest or os.path.isdir(path))
+            yield from self._glob(path, pattern if descends else rest)
+
+    def _is_first_visit(self, folder: Path, pattern: tuple[str, ...]) -> bool:
+        key = (os.path.realpath(folder), pattern)
+        if key in self._visited:
+            return False
+        self._visited.add(key)
+        return True
+
+    def _is_excluded(self, folder: Path) -> bool:
+        if is_excluded := self._exclude(folder):
+            self.excluded.add(folder)
+        return is_excluded

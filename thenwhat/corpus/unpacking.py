@@ -6,7 +6,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, cast
 
 from thenwhat.corpus import limits
@@ -14,20 +14,22 @@ from thenwhat.corpus.document import Unreadable
 from thenwhat.errors import is_full_disk
 
 Opener = Callable[[], IO[bytes]]
+Charge = Callable[[int], None]  # takes a decompressed size, and raises if that is too much
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_UTF8_FLAG = 0x800
 _BLOCK = 2**16
 _DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 @contextmanager
-def unpacked(opener: Opener) -> Iterator["io.BufferedReader[Any]"]:
+def unpacked(opener: Opener, charge: Charge) -> Iterator["io.BufferedReader[Any]"]:
     """A file's bytes, gzipped or not."""
     try:
         with opener() as file:
             stream = io.BufferedReader(cast(io.RawIOBase, file), _BLOCK)
             is_packed = stream.peek(2).startswith(_GZIP_MAGIC)
-            yield io.BufferedReader(_Gunzipped(stream), _BLOCK) if is_packed else stream
+            yield io.BufferedReader(_Gunzipped(stream, charge), _BLOCK) if is_packed else stream
     except _DAMAGE:
         raise Unreadable("its packed data is damaged or cut short") from None
     except OSError as error:
@@ -37,7 +39,8 @@ def unpacked(opener: Opener) -> Iterator["io.BufferedReader[Any]"]:
 
 
 class _Gunzipped(io.RawIOBase):
-    def __init__(self, packed: IO[bytes]) -> None:
+    def __init__(self, packed: IO[bytes], charge: Charge) -> None:
+        self._charge = charge
         self._packed = packed
         self._file = gzip.GzipFile(fileobj=packed)
         # To unpack is far quicker than to parse, so a suspicious start is tried out first.
@@ -51,18 +54,26 @@ class _Gunzipped(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         count = self._file.readinto(buffer)
         limits.check_unpacked(self._file.tell(), self._packed.tell())
+        self._charge(self._file.tell())
         return count
 
 
-def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+def open_zip(file: IO[bytes], charge: Charge) -> zipfile.ZipFile:
     """No member yields more than the size that it declares, so those can be checked up front."""
-    size = file.seek(0, io.SEEK_END)
     try:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise Unreadable("it is not a zip archive, or is cut short") from None
-    limits.check_unpacked(sum(member.file_size for member in archive.infolist()), size)
+    charge(sum(member.file_size for member in archive.infolist()))
     return archive
+
+
+def member_name(member: zipfile.ZipInfo) -> str:
+    """Many tools write UTF-8 names without the flag, and Python then reads code page 437."""
+    if not member.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):
+            return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:

@@ -106,7 +106,7 @@ class Model(Orderer):
         if not (isinstance(top_p, int | float) and 0 < top_p <= 1):
             raise InputError(f"top_p must be above 0 and at most 1, not {top_p!r}.")
         inserter: Inserter = self._able_to("place an event", Inserter)
-        gaps = [_gap(*one) for one in batch]
+        gaps = [checked_gap(*one) for one in batch]
         return best_infills(infiller, inserter, gaps, Sampling(samples, seed, top_p))
 
     def _able_to(self, task: str, protocol: type, other: str = "large") -> Any:
@@ -131,8 +131,8 @@ def _insertion(scores: list[float]) -> Insertion:
     return Insertion(odds.index(max(odds)), [one / sum(odds) for one in odds])
 
 
-def _gap(given: Events, place: int | None) -> Gap:
-    if not (events := as_events(given)):
+def checked_gap(given: Events, place: int | None, finds_verbs: bool = True) -> Gap:
+    if not (events := as_events(given, finds_verbs)):
         raise InputError("Infilling needs at least one event to go by.")
     if place is None:
         return Gap(events, len(events))

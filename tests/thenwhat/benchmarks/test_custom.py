@@ -93,6 +93,7 @@ def test_lines_of_bare_lists_are_not_called_broken_json(tmp_path):
     ("line", "flaw"),
     [
         ('{"events": [', "is not JSON"),
+        pytest.param('{"events": ' + "[" * 100_000, "is not JSON", id="deep"),
         ('["Al woke", "Al ate"]', "is not a JSON object"),
         ('{"text": "Al woke."}', 'has no "events" list'),
         ('{"events": ["Al woke"]}', "has fewer than two events"),
