@@ -29,6 +29,8 @@ from training.data import Streamed
 from training.jobs import train_model
 
 _INDEXED = "temporalbart-indexed"
+# What a stored run means by a config key that it lacks. Add each new key, and never change a value.
+_IMPLIED = json.loads(Path(__file__).with_name("implied_config.json").read_text())
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
@@ -85,11 +87,27 @@ def test_the_library_loads_a_model(frozen, system):
     assert [model.order(EVENTS).order] == [row["order"] for row in answer(f"order by {system}")]
 
 
+def by_key(config):
+    sections = {name: keys for name, keys in config.items() if isinstance(keys, dict)}
+    values = {f"{name}.{key}": keys[key] for name, keys in sections.items() for key in keys}
+    return values | {key: value for key, value in config.items() if key not in sections}
+
+
+@pytest.mark.parametrize("stage", ["extract", "sample", "train", "evaluate", "report"])
+def test_a_recorded_config_still_gives_the_config_in_a_stages_id(frozen, stage):
+    """It would not if the default of an `UNLESS_DEFAULT` key changed."""
+    run = runs.find_run(frozen)
+    config = planning.again(run, stage, True, planning.Choices(frozen.root)).config
+    stored = artifacts.load(frozen, run.entries(stage)[0].result).config
+    stored.pop("model", None)
+    assert getattr(config, stage).identity() == stored
+
+
 @pytest.mark.parametrize("stage", planning.STAGES)
 def test_a_stage_can_be_rerun_with_its_recorded_config(frozen, stage):
     run = runs.find_run(frozen)
     request = planning.again(run, stage, True, planning.Choices(frozen.root))
-    assert as_far_as(run.config, request.config.model_dump(mode="json")) == run.config
+    assert request.config.by_key() == _IMPLIED | by_key(run.config)
     assert bool(preflight.check(request).sources) == (stage == "ingest")
 
 
