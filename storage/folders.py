@@ -1,6 +1,7 @@
 """Models and checkpoints, which libraries write and read as folders on this machine."""
 
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -9,9 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from storage.identity import digest_of, file_digest
-from storage.records import File
-from storage.store import DamageError, Store
+from storage.identity import cached_file_digest, digest_of, file_digest
+from storage.records import File, Output
+from storage.store import DamageError, Store, is_record_file, is_store
 
 
 def write_folder(
@@ -23,7 +24,7 @@ def write_folder(
     with tempfile.TemporaryDirectory(prefix=f"draft-{uuid.uuid4().hex}", dir=drafts) as draft:
         write(Path(draft))
         digests = {path.name: file_digest(path) for path in sorted(Path(draft).iterdir())}
-        relative = relative or f"models/{digest_of(digests)[:16]}"
+        relative = relative or _model_folder(digests)
         files = []
         for name, digest in digests.items():
             made, path = Path(draft, name), f"{relative}/{name}"
@@ -39,15 +40,45 @@ def write_folder(
 
 
 def local_folder(store: Store, files: Sequence[File]) -> Path:
-    """The folder of these files. From a remote store they are fetched once a machine."""
+    """The folder of these files, verified. From a remote store they are fetched once a machine."""
     folder = store.local_path(files[0].path).parent
     if store.is_remote:
         with FileLock(f"{folder}.lock"):
             folder.mkdir(parents=True, exist_ok=True)
             for file in files:
-                if not store.local_path(file.path).exists():
+                if not _is_intact(store, file):
                     _fetch(store, file)
+    elif corrupt := next((file for file in files if not _is_intact(store, file)), None):
+        raise DamageError(store.path(corrupt.path))
     return folder
+
+
+def _is_intact(store: Store, file: File) -> bool:
+    path = store.local_path(file.path)
+    return path.is_file() and cached_file_digest(path) == file.digest
+
+
+def verified_folder(folder: Path) -> Path:
+    """A model folder that a user names. If it lies in a store, it must be as it was stored."""
+    resolved = folder.resolve()
+    relative = f"{resolved.parent.name}/{resolved.name}"
+    if not re.fullmatch("models/[0-9a-f]{16}", relative) or not is_store(resolved.parents[1]):
+        return folder
+    store = Store(str(resolved.parents[1]))
+    digests = {path.name: cached_file_digest(path) for path in resolved.iterdir() if path.is_file()}
+    if relative == _model_folder(digests):
+        return store.local_path(relative)
+    # It may only have gained a file, such as .DS_Store, so the records say which ones count.
+    for path in [*store.files_under("artifacts/train"), *store.files_under("bases")]:
+        output = store.read_if_whole(path, Output) if is_record_file(path) else None
+        files = output.files.get("model") if output else None
+        if files and files[0].path.startswith(f"{relative}/"):
+            return local_folder(store, files)
+    raise DamageError(str(folder))
+
+
+def _model_folder(digests: dict[str, str]) -> str:
+    return f"models/{digest_of(digests)[:16]}"
 
 
 def _fetch(store: Store, file: File) -> None:

@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+from functools import lru_cache
 from pathlib import Path
+
+_SMALLEST_CACHED_BYTES = 2**20
 
 
 def digest_of(value: object) -> str:
@@ -14,6 +17,19 @@ def digest_of(value: object) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def cached_file_digest(path: Path) -> str:
+    """For weights, which a worker asks for at each shard: hashed again only if the file changes."""
+    stat = path.stat()
+    if stat.st_size < _SMALLEST_CACHED_BYTES:
+        return file_digest(path)
+    return _digest_of_version(path, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
+
+
+@lru_cache
+def _digest_of_version(path: Path, _version: tuple[int, ...]) -> str:
+    return file_digest(path)
 
 
 def folder_digest(folder: Path) -> str:

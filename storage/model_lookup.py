@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from storage import names
-from storage.folders import local_folder
+from storage.folders import local_folder, verified_folder
 from storage.migrations import is_smoke_test
 from storage.store import DEFAULT_STORE, Store
 from thenwhat.errors import InputError
@@ -22,7 +22,7 @@ def named_folder(model: str, store: str) -> Path:
     """A folder that holds no model does not hide the model of the same name."""
     folder = Path(model).expanduser()
     if is_exported(folder):
-        return folder
+        return verified_folder(folder)
     if model in SHIPPED:
         return SHIPPED[model]
     if not names.could_name_a_model(model):

@@ -31,8 +31,7 @@ def keep_sheet(store: Store, sheet: Sheet) -> None:
 
 
 def sheets(store: Store) -> list[Sheet]:
-    read = (store.read(f"{_FOLDER}/{name}.json", Sheet) for name in store.names_in(_FOLDER))
-    return list(filter(None, read))
+    return store.records_in(_FOLDER, Sheet, lambda sheet: sheet.name)
 
 
 def keep_filled(store: Store, filled: Filled) -> None:
@@ -44,6 +43,4 @@ def filled_path(filled: Filled) -> str:
 
 
 def filled_copies(store: Store, sheet: str) -> list[Filled]:
-    folder = f"{_FOLDER}/{sheet}"
-    read = (store.read(f"{folder}/{name}.json", Filled) for name in store.names_in(folder))
-    return list(filter(None, read))
+    return store.records_in(f"{_FOLDER}/{sheet}", Filled, lambda filled: filled.rater)

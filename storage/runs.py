@@ -104,7 +104,9 @@ def newest_with(store: Store, stage: str) -> RunRecord | None:
 
 def _read(store: Store, run_id: str) -> RunRecord | None:
     run = store.read_if_whole(record_path(run_id), RunRecord)
-    if run and run.pulse and not run.is_live() and (entry := run.first_unfinished()):
+    if run is None or run.id != run_id:  # a copy under another name is no second run
+        return None
+    if run.pulse and not run.is_live() and (entry := run.first_unfinished()):
         entry.state = "failed"
         entry.error = entry.error or "The run was killed, or lost its machine or its store."
     return run

@@ -1,11 +1,14 @@
 """A store's files: JSON records and content-addressed Parquet, each written whole or not at all."""
 
 import contextlib
+import errno
 import hashlib
 import json
 import os
+import re
+import unicodedata
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -24,6 +27,9 @@ from thenwhat.urls import redact
 DEFAULT_STORE = "./thenwhat-store"
 _MARKER = "store.json"
 _ROWS_IN_A_PART = 4096
+# Not `._1.json` or `1 (copy).json`, which operating systems and sync clients leave beside records.
+_RECORD_FILE = re.compile(r"[^.\s()][^\s()]*\.json")
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 _Record = TypeVar("_Record", bound=Record)
 
 
@@ -68,8 +74,19 @@ class Store:
 
     def initialise(self) -> None:
         with self.opening():
-            if not self._is_marked():
+            is_marked = self._is_marked()
+            self.require_exclusive_create()
+            if not is_marked:
                 self.create(_MARKER, Record())
+
+    def require_exclusive_create(self) -> None:
+        """Without it two runs could hold one lease, or overwrite each other's manifests."""
+        probe = f"drafts/probe-{uuid.uuid4().hex}/probe.json"
+        try:
+            if not self.create(probe, Record()) or self.create(probe, Record(format=0)):
+                raise InputError(f"{self.root} ignores conditional writes, which a store needs.")
+        finally:
+            self.remove([probe])
 
     def _is_marked(self) -> bool:
         try:
@@ -97,9 +114,15 @@ class Store:
 
     def local_path(self, relative: str) -> Path:
         """A place on this machine: in the store if that is local, and else in the user's cache."""
-        if self.is_remote:
-            return Path(cache_home(), "thenwhat", digest_of(self.root)[:16], relative)
-        return Path(self.path(relative))
+        if not self.is_remote and as_utf8(self.root) == self.root:
+            return Path(self.path(relative))
+        cached = Path(cache_home(), "thenwhat", digest_of(self.root)[:16])
+        if not self.is_remote:
+            # DuckDB, safetensors and tokenizers take only UTF-8 paths, so they go through a link.
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                cached.symlink_to(self.root)
+        return cached / relative
 
     def names_in(self, folder: str) -> list[str]:
         """The records in a folder, without `.json`."""
@@ -107,11 +130,24 @@ class Store:
             paths = self.fs.ls(self.path(folder), detail=False)
         except (FileNotFoundError, NotADirectoryError):
             return []
-        return sorted(Path(path).stem for path in paths if path.endswith(".json"))
+        return sorted(Path(path).stem for path in paths if is_record_file(path))
 
     def numbers_in(self, folder: str) -> list[int]:
         """Of the records that are named by one, in order."""
         return sorted(int(name) for name in self.names_in(folder) if name.isdecimal())
+
+    def records_in(
+        self, folder: str, kind: type[_Record], name_of: Callable[[_Record], str]
+    ) -> list[_Record]:
+        """The records that lie under their own names, and so no copy of one or foreign file."""
+        records = []
+        for name in self.names_in(folder):
+            with contextlib.suppress(ForeignFileError):
+                record = self.read(f"{folder}/{name}.json", kind)
+                # macOS may list a name decomposed.
+                if record and _nfc(name_of(record)) == _nfc(name):
+                    records.append(record)
+        return records
 
     def files_under(self, folder: str) -> dict[str, Listed]:
         skip = len(self.fs._strip_protocol(self.root)) + 1
@@ -155,13 +191,24 @@ class Store:
                 self.fs.pipe_file(path, content, mode="create")
             else:
                 with self._draft(relative, content) as draft:
-                    os.link(draft, path)
+                    self._link(draft, path)
         except OSError as error:
             if not is_taken(error):
                 raise
             # A request whose answer was lost is sent again, and finds its own record.
             return size_of(self.fs, path) == len(content) and self.fs.cat_file(path) == content
         return True
+
+    def _link(self, draft: Path, path: str) -> None:
+        try:
+            os.link(draft, path)
+        except OSError as error:
+            if error.errno not in _NO_HARD_LINKS:
+                raise
+            raise InputError(
+                f"{self.root} cannot be the store, since its file system has no hard links (FAT, "
+                "exFAT and many mounts of cloud storage have none): use another disk, or s3://."
+            ) from error
 
     def replace(self, relative: str, record: Record) -> None:
         self.write(relative, _serialised(record))
@@ -215,16 +262,19 @@ class Store:
         """Only the compressed file is ever whole in memory."""
         return self._parquet(file).iter_batches(_ROWS_IN_A_PART, columns=columns, use_threads=False)
 
-    def _parquet(self, file: File) -> pq.ParquetFile:
+    def read_verified(self, relative: str, digest: str) -> bytes:
         try:
-            content = self.fs.cat_file(self.path(file.path))
+            content: bytes = self.fs.cat_file(self.path(relative))
         except FileNotFoundError:
             content = b""
-        if hashlib.sha256(content).hexdigest() != file.digest:
-            raise DamageError(self.path(file.path))
+        if hashlib.sha256(content).hexdigest() != digest:
+            raise DamageError(self.path(relative))
+        return content
+
+    def _parquet(self, file: File) -> pq.ParquetFile:
         # A copy that Arrow owns: if its threads free Python's bytes at exit, the process aborts.
         owned = pa.BufferOutputStream()
-        owned.write(content)
+        owned.write(self.read_verified(file.path, file.digest))
         return pq.ParquetFile(pa.BufferReader(owned.getvalue()))
 
     def read_rows(self, files: Iterable[File]) -> Iterator[dict[str, Any]]:
@@ -250,10 +300,28 @@ class Store:
         return digest.hexdigest()
 
 
+def is_store(folder: Path) -> bool:
+    return (folder / _MARKER).is_file()
+
+
+def _nfc(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def is_record_file(path: str) -> bool:
+    return bool(_RECORD_FILE.fullmatch(path.rpartition("/")[2]))
+
+
+def as_utf8(text: str) -> str:
+    """With an escape for each byte of a file's name that is not UTF-8. JSON reads those back."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def _serialised(record: Record) -> bytes:
-    values = json.loads(record.model_dump_json())
+    # As `model_dump_json` does, NaN becomes null; but that refuses a path that is not UTF-8.
+    values = json.loads(json.dumps(record.model_dump(mode="json")), parse_constant=lambda _: None)
     sealed = values | {"checksum": _checksum(values)}
-    return json.dumps(sealed, indent=1, ensure_ascii=False).encode()
+    return as_utf8(json.dumps(sealed, indent=1, ensure_ascii=False)).encode()
 
 
 def _checksum(values: dict[str, Any]) -> str:

@@ -65,13 +65,19 @@ def find(store: Store, name: str) -> Sweep:
     """A sweep that has not begun has no points."""
     try:
         return store.read(record_path(name), Sweep) or Sweep(name=name)
-    except DamageError:
-        where = store.path(record_path(name))
-        raise InputError(f"{where} is damaged: delete it, and run that sweep again.") from None
+    except DamageError as error:
+        raise _corrupt(error) from None
 
 
 def every(store: Store) -> list[Sweep]:
-    return [find(store, name) for name in store.names_in("sweeps")]
+    try:
+        return store.records_in("sweeps", Sweep, lambda sweep: sweep.name)
+    except DamageError as error:
+        raise _corrupt(error) from None
+
+
+def _corrupt(error: DamageError) -> InputError:
+    return InputError(f"{error.args[0]} is damaged: delete it, and run that sweep again.")
 
 
 def add(store: Store, name: str, point: Point) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from storage import artifacts, layout, names, runs
 from storage.migrations import can_be_made_again
 from storage.records import Manifest, Output, Record, Reference
-from storage.store import DamageError, ForeignFileError, Store
+from storage.store import DamageError, ForeignFileError, Store, is_record_file
 
 _FROM_A_BACKUP = "restore it from a backup, or "
 # By the folder of a record that cannot be read. Any other is written again when it is needed.
@@ -73,7 +73,7 @@ def _unreadable(path: str) -> Damage:
 def _unreadable_sweeps_and_ratings(store: Store) -> Iterator[Damage]:
     """`gc` neither needs nor removes these."""
     for path in (path for folder in ("sweeps", "ratings") for path in store.files_under(folder)):
-        if path.endswith(".json") and not _is_readable(store, path):
+        if is_record_file(path) and not _is_readable(store, path):
             yield _unreadable(path)
 
 

@@ -1,18 +1,23 @@
 """DuckDB over a store's Parquet files."""
 
 import contextlib
-import glob
+import io
 import os
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import Any
 
 import duckdb
+import fsspec
 import pyarrow as pa
 
 from storage import artifacts, lineage, schemas
 from storage.records import File, Manifest
 from storage.runs import RunRecord
-from storage.store import Store
+from storage.store import Store, as_utf8
 
 # Few, so that the memory that a stage needs does not grow with the machine.
 THREADS = min(os.cpu_count() or 1, 4)
@@ -24,10 +29,55 @@ _VIEWS = {
     "predictions": ("evaluate", schemas.PREDICTIONS),
     "scores": ("report", schemas.SCORES),
 }
+_CACHED_FILES = 8
 _PLACES = pa.schema({"file": schemas.TEXT, "location": schemas.TEXT})
 
 
-def connect(store: Store, threads: int = THREADS) -> duckdb.DuckDBPyConnection:
+class _VerifiedTables(fsspec.AbstractFileSystem):  # type: ignore[misc]
+    """A store's tables for DuckDB, which checks no checksum, not even Parquet's own.
+
+    A file is checked against the digest in its name when a query opens it, and not before.
+    """
+
+    protocol = "store"
+    cachable = False
+
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self._store = store
+        self.error: Exception | None = None
+        # DuckDB opens a file several times in a row: for its size, its footer and its rows.
+        self._content = lru_cache(_CACHED_FILES)(self._read)
+
+    def _read(self, path: str) -> bytes:
+        try:
+            return self._store.read_verified(path, PurePosixPath(path).stem)
+        except Exception as error:
+            self.error = error
+            raise
+
+    def clear_cache(self) -> None:
+        self._content.cache_clear()
+
+    def glob(self, path: str, **_: Any) -> list[str]:
+        return [path]
+
+    def info(self, path: str, **_: Any) -> dict[str, Any]:
+        return {
+            "name": path,
+            "type": "file",
+            "size": len(self._content(self._strip_protocol(path))),
+        }
+
+    def modified(self, path: str) -> datetime:
+        return datetime.fromtimestamp(0, UTC)  # a file's name fixes its content
+
+    def _open(self, path: str, **_: Any) -> io.BytesIO:
+        return io.BytesIO(self._content(path))
+
+
+@contextlib.contextmanager
+def connect(store: Store, threads: int = THREADS) -> Iterator[duckdb.DuckDBPyConnection]:
     """What does not fit in its memory spills to a folder of its own, which DuckDB removes."""
     drafts = store.local_path("drafts")
     with contextlib.suppress(OSError):  # a store that is read-only can still be queried
@@ -42,42 +92,53 @@ def connect(store: Store, threads: int = THREADS) -> duckdb.DuckDBPyConnection:
         }
     )
     connection.execute("SET enable_progress_bar = false")
-    if store.is_remote:
-        connection.register_filesystem(store.fs)
-    return connection
+    tables = _VerifiedTables(store)
+    connection.register_filesystem(tables)
+    try:
+        with connection:
+            yield connection
+    except duckdb.Error:
+        # DuckDB keeps only the text of a file system's error, whose type decides on a retry.
+        if tables.error:
+            raise tables.error from None
+        raise
+    finally:
+        tables.clear_cache()
 
 
 def add_view(
     connection: duckdb.DuckDBPyConnection,
     name: str,
-    store: Store,
     files: Sequence[File],
     schema: pa.Schema,
 ) -> None:
     """Paths never enter the text of a query. With no files, the view is empty."""
-    _relation(connection, store, files, schema).create_view(name)
+    _relation(connection, files, schema).create_view(name)
 
 
 def add_numbered_view(
-    connection: duckdb.DuckDBPyConnection, name: str, store: Store, files: Sequence[File]
+    connection: duckdb.DuckDBPyConnection, name: str, files: Sequence[File]
 ) -> None:
     """With the place of each row: its `file` in `files`, and its `row` in that."""
-    relation = connection.read_parquet(_patterns(store, files), hive_partitioning=False)
+    relation = connection.read_parquet(_urls(files), hive_partitioning=False)
     places = "file_index::INTEGER AS file, file_row_number::INTEGER AS row"
     relation.select(f"*, {places}").create_view(name)
 
 
-def connect_to_run(store: Store, run: RunRecord) -> duckdb.DuckDBPyConnection:
-    connection = connect(store)
-    connection.execute("RESET threads; RESET memory_limit")
-    made = {
+@contextlib.contextmanager
+def connect_to_run(store: Store, run: RunRecord) -> Iterator[duckdb.DuckDBPyConnection]:
+    manifests = {
         entry.stage: artifacts.load(store, entry.result) for entry in run.stages if entry.result
     }
-    for name, (stage, schema) in _VIEWS.items():
-        files = made[stage].files.get(name, []) if stage in made else []
-        add_view(connection, name, store, files, schema)
-    _add_ingested(connection, store, made.get("ingest"))
-    return connection
+    with connect(store) as connection:
+        connection.execute("RESET threads; RESET memory_limit")
+        if store.is_remote:  # for the s3:// URLs in a user's query
+            connection.register_filesystem(store.fs)
+        for name, (stage, schema) in _VIEWS.items():
+            files = manifests[stage].files.get(name, []) if stage in manifests else []
+            add_view(connection, name, files, schema)
+        _add_ingested(connection, store, manifests.get("ingest"))
+        yield connection
 
 
 def _add_ingested(
@@ -85,14 +146,16 @@ def _add_ingested(
 ) -> None:
     """The views `documents` and `problems`, each with where its `file` was."""
     locations = lineage.corpus_files(store, ingested) if ingested else {}
-    places = pa.table([[*locations], [*locations.values()]], schema=_PLACES)
+    places = pa.table(
+        [[*locations], [path and as_utf8(path) for path in locations.values()]], schema=_PLACES
+    )
     files = ingested.files if ingested else {}
 
     def table(name: str) -> duckdb.DuckDBPyRelation:
-        return _relation(connection, store, files.get(name, []), schemas.INGESTED[name])
+        return _relation(connection, files.get(name, []), schemas.INGESTED[name])
 
     if ingested and "shards" in ingested.details:
-        documents = _documents_of_version_1(connection, store, ingested)
+        documents = _documents_of_version_1(connection, ingested)
     else:
         documents = table("documents").join(table("origins"), "source_id", "left")
     for name, rows in (("documents", documents), ("problems", table("problems"))):
@@ -101,28 +164,27 @@ def _add_ingested(
 
 
 def _documents_of_version_1(
-    connection: duckdb.DuckDBPyConnection, store: Store, ingested: Manifest
+    connection: duckdb.DuckDBPyConnection, ingested: Manifest
 ) -> duckdb.DuckDBPyRelation:
     """It has no table of origins, but its manifest lists the shards of each file."""
     file_of = {one: file for file, shards in ingested.details["shards"].items() for one in shards}
     origins = connection.from_arrow(pa.table({"shard": [*file_of], "file": [*file_of.values()]}))
-    patterns = _patterns(store, ingested.files["documents"])
-    passages = connection.read_parquet(patterns, filename=True, hive_partitioning=False)
+    urls = _urls(ingested.files["documents"])
+    passages = connection.read_parquet(urls, filename=True, hive_partitioning=False)
     joined = passages.join(origins, "parse_filename(filename, true) = shard")
     return joined.select("* EXCLUDE (filename, shard)")
 
 
 def _relation(
-    connection: duckdb.DuckDBPyConnection, store: Store, files: Sequence[File], schema: pa.Schema
+    connection: duckdb.DuckDBPyConnection, files: Sequence[File], schema: pa.Schema
 ) -> duckdb.DuckDBPyRelation:
     if files:
         # Only some tasks' predictions have every column. Finding them costs a look at each file.
         differ = schema is schemas.PREDICTIONS
-        patterns = _patterns(store, files)
-        return connection.read_parquet(patterns, hive_partitioning=False, union_by_name=differ)
+        urls = _urls(files)
+        return connection.read_parquet(urls, hive_partitioning=False, union_by_name=differ)
     return connection.from_arrow(schema.empty_table())
 
 
-def _patterns(store: Store, files: Sequence[File]) -> list[str]:
-    """DuckDB takes every path for a glob, and a store may be called `runs[1]`."""
-    return [glob.escape(store.path(file.path)) for file in files]
+def _urls(files: Sequence[File]) -> list[str]:
+    return [f"{_VerifiedTables.protocol}://{file.path}" for file in files]

@@ -42,7 +42,7 @@ class Positions:
 def find_copies(store: Store, fingerprints: Sequence[File]) -> Copies:
     by_file: dict[str, Positions] = {}
     with views.connect(store) as connection:
-        views.add_view(connection, "fingerprints", store, fingerprints, schemas.FINGERPRINTS)
+        views.add_view(connection, "fingerprints", fingerprints, schemas.FINGERPRINTS)
         connection.execute(_RANKED)
         for file, position in iter(connection.execute(_COPIES).fetchone, None):
             by_file.setdefault(file, Positions()).add(position)

@@ -48,9 +48,7 @@ def share_of_change(store: Store, dataset: Manifest, recipe: Recipe) -> float | 
         return None
     with views.connect(store) as connection:
         for name, made in (("before", before), ("after", chains)):
-            views.add_view(
-                connection, f"chains_{name}", store, made.files["chains"], schemas.CHAINS
-            )
+            views.add_view(connection, f"chains_{name}", made.files["chains"], schemas.CHAINS)
         [(share,)] = connection.execute(sql.read("changed_share.sql")).fetchall()
     return float(share)
 
@@ -71,8 +69,8 @@ def held_out_but_learnt(store: Store, model: Manifest, dataset: Manifest) -> set
     datasets = (artifacts.load(store, reference) for reference in model.inputs.values())
     learnt = [file for earlier in datasets for file in earlier.files["train"]]
     with views.connect(store) as connection:
-        views.add_view(connection, "learnt", store, learnt, schemas.EXAMPLES)
-        views.add_view(connection, "held_out", store, dataset.files[HELD_OUT], schemas.EXAMPLES)
+        views.add_view(connection, "learnt", learnt, schemas.EXAMPLES)
+        views.add_view(connection, "held_out", dataset.files[HELD_OUT], schemas.EXAMPLES)
         found = connection.sql("SELECT example_id FROM held_out SEMI JOIN learnt USING (events)")
         return {example_id for (example_id,) in found.fetchall()}
 

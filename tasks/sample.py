@@ -92,7 +92,7 @@ def draw_examples(
     copies = near_copies(store, _documents(inputs["documents"]), stories)
     join = partial(contexts.with_contexts, store, corpus.get("contexts", []))
     with views.connect(store) as connection:
-        views.add_numbered_view(connection, "chains", store, chains)
+        views.add_numbered_view(connection, "chains", chains)
         verdicts = _judge(connection, [doc_id for _, doc_id in copies], config)
         if "train" not in verdicts:
             reasons = ", ".join(f"{reason}: {count}" for reason, count in verdicts.items())
@@ -144,8 +144,8 @@ def _draw_packaged(
     chains, stories = mixed_in.files["chains"], inputs["stories"].files.get("stories", [])
     excluded = [doc_id for _, doc_id in near_copies(store, _documents(mixed_in), stories)]
     with views.connect(store) as connection:
-        views.add_numbered_view(connection, "chains", store, chains)
-        views.add_numbered_view(connection, "own", store, inputs["chains"].files["chains"])
+        views.add_numbered_view(connection, "chains", chains)
+        views.add_numbered_view(connection, "own", inputs["chains"].files["chains"])
         # A packaged story that the corpus holds too may be among its held-out ones.
         shared = connection.sql("SELECT DISTINCT doc_id FROM chains SEMI JOIN own USING (doc_id)")
         excluded += (doc_id for (doc_id,) in shared.fetchall())

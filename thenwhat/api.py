@@ -56,8 +56,6 @@ def load(
 def _folder_of(model: str | os.PathLike[str] | None, store: str | os.PathLike[str] | None) -> Path:
     if model is None and store is None:
         return models.BUNDLED
-    if isinstance(model, os.PathLike) and models.is_exported(folder := Path(model).expanduser()):
-        return folder
     from storage import model_lookup
 
     url = model_lookup.store_or_default(None if store is None else os.fspath(store))

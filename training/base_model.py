@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from huggingface_hub import hf_hub_download, snapshot_download
 
-from storage.folders import local_folder, write_folder
+from storage.folders import local_folder, verified_folder, write_folder
 from storage.identity import digest_of, folder_digest
 from storage.records import Output
 from storage.store import Store
@@ -44,7 +44,7 @@ def locate(name: str, store: Store, key: str = "train.base") -> BaseModel:
     """Pin a model's revision, without downloading weights. A cached model needs no network."""
     folder = Path(name).expanduser()
     if (folder / "config.json").is_file():
-        folder = folder.resolve()
+        folder = verified_folder(folder.resolve())
         base = BaseModel(folder.name, folder_digest(folder), partial(_whole, name, folder))
     elif copied := copy_in(store, name):
         return copied
@@ -63,7 +63,7 @@ def locate(name: str, store: Store, key: str = "train.base") -> BaseModel:
 
 def in_folder(folder: Path) -> BaseModel:
     """Any model at all, by its content."""
-    return BaseModel(folder.name, folder_digest(folder), folder.resolve)
+    return BaseModel(folder.name, folder_digest(verified_folder(folder)), folder.resolve)
 
 
 def share(base: BaseModel, store: Store) -> BaseModel:

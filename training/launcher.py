@@ -13,6 +13,7 @@ from typing import Any
 import ray.train
 import torch
 import torch.distributed as dist
+from fsspec.implementations.dirfs import DirFileSystem
 from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
@@ -39,6 +40,16 @@ class _FileRendezvousConfig(TorchConfig):
     @property
     def backend_cls(self) -> type[Backend]:
         return _NoRendezvous
+
+
+class _ImplicitFolders(FSSpecHandler):  # type: ignore[misc]
+    def create_dir(self, path: str, recursive: bool) -> None:
+        """Writing a file makes its folder. s3fs would try to create a bucket that it cannot see."""
+
+
+def ray_filesystem(store: Store) -> PyFileSystem:
+    """The store as Ray Train takes it. Its paths are relative, since Arrow's must be UTF-8."""
+    return PyFileSystem(_ImplicitFolders(DirFileSystem(store.root, store.fs)))
 
 
 def rank_count(workers: int | None, gpus: int, batch_size: int) -> int:
@@ -79,8 +90,8 @@ def launch(
             # Ray Train keeps nothing of ours, but insists on a folder that every rank can see.
             run_config=ray.train.RunConfig(  # type: ignore[call-arg]
                 name=f"ray-{uuid.uuid4().hex[:8]}",
-                storage_path=scratch if embedded else store.fs._strip_protocol(store.path(work)),
-                storage_filesystem=None if embedded else PyFileSystem(FSSpecHandler(store.fs)),
+                storage_path=scratch if embedded else work,
+                storage_filesystem=None if embedded else ray_filesystem(store),
                 worker_runtime_env={} if on_gpus else {"env_vars": _WITHOUT_A_GPU},
                 failure_config=failure_config(patience),
             ),

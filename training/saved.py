@@ -1,5 +1,7 @@
 """What a training run has saved in its folder of the store. This loads without torch."""
 
+import logging
+import re
 import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +11,7 @@ from storage.store import Store
 from training.history import Progress
 
 _PREFIX, _FINISHED = "step-", "finished.json"
+_NAME = re.compile(rf"{_PREFIX}\d{{8}}-[0-9a-f]{{8}}")
 
 
 class Place(NamedTuple):
@@ -30,7 +33,7 @@ def name_at(step: int) -> str:
 
 def checkpoint_names(store: Store, work: str) -> list[str]:
     """Oldest first."""
-    return [name for name in store.names_in(work) if name.startswith(_PREFIX)]
+    return [name for name in store.names_in(work) if _NAME.fullmatch(name)]
 
 
 def newest_whole(store: Store, work: str) -> Checkpoint | None:
@@ -38,6 +41,9 @@ def newest_whole(store: Store, work: str) -> Checkpoint | None:
     for name in reversed(checkpoint_names(store, work)):
         if found := _whole(store, work, name):
             return found
+        logging.getLogger(__name__).warning(
+            "The checkpoint %s/%s is corrupt: discarded.", work, name
+        )
         store.remove([f"{work}/{name}.json"])
     return None
 

@@ -76,16 +76,17 @@ def sql(
     """Query the newest run: documents, problems, events, chains, predictions and scores."""
     opened = Store.existing(store)
     try:
-        result = views.connect_to_run(opened, runs.find_run(opened)).execute(query)
-        if result is None:
-            raise InputError("The query is empty.")
-        columns = [column[0] for column in result.description or []]
-        if as_json:
-            rows = iter(result.fetchone, None)
-            terminal.json(dict(zip(columns, row, strict=True)) for row in rows)
-            return
-        terminal.table(columns, result.fetchmany(_ROWS_IN_A_TABLE))
-        if result.fetchone():
-            terminal.note(f"These are the first {_ROWS_IN_A_TABLE:,} rows; --json prints all.")
+        with views.connect_to_run(opened, runs.find_run(opened)) as connection:
+            result = connection.execute(query)
+            if result is None:
+                raise InputError("The query is empty.")
+            columns = [column[0] for column in result.description or []]
+            if as_json:
+                rows = iter(result.fetchone, None)
+                terminal.json(dict(zip(columns, row, strict=True)) for row in rows)
+                return
+            terminal.table(columns, result.fetchmany(_ROWS_IN_A_TABLE))
+            if result.fetchone():
+                terminal.note(f"These are the first {_ROWS_IN_A_TABLE:,} rows; --json prints all.")
     except duckdb.Error as error:
         raise InputError(str(error).split("\n\nLINE")[0]) from None

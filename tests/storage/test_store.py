@@ -81,7 +81,7 @@ def test_racing_reports_get_a_version_each_and_keep_it(any_store):
     assert set(given) == {f"v{number}" for number in range(1, 13)}
     assert record(3) == given[3]
     assert names.find_version(store, "latest").name == "v12"
-    record_run(store, "back to an earlier corpus", [], version="v3")
+    record_run(store, "back-to-an-earlier-corpus", [], version="v3")
     assert names.find_version(store, "latest").name == "v3"
 
 
@@ -142,7 +142,7 @@ def test_a_model_comes_back_as_a_folder_that_others_can_read(any_store):
 def test_sql_reads_any_store_and_damage_is_never_read(any_store):
     [file] = stories(any_store, "it's").files["stories"]
     with views.connect(any_store) as connection:
-        views.add_view(connection, "stories", any_store, [file], schemas.STORIES)
+        views.add_view(connection, "stories", [file], schemas.STORIES)
         assert connection.execute("SELECT text FROM stories").fetchall() == [("it's",)]
     any_store.write(file.path, b"x" * file.size)
     with pytest.raises(ThenwhatError, match="thenwhat verify"):

@@ -23,18 +23,20 @@ def test_documents_name_their_file(store, version):
 
     origins = [{"source_id": "s", "file": "digest"}]
     more = {"details": listed} if version == 1 else {"origins": origins}
-    connection = opened(store, documents=[_PASSAGE], **more)
-    documents = connection.sql("FROM documents")
-    assert documents.columns == [*schemas.DOCUMENTS.names, "file"]
-    assert documents.select("doc_id, file").fetchall() == [("s-0", "it's.txt")]
-    assert connection.sql("FROM problems").fetchall() == []
+    with opened(store, documents=[_PASSAGE], **more) as connection:
+        documents = connection.sql("FROM documents")
+        assert documents.columns == [*schemas.DOCUMENTS.names, "file"]
+        assert documents.select("doc_id, file").fetchall() == [("s-0", "it's.txt")]
+        assert connection.sql("FROM problems").fetchall() == []
 
 
 def test_problems_name_their_file(store):
     problem = {"file": "digest", "place": "line 3", "reason": "bad record", "detail": "no text"}
-    connection = opened(store, problems=[problem])
-    assert connection.sql("FROM problems").fetchall() == [("it's.txt", *[*problem.values()][1:])]
-    assert connection.sql("FROM documents").fetchall() == []
+    with opened(store, problems=[problem]) as connection:
+        assert connection.sql("FROM problems").fetchall() == [
+            ("it's.txt", *[*problem.values()][1:])
+        ]
+        assert connection.sql("FROM documents").fetchall() == []
 
 
 def test_two_connections_spill_apart_and_leave_nothing(store):

@@ -2,6 +2,7 @@ import itertools
 import random
 import re
 from collections import Counter
+from contextlib import contextmanager
 
 import pyarrow as pa
 import pytest
@@ -100,8 +101,10 @@ def test_long_chains_with_many_branches_stay_bounded(store):
 
 
 def test_too_many_paths_are_an_error_that_names_the_passage(store, monkeypatch):
+    @contextmanager
     def cramped(*arguments, connect=views.connect, **options):
-        return connect(*arguments, **options).execute("SET memory_limit = '1MB'")
+        with connect(*arguments, **options) as connection:
+            yield connection.execute("SET memory_limit = '1MB'")
 
     monkeypatch.setattr(views, "connect", cramped)
     with pytest.raises(InputError, match="passage d1 do not fit"):
