@@ -1,6 +1,11 @@
 # `prefect deploy --all` from this folder. Put your corpus and preset here, or edit them in the UI.
-# With no `store`, a run uses its worker's THENWHAT_STORE. See docs/operations.md.
+# Paths are the worker's, and absolute. With no `store`, a run uses its worker's THENWHAT_STORE.
+# See docs/operations.md.
 name: thenwhat
+
+# A worker imports the thenwhat that it has installed. Without this line, it would look for the
+# folder that this file was deployed from.
+pull: []
 
 definitions:
   pool: &pool
@@ -19,7 +24,7 @@ deployments:
         cron: "0 2 * * *"
         timezone: UTC
     parameters:
-      corpus: [flows/sample]
+      corpus: ["thenwhat:sample"]
       preset: demo
       settings:
         retrain.min_change: 0.1
@@ -29,7 +34,7 @@ deployments:
     work_pool: *pool
     concurrency_limit: *one_at_a_time
     parameters:
-      corpus: [flows/sample]
+      corpus: ["thenwhat:sample"]
       preset: demo
 
   - name: train
@@ -48,7 +53,7 @@ deployments:
     concurrency_limit: *one_at_a_time
     parameters:
       name: size
-      corpus: [flows/sample]
+      corpus: ["thenwhat:sample"]
       preset: demo
       vary:
         sample.chains: [50, 200]

@@ -1,6 +1,8 @@
 """The flows that `prefect.yaml` deploys. Keys and passwords are never among their parameters."""
 
+import os
 import signal
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,13 +22,16 @@ from flows.preflight import check
 from flows.run_log import divert_output
 from flows.sweep import carry_out_sweep
 from storage import runs, sweeps
+from storage.filesystems import is_remote
 from storage.model_lookup import store_or_default
 from storage.store import Store
 from tasks.config import RetryConfig
 from tasks.stage import retrying
-from thenwhat.errors import ThenwhatError
+from thenwhat.errors import InputError, ThenwhatError
 
-Corpus = Annotated[list[str], Field(description="Files, folders, globs or s3:// URLs.")]
+_SAMPLE = "thenwhat:sample"  # the packaged stories, wherever the worker has them
+
+Corpus = Annotated[list[str], Field(description=f"Files, folders, globs, s3:// URLs or {_SAMPLE}.")]
 StoreUrl = Annotated[
     str | None,
     Field(description="A folder or an s3:// URL. By default the worker's THENWHAT_STORE."),
@@ -79,7 +84,7 @@ def pipeline(
 ) -> None:
     """From a corpus to a trained model and its scores, doing only what the store lacks."""
     choices = _choices(store, preset, settings, data, workers, ray)
-    _serve(partial(planning.from_corpus, corpus), choices)
+    _serve(partial(planning.from_corpus, _on_this_worker(corpus)), choices)
 
 
 @_deployed(name="thenwhat-extract")
@@ -94,7 +99,9 @@ def extraction(
 ) -> None:
     """From a corpus to events and chains."""
     choices = _choices(store, preset, settings, None, workers, ray)
-    _serve(partial(planning.from_corpus, corpus, to_do=planning.EXTRACTION), choices)
+    _serve(
+        partial(planning.from_corpus, _on_this_worker(corpus), to_do=planning.EXTRACTION), choices
+    )
 
 
 @_deployed(name="thenwhat-train")
@@ -142,7 +149,7 @@ def sweep(
     choices = _choices(store, preset, settings, data, workers, ray)
 
     def plan() -> list[grid.Planned]:
-        planned = grid.points(corpus or [], vary or {}, choices)
+        planned = grid.points(_on_this_worker(corpus or []), vary or {}, choices)
         for point in planned:
             check(point.request)
         planned[0].request.store.initialise()
@@ -150,7 +157,7 @@ def sweep(
         return planned
 
     planned = retrying(plan, "plan", RetryConfig())()
-    with _hearing_a_cancel():
+    with _handling_cancellation():
         points = carry_out_sweep(name, planned)
     if errors := [point.error for point in points if point.state == "failed"]:
         raise ThenwhatError(f"{len(errors)} of {len(points)} points failed. {errors[0]}")
@@ -159,14 +166,38 @@ def sweep(
 def _choices(
     store: StoreUrl, preset: str | None, settings: Settings, data: Data, workers: Workers, ray: Ray
 ) -> Choices:
-    pairs = [f"{key}={'null' if one is None else one}" for key, one in (settings or {}).items()]
+    pairs = [
+        f"{key}={'null' if value is None else value}" for key, value in (settings or {}).items()
+    ]
     store = store_or_default(store)
+    _refuse_temporary_path(store, "store, or the worker's THENWHAT_STORE,")
+    if data:
+        _refuse_temporary_path(data, "data")
     return Choices(store, preset, None, pairs, Path(data) if data else None, workers, ray or None)
 
 
-def _serve(ask: Callable[[Choices], Request], choices: Choices) -> None:
+def _on_this_worker(corpus: Corpus) -> list[str]:
+    sample = str(Path(__file__).parent / "sample")
+    entries = [sample if entry == _SAMPLE else entry for entry in corpus]
+    for entry in entries:
+        _refuse_temporary_path(entry, "corpus")
+    return entries
+
+
+def _refuse_temporary_path(location: str, parameter: str) -> None:
+    """Unless a pull step names a folder, a flow runs in an empty one that Prefect then deletes."""
+    path = os.path.expanduser(location.removeprefix("file://"))
+    in_temporary_folder = Path.cwd().parent == Path(tempfile.gettempdir()).resolve()
+    if in_temporary_folder and not (is_remote(location) or os.path.isabs(path)):
+        raise InputError(
+            f"{location} is relative to a folder that Prefect deletes after the run: "
+            f"set {parameter} to an absolute path or an s3:// URL."
+        )
+
+
+def _serve(make_request: Callable[[Choices], Request], choices: Choices) -> None:
     def plan() -> Request:
-        request = _going_on(choices) or ask(choices)
+        request = _resumed_request(choices) or make_request(choices)
         request.store.initialise()
         return request
 
@@ -174,12 +205,12 @@ def _serve(ask: Callable[[Choices], Request], choices: Choices) -> None:
     run_id = runs.new_run_id()
     get_run_logger().info("Run %s. Log: %s", run_id, request.store.path(runs.log_path(run_id)))
     divert_output(request.store, run_id)
-    with _hearing_a_cancel():
+    with _handling_cancellation():
         carry_out(request, run_id)
 
 
 @contextmanager
-def _hearing_a_cancel() -> Iterator[None]:
+def _handling_cancellation() -> Iterator[None]:
     try:
         yield
     except TerminationSignal:
@@ -196,9 +227,9 @@ def _end_if_cancelled() -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
-def _going_on(choices: Choices) -> Request | None:
-    """When Prefect retries a flow run, it goes on from the failed stage as that was recorded."""
+def _resumed_request(choices: Choices) -> Request | None:
+    """When Prefect retries a flow run, it resumes from the failed stage, as recorded."""
     earlier = runs.newest_first(Store(choices.store)) if flow_run.run_count > 1 else []
-    run = next((one for one in earlier if one.flow_run == flow_run.id), None)
+    run = next((run for run in earlier if run.flow_run == flow_run.id), None)
     unfinished = run.first_unfinished() if run else None
     return planning.again(run, unfinished.stage, True, choices) if run and unfinished else None

@@ -30,13 +30,14 @@ def carry_out_sweep(name: str, planned: Sequence[Planned]) -> list[Point]:
     """Says how each point ended this time. One that fails does not stop the others."""
     store, retry = planned[0].request.store, planned[0].request.config.retry
     points = []
-    for number, one in enumerate(planned, start=1):
-        _note(f"Point {number} of {len(planned)}: {one.label}")
-        points.append(_run(one))
+    for number, plan in enumerate(planned, start=1):
+        _note(f"Point {number} of {len(planned)}: {plan.label}")
+        points.append(_run(plan))
         retrying(sweeps.add, f"record point {number}", retry)(store, name, points[-1])
     if rows := summary(sweeps.find(store, name)):
         table = [
-            {key: as_text(one) for key, one in row.pop("settings").items()} | row for row in rows
+            {key: as_text(value) for key, value in row.pop("settings").items()} | row
+            for row in rows
         ]
         create_table_artifact(table, key="sweep", description=f"Sweep {name}, over its seeds")
     return points
@@ -45,7 +46,7 @@ def carry_out_sweep(name: str, planned: Sequence[Planned]) -> list[Point]:
 def _run(planned: Planned) -> Point:
     store, run_id = planned.request.store, runs.new_run_id()
     point = Point(settings=planned.settings, varied=[*planned.varied], run=run_id)
-    with _in_the_log_of(store, run_id):
+    with _logging_to(store, run_id):
         try:
             record = _as_subflow(planned.request, run_id)
             if record.first_unfinished():
@@ -67,22 +68,22 @@ def _as_subflow(request: Request, run_id: str) -> RunRecord:
 
 
 def _with_results(point: Point, store: Store, record: RunRecord) -> Point:
-    made = [artifacts.load(store, entry.result) for entry in record.stages if entry.result]
-    drawn = (one.counts["training chains"] for one in made if one.stage == "sample")
+    manifests = [artifacts.load(store, entry.result) for entry in record.stages if entry.result]
+    sampled = (m.counts["training chains"] for m in manifests if m.stage == "sample")
     # No seed changes these: the corpus's text, and the digests of benchmark files and models.
-    inputs = [one.digest for one in made if one.stage == "ingest"]
-    revisions = [one.revisions for one in made if one.stage in ("extract", "prepare", "train")]
+    inputs = [m.digest for m in manifests if m.stage == "ingest"]
+    revisions = [m.revisions for m in manifests if m.stage in ("extract", "prepare", "train")]
     results = {
         "version": record.version,
         "inputs": digest_of([inputs, revisions])[:8],
-        "training_chains": next(drawn, None),
+        "training_chains": next(sampled, None),
         "scores": scores_of(store, names.find_version(store, str(record.version))),
     }
     return point.model_copy(update=results)
 
 
 @contextmanager
-def _in_the_log_of(store: Store, run_id: str) -> Iterator[None]:
+def _logging_to(store: Store, run_id: str) -> Iterator[None]:
     """Each point has its own log, as any run does."""
     before = divert_output(store, run_id)
     try:

@@ -1,43 +1,115 @@
-"""Prefect's temporary server, made to outlive a Ctrl-C and to give up when it cannot start."""
+"""A Prefect server for one command: on loopback, behind a secret, with a database on local disk."""
 
-import signal
+import contextlib
+import gzip
+import os
+import secrets
+import socket
+import sqlite3
 import subprocess
+import sys
+import zlib
+from collections.abc import Iterator
+from importlib import metadata
 from pathlib import Path
 
-from prefect.server.api.server import SubprocessASGIServer
+import httpx
+from filelock import FileLock
 
 from storage.filesystems import require_room
+from tasks.orphans import WORKDIR, watched_folder
+from thenwhat.environment import cache_home
 from thenwhat.errors import ThenwhatError
 
-# The second is for a port that another process took, and the third has a new database.
-_STARTS = 3
+_SECONDS_TO_START = 180
+_DATABASE = "prefect.db"
+# A terminal or Slurm signals every process, and the run has yet to report that it stopped.
+_SERVE = """
+import signal, socket, sys
+
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+import uvicorn
+from prefect.server.api.server import create_app
+
+config = uvicorn.Config(create_app(ephemeral=True), log_level="error", lifespan="on")
+uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
+"""
 
 
-class TemporaryServer(SubprocessASGIServer):
-    """Prefect keeps one server a process, so its clients use this once it exists."""
-
-    def keep_in(self, home: Path, is_ours: bool) -> None:
-        """A database that is ours may be replaced, since the store alone decides what is done."""
-        self._home, self._is_ours, self._starts = home, is_ours, 0
-
-    def _run_uvicorn_command(self) -> subprocess.Popen[bytes]:
-        """Prefect calls this again, for ever, whenever the server fails to start."""
-        self._starts += 1
-        if self._starts > 1:
-            require_room(self._home)
-        if self._starts == _STARTS and self._is_ours:
-            for file in self._home.glob("prefect.db*"):
-                file.unlink()
-        elif self._starts >= _STARTS:
-            raise ThenwhatError(f"Prefect's server does not start on the database in {self._home}.")
-        # A terminal or Slurm signals every process, and the run has yet to say that it stopped.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+@contextlib.contextmanager
+def temporary_server() -> Iterator[dict[str, str]]:
+    """Yields the environment variables that point a client at the server."""
+    with watched_folder() as folder:
+        if users_home := os.environ.get("PREFECT_HOME"):
+            home = Path(users_home).expanduser().absolute()
+            with FileLock(home / "start.lock"):  # two runs must not both migrate its database
+                server, settings = _start(home, folder / WORKDIR)
+        else:
+            is_migrated = _restore_template(folder / _DATABASE)
+            server, settings = _start(folder, folder / WORKDIR)
+            if not is_migrated:
+                _save_template(folder / _DATABASE)
         try:
-            return super()._run_uvicorn_command()
+            yield settings
         finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+            server.kill()
+            server.wait()
 
-    def stop(self) -> None:
-        if self.server_process:
-            self.server_process.kill()
-        super().stop()
+
+def _start(home: Path, workdir: Path) -> tuple[subprocess.Popen[bytes], dict[str, str]]:
+    secret = f"thenwhat:{secrets.token_hex()}"
+    # The server inherits a bound socket, so no other process can take the port and the secret.
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server_settings = {
+            "PREFECT_HOME": str(home),
+            "PREFECT_SERVER_API_AUTH_STRING": secret,
+            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": origin,
+            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",  # slow, and a command uses none
+        }
+        server = subprocess.Popen(
+            [sys.executable, "-c", _SERVE, str(listener.fileno())],
+            cwd=workdir,
+            env=os.environ | server_settings,
+            stdin=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+        )
+    try:
+        # This waits in the socket's backlog until the server is up, or is reset if it exits.
+        health = httpx.get(f"{origin}/api/health", timeout=_SECONDS_TO_START, trust_env=False)
+        health.raise_for_status()
+    except httpx.HTTPError as error:
+        server.kill()
+        server.wait()
+        require_room(home)
+        raise ThenwhatError(
+            f"Prefect's server does not start on the database in {home}."
+        ) from error
+    return server, {
+        "PREFECT_HOME": str(home),
+        "PREFECT_API_URL": f"{origin}/api",
+        "PREFECT_API_AUTH_STRING": secret,
+    }
+
+
+def _template() -> Path:
+    """A cached empty database, which saves each start Prefect's migrations."""
+    return Path(cache_home(), "thenwhat", f"prefect-{metadata.version('prefect')}.db.gz")
+
+
+def _restore_template(database: Path) -> bool:
+    try:
+        content = gzip.decompress(_template().read_bytes())
+    except (OSError, EOFError, zlib.error):  # gzip's checksum catches a corrupt or partial one
+        return False
+    return database.write_bytes(content) > 0
+
+
+def _save_template(database: Path) -> None:
+    snapshot = database.with_name("template.db")
+    # A read-only or full cache only makes the next start slower.
+    with contextlib.suppress(OSError, sqlite3.Error):
+        with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", uri=True)) as live:
+            live.execute("VACUUM INTO ?", [str(snapshot)])
+        _template().parent.mkdir(parents=True, exist_ok=True)
+        _template().write_bytes(gzip.compress(snapshot.read_bytes()))

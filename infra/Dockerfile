@@ -14,9 +14,11 @@ RUN pip install --no-cache-dir --constraint constraints.txt . "ray[default]" \
     && useradd --create-home --uid 1000 thenwhat
 
 USER 1000
+# Prefect copies its UI before it serves it, by default into site-packages, which is root's.
 ENV DO_NOT_TRACK=1 \
     PREFECT_SERVER_ANALYTICS_ENABLED=false \
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false \
+    PREFECT_SERVER_UI_STATIC_DIRECTORY=/home/thenwhat/prefect-ui \
     RAY_USAGE_STATS_ENABLED=0 \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 CMD ["thenwhat", "--help"]

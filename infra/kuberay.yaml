@@ -1,6 +1,7 @@
 # A Ray cluster of two 8-GPU nodes, for the KubeRay operator. Push the image to a registry that the
 # cluster can reach, put its name here, and make a secret `thenwhat` of environment variables:
-# PREFECT_API_URL, THENWHAT_STORE, a RAY_AUTH_TOKEN of your choosing and the AWS settings.
+# PREFECT_API_URL, PREFECT_API_AUTH_STRING, THENWHAT_STORE, a RAY_AUTH_TOKEN of your choosing and
+# the AWS settings.
 apiVersion: ray.io/v1
 kind: RayCluster
 metadata:
@@ -44,6 +45,11 @@ spec:
           containers:
             - name: ray-worker
               image: thenwhat
+              # KubeRay's init container, which waits for the head, copies `env` but not `envFrom`.
+              env:
+                - name: RAY_AUTH_TOKEN
+                  valueFrom:
+                    secretKeyRef: {name: thenwhat, key: RAY_AUTH_TOKEN}
               envFrom:
                 - secretRef: {name: thenwhat}
               resources:

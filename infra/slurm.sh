@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # A Ray cluster on the allocation, then the preflight, then the run. With .venv activated:
 #   THENWHAT_STORE=/shared/store THENWHAT_PRESET=paper sbatch infra/slurm.sh CORPUS [OPTION]...
-# A job that is pre-empted is queued again, and goes on from its last checkpoint.
+# A job that is pre-empted is queued again, and resumes from its last checkpoint.
 #SBATCH --job-name=thenwhat
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=1
@@ -15,10 +15,7 @@ set -euo pipefail
 
 : "${THENWHAT_STORE:?set it to a folder that every node mounts, or to an s3:// URL}"
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex())')
-export RAY_AUTH_TOKEN RAY_USAGE_STATS_ENABLED=0
-# Prefect's database is SQLite, which must not be on a network file system.
-PREFECT_HOME=$(mktemp -d)
-export PREFECT_HOME
+export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 
 # This script runs on the first node, which is therefore the head.
 head=$SLURMD_NODENAME
@@ -26,6 +23,10 @@ port=$((20000 + SLURM_JOB_ID % 10000))
 export THENWHAT_RAY="$head:$port"
 share=(--num-cpus "$SLURM_CPUS_PER_TASK" --num-gpus "${SLURM_GPUS_ON_NODE:-0}" --block)
 step=(srun --overlap --cpus-per-task "$SLURM_CPUS_PER_TASK")
+
+# Ray makes its folder world-writable, so it gets a private parent. All nodes use the head's path.
+private=$(mktemp --dry-run /tmp/tw-XXXXXXXX)
+"${step[@]}" mkdir --mode 700 "$private"
 
 wait_for_nodes() {
     local alive='import ray, sys; ray.init(sys.argv[1]); print(sum(n["Alive"] for n in ray.nodes()))'
@@ -38,7 +39,8 @@ wait_for_nodes() {
 }
 
 "${step[@]}" --nodes 1 --ntasks 1 --nodelist "$head" \
-    ray start --head --port "$port" --include-dashboard false "${share[@]}" &
+    ray start --head --port "$port" --include-dashboard false --temp-dir "$private/ray" \
+    "${share[@]}" &
 wait_for_nodes 1
 if ((others = SLURM_JOB_NUM_NODES - 1)); then
     "${step[@]}" --nodes "$others" --ntasks "$others" --exclude "$head" \

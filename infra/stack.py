@@ -1,6 +1,8 @@
-"""`make up` and `make down`: a Prefect server, a worker and SeaweedFS, all on loopback."""
+"""`make up` and `make down`: Prefect's server, a worker and SeaweedFS, for this user alone."""
 
 import contextlib
+import datetime
+import ipaddress
 import json
 import os
 import secrets
@@ -17,6 +19,11 @@ from pathlib import Path
 import psutil
 import s3fs
 import typer
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from thenwhat.environment import loopback_without_proxy
 
 _PROJECT = Path(__file__).parent.parent.absolute()
 _BIN = Path(sys.executable).parent
@@ -29,11 +36,14 @@ class Stack:
     def __init__(self, folder: Path, prefect_port: int, s3_port: int) -> None:
         self.folder = folder.absolute()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.chmod(0o700)  # it holds the secrets, and may have been there already
         self.prefect_port, self.s3_port = prefect_port, s3_port
 
     def up(self) -> None:
         """Start whatever is not running, and deploy."""
-        exports = (f"export {name}={shlex.quote(one)}\n" for name, one in self.settings().items())
+        exports = (
+            f"export {name}={shlex.quote(value)}\n" for name, value in self.settings().items()
+        )
         (self.folder / "env").write_text("".join(exports))
         self.start_s3()
         self.start_server()
@@ -49,10 +59,14 @@ class Stack:
             self.stop(name)
 
     def settings(self) -> dict[str, str]:
-        keys = self._keys()
-        return {
+        keys, password = self._keys(), f"thenwhat:{self._secret('prefect')}"
+        origins = (f"http://{host}:{self.prefect_port}" for host in (_HOST, "localhost"))
+        return loopback_without_proxy() | {
             "PREFECT_HOME": str(self.folder / "prefect"),
             "PREFECT_API_URL": f"http://{_HOST}:{self.prefect_port}/api",
+            "PREFECT_API_AUTH_STRING": password,
+            "PREFECT_SERVER_API_AUTH_STRING": password,
+            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": ",".join(origins),
             # In memory, a restart during a run would lose track of its deployment's one slot.
             "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": _LEASES_ON_DISK,
             "DO_NOT_TRACK": "1",
@@ -79,12 +93,15 @@ class Stack:
     def start_s3(self) -> None:
         data = self.folder / "s3"
         data.mkdir(exist_ok=True)
+        self._write_security_config()
         ports = enumerate(("s3", "master", "volume", "filer"), start=self.s3_port)
+        origin = self.settings()["AWS_ENDPOINT_URL_S3"]
         options = [
             *(f"-dir={data}", f"-ip={_HOST}", f"-ip.bind={_HOST}", "-master.telemetry=false"),
             *("-master.volumeSizeLimitMB=1024", "-volume.max=1000", "-volume.preStopSeconds=0"),
             *("-s3", "-s3.port.iceberg=0", f"-s3.config={self.folder / 's3.json'}"),
             *(f"-{part}.port={port}" for port, part in ports),
+            *(f"-{part}.allowedOrigins={origin}" for part in ("s3", "filer")),
             # Swapped. With its usual port, SeaweedFS 4.12 to 4.20 spells the master's address in
             # two ways and reconnects, and may then spin on a whole core for good.
             f"-master.port.grpc={self.s3_port + 10_002}",
@@ -106,10 +123,11 @@ class Stack:
     def process(self, name: str) -> psutil.Process | None:
         """The process that we started, and not one that has its number by now."""
         with contextlib.suppress(FileNotFoundError, psutil.Error):
-            pid, born = json.loads((self.folder / f"{name}.pid").read_text())
-            found = psutil.Process(pid)
-            if abs(found.create_time() - born) < 5 and found.status() != psutil.STATUS_ZOMBIE:
-                return found
+            pid, created = json.loads((self.folder / f"{name}.pid").read_text())
+            process = psutil.Process(pid)
+            is_same = abs(process.create_time() - created) < 5
+            if is_same and process.status() != psutil.STATUS_ZOMBIE:
+                return process
         return None
 
     def stop(self, name: str) -> None:
@@ -141,8 +159,8 @@ class Stack:
                 # Prefect turns SIGTERM into SIGINT, which a job in the background ignores.
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
-        born = psutil.Process(started.pid).create_time()
-        (self.folder / f"{name}.pid").write_text(json.dumps([started.pid, born]))
+        created = psutil.Process(started.pid).create_time()
+        (self.folder / f"{name}.pid").write_text(json.dumps([started.pid, created]))
 
     def _wait_for(self, name: str, is_ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _SECONDS_TO_START
@@ -154,27 +172,64 @@ class Stack:
     def _keys(self) -> dict[str, str]:
         path = self.folder / "s3.json"
         if not path.exists():
-            made = {"accessKey": secrets.token_hex(10), "secretKey": secrets.token_hex(20)}
-            identity = {"name": "thenwhat", "credentials": [made], "actions": ["Admin"]}
+            keys = {"accessKey": secrets.token_hex(10), "secretKey": secrets.token_hex(20)}
+            identity = {"name": "thenwhat", "credentials": [keys], "actions": ["Admin"]}
             path.write_text(json.dumps({"identities": [identity]}))
         return dict(json.loads(path.read_text())["identities"][0]["credentials"][0])
+
+    def _secret(self, name: str) -> str:
+        path = self.folder / f"{name}.secret"
+        if not path.exists():
+            path.write_text(secrets.token_hex(20))
+        return path.read_text()
+
+    def _write_security_config(self) -> None:
+        """S3's keys guard only its own port. The others need tokens for HTTP, and TLS for gRPC."""
+        certificate = self.folder / "seaweedfs.pem"
+        if not certificate.exists():
+            certificate.write_bytes(_self_signed_certificate())
+        # Relative to the folder that SeaweedFS runs in, where it also looks for this file.
+        lines = [f'grpc.ca = "{certificate.name}"']
+        for part in ("master", "volume", "filer", "s3", "client"):
+            lines += [f'grpc.{part}.{field} = "{certificate.name}"' for field in ("cert", "key")]
+        for use in ("signing", "signing.read", "filer_signing", "filer_signing.read"):
+            lines.append(f'jwt.{use}.key = "{self._secret("seaweedfs")}"')
+            lines.append(f"jwt.{use}.expires_after_seconds = 600")  # a busy machine outlasts 10
+        (self.folder / "security.toml").write_text("\n".join(lines))
 
     def _log(self, name: str) -> Path:
         return self.folder / f"{name}.log"
 
 
 def _seaweedfs(folder: Path) -> str:
-    own = folder / "seaweedfs"
-    if found := shutil.which("weed") or shutil.which(own / "bin" / "weed"):
-        return str(found)
+    prefix = folder / "seaweedfs"
+    if program := shutil.which("weed") or shutil.which(prefix / "bin" / "weed"):
+        return str(program)
     installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
     if installer is None:
         sys.exit("SeaweedFS is needed: put its `weed` on the PATH, or install micromamba or conda.")
-    print(f"Installing SeaweedFS from conda-forge into {own}...")
+    print(f"Installing SeaweedFS from conda-forge into {prefix}...")
     subprocess.run(
-        [installer, "create", "-qy", "-p", own, "-c", "conda-forge", "seaweedfs"], check=True
+        [installer, "create", "-qy", "-p", prefix, "-c", "conda-forge", "seaweedfs"], check=True
     )
-    return str(own / "bin" / "weed")
+    return str(prefix / "bin" / "weed")
+
+
+def _self_signed_certificate() -> bytes:
+    """With its key, as PEM."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
+    name = x509.Name.from_rfc4514_string("CN=thenwhat")
+    host = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(_HOST))])
+    validity = now - datetime.timedelta(days=1), now + datetime.timedelta(days=36_500)
+    builder = x509.CertificateBuilder(
+        name, name, key.public_key(), x509.random_serial_number(), *validity
+    )
+    certificate = builder.add_extension(host, critical=False).sign(key, hashes.SHA256())
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    return certificate.public_bytes(pem) + private
 
 
 def _is_listening(port: int) -> bool:
@@ -195,6 +250,7 @@ def main(
     action: str, folder: Path = _PROJECT / ".stack", prefect_port: int = 4200, s3_port: int = 8333
 ) -> None:
     """ACTION is up or down. SeaweedFS also takes the next 3 ports, and all 4 plus 10,000."""
+    os.environ.update(loopback_without_proxy())
     stack = Stack(folder, prefect_port, s3_port)
     if action == "down":
         stack.down()
@@ -203,6 +259,7 @@ def main(
         stack.up()
         print(f"Prefect's UI: http://{_HOST}:{prefect_port}")
         print(f"To point this shell at it and at the store: source {stack.folder / 'env'}")
+        print("The UI's password is then in $PREFECT_API_AUTH_STRING.")
         print("To run now: prefect deployment run thenwhat/nightly")
     else:
         raise typer.BadParameter("ACTION is up or down.")

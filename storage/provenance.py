@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -20,7 +21,12 @@ _LIBRARIES = (
 
 @cache
 def library_versions() -> dict[str, str]:
-    return {name: metadata.version(name) for name in _LIBRARIES}
+    """Of those that are installed: some platforms have no Ray, DeepSpeed or torch."""
+    versions = {}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
 
 
 @cache

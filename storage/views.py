@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import os
 import uuid
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -18,9 +17,10 @@ from storage import artifacts, lineage, schemas
 from storage.records import File, Manifest
 from storage.runs import RunRecord
 from storage.store import Store, as_utf8
+from thenwhat.environment import usable_cpus
 
 # Few, so that the memory that a stage needs does not grow with the machine.
-THREADS = min(os.cpu_count() or 1, 4)
+THREADS = min(usable_cpus(), 4)
 # view: the stage that writes it, and its schema
 _VIEWS = {
     "events": ("extract", schemas.EVENTS),

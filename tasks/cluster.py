@@ -1,21 +1,30 @@
-"""Ray, joined when a stage first needs it: the user's cluster, or else one of our own."""
+"""Ray, started or joined when a stage first needs it: the user's cluster, or an embedded one."""
 
 import contextlib
 import os
 import signal
 import socket
+import sys
 import tempfile
+from importlib.util import find_spec
 from typing import Any
 
 from storage.store import Store
 from tasks import embedded_ray, nodes
-from thenwhat.errors import InputError, PassingFault
+from thenwhat.environment import SUPPORTED_PLATFORMS
+from thenwhat.errors import InputError, PassingFault, ThenwhatError
 
 _SECONDS_TO_CONNECT = 10
 
 
+def require_ray() -> None:
+    """Refuse to start a pipeline where it cannot run. pyproject.toml installs no Ray there."""
+    if sys.platform == "win32" or not find_spec("ray"):
+        raise ThenwhatError(f"The pipeline needs Ray, and so {SUPPORTED_PLATFORMS}.")
+
+
 def check_address(address: str | None) -> str | None:
-    """The address of the user's cluster, or None for one of our own."""
+    """The address of the user's cluster, or None for an embedded one."""
     if not address or address == "local":
         return None
     host, _, port = address.rpartition(":")
@@ -46,12 +55,15 @@ class Cluster(contextlib.ExitStack):
         """How many of Ray's GPUs torch can use. Call it once Ray is joined."""
         offering = [node for node in nodes.working_nodes() if node["Resources"].get("GPU")]
         offered = {node["NodeID"]: int(node["Resources"]["GPU"]) for node in offering}
-        if not self.address:  # our own Ray was told of no others
+        if not self.address:  # an embedded Ray was given only usable ones
             return sum(offered.values())
         for node_id in offered.keys() - self._usable.keys():
             if (count := nodes.usable_gpu_count(node_id)) is not None:
                 self._usable[node_id] = count
-        usable = {one: min(count, self._usable.get(one, count)) for one, count in offered.items()}
+        usable = {
+            node_id: min(count, self._usable.get(node_id, count))
+            for node_id, count in offered.items()
+        }
         for node in offering if any(usable.values()) else []:
             # Ray would place a worker on one of these as readily as on a good one.
             if (count := usable[node["NodeID"]]) < offered[node["NodeID"]]:
@@ -70,9 +82,9 @@ class Cluster(contextlib.ExitStack):
 
         if ray.is_initialized():
             return
-        self.callback(self._hand_sigterm_back, signal.getsignal(signal.SIGTERM))
-        _forget_token()
-        self.callback(_forget_token)
+        self.callback(self._restore_sigterm, signal.getsignal(signal.SIGTERM))
+        _reset_token_cache()
+        self.callback(_reset_token_cache)
         if self.address:
             self._connect(self.address)
         else:
@@ -84,7 +96,7 @@ class Cluster(contextlib.ExitStack):
         self._terminated = True
         raise KeyboardInterrupt
 
-    def _hand_sigterm_back(self, handler: Any) -> None:
+    def _restore_sigterm(self, handler: Any) -> None:
         """Now that Ray is gone, Prefect can tell a cancelled run from a crashed one."""
         signal.signal(signal.SIGTERM, handler)
         if self._terminated:
@@ -94,14 +106,14 @@ class Cluster(contextlib.ExitStack):
     def _connect(self, address: str) -> None:
         import ray
 
-        _knock(address)
+        _require_listener(address)
         self.callback(ray.shutdown)
         # Workers import from the folder that the driver is in; the user's may have a tasks.py.
         with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty):
             ray.init(address=address)
 
 
-def _forget_token() -> None:
+def _reset_token_cache() -> None:
     """Ray keeps a token for the life of the process, though each cluster has its own."""
     # Ray has no public way. Should this one go, a process can still join its first cluster.
     with contextlib.suppress(ImportError, AttributeError):
@@ -110,12 +122,12 @@ def _forget_token() -> None:
         AuthenticationTokenLoader.instance().reset_cache()
 
 
-def _knock(address: str) -> None:
+def _require_listener(address: str) -> None:
     """Ray itself would go on trying for many minutes."""
     if address != "auto":
         host, _, port = address.rpartition(":")
         try:
             socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_CONNECT).close()
         except OSError as error:
-            why = error.strerror or error
-            raise PassingFault(f"No Ray cluster answers at {address} ({why}).") from None
+            reason = error.strerror or error
+            raise PassingFault(f"No Ray cluster answers at {address} ({reason}).") from None

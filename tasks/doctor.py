@@ -33,43 +33,53 @@ def examine(
     cluster.join()
     with nodes.probe(cluster.store) as use_store:
         labeller_digest = folder_digest(BACKENDS[labeller].folder)
-        questions: dict[str, Callable[[], str]] = {
+        checks: dict[str, Callable[[], str]] = {
             "versions": partial(_same_versions, library_versions()),
             "devices": _devices,
             "store": use_store,
             "labeller": partial(_same_labeller, labeller, labeller_digest),
         }
-        findings = [one for check, ask in questions.items() for one in _ask(check, ask)]
+        findings = [
+            finding for name, check in checks.items() for finding in _on_each_node(name, check)
+        ]
     yield from findings
     if not findings:
         yield Finding(_ALL_NODES, "devices", False, "The cluster has no node with a CPU to give.")
     elif all(finding.ok for finding in findings):
         for base in {(base.name, base.revision): base for base in bases}.values():
             yield from _base_model(cluster, base, prefetch)
-        yield from _rehearsal(cluster, zero_stage)
+        yield from _smoke_test(cluster, zero_stage)
 
 
-def _ask(check: str, question: Callable[[], str], patient: bool = False) -> Iterator[Finding]:
-    answers = nodes.ask_each(question, None) if patient else nodes.ask_each(question)
-    for node, answer in answers.items():
-        if isinstance(answer, Exception):
-            yield Finding(node, check, False, describe(answer))
+def _on_each_node(
+    check: str, function: Callable[[], str], no_timeout: bool = False
+) -> Iterator[Finding]:
+    results = nodes.run_on_each(function, None) if no_timeout else nodes.run_on_each(function)
+    for node, result in results.items():
+        if isinstance(result, Exception):
+            yield Finding(node, check, False, describe(result))
         else:
-            yield Finding(node, check, True, answer)
+            yield Finding(node, check, True, result)
 
 
 def _same_versions(expected: dict[str, str]) -> str:
-    own = library_versions()
-    if other := [f"{name} {own[name]}, not {v}" for name, v in expected.items() if own[name] != v]:
-        raise ThenwhatError(f"It differs from the driver: {'; '.join(other)}.")
-    return ", ".join(f"{name} {own[name]}" for name in ("thenwhat", "torch", "ray", "deepspeed"))
+    installed = dict.fromkeys(expected, "missing") | library_versions()
+    differences = [
+        f"{name} {installed[name]}, not {version}"
+        for name, version in expected.items()
+        if installed[name] != version
+    ]
+    if differences:
+        raise ThenwhatError(f"It differs from the driver: {'; '.join(differences)}.")
+    shown = ("thenwhat", "torch", "ray", "deepspeed")
+    return ", ".join(f"{name} {installed.get(name, 'missing')}" for name in shown)
 
 
 def _devices() -> str:
     import ray
 
-    here = ray.get_runtime_context().get_node_id()
-    [resources] = (node["Resources"] for node in ray.nodes() if node["NodeID"] == here)
+    node_id = ray.get_runtime_context().get_node_id()
+    [resources] = (node["Resources"] for node in ray.nodes() if node["NodeID"] == node_id)
     cpus, gpus = int(resources["CPU"]), int(resources.get("GPU", 0))
     if gpus and (usable := len(usable_gpus())) < gpus:
         raise ThenwhatError(
@@ -97,7 +107,7 @@ def _base_model(cluster: Cluster, base: BaseModel, prefetch: bool) -> Iterator[F
         yield Finding(_ALL_NODES, "base model", True, detail)
         return
     fetch = share(base, cluster.store).fetch if prefetch or cluster.address else base.fetch
-    yield from _ask("base model", partial(_fetched, fetch, label), patient=True)
+    yield from _on_each_node("base model", partial(_fetched, fetch, label), no_timeout=True)
 
 
 def _fetched(fetch: Callable[[], object], label: str) -> str:
@@ -105,7 +115,7 @@ def _fetched(fetch: Callable[[], object], label: str) -> str:
     return label
 
 
-def _rehearsal(cluster: Cluster, zero_stage: int) -> Iterator[Finding]:
+def _smoke_test(cluster: Cluster, zero_stage: int) -> Iterator[Finding]:
     """A rank on every GPU, or else on every node."""
     from training.launcher import launch
 

@@ -1,23 +1,26 @@
-"""A Ray of the run's own: on loopback, and calling nobody."""
+"""A Ray for one run: on loopback, closed to other users, and with no telemetry."""
 
 import contextlib
 import os
+import secrets
 import site
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tasks.orphans import end_with_this_process
+from tasks.orphans import WORKDIR, watched_folder
 from thenwhat.devices import usable_gpus
-from thenwhat.environment import cache_home
+from thenwhat.environment import cache_home, usable_cpus
 
-_LONGEST_SOCKET_FOLDER = 16
+# A socket's path may have 103 bytes on macOS, and we and Ray add up to 84 to this.
+_LONGEST_TEMP_DIR = 16
 # Ray reads these when it is imported.
 BEFORE_IMPORT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled:",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds to loopback
+    "RAY_AUTH_MODE": "token",  # every user of the machine can reach loopback
 }
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _FOR_WORKERS = {
@@ -34,22 +37,30 @@ _FOR_WORKERS = {
 def start(until_closed: contextlib.ExitStack) -> None:
     import ray
 
-    # Ray's sockets go in here, and a socket's path may have 107 bytes.
-    parent = None if len(tempfile.gettempdir()) <= _LONGEST_SOCKET_FOLDER else "/tmp"
-    home = until_closed.enter_context(
-        tempfile.TemporaryDirectory(prefix="tw-", dir=parent, ignore_cleanup_errors=True)
-    )
+    is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_DIR
+    home = until_closed.enter_context(watched_folder(None if is_short else "/tmp"))
     # Without this file in its home, Ray asks cloud metadata addresses where it is running.
-    Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-    Path(home, ".aws").symlink_to(Path.home() / ".aws")
-    private = {"HOME": home, "PYTHONUSERBASE": site.getuserbase(), "XDG_CACHE_HOME": cache_home()}
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    (home / ".aws").symlink_to(Path.home() / ".aws")
+    variables = {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "XDG_CACHE_HOME": cache_home(),
+        "RAY_AUTH_TOKEN": secrets.token_hex(),  # the user's may be a whole team's
+    }
     if gpus := usable_gpus():
-        private["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
+        variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
     until_closed.callback(ray.shutdown)
     # Workers import from the folder that Ray starts in; the user's may have its own tasks.py.
-    with _environment(private | _FOR_WORKERS), contextlib.chdir(home):
-        ray.init(address="local", num_gpus=len(gpus), include_dashboard=False, _temp_dir=home)
-    until_closed.callback(end_with_this_process("agent"))
+    with _environment(variables | _FOR_WORKERS), contextlib.chdir(home / WORKDIR):
+        ray.init(
+            address="local",
+            # Ray ignores CPU affinity, but knows of more kinds of container than we do.
+            num_cpus=None if usable_cpus() == os.cpu_count() else usable_cpus(),
+            num_gpus=len(gpus),
+            include_dashboard=False,
+            _temp_dir=str(home / "ray"),  # Ray makes it world-writable, so it needs a parent
+        )
 
 
 @contextlib.contextmanager

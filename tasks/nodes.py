@@ -1,4 +1,4 @@
-"""Ask questions of a Ray cluster's nodes. Call these once Ray is joined."""
+"""Run checks on a Ray cluster's nodes. Call these once Ray is joined."""
 
 import uuid
 from collections.abc import Callable, Iterator
@@ -12,8 +12,8 @@ from storage.store import Store
 from thenwhat.devices import usable_gpus
 from thenwhat.errors import InputError, PassingFault, ThenwhatError, describe
 
-_Answer = TypeVar("_Answer")
-_SECONDS_TO_ANSWER = 120
+_Result = TypeVar("_Result")
+_TIMEOUT_SECONDS = 120
 
 
 def working_nodes() -> list[dict[str, Any]]:
@@ -22,39 +22,39 @@ def working_nodes() -> list[dict[str, Any]]:
     return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
 
 
-def ask_each(
-    question: Callable[[], _Answer], seconds: float | None = _SECONDS_TO_ANSWER
-) -> dict[str, _Answer | Exception]:
-    """Each node's answer, or what kept it from answering, by the node's name."""
-    asked = {
-        f"{node['NodeManagerHostname']}/{node['NodeID'][:6]}": _send(question, node["NodeID"])
+def run_on_each(
+    function: Callable[[], _Result], seconds: float | None = _TIMEOUT_SECONDS
+) -> dict[str, _Result | Exception]:
+    """Each node's result or exception, by the node's name."""
+    references = {
+        f"{node['NodeManagerHostname']}/{node['NodeID'][:6]}": _submit(function, node["NodeID"])
         for node in working_nodes()
     }
-    return {name: _receive(reference, seconds) for name, reference in sorted(asked.items())}
+    return {name: _result_of(reference, seconds) for name, reference in sorted(references.items())}
 
 
-def answers(node_id: str) -> bool:
-    """Ray's own list of the living is some seconds behind."""
-    return _receive(_send(lambda: True, node_id), _SECONDS_TO_ANSWER) is True
+def is_reachable(node_id: str) -> bool:
+    """Ray's own list of live nodes is some seconds behind."""
+    return _result_of(_submit(lambda: True, node_id), _TIMEOUT_SECONDS) is True
 
 
 def usable_gpu_count(node_id: str) -> int | None:
     """None if the node does not answer."""
-    answer = _receive(_send(usable_gpus, node_id), _SECONDS_TO_ANSWER)
-    return len(answer) if isinstance(answer, list) else None
+    result = _result_of(_submit(usable_gpus, node_id), _TIMEOUT_SECONDS)
+    return len(result) if isinstance(result, list) else None
 
 
 def require_store_and_release(store: Store) -> None:
     with probe(store) as use_store:
-        for question in (partial(_require_release, thenwhat.__version__), use_store):
-            for name, answer in ask_each(question).items():
-                if isinstance(answer, InputError | ImportError):
-                    raise InputError(f"The Ray node {name} cannot take part: {describe(answer)}")
+        for function in (partial(_require_release, thenwhat.__version__), use_store):
+            for name, result in run_on_each(function).items():
+                if isinstance(result, InputError | ImportError):
+                    raise InputError(f"The Ray node {name} cannot take part: {describe(result)}")
 
 
 @contextmanager
 def probe(store: Store) -> Iterator[Callable[[], str]]:
-    """A question that a node can answer only if it has this very store, and may write to it."""
+    """A check that a node passes only if it has this very store, and may write to it."""
     folder = f"drafts/probe-{uuid.uuid4().hex}"
     store.create(f"{folder}/driver.json", Record())
     try:
@@ -70,8 +70,8 @@ def _use_store(store: Store, folder: str) -> str:
                 f"it cannot see the store {store.root}, "
                 "which must be on S3 or on a file system that every node mounts at that path."
             )
-        own = f"{folder}/{uuid.uuid4().hex}.json"
-        if not store.create(own, Record()) or store.create(own, Record(format=0)):
+        path = f"{folder}/{uuid.uuid4().hex}.json"
+        if not store.create(path, Record()) or store.create(path, Record(format=0)):
             raise InputError(f"{store.root} ignores conditional writes, which a store needs.")
     return "reads and writes"
 
@@ -81,22 +81,22 @@ def _require_release(release: str) -> None:
         raise InputError(f"it has thenwhat {thenwhat.__version__}, and this is {release}.")
 
 
-def _send(question: Callable[[], object], node_id: str) -> Any:
+def _submit(function: Callable[[], object], node_id: str) -> Any:
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    there = NodeAffinitySchedulingStrategy(node_id, soft=False)
-    task: Any = ray.remote(num_cpus=0, max_retries=0)(lambda ask: ask())
-    return task.options(scheduling_strategy=there).remote(question)
+    affinity = NodeAffinitySchedulingStrategy(node_id, soft=False)
+    task: Any = ray.remote(num_cpus=0, max_retries=0)(lambda call: call())
+    return task.options(scheduling_strategy=affinity).remote(function)
 
 
-def _receive(reference: Any, seconds: float | None) -> Any:
+def _result_of(reference: Any, seconds: float | None) -> Any:
     import ray
 
     try:
         return ray.get(reference, timeout=seconds)
     except ray.exceptions.RayTaskError as error:
-        # A node without thenwhat cannot even unpack the question.
+        # A node without thenwhat cannot even unpickle the function.
         if "ModuleNotFoundError" in str(error) and not isinstance(error.cause, ThenwhatError):
             return ImportError("thenwhat, or a library that it needs, is not installed there.")
         return error.cause

@@ -1,4 +1,4 @@
-"""The decorator that makes a function a stage: a Prefect task that passing faults do not end."""
+"""The decorator that makes a function a stage: a Prefect task that retries transient errors."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -46,17 +46,17 @@ def retrying(
 ) -> Callable[_Parameters, _Result]:
     """As a Prefect task that Prefect never caches: losing its database must lose no work."""
     delays, display = config.delays(), current_display.get()
-    still_to_wait = iter(delays)
+    remaining_delays = iter(delays)
 
     def should_retry(_task: Any, _task_run: Any, state: Any) -> bool:
-        if not may_pass(state.data) or (delay := next(still_to_wait, None)) is None:
+        if not may_pass(state.data) or (delay := next(remaining_delays, None)) is None:
             return False
         display.note(retry_notice(label, state.data, delay))
         return True
 
     as_task = task(
         name=function.__name__,
-        task_run_name=label,
+        task_run_name=lambda: label,  # Prefect would take a string for a format template
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=len(delays),

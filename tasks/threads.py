@@ -1,4 +1,4 @@
-"""Use several cores in the driver: Arrow, NumPy and DuckDB work without Python's lock."""
+"""Use several cores in the driver: Arrow, NumPy and DuckDB release the GIL."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,15 +12,15 @@ _Result = TypeVar("_Result")
 
 
 def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """Like `map`, and in its order. Unlike an executor's, it takes only a few items ahead."""
-    under_way: deque[Future[_Result]] = deque()
+    """Like `map`, and in its order. Unlike an executor's, it prefetches only a few items."""
+    pending: deque[Future[_Result]] = deque()
     executor = ThreadPoolExecutor(THREADS)
     try:
         for item in items:
-            under_way.append(executor.submit(work, item))
-            if len(under_way) > 2 * THREADS:
-                yield under_way.popleft().result()
-        while under_way:
-            yield under_way.popleft().result()
+            pending.append(executor.submit(work, item))
+            if len(pending) > 2 * THREADS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
     finally:
         executor.shutdown(cancel_futures=True)

@@ -59,7 +59,9 @@ def stack(tmp_path_factory):
     made = Stack(folder, free_ports(1), free_ports(4))
     with pytest.MonkeyPatch.context() as patch:
         for name, value in (faults.environment(folder / "faults") | made.settings()).items():
-            if not name.startswith(("THENWHAT_", "PREFECT_API", "PREFECT_HOME")):
+            if not name.startswith(
+                ("THENWHAT_", "PREFECT_API", "PREFECT_HOME", "PREFECT_SERVER_API")
+            ):
                 patch.setenv(name, value)
         patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
         yield made

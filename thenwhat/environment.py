@@ -1,10 +1,42 @@
 """What thenwhat takes from the process's environment, and what it sets there."""
 
+import contextlib
 import os
+import urllib.request
+from pathlib import Path
+
+SUPPORTED_PLATFORMS = "Python 3.11 to 3.14, on Linux (or WSL) or a Mac with Apple silicon"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 def cache_home() -> str:
     return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+
+
+def usable_cpus() -> int:
+    """How many CPUs this process may use, under Slurm, `taskset` or a container's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with contextlib.suppress(OSError, ValueError):  # with no limit, the quota is "max"
+        quota, period = map(int, _CPU_QUOTA.read_text().split())
+        count = min(count or 1, quota // period)
+    return count or 1
+
+
+def loopback_without_proxy() -> dict[str, str]:
+    """Environment variables that keep calls to this machine away from the user's proxy."""
+    proxies = urllib.request.getproxies()
+    if not proxies.keys() - {"no"}:
+        return {}
+    listed = f"{os.environ.get('no_proxy', '')},{os.environ.get('NO_PROXY', '')}"
+    hosts = [*listed.replace(",", " ").split(), *_LOOPBACK]
+    no_proxy = "*" if "*" in hosts else ",".join(dict.fromkeys(hosts))
+    # Once any such variable is set, Python no longer asks macOS or Windows for their proxies.
+    of_system = {
+        f"{scheme}_proxy": proxies[scheme]
+        for scheme in proxies.keys() - urllib.request.getproxies_environment().keys()
+    }
+    return of_system | {"no_proxy": no_proxy, "NO_PROXY": no_proxy}
 
 
 def disable_hub_kernels() -> None:

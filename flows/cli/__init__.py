@@ -23,6 +23,7 @@ from flows.cli import (
 )
 from flows.cli.terminal import terminal
 from storage.filesystems import is_storage_error
+from thenwhat.environment import SUPPORTED_PLATFORMS, loopback_without_proxy
 from thenwhat.errors import InputError, ThenwhatError, describe
 
 app = typer.Typer(
@@ -68,6 +69,7 @@ def _options(
 
 
 def main() -> None:
+    os.environ.update(loopback_without_proxy())
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
@@ -75,6 +77,11 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        terminal.note(f"This command needs torch, which is installed with {SUPPORTED_PLATFORMS}.")
+        sys.exit(1)
     except Exception as error:
         if not (isinstance(error, ThenwhatError) or is_storage_error(error)):
             raise

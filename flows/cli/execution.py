@@ -1,11 +1,10 @@
 """Carry out a command's request as a Prefect flow, with a quiet terminal."""
 
 import logging
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from typing import TypeVar
+
+import tenacity
 
 from flows import embedded
 from flows.cli.live_display import LiveDisplay
@@ -19,52 +18,58 @@ from flows.run_log import divert_output
 from storage import names, runs
 from storage.filesystems import is_storage_error, require_room
 from storage.store import Store
+from tasks.cluster import require_ray
 from tasks.config import RetryConfig
 from tasks.display import current_display
 from tasks.faults import may_pass, retry_notice
 from thenwhat.errors import InputError, ThenwhatError, describe
 
-_Result = TypeVar("_Result")
-
 
 def execute(request: Request, as_json: bool) -> runs.RunRecord:
+    require_ray()
     [inputs] = checked([request])
     store, run_id = request.store, runs.new_run_id()
-    patiently(store.initialise, request.config.retry)
+    storage_retries(request.config.retry)(store.initialise)
     with logged(store, run_id):
         current_display.set(LiveDisplay(as_json))
-        embedded.start_prefect(store)
+        embedded.start_prefect()
         record = _as_flow(request, inputs, run_id)
     if record.version and not as_json:
         terminal.note()
         show_scores(store, names.find_version(store, record.version))
-    just_paused = any(one.state == "paused" and one.stage in request.to_do for one in record.stages)
+    just_paused = any(
+        entry.state == "paused" and entry.stage in request.to_do for entry in record.stages
+    )
     if not just_paused and (command := command_to_go_on(store, record)):
         terminal.note(f"The stages after this one are not up to date. To go on: {command}")
     return record
 
 
 def checked(requests: Sequence[Request]) -> list[Inputs]:
-    found = [patiently(partial(check, request), request.config.retry) for request in requests]
-    if passed_over := [*dict.fromkeys(path for inputs in found for path in inputs.passed_over)]:
+    inputs = [storage_retries(request.config.retry)(check, request) for request in requests]
+    if passed_over := [*dict.fromkeys(path for each in inputs for path in each.passed_over)]:
         examples = ", ".join(path.rpartition("/")[2] for path in passed_over[:3])
         terminal.note(f"Files in no known format, passed over: {len(passed_over)} ({examples})")
-    for folder in dict.fromkeys(folder for inputs in found for folder in inputs.stores):
+    for folder in dict.fromkeys(folder for each in inputs for folder in each.stores):
         terminal.note(skipped_store_note(folder))
-    return found
+    return inputs
 
 
-def patiently(action: Callable[[], _Result], retry: RetryConfig) -> _Result:
-    """For what comes before Prefect starts: a store or a corpus may be away then too."""
-    for delay in retry.delays():
-        try:
-            return action()
-        except Exception as error:
-            if not (is_storage_error(error) and may_pass(error)):
-                raise
-            terminal.note(retry_notice("start", error, delay))
-        time.sleep(delay)
-    return action()
+def storage_retries(config: RetryConfig) -> tenacity.Retrying:
+    """The retry policy for a store or a corpus that is unreachable before Prefect has started."""
+    delays = config.delays()
+
+    def announce(state: tenacity.RetryCallState) -> None:
+        if state.outcome and (error := state.outcome.exception()):
+            terminal.note(retry_notice("start", error, state.upcoming_sleep))
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception(lambda e: is_storage_error(e) and may_pass(e)),
+        stop=tenacity.stop_after_attempt(len(delays) + 1),
+        wait=tenacity.wait_chain(*map(tenacity.wait_fixed, delays or [0])),
+        before_sleep=announce,
+        reraise=True,
+    )
 
 
 @contextmanager
@@ -78,14 +83,14 @@ def logged(store: Store, name: str) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        terminal.note("Stopped. The same command goes on from here.")
+        terminal.note("Stopped. The same command resumes from here.")
         raise
     except InputError:
         raise
     except Exception as error:
         logging.getLogger(__name__).exception("The command failed")
         require_room(log.parent)
-        advice = "The same command goes on from here; see" if may_pass(error) else "See"
+        advice = "The same command resumes from here; see" if may_pass(error) else "See"
         raise ThenwhatError(f"{describe(error).rstrip('.')}. {advice} {log}.") from error
 
 

@@ -2,14 +2,13 @@
 
 import sys
 from collections.abc import Sequence
-from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
 
 from flows import embedded, grid
 from flows.cli import options
-from flows.cli.execution import checked, logged, patiently
+from flows.cli.execution import checked, logged, storage_retries
 from flows.cli.live_display import LiveDisplay
 from flows.cli.score_tables import show_sweep
 from flows.cli.terminal import terminal
@@ -17,6 +16,7 @@ from flows.grid import Planned, as_text
 from flows.planning import Choices
 from storage import runs, sweeps
 from storage.sweeps import Point
+from tasks.cluster import require_ray
 from tasks.display import current_display
 from tasks.sweeping import summary
 
@@ -42,19 +42,22 @@ def sweep(
 ) -> None:
     """Run the pipeline for each combination of values, and average the scores over seeds."""
     sweeps.check_name(name)
+    if not dry_run:
+        require_ray()
     choices = Choices(store, preset, config, settings or [], data, workers, ray)
     planned = grid.points(corpus or [], grid.read_axes(vary or []), choices)
     checked([point.request for point in planned])
-    opened, retry = planned[0].request.store, planned[0].request.config.retry
+    opened = planned[0].request.store
+    with_retries = storage_retries(planned[0].request.config.retry)
     with opened.opening():
-        patiently(partial(sweeps.find, opened, name), retry)
+        with_retries(sweeps.find, opened, name)
     if dry_run:
         return _show_points(planned, as_json)
 
-    patiently(opened.initialise, retry)
+    with_retries(opened.initialise)
     with logged(opened, f"sweep-{runs.new_run_id()}"):
         current_display.set(LiveDisplay(as_json=False))
-        embedded.start_prefect(opened)
+        embedded.start_prefect()
         points = _as_flow(name, planned)
     rows = summary(sweeps.find(opened, name))
     if as_json:
@@ -62,11 +65,11 @@ def sweep(
     elif rows:
         terminal.note()
         show_sweep(name, rows)
-    for one, point in zip(planned, points, strict=True):
+    for plan, point in zip(planned, points, strict=True):
         if point.state != "done":
-            terminal.note(f"{one.label}: {point.state}. {point.error or ''}".rstrip())
+            terminal.note(f"{plan.label}: {point.state}. {point.error or ''}".rstrip())
     if any(point.state != "done" for point in points):
-        terminal.note("The same command goes on from here.")
+        terminal.note("The same command resumes from here.")
     if any(point.state == "failed" for point in points):
         sys.exit(1)
 
@@ -76,7 +79,7 @@ def _as_flow(name: str, planned: Sequence[Planned]) -> list[Point]:
 
     from flows.sweep import carry_out_sweep
 
-    @flow(name="thenwhat-sweep", flow_run_name=name, persist_result=False)
+    @flow(name="thenwhat-sweep", flow_run_name=lambda: name, persist_result=False)
     def command() -> list[Point]:
         return carry_out_sweep(name, planned)
 
@@ -85,10 +88,10 @@ def _as_flow(name: str, planned: Sequence[Planned]) -> list[Point]:
 
 def _show_points(planned: Sequence[Planned], as_json: bool) -> None:
     if as_json:
-        terminal.json({"varied": one.varied, "settings": one.settings} for one in planned)
+        terminal.json({"varied": plan.varied, "settings": plan.settings} for plan in planned)
         return
     shared = (item for item in planned[0].settings.items() if item[0] not in planned[0].varied)
     terminal.table(["key", "value"], ((key, as_text(value)) for key, value in shared))
     terminal.print()
-    rows = ([at, *map(as_text, one.varied.values())] for at, one in enumerate(planned, start=1))
+    rows = ([i, *map(as_text, plan.varied.values())] for i, plan in enumerate(planned, start=1))
     terminal.table(["point", *planned[0].varied], rows)

@@ -11,13 +11,14 @@ from flows.cli import options
 from flows.cli.execution import logged
 from flows.cli.terminal import terminal
 from flows.cli.wording import rerun_command
-from flows.config import resolve
+from flows.config import keys_of, resolve
 from flows.preflight import bases_of
 from flows.presets import DEFAULT_PRESET
+from flows.unread_keys import refuse_unread
 from storage import garbage, runs
 from storage.store import Store
 from storage.verification import Damage, find_damage
-from tasks.cluster import Cluster, check_address
+from tasks.cluster import Cluster, check_address, require_ray
 from tasks.config import EVALUATION_VERSION, REPORT_VERSION, SAMPLE_VERSION
 from tasks.doctor import examine
 from tasks.systems import from_outside
@@ -105,6 +106,8 @@ def doctor(
 ) -> None:
     """Try on every node what a long run will need."""
     resolved, opened = resolve(preset or DEFAULT_PRESET, config, settings or []), Store(store)
+    refuse_unread(keys_of(settings or []), [resolved])
+    require_ray()
     outside = (system.weights for system in from_outside(opened, resolved.evaluate))
     bases = [*bases_of(resolved, opened).values(), *filter(None, outside)]
     address, healthy = check_address(ray), True

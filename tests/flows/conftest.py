@@ -57,9 +57,10 @@ def command(options):
 
 @pytest.fixture(scope="session")
 def first(folder, command):
-    """Both models on two workers, on a Prefect of its own."""
+    """Both models on two workers, on a temporary Prefect whose database is kept."""
     both = f"--set=models={','.join(MODELS)}"
-    done = watched(folder, *command, "--workers=2", both, "--json", sockets=True)
+    keep = ["env", f"PREFECT_HOME={folder / 'prefect'}"]
+    done = watched(folder, *command, "--workers=2", both, "--json", sockets=True, under=keep)
     assert done.code == 0, done.stderr
     return done
 
@@ -80,7 +81,7 @@ def fresh(folder, first, tmp_path):
 def server(stack, first, monkeypatch):
     """Commands use a Prefect server that is already up, which saves each ten seconds."""
     stack.start_server()
-    for name in ("PREFECT_API_URL", "PREFECT_HOME"):
+    for name in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "PREFECT_HOME"):
         monkeypatch.setenv(name, stack.settings()[name])
     yield
     faults.clear()

@@ -70,6 +70,11 @@ def test_so_is_one_for_a_command_that_only_extracts():
     assert done.returncode == 2 and "Nothing here reads chain.keep" in done.stderr
 
 
+def test_so_is_one_for_doctor(tmp_path):
+    done = thenwhat("doctor", "--set=chain.max_branches=5", cwd=tmp_path)
+    assert done.returncode == 2 and "Nothing here reads chain.max_branches" in done.stderr
+
+
 def test_in_a_config_file_it_gets_a_note(tmp_path):
     (file := tmp_path / "all.yaml").write_text("train: {learning_rate: 0.5, steps: 9}")
     [note] = planned(preset="ranker", config_file=file).notes

@@ -14,7 +14,7 @@ from storage import runs
 from storage.store import Store
 from tests import faults
 from tests.flows.driving import answers, ids_and_rows, rows, store_in
-from tests.helpers import wait_until
+from tests.helpers import ROOT, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -25,7 +25,8 @@ _STORE, _CORPUS = "s3://thenwhat/store", "s3://thenwhat/books"
 def api(stack, s3, folder):
     s3.put(f"{folder}/books/", f"{_CORPUS}/", recursive=True)
     stack.up()
-    with httpx.Client(base_url=stack.settings()["PREFECT_API_URL"], timeout=60) as client:
+    url, password = (stack.settings()[f"PREFECT_API_{name}"] for name in ("URL", "AUTH_STRING"))
+    with httpx.Client(base_url=url, auth=tuple(password.split(":")), timeout=60) as client:
         yield client
     stack.stop("worker")
     faults.clear()
@@ -59,6 +60,23 @@ def test_five_flows_are_deployed_with_typed_parameters(api):
     assert parameters["preset"]["enum"] == [*PRESETS]
     assert deployed["sweep"]["parameter_openapi_schema"]["required"] == ["name"]
     assert deployed["sweep"]["parameters"]["vary"]["train.seed"] == [0, 1]
+
+
+def test_the_server_asks_for_its_password_and_allows_no_foreign_origin(api):
+    assert api.post("/deployments/filter", json={}, auth=None).status_code == 401
+    answer = api.get("/health", headers={"Origin": "https://example.org"})
+    assert (answer.status_code, answer.headers.get("access-control-allow-origin")) == (200, None)
+
+
+def test_a_worker_needs_no_checkout_and_keeps_no_store_in_a_temporary_folder(api, s3_url):
+    sweep = deployment(api, "thenwhat-sweep/sweep")
+    assert not sweep["pull_steps"] and str(ROOT) not in json.dumps(sweep)
+    # The second is refused only once the sample has been found.
+    for parameters in ({"store": "mine"}, {"store": s3_url, "settings": {"train.base": "/none"}}):
+        call(api, f"/deployments/{sweep['id']}/create_flow_run", {"parameters": parameters})
+    done = wait_until(lambda: len(flow_runs := ended(api, sweep)) == 2 and flow_runs)
+    messages = " ".join(run["state"]["message"] for run in done)
+    assert "mine is relative to a folder that Prefect deletes" in messages and "/none" in messages
 
 
 def test_a_schedule_fires_and_the_next_run_waits_and_does_no_work(

@@ -85,14 +85,13 @@ def test_the_report_and_tensorboard_have_the_training_curves(folder, first):
 
 
 def test_the_table_is_a_prefect_artifact(folder, first):
-    with contextlib.closing(sqlite3.connect(folder / "thenwhat-store/prefect/prefect.db")) as db:
+    with contextlib.closing(sqlite3.connect(folder / "prefect/prefect.db")) as db:
         [(kind, data)] = db.execute("SELECT type, data FROM artifact WHERE key = 'scores'")
     assert kind == "table"
     assert "unchanged-input" in data
 
 
 def test_the_same_command_reuses_everything_without_ray_or_prefects_database(copy, command, first):
-    shutil.rmtree(copy / "thenwhat-store" / "prefect")
     again = watched(copy, *command, f"--set=models={','.join(MODELS)}")
     assert (again.code, again.used_ray) == (0, False)
     assert "Version v1" in again.stdout

@@ -1,24 +1,40 @@
 """A command on a Prefect of its own, when it cannot start or is told to stop."""
 
+import contextlib
 import os
 import signal
 import socket
+import time
+from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from storage import runs
 from tests import faults
 from tests.flows.driving import still_running, store_in, watched
-from tests.helpers import SAMPLE, thenwhat, wait_until
+from tests.helpers import COMMAND, SAMPLE, thenwhat, wait_until
 
 pytestmark = pytest.mark.slow
 
 
-def test_a_damaged_database_is_replaced_and_sigterm_to_all_stops_the_run(tmp_path, monkeypatch):
+@pytest.fixture
+def proxy(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setblocking(False)
+        for name in ("http_proxy", "https_proxy", "all_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{listener.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        yield listener
+
+
+def test_behind_a_proxy_a_run_starts_and_sigterm_to_all_stops_it(tmp_path, proxy, monkeypatch):
     for name, value in faults.environment(tmp_path / "faults").items():
         monkeypatch.setenv(name, value)
     store = store_in(tmp_path)
-    store.write("prefect/prefect.db", b"What a failing disk left of it. " * 100)
+    store.write("prefect/prefect.db", b"An older release kept its database here. " * 100)
     faults.plan({"do": "hang", "text": "kitten"})
 
     def terminate(driver):
@@ -38,14 +54,35 @@ def test_a_damaged_database_is_replaced_and_sigterm_to_all_stops_the_run(tmp_pat
         store.local_path(runs.log_path(run.id)).read_text()
     )
     wait_until(lambda: not still_running(done), 20)
+    with pytest.raises(BlockingIOError):  # nothing has connected
+        proxy.accept()
 
 
-def test_a_disk_too_full_for_prefects_database_is_named(tmp_path):
+def test_a_full_disk_is_named(tmp_path):
     with faults.small_disk(tmp_path / "thenwhat-store") as disk:
+        (disk / "filler").write_bytes(bytes(120 * 1024))
         done = watched(tmp_path, "extract", SAMPLE)
-        assert (disk / "prefect/prefect.db").exists(), done.stderr
     assert (done.code, done.stderr.splitlines()[-1][:16]) == (1, "The disk is full"), done.stderr
     wait_until(lambda: not still_running(done), 20)
+
+
+@pytest.mark.parametrize("service", ["uvicorn", "agent"])
+def test_nothing_survives_a_kill_while_prefect_or_ray_is_starting(service, tmp_path):
+    def is_service(process):
+        with contextlib.suppress(psutil.Error):
+            return service in " ".join(process.cmdline()).lower() and process.name() != "raylet"
+
+    driver = psutil.Popen([COMMAND, "extract", SAMPLE], cwd=tmp_path)
+    try:
+        while not (services := [*filter(is_service, family := driver.children(recursive=True))]):
+            assert driver.poll() is None
+            time.sleep(0.05)
+        folder = Path(services[0].cwd()).parent
+    finally:
+        driver.kill()
+        driver.wait()
+    wait_until(lambda: not still_running(SimpleNamespace(processes=family)), 20)
+    assert not folder.exists()
 
 
 def test_a_store_that_is_away_at_the_start_is_tried_again_and_named():

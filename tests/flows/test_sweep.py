@@ -145,7 +145,7 @@ def test_the_command_shows_the_summary_and_fails_if_a_point_did(invoke, monkeypa
 
     monkeypatch.setattr(sweep_command, "_as_flow", run)
     monkeypatch.setattr(sweep_command, "logged", lambda *_: nullcontext(), raising=False)
-    monkeypatch.setattr(embedded, "start_prefect", lambda _: None, raising=False)
+    monkeypatch.setattr(embedded, "start_prefect", lambda: None, raising=False)
     done = copy_context().run(invoke, "--vary=train.seed=0,1,2")
     assert done.exit_code == 1 and "train.seed=2: failed. No chain is left." in done.stderr
     assert done.stdout.split()[-5:] == ["pointer", "61.0", "±", "1.4", "2"]

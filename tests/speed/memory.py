@@ -16,6 +16,7 @@ import pyarrow as pa
 from storage import schemas
 from storage.store import Store
 from tests.speed.processes import alone, side_by_side
+from thenwhat.environment import usable_cpus
 from training.config import TrainConfig
 from training.data import Streamed
 
@@ -35,7 +36,7 @@ def one_rank(rank, scratch, stage, examples):
 
     from tests.speed import our_loop
 
-    torch.set_num_threads(max(1, os.cpu_count() // _RANKS))
+    torch.set_num_threads(max(1, usable_cpus() // _RANKS))
     meeting = dist.FileStore(str(scratch / f"meeting-{stage}"), _RANKS)
     dist.init_process_group("gloo", store=meeting, rank=rank, world_size=_RANKS)
     config = TrainConfig(

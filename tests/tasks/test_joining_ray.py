@@ -1,25 +1,66 @@
+import os
 import subprocess
 import sys
 
 import pytest
 
+from tests.helpers import json_lines
+
+pytestmark = pytest.mark.slow
+
 _TWO_RUNS = """
-import sys
+import json, os, sys
+from pathlib import Path
 from storage.store import Store
 from tasks.cluster import Cluster
+
+def look(number):
+    from ray._private.authentication.authentication_utils import is_token_auth_enabled
+
+    return {
+        "answer": number * 10,
+        "home": str(Path.home()),
+        "mode": Path.home().stat().st_mode & 0o777,
+        "inside": [Path.home().resolve() in path.resolve().parents for path in (Path.cwd(), logs)],
+        "token": is_token_auth_enabled() and os.environ["RAY_AUTH_TOKEN"],
+    }
 
 for number in (1, 2):
     with Cluster(Store(sys.argv[1]), None, None) as cluster:
         cluster.start()
         import ray
 
-        print("answer", ray.get(ray.remote(lambda given: given * 10).remote(number)))
+        logs = Path(ray.get_runtime_context().get_temp_dir())
+        seen = ray.get(ray.remote(look).remote(number))
+        with open("seen.jsonl", "a") as file:
+            print(json.dumps(seen | {"cpus": ray.cluster_resources()["CPU"]}), file=file)
 """
 
 
-@pytest.mark.slow
-def test_one_process_can_start_a_ray_for_each_run_as_a_sweep_does(tmp_path):
-    command = [sys.executable, "-c", _TWO_RUNS, str(tmp_path / "store")]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
-    answers = [line for line in done.stdout.splitlines() if line.startswith("answer")]
-    assert (done.returncode, answers) == (0, ["answer 10", "answer 20"]), done.stderr
+@pytest.fixture(scope="module")
+def two_runs(tmp_path_factory):
+    """On one CPU, with a long TMPDIR and the settings of a team's open cluster."""
+    folder = tmp_path_factory.mktemp("a-name-too-long-for-the-path-of-a-socket")
+    pinned = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
+    users = {"TMPDIR": str(folder), "RAY_AUTH_MODE": "disabled", "RAY_AUTH_TOKEN": "teams"}
+    command = [*pinned, sys.executable, "-c", _TWO_RUNS, str(folder / "store")]
+    subprocess.run(command, cwd=folder, env=os.environ | users, timeout=300, check=True)
+    return json_lines((folder / "seen.jsonl").read_text())
+
+
+def test_one_process_can_start_a_ray_for_each_run_as_a_sweep_does(two_runs):
+    assert [run["answer"] for run in two_runs] == [10, 20]
+
+
+def test_rays_files_are_in_a_private_folder_that_is_removed(two_runs):
+    for run in two_runs:
+        assert (run["mode"], run["inside"]) == (0o700, [True, True])
+        assert not os.path.exists(run["home"])
+
+
+def test_each_ray_asks_for_a_token_of_its_own(two_runs):
+    assert len({run["token"] for run in two_runs} - {False, "teams"}) == 2
+
+
+def test_ray_follows_cpu_affinity(two_runs):
+    assert [run["cpus"] for run in two_runs] == [1, 1]
