@@ -13,6 +13,7 @@ from pathlib import Path
 from storage.ratings import Answers, Filled, Sheet
 from tasks.rating_sheets import EVENTS, ITEM, QUESTIONS
 from thenwhat.corpus.decoding import read_text
+from thenwhat.corpus.headers import best_header
 from thenwhat.errors import InputError
 
 _NEEDED = (ITEM, *QUESTIONS)
@@ -85,11 +86,12 @@ def _rows(path: Path) -> Iterator[_Row]:
 
 def _header(text: str, path: Path) -> tuple[str, int, list[str]]:
     """The delimiter, the number of rows above the header, and the columns' names."""
-    for delimiter in ",;\t|":
-        with suppress(csv.Error):
-            for above, cells in enumerate(islice(_split(text, delimiter), _ROWS_ABOVE_A_HEADER)):
-                if set(names := _names(cells)) >= set(_NEEDED):
-                    return delimiter, above, names
+    # The header is found again by rows, as a spreadsheet may wrap a heading over several lines.
+    delimiter = best_header(text, _NEEDED, _name).delimiter
+    with suppress(csv.Error):
+        for above, cells in enumerate(islice(_split(text, delimiter), _ROWS_ABOVE_A_HEADER)):
+            if set(names := _names(cells)) >= set(_NEEDED):
+                return delimiter, above, names
     raise InputError(f"{path} has no header with the columns {', '.join(_NEEDED)}.")
 
 
@@ -99,5 +101,9 @@ def _split(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _names(cells: list[str]) -> list[str]:
+    return [_name(cell) for cell in cells]
+
+
+def _name(heading: str) -> str:
     """A heading is a name, and after a colon its question."""
-    return [cell.partition(":")[0].strip().lower() for cell in cells]
+    return heading.partition(":")[0].strip().lower()

@@ -2,6 +2,8 @@
 
 import csv
 import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from thenwhat.corpus import columns
@@ -32,7 +34,8 @@ def find_layout(head: list[str], config: ReadingConfig) -> tuple[Layout, Columns
         layout = _without_a_header(head, config)
     if layout is None:
         # Its likeliest header, for the message that lists its columns.
-        layout = max(_rows(head, config)[:20], key=_fullness, default=Layout(0, ",", []))
+        candidates = islice(header_candidates(head, config.delimiter), 20)
+        layout = max(candidates, key=_fullness, default=Layout(0, ",", []))
         if _has_prose(layout):
             raise Unreadable(
                 "it has no header: give the text's column by its number, from 1, "
@@ -48,7 +51,7 @@ def find_layout(head: list[str], config: ReadingConfig) -> tuple[Layout, Columns
 def find_header(head: list[str], config: ReadingConfig) -> Layout | None:
     """A title may be "Stories" too, so it is the fullest row above the text that names a story."""
     found: list[Layout] = []
-    for row in _rows(head, config):
+    for row in header_candidates(head, config.delimiter):
         if found and row.line > found[0].line and _has_prose(row):
             break
         if columns.names_a_story(row.names, config.text_columns) and not _is_data(row, config):
@@ -79,21 +82,37 @@ def _has_prose(row: Layout) -> bool:
     return any(map(_PROSE.search, row.names))
 
 
-def _rows(head: list[str], config: ReadingConfig) -> list[Layout]:
-    """Each of the first lines, split in each way that it can be."""
-    rows = []
-    for number, line in enumerate(head[:_LINES_SEARCHED], start=1):
-        for mark in [one for one in _delimiters(config) if one in line] or [NO_DELIMITER]:
-            if line.strip():
+def header_candidates(lines: Sequence[str], delimiter: str | None = None) -> Iterator[Layout]:
+    """Each of a table's first lines, split at each delimiter that it holds.
+
+    This is how every reader of tables finds the delimiter: it takes the candidate that has the
+    column names that it knows.
+    """
+    for number, line in enumerate(lines[:_LINES_SEARCHED], start=1):
+        if line.strip():
+            for mark in [mark for mark in _delimiters(delimiter) if mark in line] or [NO_DELIMITER]:
                 names = next(csv.reader([line], delimiter=mark, skipinitialspace=True))
-                rows.append(Layout(number, mark, names))
-    return rows
+                yield Layout(number, mark, names)
+
+
+def best_header(text: str, required: Collection[str], normalize: Callable[[str], str]) -> Layout:
+    """The first line with the most of the `required` columns, its names normalized."""
+    lines = text.split("\n", _LINES_SEARCHED)
+    candidates = (
+        row._replace(names=[normalize(name) for name in row.names])
+        for row in header_candidates(lines)
+    )
+    return max(
+        candidates,
+        key=lambda row: sum(name in row.names for name in required),
+        default=Layout(0, ",", []),
+    )
 
 
 def _without_a_header(head: list[str], config: ReadingConfig) -> Layout:
     """The delimiter is the one that gives every row the same number of cells."""
     lines, fitting = [f"{line}\n" for line in head if line.strip()], {}
-    for mark in _delimiters(config):
+    for mark in _delimiters(config.delimiter):
         rows = list(csv.reader(lines, delimiter=mark, skipinitialspace=True))
         widths = [len(row) for row in (rows[:-1] or rows)]
         if config.delimiter or min(widths) == max(widths) > 1:
@@ -110,5 +129,5 @@ def _without_a_header(head: list[str], config: ReadingConfig) -> Layout:
     return Layout(0, mark, [str(number) for number in range(1, width + 1)])
 
 
-def _delimiters(config: ReadingConfig) -> list[str]:
-    return [DELIMITERS[config.delimiter]] if config.delimiter else [*DELIMITERS.values()]
+def _delimiters(name: str | None) -> list[str]:
+    return [DELIMITERS[name]] if name else [*DELIMITERS.values()]
