@@ -15,7 +15,6 @@ from pydantic import AfterValidator, Field, ValidationError
 
 from flows.presets import PRESETS
 from tasks.config import (
-    ChainConfig,
     EvaluateConfig,
     ExtractConfig,
     IngestConfig,
@@ -26,13 +25,14 @@ from tasks.config import (
 )
 from thenwhat.config import Config, one_of
 from thenwhat.corpus import limits
-from thenwhat.corpus.decoding import read_text
+from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
+from thenwhat.linking.config import ChainConfig
 from thenwhat.models import RANKERS, STUDENT, TRAINED
-from thenwhat.models.prompted_config import PromptedConfig
+from thenwhat.models.metr.config import RankerConfig, StudentConfig
+from thenwhat.models.prompted.config import PromptedConfig
+from thenwhat.nn.train_config import TrainConfig
 from thenwhat.srl import find_archive
-from training.config import TrainConfig
-from training.ranker_config import RankerConfig, StudentConfig
 
 _PARSERS: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads}
 # tomllib takes quadratic time and memory over such a key.

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from flows.config import RunConfig, resolve
-from tasks.systems import baselines, prompted
+from tasks.evaluate.systems import baselines, prompted
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, evaluation_sets
 from thenwhat.errors import InputError
 from thenwhat.models import BASELINES, KINDS, RANKERS, SHIPPED, STUDENT, TEXT_ORDER, is_exported

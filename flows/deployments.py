@@ -16,17 +16,17 @@ from prefect.runtime import flow_run
 from pydantic import Field
 
 from flows import grid, planning
+from flows.logs import divert_output
 from flows.pipeline import carry_out
 from flows.planning import Choices, Request
 from flows.preflight import check
-from flows.run_log import divert_output
 from flows.sweep import carry_out_sweep
 from storage import runs, sweeps
 from storage.filesystems import is_remote
 from storage.model_lookup import store_or_default
 from storage.store import Store
 from tasks.config import RetryConfig
-from tasks.stage import retrying
+from tasks.runtime.stage import retrying
 from thenwhat.errors import InputError, ThenwhatError
 
 _SAMPLE = "thenwhat:sample"  # the packaged stories, wherever the worker has them

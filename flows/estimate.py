@@ -1,6 +1,6 @@
 """How far a stage has come and how long it has to go, in words."""
 
-from tasks.display import duration
+from tasks.runtime.display import duration
 
 _SECONDS_TO_JUDGE_BY = 5  # workers that start together also finish together
 

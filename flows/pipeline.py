@@ -6,34 +6,33 @@ from collections.abc import Callable
 
 from prefect.runtime import flow_run
 
+from flows.logs import keeping_log
 from flows.planning import Request
 from flows.prefect_display import also_in_prefect
 from flows.preflight import Inputs, check, notes_for
 from flows.report import save_page
-from flows.run_log import keeping_log
 from flows.unread_keys import as_read
 from storage import artifacts, names
-from storage.provenance import code_commit
+from storage.artifacts import code_commit
 from storage.records import Manifest
 from storage.runs import RunRecord
 from storage.store import DamageError
-from storage.verification import discard_damaged
-from tasks import retraining
+from storage.verify import discard_damaged
 from tasks.chain import chain
-from tasks.cluster import Cluster
-from tasks.evaluate import evaluate
-from tasks.extract import extract
-from tasks.ingest import ingest
+from tasks.evaluate.stage import evaluate
+from tasks.extract.stage import extract
+from tasks.ingest.stage import ingest
 from tasks.prepare import prepare
-from tasks.promote import promote
-from tasks.report import report
-from tasks.run import Run
-from tasks.sample import sample, too_small
-from tasks.stage import retrying
-from tasks.train import train
+from tasks.report.stage import promote, report
+from tasks.runtime.cluster import Cluster
+from tasks.runtime.run import Run
+from tasks.runtime.stage import retrying
+from tasks.sample.stage import sample, too_small
+from tasks.train import retraining
+from tasks.train.stage import train
 from thenwhat.errors import InputError, Paused
 from thenwhat.models import STUDENT, TEACHER, TRAINED
-from thenwhat.models.protocols import Can
+from thenwhat.protocols import Capability
 
 
 def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> RunRecord:
@@ -103,7 +102,9 @@ def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[],
     def report_and_promote() -> None:
         scores = report(run, made("evaluate"), models(), dataset(), config.report)
         _write_page(run)
-        orderers = [model for name, model in models().items() if Can.ORDER in TRAINED[name].can]
+        orderers = [
+            model for name, model in models().items() if Capability.ORDER in TRAINED[name].can
+        ]
         if orderers and not run.is_outdated("report"):
             as_task = retrying(promote, "promote", config.retry)
             as_task(run, scores, orderers, made("sample"), config.evaluate)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from flows import gathering
 from flows.config import RunConfig, keys_in, keys_of, preset_values, resolve
 from flows.config_paths import with_whole_paths
 from flows.presets import DEFAULT_PRESET
@@ -13,10 +12,43 @@ from storage import runs
 from storage.migrations import ran_as_smoke_test
 from storage.runs import RunRecord, StageRecord
 from storage.store import Store
-from tasks.cluster import check_address
-from tasks.sources import anchored
+from tasks.ingest.sources import anchored
+from tasks.runtime.cluster import check_address
 from thenwhat.devices import usable_gpus
 from thenwhat.errors import InputError
+
+
+# MERGED Models that were trained one at a time, taken from their runs to be evaluated together.
+def trained_beside(store: Store, parent: RunRecord, models: Sequence[str]) -> list[StageRecord]:
+    """The newest model of each name that learnt from the same examples as the parent's."""
+    found = {entry.system: entry for entry in parent.entries("train")}
+    for run in runs.newest_first(store):
+        if found.keys() >= {*models}:
+            break
+        if _examples(run) == _examples(parent):
+            for entry in run.entries("train"):
+                if entry.result and not entry.inherited:
+                    found.setdefault(entry.system, entry.model_copy(update={"taken_from": run.id}))
+    if missing := next((name for name in models if name not in found), None):
+        raise InputError(
+            f"No {missing} was trained on the same examples as the newest model: "
+            f"`thenwhat train --set models={missing}` first."
+        )
+    return [found[name] for name in models]
+
+
+def check_trains_its_own(run: RunRecord) -> None:
+    """Its config says how the newest of its models was trained, and not the others."""
+    if taken := next((entry for entry in run.entries("train") if entry.taken_from), None):
+        raise InputError(
+            f"The run {run.id} only evaluated {taken.system}: "
+            f"to redo what made that, use --run {taken.taken_from}."
+        )
+
+
+def _examples(run: RunRecord) -> list[str]:
+    return [entry.result.digest for entry in run.entries("sample") if entry.result]
+
 
 STAGES = ("ingest", "extract", "chain", "prepare", "sample", "train", "evaluate", "report")
 EXTRACTION, TRAINING = STAGES[:3], STAGES[3:6]
@@ -100,7 +132,7 @@ def again(run: RunRecord, stage: str, onward: bool, choices: Choices) -> Request
         known = ", ".join(dict.fromkeys(entry.stage for entry in run.stages))
         raise InputError(f"The run {run.id} has no stage {stage}: choose from {known}.")
     if stage not in EVALUATION:
-        gathering.check_trains_its_own(run)
+        check_trains_its_own(run)
     if (unfinished := run.first_unfinished()) and _is_before(unfinished.stage, stage):
         raise InputError(f"{unfinished.stage} has not finished, so rerun that before {stage}.")
     # To redo what a run only started from makes all that follows it the run's own.
@@ -149,7 +181,7 @@ def _onward_from(
 
     taken = [e for e in parent.stages if not _is_before(needed, e.stage) and e.stage not in to_do]
     if needed == "train":
-        models = gathering.trained_beside(store, parent, config.models)
+        models = trained_beside(store, parent, config.models)
         taken = [*(entry for entry in taken if entry.stage != "train"), *models]
     stages = [*(_carried(entry, inherited=True) for entry in taken), *_pending(to_do, config)]
     stages.sort(key=lambda entry: STAGES.index(entry.stage))

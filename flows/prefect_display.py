@@ -11,10 +11,10 @@ from prefect import get_run_logger
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
 from flows.estimate import Estimate
-from storage.pulse import tolerating_faults
+from storage.leases import tolerating_faults
 from storage.records import Manifest
 from storage.runs import StageRecord
-from tasks.display import Display, current_display, outcome
+from tasks.runtime.display import Display, current_display, outcome
 
 _SECONDS_BETWEEN_UPDATES = 5
 

@@ -8,15 +8,15 @@ from typing import NamedTuple
 from flows.config import RunConfig
 from flows.planning import Request
 from storage.store import Store
-from tasks import labelling
 from tasks.config import EvaluateConfig, IngestConfig
-from tasks.document_shards import CorpusFile
-from tasks.sources import Listing, Source, list_corpus
-from tasks.systems import System, from_outside, prompted
+from tasks.evaluate.systems import System, from_outside, prompted
+from tasks.extract import worker as labelling
+from tasks.ingest.shards import CorpusFile
+from tasks.ingest.sources import Listing, Source, list_corpus
 from thenwhat.benchmarks import evaluation_sets
 from thenwhat.errors import InputError
 from thenwhat.models import STUDENT, TEACHER, TRAINED
-from training.base_model import BaseModel, locate
+from training.pretrained import BaseModel, locate
 
 
 class Inputs(NamedTuple):

@@ -10,19 +10,19 @@ from prefect import flow
 from prefect.artifacts import create_table_artifact
 
 from flows.grid import Planned, as_text
+from flows.logs import divert_output
 from flows.pipeline import carry_out
 from flows.planning import Request
 from flows.prefect_display import also_in_prefect
-from flows.run_log import divert_output
 from storage import artifacts, names, runs, sweeps
 from storage.identity import digest_of
 from storage.runs import RunRecord
 from storage.store import Store
 from storage.sweeps import Point
-from tasks.display import current_display
-from tasks.scoring import scores_of
-from tasks.stage import retrying
-from tasks.sweeping import summary
+from tasks.report.scores import scores_of
+from tasks.report.sweeps import summary
+from tasks.runtime.display import current_display
+from tasks.runtime.stage import retrying
 from thenwhat.errors import describe
 
 

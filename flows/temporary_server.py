@@ -17,7 +17,7 @@ import httpx
 from filelock import FileLock
 
 from storage.filesystems import require_room
-from tasks.orphans import WORKDIR, watched_folder
+from tasks.runtime.orphans import WORKDIR, watched_folder
 from thenwhat.environment import cache_home
 from thenwhat.errors import ThenwhatError
 

@@ -8,7 +8,7 @@ from thenwhat.benchmarks import BENCHMARKS
 from thenwhat.config import Config
 from thenwhat.errors import InputError
 from thenwhat.models import PRETRAINED, RANKERS, STUDENT, TEACHER, TRAINED
-from training.config import keys_unread_by
+from thenwhat.nn.train_config import keys_unread_by
 
 _Section = TypeVar("_Section", bound=Config)
 _DECODING = ("evaluate.decoding", "evaluate.beams")

@@ -19,7 +19,7 @@ from thenwhat import Event, InputError, Model
 from thenwhat.benchmarks import HELD_OUT
 from thenwhat.metrics import pairwise_accuracy
 from thenwhat.models import STUDENT
-from training.bare_steps import as_steps
+from thenwhat.models.ranknet.objective import as_steps
 
 _Chain = tuple[Event, ...]
 _WORDINGS: dict[str, Callable[[_Chain], Sequence[str | Event]]] = {

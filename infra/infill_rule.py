@@ -21,11 +21,11 @@ from transformers import AutoModel, AutoTokenizer
 import thenwhat
 from thenwhat import Event
 from thenwhat.metrics import bootstrap_mean, rouge_l
-from thenwhat.models import LARGE, adapters
-from thenwhat.models.decodings import Decoded
-from thenwhat.models.infill_ranking import DRAWS_PER_ROUND, Candidate, candidates, words_in
-from thenwhat.models.protocols import Gap, Sampling
-from thenwhat.models.temporalbart import load_parts
+from thenwhat.models import LARGE
+from thenwhat.models.generation.reranking import DRAWS_PER_ROUND, Candidate, candidates, words_in
+from thenwhat.models.temporalbart import adapters
+from thenwhat.models.temporalbart.model import Decoded, load_parts
+from thenwhat.protocols import Gap, Sampling
 
 _GAPS, _EVENTS = 50, 4
 _EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"

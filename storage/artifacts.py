@@ -1,14 +1,55 @@
 """Artifacts: what identifies one, and how it is found and published."""
 
-from collections.abc import Iterator, Sequence
+import json
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from storage.identity import digest_of
-from storage.provenance import code_commit, library_versions
-from storage.records import File, Manifest, Output, Reference
+from storage.records import File, Manifest, Output, Record, Reference
 from storage.store import DamageError, Store
+
+# MERGED Which code made an artifact.
+_LIBRARIES = (
+    "thenwhat",
+    "torch",
+    "transformers",
+    "deepspeed",
+    "ray",
+    "prefect",
+    "pyarrow",
+    "duckdb",
+)
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Of those that are installed: some platforms have no Ray, DeepSpeed or torch."""
+    versions = {}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+@cache
+def code_commit() -> str | None:
+    """The checkout's commit, or the one that pip installed from. A plain wheel has none."""
+    checkout = Path(__file__).parent.parent
+    if (checkout / ".git").exists():
+        describe = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+        try:
+            return subprocess.check_output(describe, cwd=checkout, text=True).strip()
+        except (OSError, subprocess.CalledProcessError):
+            return None
+    origin = json.loads(metadata.distribution("thenwhat").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id", "")[:12] or None
 
 
 @dataclass(frozen=True)
@@ -125,3 +166,41 @@ def _attempts(store: Store, stage: str, artifact: str) -> list[int]:
 
 def _folder(stage: str, artifact: str) -> str:
     return f"artifacts/{stage}/{artifact}"
+
+
+# MERGED What an artifact was made from, back to the corpus files.
+class Locations(Record):
+    """No artifact holds a path, so where its files were last seen is kept beside it."""
+
+    by_digest: dict[str, str]
+
+
+def locations_path(artifact: str) -> str:
+    return f"locations/{artifact}.json"
+
+
+def record_locations(store: Store, artifact: str, by_digest: Mapping[str, str]) -> None:
+    store.replace(locations_path(artifact), Locations(by_digest=dict(by_digest)))
+
+
+def corpus_files(store: Store, documents: Manifest) -> dict[str, str | None]:
+    """The location of each file that `ingest` read, by its digest."""
+    known = store.read_if_whole(locations_path(documents.artifact), Locations)
+    by_digest = known.by_digest if known else {}
+    return {digest: by_digest.get(digest) for digest in documents.revisions["files"]}
+
+
+def ancestry(store: Store, references: Iterable[Reference]) -> list[Manifest]:
+    """These artifacts and all that they were made from, each after its inputs."""
+    found: dict[Reference, Manifest] = {}
+
+    def visit(reference: Reference) -> None:
+        if reference not in found:
+            manifest = load(store, reference)
+            for made_from in manifest.inputs.values():
+                visit(made_from)
+            found[reference] = manifest
+
+    for reference in references:
+        visit(reference)
+    return list(found.values())

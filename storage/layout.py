@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from storage.artifacts import Locations
 from storage.identity import digest_of
 from storage.leases import Lease
-from storage.lineage import Locations
 from storage.names import MODEL_NAMES, Pointer, Version
-from storage.pool import Pooled
 from storage.records import Manifest, Output, Record
 from storage.runs import RunRecord
+from storage.shard_cache import Pooled
 from storage.store import Listed, Store
 
 REPORT_PAGE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat report", re.DOTALL)

@@ -11,7 +11,7 @@ from storage.migrations import is_smoke_test
 from storage.store import DEFAULT_STORE, Store
 from thenwhat.errors import InputError
 from thenwhat.models import BUNDLED, LARGE, SHIPPED, TRAINED, is_exported
-from thenwhat.models.protocols import Can
+from thenwhat.protocols import Capability
 
 
 def store_or_default(store: str | None) -> str:
@@ -34,7 +34,7 @@ def named_folder(model: str, store: str) -> Path:
         return names.find_model(Store.existing(store), model)
 
 
-def default_folder(store: str, needs: Can) -> Path:
+def default_folder(store: str, needs: Capability) -> Path:
     """The store's newest model that can do a task and is no smoke test, or else a shipped one."""
     # A store that the user names must exist, so that a slip in its name is noticed.
     with _naming_those_that_ship():
@@ -42,7 +42,7 @@ def default_folder(store: str, needs: Can) -> Path:
     for model in names.models_newest_first(opened):
         if needs in TRAINED[model.config["model"]].can and not is_smoke_test(model):
             return local_folder(opened, model.files["model"])
-    return LARGE if Can.INFILL in needs else BUNDLED
+    return LARGE if Capability.INFILL in needs else BUNDLED
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from storage.pulse import Pulse
+from storage.leases import Pulse
 from storage.records import KNOWN_KEYS_ONLY, Record, Redacted, Reference
 from storage.store import Store
 from thenwhat.errors import InputError

@@ -20,8 +20,7 @@ from storage.filesystems import is_refusal, is_remote, is_taken, open_location, 
 from storage.identity import digest_of
 from storage.records import FORMAT, File, Output, Record
 from thenwhat.environment import cache_home
-from thenwhat.errors import InputError, ThenwhatError
-from thenwhat.formats import check_format
+from thenwhat.errors import InputError, ThenwhatError, check_format
 from thenwhat.urls import redact
 
 DEFAULT_STORE = "./thenwhat-store"

@@ -13,7 +13,7 @@ import duckdb
 import fsspec
 import pyarrow as pa
 
-from storage import artifacts, lineage, schemas
+from storage import artifacts, schemas
 from storage.records import File, Manifest
 from storage.runs import RunRecord
 from storage.store import Store, as_utf8
@@ -33,7 +33,7 @@ _CACHED_FILES = 8
 _PLACES = pa.schema({"file": schemas.TEXT, "location": schemas.TEXT})
 
 
-class _VerifiedTables(fsspec.AbstractFileSystem):  # type: ignore[misc]
+class _VerifiedTables(fsspec.AbstractFileSystem):
     """A store's tables for DuckDB, which checks no checksum, not even Parquet's own.
 
     A file is checked against the digest in its name when a query opens it, and not before.
@@ -145,7 +145,7 @@ def _add_ingested(
     connection: duckdb.DuckDBPyConnection, store: Store, ingested: Manifest | None
 ) -> None:
     """The views `documents` and `problems`, each with where its `file` was."""
-    locations = lineage.corpus_files(store, ingested) if ingested else {}
+    locations = artifacts.corpus_files(store, ingested) if ingested else {}
     places = pa.table(
         [[*locations], [path and as_utf8(path) for path in locations.values()]], schema=_PLACES
     )

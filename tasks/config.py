@@ -33,15 +33,6 @@ class ExtractConfig(Config):
     max_set_aside: Annotated[Share, EXECUTION_ONLY] = 0.01
 
 
-class ChainConfig(Config):
-    linking: Literal["shared-token", "protagonist", "narration"] = "shared-token"
-    keep: Literal["all", "happened"] = "all"
-    max_events: Annotated[int, Field(ge=2, le=30)] = 8
-    max_words: Annotated[PositiveInt | None, UNLESS_DEFAULT] = None
-    max_branches: PositiveInt = 2
-    max_per_start: PositiveInt = 4
-
-
 class SampleConfig(Config):
     chains: PositiveInt = 100_000
     packaged_share: Annotated[Share, UNLESS_DEFAULT] = 0.0

@@ -1,7 +1,7 @@
 """Prepare: benchmark files to examples, and to the list of stories that training must not see."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from storage import schemas
@@ -9,18 +9,31 @@ from storage.artifacts import Recipe
 from storage.identity import file_digest
 from storage.records import File, Manifest, Output
 from storage.store import Store
-from tasks import labelling
 from tasks.config import ExtractConfig
-from tasks.examples import write_examples
-from tasks.extract import labeller_revision
-from tasks.run import Run
-from tasks.stage import stage
+from tasks.extract import worker as labelling
+from tasks.extract.stage import labeller_revision
+from tasks.runtime.run import Run
+from tasks.runtime.stage import stage
 from thenwhat.benchmarks import custom, evaluation_sets
 from thenwhat.benchmarks.base import Dataset
-from thenwhat.benchmarks.examples import Story, examples_in
 from thenwhat.benchmarks.pinned import Pinned, shipped_pins
 from thenwhat.benchmarks.tasks import BEFORE_OR_AFTER, ORDERING
+from thenwhat.examples import Example, Story, examples_in
 from thenwhat.srl.frames import Frame, Labeller, Words
+
+# MERGED Examples for a benchmark, as files.
+# Small, because a file is what evaluation hands to a worker and resumes from.
+EVALUATION_EXAMPLES_PER_FILE = 50
+_BY_KEY = {"asked": schemas.QUESTIONS, "context": schemas.SCENES}
+
+
+def write_examples(store: Store, examples: Iterable[Example]) -> list[File]:
+    rows = list(examples)
+    schema = next(
+        (_BY_KEY[key] for key in _BY_KEY if any(key in row for row in rows)), schemas.EXAMPLES
+    )
+    return store.write_rows(rows, schema, EVALUATION_EXAMPLES_PER_FILE)
+
 
 _VERSION = 1
 

@@ -5,18 +5,24 @@ import string
 import torch
 from transformers import BertConfig, BertModel
 
-from thenwhat.event import Event
-from thenwhat.models import haqae, pairwise, pointer
-from training.bert_objective import PairwiseObjective, PointerObjective
-from training.config import TrainConfig
-from training.haqae_objective import HaqaeObjective
+from thenwhat.models.bert_baselines import model as pairwise
+from thenwhat.models.bert_baselines import model as pointer
+from thenwhat.models.bert_baselines.objective import PairwiseObjective, PointerObjective
+from thenwhat.models.haqae import model as haqae
+from thenwhat.models.haqae.objective import HaqaeObjective
+from thenwhat.nn.train_config import TrainConfig
+from thenwhat.types import Event
 
 OBJECTIVES = {
     "pairwise-ssvm": PairwiseObjective,
     "pointer": PointerObjective,
     "haqae": HaqaeObjective,
 }
-LOADERS = {"pairwise-ssvm": pairwise.load, "pointer": pointer.load, "haqae": haqae.load}
+LOADERS = {
+    "pairwise-ssvm": pairwise.load_pairwise,
+    "pointer": pointer.load_pointer,
+    "haqae": haqae.load,
+}
 WORDS = [
     *("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[", "]", "sep", "cls"),
     *("woke", "ate", "slept", "al", "bea", "cyrus", "di", "eleanor", "flo"),

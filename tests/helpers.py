@@ -7,8 +7,8 @@ from pathlib import Path
 
 from storage import artifacts, runs, schemas
 from storage.records import Output
-from thenwhat.benchmarks.examples import examples_of
-from training.config import TrainConfig
+from thenwhat.examples import examples_of
+from thenwhat.nn.train_config import TrainConfig
 from training.data import Streamed
 
 ROOT = Path(__file__).parent.parent

@@ -8,9 +8,9 @@ import torch
 from tokenizers.pre_tokenizers import ByteLevel
 from transformers import RobertaConfig, RobertaModel
 
-from training.config import TrainConfig
+from thenwhat.models.metr.config import RankerConfig
+from thenwhat.nn.train_config import TrainConfig
 from training.objectives import OBJECTIVES
-from training.ranker_config import RankerConfig
 
 ROOM = 200
 _WORDS = ["woke", "ate", "slept"]

@@ -3,9 +3,9 @@
 from thenwhat.api import events, load
 from thenwhat.environment import disable_hub_kernels
 from thenwhat.errors import InputError, ThenwhatError
-from thenwhat.event import Argument, Event
 from thenwhat.models.model import Model
-from thenwhat.models.protocols import Insertion, Ordering, ScoredOrder
+from thenwhat.protocols import Insertion, Ordering, ScoredOrder
+from thenwhat.types import Argument, Event
 
 __version__ = "0.1.0"
 __all__ = [

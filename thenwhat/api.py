@@ -5,11 +5,11 @@ from pathlib import Path
 
 from thenwhat import models, srl
 from thenwhat.errors import InputError
-from thenwhat.event import Event
-from thenwhat.models import adapters
 from thenwhat.models.model import Model
-from thenwhat.models.protocols import Can
+from thenwhat.models.temporalbart import adapters
+from thenwhat.protocols import Capability
 from thenwhat.srl.extraction import extract_events
+from thenwhat.types import Event
 
 _BEAMS = 4
 
@@ -22,7 +22,7 @@ def events(
     The labellers `srl-bert` and `allennlp` take the path of one of AllenNLP's archives.
     """
     from thenwhat.corpus.document import Document  # its package loads every reader
-    from thenwhat.corpus.layout import sentences_of
+    from thenwhat.corpus.segmentation import sentences_of
 
     if not isinstance(text, str):
         raise InputError(f"events() takes one string, not {type(text).__name__}.")
@@ -60,5 +60,5 @@ def _folder_of(model: str | os.PathLike[str] | None, store: str | os.PathLike[st
 
     url = model_lookup.store_or_default(None if store is None else os.fspath(store))
     if model is None:
-        return model_lookup.default_folder(url, Can.ORDER)
+        return model_lookup.default_folder(url, Capability.ORDER)
     return model_lookup.named_folder(os.fspath(model), url)

@@ -22,6 +22,12 @@ def usable_gpus() -> list[str]:
     return [visible.split(",")[index].strip() if visible else str(index) for index in indices]
 
 
+def trains_on_gpu() -> bool:
+    import torch
+
+    return torch.cuda.is_available() and os.environ.get("DS_ACCELERATOR") != "cpu"
+
+
 def disable_cudnn_attention() -> None:
     """cuDNN's attention plans anew for each shape, and nearly every batch here has its own."""
     import torch

@@ -1,6 +1,7 @@
 """The errors that thenwhat raises on purpose. Each message is one sentence for the user."""
 
 import errno
+from typing import Any
 
 from thenwhat.urls import redact
 
@@ -44,3 +45,15 @@ def describe(error: BaseException) -> str:
         return "The disk is full: free some space, perhaps with `thenwhat gc --min-age 0`."
     first_line = next(iter(str(error).strip().splitlines()), "")
     return f"{type(error).__name__}: {redact(first_line)}"
+
+
+# MERGED Every stored format carries a version, and every reader checks it here.
+def check_format(record: dict[str, Any], newest: int, where: object) -> dict[str, Any]:
+    found = record.get("format")
+    if not isinstance(found, int):
+        raise InputError(f"{where} was not written by thenwhat: it has no format version.")
+    if found > newest:
+        raise InputError(
+            f"{where} has format {found}, and this release reads up to {newest}: upgrade thenwhat."
+        )
+    return record

@@ -40,6 +40,18 @@ _PLAIN_TYPOGRAPHY = str.maketrans(
 )
 _ITALICS = re.compile(r"(?<![^\W_])_+|_+(?![^\W_])")
 _WRAP_AT_A_DASH = re.compile(r"(?<=\S-)[ \t]*(?:\r\n?|\n)[ \t]*(?=\w)")
+# Halves of contractions, which are no words once they stand alone in an event's text.
+_CONTRACTIONS = {
+    "n't": "not",
+    "ca": "can",
+    "wo": "will",
+    "sha": "shall",
+    "'ll": "will",
+    "'d": "would",
+    "'m": "am",
+    "'re": "are",
+    "'ve": "have",
+}
 
 
 def encodable(text: str) -> str:
@@ -92,3 +104,8 @@ def words_of(text: str, sentence: Offsets) -> tuple[list[Offsets], list[str]]:
     offsets = split_words(text, sentence)
     words = [text[start:end] for start, end in offsets]
     return offsets, [word if word.isascii() else clean(word) for word in words]
+
+
+def expand_contraction(word: str) -> str:
+    """The full form of half a contraction, or else the word itself."""
+    return _CONTRACTIONS.get(word, word)

@@ -8,10 +8,10 @@ from statistics import fmean
 from typing import NamedTuple
 
 from thenwhat.errors import InputError
-from thenwhat.event import Event
 from thenwhat.models.model import Model
-from thenwhat.models.protocols import Ordering
+from thenwhat.protocols import Ordering
 from thenwhat.text import Offsets
+from thenwhat.types import Event
 
 _SENTENCES_BESIDE = 3
 _WINDOWS_AT_A_TIME = 8

@@ -15,11 +15,11 @@ from safetensors.torch import load_file, save_file
 from storage.folders import local_folder, write_folder
 from storage.records import File
 from storage.store import Store
-from training import saved
+from training import state as saved
+from training.backends import WEIGHTS
 from training.engine import Engine
 from training.failures import diverged
-from training.history import Progress
-from training.learners import WEIGHTS
+from training.state import Progress
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 

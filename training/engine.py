@@ -10,9 +10,10 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from training.config import LoopConfig
-from training.learners import learner_for, trains_on_gpu
-from training.objective import Batch, Objective
+from thenwhat.devices import trains_on_gpu
+from thenwhat.nn.objective import Batch, Objective
+from thenwhat.nn.train_config import LoopConfig
+from training.backends import learner_for
 
 _Share = list[tuple[Batch, bool]]  # with whether it counts
 

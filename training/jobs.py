@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from storage.store import Store
-from training.config import TrainConfig
+from thenwhat.nn.train_config import TrainConfig
 from training.data import Data
-from training.saved import Place
+from training.state import Place
 
 
 def train_model(
@@ -19,8 +19,8 @@ def train_model(
     deadline: float = math.inf,
     fetch_teacher: Callable[[], Path] | None = None,
 ) -> None:
+    from thenwhat.nn.objective import Objective
     from training.loop import train
-    from training.objective import Objective
     from training.objectives import OBJECTIVES
 
     def build() -> Objective:
@@ -31,7 +31,7 @@ def train_model(
 
 
 def rehearse(zero_stage: int, store: Store, work: str) -> None:
-    from training import rehearsal
+    from training import smoke_test
 
-    rehearsal.all_reduce(store, work)
-    rehearsal.checkpoint_round_trip(zero_stage, store, work)
+    smoke_test.all_reduce(store, work)
+    smoke_test.checkpoint_round_trip(zero_stage, store, work)

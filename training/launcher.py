@@ -42,7 +42,7 @@ class _FileRendezvousConfig(TorchConfig):
         return _NoRendezvous
 
 
-class _ImplicitFolders(FSSpecHandler):  # type: ignore[misc]
+class _ImplicitFolders(FSSpecHandler):
     def create_dir(self, path: str, recursive: bool) -> None:
         """Writing a file makes its folder. s3fs would try to create a bucket that it cannot see."""
 

@@ -14,20 +14,35 @@ import torch.distributed as dist
 
 from storage import schemas
 from storage.folders import write_folder
-from storage.pulse import repeating
+from storage.leases import repeating
 from storage.records import Output
-from thenwhat.heap import return_freed_memory
-from training import checkpoint, saved
-from training.board import Board
-from training.config import LoopConfig
+from thenwhat.malloc import return_freed_memory
+from thenwhat.nn.objective import Calibrated, Objective, Validated
+from thenwhat.nn.train_config import LoopConfig
+from training import checkpoint, state
+from training.backends import WEIGHTS
 from training.data import Data
 from training.engine import Engine
 from training.failures import diverged, exiting_if_hung, explaining_lack_of_memory
-from training.history import Progress, Step, announce
-from training.learners import WEIGHTS
-from training.objective import Calibrated, Objective, Validated
-from training.saved import Place
-from training.validation import validate
+from training.state import Place, Progress, Step, announce
+from training.tensorboard import Board
+
+
+# MERGED Score the weights as they are now on the validation examples, each rank taking its share.
+def validate(
+    engine: Engine, objective: Validated, data: Data, still_going: Callable[[], None]
+) -> float | None:
+    """The mean from 0 to 100, or None if there is nothing to score."""
+    weights = {name: engine.learner.whole(one, WEIGHTS) for name, one in engine.parameters.items()}
+    own = (part[dist.get_rank() :: dist.get_world_size()] for part in data.validation())
+    total, count = 0.0, 0
+    for score in objective.scores(weights, own):
+        still_going()
+        total, count = total + score, count + 1
+    total, examples = engine.sum(total), engine.sum(count)
+    # Rounded, so that how the examples were shared out cannot break a tie.
+    return round(100 * total / examples, 4) if examples else None
+
 
 _SECONDS_BETWEEN_ANNOUNCEMENTS = 2
 # Freed memory is kept for the next step, but its gaps would grow until none was left.
@@ -141,7 +156,7 @@ class _Run:
             }
             details = {"kept_step": step, "validations": self.progress.validations}
             counts = {"steps": self._config.steps}
-            saved.finish(store, work, Output(files=files, counts=counts, details=details))
+            state.finish(store, work, Output(files=files, counts=counts, details=details))
         dist.barrier()
 
     def _validation_parts(self) -> Iterator[Sequence[Any]]:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from thenwhat.models import RANKERS, STUDENT, TEACHER
-from training.bert_objective import PairwiseObjective, PointerObjective
-from training.haqae_objective import HaqaeObjective
-from training.objective import Objective
-from training.ranker_objective import RankerObjective
-from training.ranknet_objective import RankNetObjective, StudentObjective
-from training.temporalbart_objective import TemporalBartObjective
+from thenwhat.models.bert_baselines.objective import PairwiseObjective, PointerObjective
+from thenwhat.models.haqae.objective import HaqaeObjective
+from thenwhat.models.metr.objective import RankerObjective
+from thenwhat.models.ranknet.objective import RankNetObjective, StudentObjective
+from thenwhat.models.temporalbart.objective import TemporalBartObjective
+from thenwhat.nn.objective import Objective
 
 # Called with the model's name, the base model's folder, the config, and any teacher's folder.
 OBJECTIVES: dict[str, Callable[..., Objective]] = {

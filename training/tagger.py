@@ -10,12 +10,12 @@ import typer
 
 from storage.folders import local_folder
 from storage.store import Store
+from thenwhat.nn.train_config import LoopConfig
 from thenwhat.srl.propbank import read_propbank
-from training import saved
-from training.config import LoopConfig
+from thenwhat.srl.tagger.objective import Design, TaggerObjective
+from training import state
 from training.data import InMemory
 from training.loop import train
-from training.tagger_objective import Design, TaggerObjective
 
 _CHECKPOINTS = "checkpoints/tagger"
 
@@ -51,9 +51,9 @@ def main(
         dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
     store = Store(str(work))
     sentences = InMemory(gold, [len(sentence.words) for sentence in gold])
-    place = saved.Place(store, _CHECKPOINTS, "tensorboard/tagger")
+    place = state.Place(store, _CHECKPOINTS, "tensorboard/tagger")
     train(partial(TaggerObjective, gold, design), sentences, config, place)
-    if dist.get_rank() == 0 and (made := saved.finished(store, _CHECKPOINTS)):
+    if dist.get_rank() == 0 and (made := state.finished(store, _CHECKPOINTS)):
         shutil.copytree(local_folder(store, made.files["model"]), export, dirs_exist_ok=True)
     dist.destroy_process_group()
 

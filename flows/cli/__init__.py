@@ -8,19 +8,7 @@ from typing import Annotated
 import typer
 
 import thenwhat
-from flows.cli import (
-    data_commands,
-    events_command,
-    import_command,
-    model_commands,
-    pipeline_commands,
-    rating_commands,
-    report_command,
-    store_commands,
-    sweep_command,
-    timeline_command,
-    upkeep_commands,
-)
+from flows.cli import data, pipeline, predict, ratings, report, store, sweep, text
 from flows.cli.terminal import terminal
 from storage.filesystems import is_storage_error
 from thenwhat.environment import SUPPORTED_PLATFORMS, loopback_without_proxy
@@ -34,29 +22,29 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    pipeline_commands.demo,
-    pipeline_commands.run,
-    pipeline_commands.extract,
-    pipeline_commands.train,
-    pipeline_commands.evaluate,
-    pipeline_commands.rerun,
-    sweep_command.sweep,
-    store_commands.status,
-    report_command.report,
-    store_commands.sql,
-    events_command.events,
-    model_commands.order,
-    model_commands.insert,
-    model_commands.infill,
-    timeline_command.timeline,
-    upkeep_commands.verify,
-    upkeep_commands.gc,
-    upkeep_commands.doctor,
+    pipeline.demo,
+    pipeline.run,
+    pipeline.extract,
+    pipeline.train,
+    pipeline.evaluate,
+    pipeline.rerun,
+    sweep.sweep,
+    store.status,
+    report.report,
+    store.sql,
+    text.events,
+    predict.order,
+    predict.insert,
+    predict.infill,
+    text.timeline,
+    store.verify,
+    store.gc,
+    store.doctor,
 ):
     app.command()(command)
-app.command("import")(import_command.import_model)
-app.add_typer(data_commands.data, name="data")
-app.add_typer(rating_commands.ratings, name="ratings")
+app.command("import")(predict.import_model)
+app.add_typer(data.data, name="data")
+app.add_typer(ratings.ratings, name="ratings")
 
 
 @app.callback(invoke_without_command=True)

@@ -7,21 +7,19 @@ from contextlib import contextmanager
 import tenacity
 
 from flows import embedded
-from flows.cli.live_display import LiveDisplay
 from flows.cli.plan import skipped_store_note
 from flows.cli.score_tables import show_scores
-from flows.cli.terminal import terminal
-from flows.cli.wording import command_to_go_on
+from flows.cli.terminal import LiveDisplay, command_to_go_on, terminal
+from flows.logs import divert_output
 from flows.planning import Request
 from flows.preflight import Inputs, check
-from flows.run_log import divert_output
 from storage import names, runs
 from storage.filesystems import is_storage_error, require_room
 from storage.store import Store
-from tasks.cluster import require_ray
 from tasks.config import RetryConfig
-from tasks.display import current_display
-from tasks.faults import may_pass, retry_notice
+from tasks.runtime.cluster import require_ray
+from tasks.runtime.display import current_display
+from tasks.runtime.faults import may_pass, retry_notice
 from thenwhat.errors import InputError, ThenwhatError, describe
 
 

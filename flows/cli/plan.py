@@ -10,10 +10,10 @@ from flows.cli.terminal import terminal
 from flows.planning import Request
 from flows.preflight import check, notes_for
 from tasks.config import IngestConfig
-from tasks.sources import Source
+from tasks.ingest.sources import Source
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.document import Document, Problem
-from thenwhat.corpus.passages import passages
+from thenwhat.corpus.segmentation import passages
 
 _DOCUMENTS_SHOWN = 3
 _SENTENCES_SHOWN = 5

@@ -7,7 +7,7 @@ from flows.cli.training_report import in_brief
 from storage import artifacts
 from storage.names import Version, smoke_tests
 from storage.store import Store
-from tasks.scoring import as_text, scores_of
+from tasks.report.scores import as_text, scores_of
 from thenwhat.benchmarks import benchmark_named
 
 _Score = dict[str, Any]
@@ -35,7 +35,7 @@ def show_scores(store: Store, version: Version) -> None:
 
 
 def show_sweep(name: str, summary: list[_Score]) -> None:
-    from flows.report.sweep_tables import sweep_tables
+    from flows.report.sweeps import sweep_tables
 
     terminal.print(f"Sweep {name}: mean ± standard deviation over seeds")
     for title, headings, rows in sweep_tables(summary):

@@ -10,7 +10,7 @@ from storage import artifacts
 from storage.names import Version
 from storage.records import Manifest
 from storage.store import Store
-from training.history import curve
+from training.state import curve
 
 _STRETCHES = 10
 _Steps = Sequence[dict[str, Any]]

@@ -3,22 +3,19 @@
 from collections import defaultdict
 from typing import Any
 
-from flows.report import layouts
-from flows.report.funnel import funnels
-from flows.report.lengths import Predictions, by_length
-from flows.report.mistakes import gaps, mistakes
+from flows.report import tables
+from flows.report.errors import gaps, mistakes
+from flows.report.figures import Predictions, by_length, funnels, size_curves, trainings
 from flows.report.rendering import render
-from flows.report.sizes import size_curves
 from flows.report.tables import ratings_as_scores, tabulate
-from flows.report.training_curves import trainings
 from storage import artifacts
 from storage.filesystems import size_of
 from storage.layout import is_our_page
 from storage.names import Version, page_path, smoke_tests
 from storage.records import Manifest
 from storage.store import Store
-from tasks.ratings import rated_differences, rated_scores
-from tasks.scoring import examples_in, predictions_of, scores_of
+from tasks.report.ratings import rated_differences, rated_scores
+from tasks.report.scores import examples_in, predictions_of, scores_of
 from thenwhat.benchmarks import HELD_OUT, benchmark_named
 from thenwhat.benchmarks.base import RATED
 from thenwhat.benchmarks.papers import LEARNING_CURVE_NOTE, TEMPORALBART
@@ -39,7 +36,7 @@ def page(store: Store, version: Version) -> str:
     scores = scores_of(store, version)
     predictions = _predictions(store, version)
     evaluation = artifacts.load(store, version.evaluation)
-    systems = sorted({score["system"] for score in scores}, key=layouts.system_order)
+    systems = sorted({score["system"] for score in scores}, key=tables.system_order)
     ratings = ratings_as_scores(rated_scores(store, version), scores, version.report.artifact)
     examples = {name: examples_in(store, version, name) for name in predictions}
     return render(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from flows.report.layouts import SYSTEMS, WITHOUT_A_MODEL
+from flows.report.tables import SYSTEMS, WITHOUT_A_MODEL
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 20, 12, 34
 _LINE = 13

@@ -9,8 +9,8 @@ import typer
 
 from thenwhat.srl.allennlp import environment
 from thenwhat.srl.allennlp.archive import read_archive
-from thenwhat.srl.allennlp.direct import SrlBert
 from thenwhat.srl.allennlp.labeller import ArchiveLabeller, Predicate
+from thenwhat.srl.allennlp.model import SrlBert
 from thenwhat.srl.allennlp.process import RealAllenNLP
 from thenwhat.srl.propbank import read_propbank, span_scores
 

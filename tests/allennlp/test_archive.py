@@ -12,11 +12,12 @@ import torch
 
 import thenwhat
 from flows.config import resolve
-from tasks import labelling
 from tasks.config import ExtractConfig
+from tasks.extract import worker as labelling
 from tests.allennlp.agreement import ARCHIVE, FIXTURE
 from thenwhat.errors import InputError
-from thenwhat.srl.allennlp import archive, members
+from thenwhat.srl.allennlp import archive
+from thenwhat.srl.allennlp import archive as members
 from thenwhat.srl.allennlp.archive import read_archive
 
 BERT = "tiny-bert-uncased"

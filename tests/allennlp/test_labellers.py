@@ -21,8 +21,8 @@ from thenwhat.srl import load_labeller
 from thenwhat.srl.allennlp import environment
 from thenwhat.srl.allennlp.archive import read_archive
 from thenwhat.srl.allennlp.labeller import ArchiveLabeller, frame_from_tags
+from thenwhat.srl.allennlp.model import best_paths
 from thenwhat.srl.allennlp.process import SERVER, RealAllenNLP
-from thenwhat.srl.allennlp.viterbi import best_paths
 
 RECORDED = json_lines((FIXTURE / "tags.jsonl").read_text(encoding="utf-8"))
 LABELS = ["I-A", "O", "B-A", "B-V", "I-V", "I-NEVER-BEGUN"]

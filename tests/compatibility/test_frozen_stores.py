@@ -20,11 +20,11 @@ from flows.config import resolve
 from storage import artifacts, names, runs, schemas
 from storage.store import DEFAULT_STORE, Store
 from tasks.config import ReportConfig
-from tasks.report import scores_in_context
-from tasks.train import _recipe
+from tasks.report.stage import scores_in_context
+from tasks.train.stage import _recipe
 from tests.compatibility.freeze import EVENTS, FOLDER, QUESTIONS
 from tests.helpers import json_lines
-from training import saved
+from training import state
 from training.data import Streamed
 from training.jobs import train_model
 
@@ -144,13 +144,13 @@ def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
     recorded = request.stages[planning.STAGES.index("train")].artifact
     recipe = _recipe(frozen, _INDEXED, dataset, base, None, None, config, recorded)
     work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
-    before = saved.newest_whole(frozen, work).history
+    before = state.newest_whole(frozen, work).history
 
-    data, place = Streamed(frozen, dataset.files["train"]), saved.Place(frozen, work, "board")
+    data, place = Streamed(frozen, dataset.files["train"]), state.Place(frozen, work, "board")
     job = partial(train_model, _INDEXED, base.fetch, data, config, place)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         process.submit(as_the_only_rank, job).result(300)
-    resumed = list(frozen.read_rows(saved.finished(frozen, work).files["history"]))
+    resumed = list(frozen.read_rows(state.finished(frozen, work).files["history"]))
     # A step that was taken again would have taken another time.
     assert (len(before), len(resumed)) == (2, 6)
     assert resumed[:2] == [step._asdict() for step in before]

@@ -5,12 +5,12 @@ from flows.report import page
 from storage import names, schemas
 from storage.records import Output
 from storage.runs import RunRecord
-from tasks import cells
 from tasks.config import ReportConfig, RetryConfig
-from tasks.evaluate import evaluate
+from tasks.evaluate import stage as cells
+from tasks.evaluate.stage import evaluate
 from tasks.prepare import prepare
-from tasks.report import scores_in_context
-from tasks.run import Run
+from tasks.report.stage import scores_in_context
+from tasks.runtime.run import Run
 from tests.extending import toy_benchmark
 from tests.flows.report.versions import make
 from tests.helpers import SAMPLE

@@ -9,9 +9,9 @@ from thenwhat.benchmarks.base import (
     mean_of,
     unsplit,
 )
-from thenwhat.benchmarks.examples import Story, one_shuffle
 from thenwhat.benchmarks.tasks import ORDERING
-from thenwhat.event import Event
+from thenwhat.examples import Story, one_shuffle
+from thenwhat.types import Event
 
 
 def write_data(data):

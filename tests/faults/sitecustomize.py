@@ -61,7 +61,7 @@ def _watch_passages(extraction):
 def _audit(event, arguments):
     if event in ("os.rename", "os.link"):
         _before_a_file_appears(str(arguments[1]))
-    elif event == "import" and arguments[0] == "thenwhat.srl.tagger":
+    elif event == "import" and arguments[0] == "thenwhat.srl.tagger.model":
         _watch_passages(sys.modules["thenwhat.srl.extraction"])
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from flows.cli.live_display import Estimate
+from flows.cli.terminal import Estimate
 from tests.helpers import SAMPLE, json_lines, thenwhat
 
 

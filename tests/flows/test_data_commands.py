@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli.data_commands import data
+from flows.cli.data import data
 from tests.helpers import json_lines, write_caters
 from tests.mirror import serving
 from thenwhat.errors import InputError

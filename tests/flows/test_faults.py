@@ -25,7 +25,7 @@ from tests.flows.driving import (
     watched,
 )
 from tests.helpers import json_lines, thenwhat, wait_until
-from training import saved
+from training import state as saved
 
 pytestmark = pytest.mark.slow
 

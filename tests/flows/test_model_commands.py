@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli import app, model_commands
+from flows.cli import app, predict
 from flows.cli.terminal import terminal
 from tests.helpers import json_lines
 from thenwhat import InputError
@@ -92,7 +92,7 @@ def test_another_models_confidences_do_not_stay_beside_a_new_order(ask):
     ],
 )
 def test_every_line_is_checked_before_the_model_loads(ask, monkeypatch, command, bad):
-    monkeypatch.setattr(model_commands, "load_model", lambda *_: pytest.fail("A model was loaded."))
+    monkeypatch.setattr(predict, "load_model", lambda *_: pytest.fail("A model was loaded."))
     good = {"events": EVENTS, "event": "Al ran"}
     with pytest.raises(InputError, match=r"^Line 2 of"):
         ask(command, lines=[good, bad, good])

@@ -8,8 +8,8 @@ from importlib import metadata
 import pytest
 from packaging.requirements import Requirement
 
-from storage import provenance
-from tasks.cluster import require_ray
+from storage import artifacts
+from tasks.runtime.cluster import require_ray
 from tests.helpers import ROOT, SAMPLE
 from thenwhat.errors import ThenwhatError
 
@@ -59,5 +59,5 @@ def test_the_pipeline_is_refused_on_windows_even_with_ray(monkeypatch):
 
 
 def test_an_artifact_records_only_the_libraries_that_are_installed(monkeypatch):
-    monkeypatch.setattr(provenance, "_LIBRARIES", ("pyarrow", "not-installed"))
-    assert provenance.library_versions.__wrapped__() == {"pyarrow": metadata.version("pyarrow")}
+    monkeypatch.setattr(artifacts, "_LIBRARIES", ("pyarrow", "not-installed"))
+    assert artifacts.library_versions.__wrapped__() == {"pyarrow": metadata.version("pyarrow")}

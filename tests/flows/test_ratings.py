@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from flows.cli.rating_commands import ratings
-from storage import artifacts, garbage, names, schemas
+from flows.cli.ratings import ratings
+from storage import artifacts, gc, names, schemas
 from storage.ratings import sheets
 from storage.records import Output
-from tasks.filled_sheets import read_filled
-from tasks.ratings import majority, paired_p, rated_differences, rated_scores
+from tasks.report.rating_sheets import read_filled
+from tasks.report.ratings import majority, paired_p, rated_differences, rated_scores
 from tests.helpers import json_lines
 from thenwhat.errors import InputError
 
@@ -178,7 +178,7 @@ def test_a_rater_counts_once(store, version, rows, tmp_path):
 def test_ratings_outlive_their_version_for_a_system_that_wrote_the_same(store, rows, tmp_path):
     run(store, "import", path := saved(tmp_path / "ann.csv", filled(rows)))
     later = evaluated(store, {**WRITTEN, "gpt2": ["Al flew", "Bo sat", "Zoë sang"]})
-    assert "versions/v1.json" in garbage.collect(store, 1, 0, dry_run=False).files
+    assert "versions/v1.json" in gc.collect(store, 1, 0, dry_run=False).files
     assert values(store, later) == {
         ("bart", "grammatical"): 0.667,
         ("bart", "coherence"): 1.333,
@@ -263,5 +263,5 @@ def test_p_is_that_of_every_possible_resample():
 
 @pytest.mark.slow
 def test_scoring_needs_neither_prefect_nor_torch():
-    code = "import sys, tasks.ratings; sys.exit(bool({'prefect', 'torch'} & {*sys.modules}))"
+    code = "import sys, tasks.report.ratings; sys.exit(bool({'prefect', 'torch'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import pytest
 
-from flows.cli import events_command
+from flows.cli import text as events_command
 from storage.store import Store
 from tests.corpus_files import ready_chain
 from tests.helpers import json_lines, thenwhat

@@ -6,7 +6,7 @@ from typer import Typer
 from typer.testing import CliRunner
 
 from flows import embedded, grid
-from flows.cli import sweep_command
+from flows.cli import sweep as sweep_command
 from flows.planning import Choices
 from storage import artifacts, names, runs, sweeps
 from storage.records import Output

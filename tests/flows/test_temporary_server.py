@@ -81,7 +81,7 @@ from flows.embedded import start_prefect
 start_prefect()
 from prefect.runtime import task_run
 from tasks.config import RetryConfig
-from tasks.stage import retrying
+from tasks.runtime.stage import retrying
 
 print(retrying(lambda: task_run.name, "pointer on my{x}", RetryConfig(times=0))())
 """

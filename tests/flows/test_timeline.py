@@ -14,8 +14,8 @@ from flows.cli.terminal import terminal
 from tests.browser import read_in_a_browser
 from tests.helpers import json_lines
 from thenwhat import Event, InputError, Ordering
-from thenwhat.scene import Scene
 from thenwhat.timeline import Told, timeline_of
+from thenwhat.types import OrderingInput
 
 STORY = "Mia ate the cake that she had baked.\n\nShe sold <script>a</script> & left."
 
@@ -30,7 +30,7 @@ def told_at(times):
 def knowing_the_times(refuses=lambda events: False):
     def order_many(batch, contexts):
         for events, context in zip(batch, contexts, strict=True):
-            assert len(Scene.of(events, context).marks) == len(events)
+            assert len(OrderingInput.of(events, context).trigger_spans) == len(events)
             if refuses(events):
                 raise InputError("Too long.")
         return [Ordering(sorted(range(len(one)), key=lambda at: one[at].text)) for one in batch]

@@ -10,7 +10,7 @@ import torch
 from tests.speed import allennlp_peer, novels
 from thenwhat.srl import BACKENDS
 from thenwhat.srl.extraction import extract_events
-from thenwhat.srl.tagger import Tagger
+from thenwhat.srl.tagger.model import Tagger
 
 _SENTENCES, _BOOKS, _REPEATS = 256, 16, 5
 

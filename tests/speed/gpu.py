@@ -22,12 +22,12 @@ from storage.store import Store
 from tests.speed import made_up, our_loop, stock_trainer
 from tests.speed.processes import within
 from thenwhat.models import DECODINGS
+from thenwhat.nn.train_config import TrainConfig
 from thenwhat.srl import BACKENDS
 from thenwhat.srl.extraction import extract_events
-from thenwhat.srl.tagger import Tagger
+from thenwhat.srl.tagger.model import Tagger
 from thenwhat.text import split_sentences
-from training import saved
-from training.config import TrainConfig
+from training import state
 from training.data import Streamed
 
 _WARM_UP = 5
@@ -75,7 +75,7 @@ def loop(scratch):
     gaps = {name: (other - stages[0]).abs().max().item() for name, other in others.items()}
     assert stages[0][-1] < stages[0][0] - 1 and max(gaps.values()) < 0.05, (stages[0], others)
 
-    folder = local_folder(store, saved.finished(store, "resumed").files["model"])
+    folder = local_folder(store, state.finished(store, "resumed").files["model"])
     with torch.device("cuda"):  # as on a Ray worker
         for decoding in DECODINGS:
             order = thenwhat.load(folder, decoding=decoding).order(["Al ate", "Al woke", "Al left"])

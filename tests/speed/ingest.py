@@ -11,11 +11,11 @@ import time
 from pathlib import Path
 
 from storage.artifacts import Recipe
-from storage.pool import Pool
+from storage.shard_cache import Pool
 from storage.store import Store
 from tasks.config import IngestConfig
-from tasks.ingest import read_corpus
-from tasks.sources import list_corpus
+from tasks.ingest.sources import list_corpus
+from tasks.ingest.stage import read_corpus
 
 _ONE_FILE = {
     "jsonl": ("all.jsonl", "", lambda story: json.dumps({"text": story}) + "\n"),

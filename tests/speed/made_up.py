@@ -9,7 +9,7 @@ from transformers import BartConfig, BartForConditionalGeneration
 
 import thenwhat
 from tests.helpers import SAMPLE
-from thenwhat.benchmarks.examples import examples_of
+from thenwhat.examples import examples_of
 
 _VOCABULARY = 50_265
 

@@ -17,7 +17,7 @@ from storage import schemas
 from storage.store import Store
 from tests.speed.processes import alone, side_by_side
 from thenwhat.environment import usable_cpus
-from training.config import TrainConfig
+from thenwhat.nn.train_config import TrainConfig
 from training.data import Streamed
 
 _RANKS, _ROWS_IN_A_FILE = 2, 100_000

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.document import Document
-from thenwhat.corpus.passages import passages
+from thenwhat.corpus.segmentation import passages
 
 DATA = Path(os.environ.get("THENWHAT_DATA", Path(__file__).parents[3] / "shared" / "data"))
 

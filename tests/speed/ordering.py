@@ -16,8 +16,7 @@ import typer
 
 import thenwhat
 from storage.store import Store
-from tasks.examples import EVALUATION_EXAMPLES_PER_FILE
-from tasks.prepare import prepare_benchmark
+from tasks.prepare import EVALUATION_EXAMPLES_PER_FILE, prepare_benchmark
 from tests.speed import novels, real_chains
 from thenwhat.benchmarks.tasks import answers
 from thenwhat.metrics import bootstrap_mean, pairwise_accuracy

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from storage.store import Store
-from training import saved
+from training import state
 from training.data import InMemory
 from training.loop import train
 from training.objectives import OBJECTIVES
@@ -25,8 +25,8 @@ def in_memory(examples):
 
 
 def history_of(objective, data, config, store, work):
-    train(lambda: objective, data, config, saved.Place(store, work, f"tensorboard/{work}"))
-    return list(store.read_rows(saved.finished(store, work).files["history"]))
+    train(lambda: objective, data, config, state.Place(store, work, f"tensorboard/{work}"))
+    return list(store.read_rows(state.finished(store, work).files["history"]))
 
 
 class _AfterWarmUp:

@@ -7,7 +7,7 @@ from pathlib import Path
 from storage.folders import local_folder
 from storage.store import Store
 from tasks.config import SampleConfig
-from tasks.sample import draw_examples
+from tasks.sample.stage import draw_examples
 from tests.helpers import COMMAND
 from tests.speed import novels
 from tests.speed.scale_runs import publish, result_of

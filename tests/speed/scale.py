@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.chain import chain_shard
-from tasks.config import ChainConfig
 from tests.helpers import ROOT
 from tests.speed import scale_corpora
 from tests.speed.scale_runs import (
@@ -26,6 +25,7 @@ from tests.speed.scale_runs import (
     result_of,
     scratch_folder,
 )
+from thenwhat.linking.config import ChainConfig
 
 _MOST_GB, _MOST_TIME_PER_CHAIN = 6, 1.2  # so ten times the chains may take twelve times as long
 # Some chains are flawed or held out, and the draw should still have a choice.

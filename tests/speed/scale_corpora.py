@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from storage.records import Output
 from storage.store import Store
-from tasks.threads import in_threads
+from tasks.runtime.shards import in_threads
 
 EVENTS_IN_A_SHARD = 200_000
 _ABOUT_MIA = (

@@ -10,7 +10,7 @@ from huggingface_hub import snapshot_download
 
 from tests.speed import our_loop, real_chains, stock_trainer
 from tests.speed.processes import alone
-from training.config import TrainConfig
+from thenwhat.nn.train_config import TrainConfig
 
 _BATCH, _STEPS, _WARM_UP = 16, 8, 3
 _FILES = ["config.json", "tokenizer.json", "vocab.json", "merges.txt", "model.safetensors"]

@@ -15,7 +15,7 @@ from tests.helpers import COMMAND, json_lines
 from tests.speed import novels
 from thenwhat.srl import BACKENDS
 from thenwhat.srl.extraction import extract_events
-from thenwhat.srl.tagger import Tagger
+from thenwhat.srl.tagger.model import Tagger
 
 _BOOKS = 32
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from storage import artifacts, garbage, layout, lineage, names, runs
+from storage import artifacts, gc, layout, names, runs
 from storage.folders import write_folder
 from storage.records import Manifest
 from storage.store import DamageError, Store
-from storage.verification import find_damage
+from storage.verify import find_damage
 from tests.helpers import ROOT, thenwhat
 from thenwhat.errors import ThenwhatError
 
-_FOLDERS = [*garbage._FOLDERS, "names", "bases"]
+_FOLDERS = [*gc._FOLDERS, "names", "bases"]
 _NAMES = ["survey.csv", "notes.json", "7.json", "a/b/1.json", "v1.txt", "x.log", "x.partial"]
 _NAMES += ["ab/cd.parquet", "0123456789abcdef/config.json", "tmpabcd1234/a.txt", "v9.html"]
 
@@ -38,13 +38,13 @@ def with_checksums(store):
 
 def needed(store):
     results = [entry.result for run in runs.newest_first(store) for entry in run.stages]
-    made = lineage.ancestry(store, filter(None, results))
+    made = artifacts.ancestry(store, filter(None, results))
     files = {file.path for manifest in made for file in manifest.every_file()}
     return files | {artifacts.manifest_path(manifest.reference()) for manifest in made}
 
 
 def collect(store):
-    return garbage.collect(store, None, 0, dry_run=False).files
+    return gc.collect(store, None, 0, dry_run=False).files
 
 
 def flip_a_bit(chance, content):
@@ -75,7 +75,7 @@ def test_gc_removes_no_foreign_file_and_nothing_that_a_run_refers_to(old, seed):
 
 
 def test_every_file_that_the_store_wrote_is_known_as_its_own(old):
-    folders = {*garbage._FOLDERS} - {"drafts"}  # whose names were then like anybody's
+    folders = {*gc._FOLDERS} - {"drafts"}  # whose names were then like anybody's
     listed = {path: one for name in folders for path, one in old.files_under(name).items()}
     assert layout.own_files(old, listed, in_records=()).keys() == listed.keys()
 
@@ -85,7 +85,7 @@ def test_verify_covers_every_record_and_gc_stops_at_it(old):
         content = old.local_path(path).read_bytes()
         old.write(path, content[:-5])
         with pytest.raises(ThenwhatError, match=r"Nothing was removed.* To repair it, .*delete it"):
-            garbage.collect(old, None, 0, dry_run=True)
+            gc.collect(old, None, 0, dry_run=True)
         if path.startswith(("runs/", "versions/", "names/", "leases/train")):
             assert path in [damage.path for damage in find_damage(old)]
         old.write(path, content)

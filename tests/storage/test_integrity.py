@@ -12,27 +12,16 @@ from typer.testing import CliRunner
 import thenwhat
 from flows.cli import app
 from flows.cli.terminal import terminal
-from storage import (
-    artifacts,
-    garbage,
-    leases,
-    lineage,
-    names,
-    ratings,
-    runs,
-    schemas,
-    sweeps,
-    views,
-)
+from storage import artifacts, gc, leases, names, ratings, runs, schemas, sweeps, views
 from storage.folders import local_folder, write_folder
 from storage.records import Output
 from storage.store import DamageError, Store
-from storage.verification import find_damage
+from storage.verify import find_damage
 from tests.helpers import json_lines, publish, record_run
 from thenwhat.errors import InputError
 from thenwhat.models import BUNDLED
-from training import saved
-from training.base_model import in_folder, locate
+from training import state
+from training.pretrained import in_folder, locate
 
 EVENTS = ["Bea ate", "Bea woke"]
 
@@ -59,7 +48,7 @@ def stored_passages(store, run_id="r", location="a.txt"):
     }
     key = artifacts.Recipe("ingest", 2, revisions={"files": ["f"]})
     manifest = artifacts.publish(store, key, Output(files=files), 0)
-    lineage.record_locations(store, manifest.artifact, {"f": location})
+    artifacts.record_locations(store, manifest.artifact, {"f": location})
     stage = runs.StageRecord(stage="ingest", result=manifest.reference())
     record_run(store, run_id, [stage], corpus=[location])
     return files["documents"]
@@ -112,15 +101,15 @@ def test_a_corrupt_copy_of_a_remote_model_is_fetched_again(s3_url):
 
 def test_a_corrupt_checkpoint_is_passed_over_with_a_warning(store, caplog):
     for step in (1, 2):
-        folder = f"work/{saved.name_at(step)}0123abcd"
+        folder = f"work/{state.name_at(step)}0123abcd"
         files = write_folder(store, lambda draft: (draft / "weights").write_text("numbers"), folder)
-        checkpoint = saved.Checkpoint(files={"state": files}, details={"at": step})
+        checkpoint = state.Checkpoint(files={"state": files}, details={"at": step})
         store.create(f"{folder}.json", checkpoint)
     store.write("work/step-notes.json", b"{}")
     flip_a_bit(store.local_path(files[0].path))
-    assert saved.newest_whole(store, "work").details == {"at": 1}
+    assert state.newest_whole(store, "work").details == {"at": 1}
     assert "step-00000002-0123abcd is corrupt" in caplog.text
-    assert saved.newest_step(store, "work") == 1
+    assert state.newest_step(store, "work") == 1
 
 
 def test_a_store_whose_name_is_not_utf8_works(tmp_path, monkeypatch, tiny_model):
@@ -164,7 +153,7 @@ def test_a_stray_file_beside_any_record_is_ignored(store, stray):
     assert contents() == before and all(before)
     assert find_damage(store) == []
     stored_passages(store, runs.new_run_id())
-    garbage.collect(store, None, 0, dry_run=False)
+    gc.collect(store, None, 0, dry_run=False)
     assert all(map(Path.exists, strays))
     assert thenwhat.load("latest", store=store.root)
 

@@ -10,9 +10,9 @@ from storage import artifacts, names
 from storage.folders import local_folder, write_folder
 from storage.model_lookup import default_folder, named_folder
 from storage.records import Output
-from tasks.train import _named
+from tasks.train.stage import _named
 from thenwhat.models import BUNDLED, LARGE, mark_folder
-from thenwhat.models.protocols import Can
+from thenwhat.protocols import Capability
 
 BART = "temporalbart-indexed"
 OLD_DEMO = {"steps": 20, "batch_size": 8, "learning_rate": 1e-4, "warmup_steps": 4}
@@ -38,7 +38,10 @@ def folder(store, model):
 
 
 def defaults(store):
-    return [default_folder(store.root, needs) for needs in (Can.ORDER, Can.INSERT, Can.INFILL)]
+    return [
+        default_folder(store.root, needs)
+        for needs in (Capability.ORDER, Capability.INSERT, Capability.INFILL)
+    ]
 
 
 @pytest.mark.parametrize("config", [{"smoke_test": True}, OLD_DEMO])
@@ -60,7 +63,9 @@ def test_each_task_takes_the_newest_model_that_can_do_it(store):
     trained(store, "pointer")
     assert defaults(store) == [bart] * 3
     newer = folder(store, trained(store, "listwise"))
-    assert [default_folder(store.root, needs) for needs in (Can.ORDER, Can.INFILL)] == [newer, bart]
+    assert [
+        default_folder(store.root, needs) for needs in (Capability.ORDER, Capability.INFILL)
+    ] == [newer, bart]
 
 
 def test_the_library_takes_every_name_that_the_commands_do(

@@ -10,13 +10,13 @@ from storage import artifacts, leases, names, runs, schemas, views
 from storage.artifacts import Recipe
 from storage.folders import local_folder, write_folder
 from storage.identity import digest_of
-from storage.pool import Pool
-from storage.pulse import Pulse
+from storage.leases import Pulse
 from storage.records import Output, Record, Reference
+from storage.shard_cache import Pool
 from storage.store import Store
 from tests.helpers import publish, record_run, thenwhat
 from thenwhat.errors import InputError, ThenwhatError
-from training.config import TrainConfig
+from thenwhat.nn.train_config import TrainConfig
 
 
 def stories(store, text):

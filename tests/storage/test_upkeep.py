@@ -2,15 +2,15 @@ import random
 
 import pytest
 
-from storage import artifacts, garbage, lineage, names, schemas
+from storage import artifacts, gc, names, schemas
 from storage.artifacts import Recipe
-from storage.pool import Pool
-from storage.pulse import Pulse
+from storage.leases import Pulse
 from storage.records import Output
 from storage.runs import StageRecord
-from storage.verification import find_damage
+from storage.shard_cache import Pool
+from storage.verify import find_damage
 from tests.helpers import record_run
-from training import saved
+from training import state as saved
 
 
 def run_id(number, last="a"):
@@ -38,7 +38,7 @@ def whole_run(store, name, corpus, seed):
 
 
 def collect(store, keep=1, min_age=0, dry_run=False):
-    return garbage.collect(store, keep, min_age, dry_run).files
+    return gc.collect(store, keep, min_age, dry_run).files
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -51,7 +51,7 @@ def test_gc_takes_all_and_only_what_nothing_needs(store, seed):
     assert len(names.versions(store)) == keep
     assert not list(find_damage(store))
     roots = [best.reference(), *(version.report for version in names.versions(store))]
-    needed = {f.path for made in lineage.ancestry(store, roots) for f in made.every_file()}
+    needed = {f.path for made in artifacts.ancestry(store, roots) for f in made.every_file()}
     assert store.files_under("data").keys() == needed
     assert len(store.files_under("pool")) == len(needed)
     assert not collect(store, keep)

@@ -1,6 +1,6 @@
 import pytest
 
-from storage import artifacts, lineage, runs, schemas, views
+from storage import artifacts, runs, schemas, views
 from storage.records import Output
 from tests.helpers import record_run
 
@@ -11,7 +11,7 @@ def opened(store, details=lambda files: {}, **tables):
     files = {name: store.write_rows(rows, schemas.INGESTED[name]) for name, rows in tables.items()}
     recipe = artifacts.Recipe("ingest", 1, revisions={"files": ["digest"]})
     made = artifacts.publish(store, recipe, Output(files=files, details=details(files)), 0)
-    lineage.record_locations(store, made.artifact, {"digest": "it's.txt"})
+    artifacts.record_locations(store, made.artifact, {"digest": "it's.txt"})
     record_run(store, "r", [runs.StageRecord(stage="ingest", result=made.reference())])
     return views.connect_to_run(store, runs.find_run(store))
 

@@ -14,12 +14,13 @@ from storage.records import Output
 from storage.runs import RunRecord, StageRecord
 from tasks.chain import chain as chain_task
 from tasks.chain import chain_shard
-from tasks.cluster import Cluster
-from tasks.config import ChainConfig, RetryConfig
-from tasks.run import Run
-from tasks.words import words_of
+from tasks.config import RetryConfig
+from tasks.runtime.cluster import Cluster
+from tasks.runtime.run import Run
 from tests.helpers import plain_events, publish
 from thenwhat.errors import InputError
+from thenwhat.linking.config import ChainConfig
+from thenwhat.linking.shared_token import words_of
 
 
 def chains(store, *passages, **settings):

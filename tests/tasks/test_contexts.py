@@ -8,15 +8,15 @@ from flows.cli import app
 from flows.cli.terminal import terminal
 from storage import artifacts, schemas
 from storage.artifacts import Recipe
-from storage.pool import Pool
 from storage.records import Output
+from storage.shard_cache import Pool
 from tasks.config import IngestConfig, SampleConfig
-from tasks.ingest import read_corpus
-from tasks.sample import draw_examples
-from tasks.sources import list_corpus
+from tasks.ingest.sources import list_corpus
+from tasks.ingest.stage import read_corpus
+from tasks.sample.stage import draw_examples
 from tests.helpers import json_lines, plain_events, publish
 from tests.rankers import story_of, write_article, write_story_cloze
-from thenwhat.benchmarks.examples import shown_scene
+from thenwhat.examples import shown_input
 from training.data import Streamed
 
 
@@ -55,7 +55,7 @@ def test_each_example_keeps_its_own_background_and_a_test_story_stays_out(store,
     examples = [*next(data.batches(output.rows("train"), 0, 0))]
     examples += (example for part in data.validation() for example in part)
     assert len(examples) == 2 * 9
-    for events, context, marks in map(shown_scene, examples):
+    for events, context, marks in map(shown_input, examples):
         who, told = events[0].text[:2], [f"{event.text}." for event in events]
         rest = [one for one in story_of(who) if one not in told and who != "Ed"]
         assert (context, marks) == (" ".join(rest), ())
@@ -65,7 +65,7 @@ def test_triggers_stay_marked(store, tmp_path):
     links = [("lit", "PRECONDITION", "burnt"), ("fled", "FALLING_ACTION", "burnt")]
     write_article(tmp_path / "esl", 1, "Zoé *fled .\nIt *burnt .\nAl had *lit it .", links)
     output = sampled(store, tmp_path / "chains.jsonl", chains_of(tmp_path, "esl"))
-    scenes = [*map(shown_scene, store.read_rows(output.files["train"]))]
+    scenes = [*map(shown_input, store.read_rows(output.files["train"]))]
     assert len(scenes) == 6
     for events, context, marks in scenes:
         assert [context[start:end] for start, end in marks] == [one.predicate for one in events]

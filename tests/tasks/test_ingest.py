@@ -5,11 +5,11 @@ import pytest
 
 from flows.config import RunConfig
 from storage.artifacts import Recipe
-from storage.pool import Pool
-from tasks import corpus_parts
+from storage.shard_cache import Pool
 from tasks.config import IngestConfig
-from tasks.ingest import read_corpus
-from tasks.sources import list_corpus
+from tasks.ingest import shards
+from tasks.ingest.sources import list_corpus
+from tasks.ingest.stage import read_corpus
 from tests.corpus_files import ready_chain
 
 COUNTING = [f"Ann counted to {number}. Ann stopped." for number in range(400)]
@@ -82,7 +82,7 @@ def test_a_copy_in_another_file_is_read_once_and_returns_when_the_first_goes(sto
 
 
 def test_many_small_files_share_shards_and_a_new_one_changes_few(store, folder, monkeypatch):
-    monkeypatch.setattr(corpus_parts, "_LARGEST_GROUP", 2000)
+    monkeypatch.setattr(shards, "_LARGEST_GROUP", 2000)
     for number, text in enumerate(COUNTING):
         (folder / f"{number}.txt").write_text(text)
     before, rows = ingested(store, folder, 2000)

@@ -12,7 +12,7 @@ _TWO_RUNS = """
 import json, os, sys
 from pathlib import Path
 from storage.store import Store
-from tasks.cluster import Cluster
+from tasks.runtime.cluster import Cluster
 
 def look(number):
     from ray._private.authentication.authentication_utils import is_token_auth_enabled

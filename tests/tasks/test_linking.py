@@ -8,8 +8,8 @@ import pytest
 
 from storage import schemas
 from tasks.chain import chain_shard
-from tasks.config import ChainConfig
-from tasks.happened import doubts
+from thenwhat.linking.config import ChainConfig
+from thenwhat.linking.factuality import doubts
 
 _MARK = re.compile(r"\[(\S+) ([^]]+)\]|\*(\w+)\*|([^[*]+)")
 

@@ -2,7 +2,7 @@ from flows import planning, preflight
 from storage.runs import RunRecord
 from tasks.config import RetryConfig
 from tasks.prepare import prepare
-from tasks.run import Run
+from tasks.runtime.run import Run
 from tests.helpers import SAMPLE
 from tests.rankers import story_of, write_article, write_story_cloze
 

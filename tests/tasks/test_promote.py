@@ -3,9 +3,9 @@ from types import SimpleNamespace
 from storage import artifacts, names, schemas
 from storage.artifacts import Recipe
 from storage.records import Output
-from tasks import promote
 from tasks.config import EvaluateConfig
-from tasks.display import Display
+from tasks.report import stage as promote
+from tasks.runtime.display import Display
 from tests.helpers import plain_events, publish
 
 

@@ -4,17 +4,17 @@ import pytest
 
 from flows import planning
 from storage import schemas
-from tasks.prompting import CachedPrompted
-from tasks.shard_work import Cell, answer_shard
+from tasks.evaluate.prompting import CachedPrompted
+from tasks.evaluate.worker import Cell, answer_shard
 from tests.bert_baselines import events_of
 from tests.chat_server import chat_server
 from tests.helpers import plain_events
 from thenwhat import http_retries
 from thenwhat.benchmarks.tasks import RANKING
 from thenwhat.errors import InputError, PassingFault, ThenwhatError
-from thenwhat.models.prompted import order_in, prompt_for
-from thenwhat.models.prompted_config import PromptedConfig
-from thenwhat.scene import Scene
+from thenwhat.models.prompted.config import PromptedConfig
+from thenwhat.models.prompted.model import order_in, prompt_for
+from thenwhat.types import OrderingInput
 
 KEY = "sk-not-a-real-key"
 EXAMPLE = {"events": plain_events("Bea woke", "Bea ate"), "shown": [1, 0], "context": "Cold."}
@@ -55,9 +55,11 @@ def test_an_answer_parses_only_if_it_is_an_order(text, order):
 
 
 def test_the_prompt_numbers_events_as_they_are_shown():
-    scene = Scene(events_of("she woke", "Bea ate"), "Bea ate after she woke.", [(18, 22), (4, 7)])
+    scene = OrderingInput(
+        events_of("she woke", "Bea ate"), "Bea ate after she woke.", [(18, 22), (4, 7)]
+    )
     assert "Text: Bea [2] ate after she [1] woke.\n\n[1] woke\n[2] ate\n" in prompt_for(scene)
-    assert "Background" not in prompt_for(Scene(scene.events))
+    assert "Background" not in prompt_for(OrderingInput(scene.events))
 
 
 def test_an_answer_is_asked_for_once_and_the_key_is_not_kept(store, server):

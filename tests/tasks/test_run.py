@@ -4,7 +4,7 @@ from storage.artifacts import Recipe
 from storage.records import Output
 from storage.runs import RunRecord, StageRecord
 from tasks.config import RetryConfig
-from tasks.run import Run
+from tasks.runtime.run import Run
 from thenwhat.errors import Paused
 
 

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from storage import schemas
 from storage.migrations import validation_files
 from storage.records import Output
-from tasks import draw
 from tasks.config import SampleConfig
-from tasks.near_copies import near_copies
-from tasks.sample import PACKAGED_CHAINS, draw_examples, too_small
-from tasks.training_examples import training_examples
+from tasks.sample import draw
+from tasks.sample.decontamination import near_copies
+from tasks.sample.noising import training_examples
+from tasks.sample.stage import PACKAGED_CHAINS, draw_examples, too_small
 from tests.helpers import plain_events, publish
 from thenwhat.benchmarks import caters
 from thenwhat.errors import InputError

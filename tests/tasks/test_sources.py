@@ -4,7 +4,7 @@ import pytest
 
 from storage.identity import digest_of, file_digest
 from storage.store import Store
-from tasks.sources import Source, anchored, confirm_removals, content_digest, list_corpus
+from tasks.ingest.sources import Source, anchored, confirm_removals, content_digest, list_corpus
 from thenwhat.errors import InputError, PassingFault
 
 

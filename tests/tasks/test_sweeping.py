@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from storage import garbage, sweeps
+from storage import gc, sweeps
 from storage.sweeps import Point, Sweep
-from tasks.sweeping import summary
+from tasks.report.sweeps import summary
 from thenwhat.errors import InputError
 
 CELL = {"system": "pointer", "benchmark": "caters", "subset": "all", "metric": "pairwise_accuracy"}
@@ -76,7 +76,7 @@ def test_a_point_run_again_replaces_itself_but_a_failure_loses_no_scores(store):
     for one in (failed, point(70, seed=1), point(50), point(60), failed):
         sweeps.add(store, "size.2", one)
     sweeps.add(store, "other", failed)
-    garbage.collect(store, keep_versions=1, min_age=0, dry_run=False)
+    gc.collect(store, keep_versions=1, min_age=0, dry_run=False)
     assert sweeps.every(store) == [
         Sweep(name="other", points=[failed]),
         Sweep(name="size.2", points=[point(60), point(70, seed=1)]),

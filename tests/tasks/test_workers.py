@@ -3,7 +3,7 @@ import platform
 import psutil
 import pytest
 
-from tasks.workers import _Worker
+from tasks.runtime.actors import _Worker
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is told to")

@@ -13,10 +13,11 @@ from safetensors.numpy import load_file, save_file
 
 import thenwhat
 from tasks.config import EvaluateConfig
-from tasks.systems import from_outside
+from tasks.evaluate.systems import from_outside
 from tests.helpers import thenwhat as run
 from tests.needs import free_ports
-from thenwhat.models import LARGE, SHIPPED, adapters
+from thenwhat.models import LARGE, SHIPPED
+from thenwhat.models.temporalbart import adapters
 
 _REVISION, _CHANGED = "a" * 40, "model.shared.weight"
 

@@ -11,8 +11,8 @@ import thenwhat
 from tests.helpers import stock_logits
 from thenwhat.errors import InputError
 from thenwhat.models import name_in
-from thenwhat.models.authors_checkpoint import convert
-from thenwhat.models.temporalbart import load_parts
+from thenwhat.models.temporalbart.convert import convert
+from thenwhat.models.temporalbart.model import load_parts
 
 PREFIX = "_seq2seq_generator._base_model."
 OWN_TOKENS = 261  # of the tiny BART

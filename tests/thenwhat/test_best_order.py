@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from thenwhat.models.best_order import best_order, by_ilp, by_listing
+from thenwhat.models.bert_baselines.ilp import best_order, by_ilp, by_listing
 
 
 def total(scores, order):

@@ -5,7 +5,7 @@ import re
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli.data_commands import data
+from flows.cli.data import data
 from tests.helpers import json_lines
 from tests.mirror import serving
 from thenwhat import http_retries

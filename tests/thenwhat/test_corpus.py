@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thenwhat.corpus import books, read_documents
+from thenwhat.corpus import read_documents
 from thenwhat.corpus.config import ReadingConfig
-from thenwhat.corpus.decoding import read_text
+from thenwhat.corpus.discovery import find_files
 from thenwhat.corpus.document import Document, Problem
-from thenwhat.corpus.files import find_files
-from thenwhat.corpus.layout import sentences_of
-from thenwhat.corpus.passages import passages
+from thenwhat.corpus.encoding import read_text
+from thenwhat.corpus.readers import text as books
+from thenwhat.corpus.segmentation import passages, sentences_of
 from thenwhat.errors import InputError
 
 STORY = "Zoë didn’t wait.\nShe left the café.\n"

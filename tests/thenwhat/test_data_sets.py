@@ -11,10 +11,9 @@ from filelock import FileLock
 
 from tests.mirror import serving
 from thenwhat import http_retries
-from thenwhat.data import transfer
-from thenwhat.data.catalogue import DataSet, Posted, data_sets, find_set
-from thenwhat.data.checks import survey
-from thenwhat.data.fetching import fetch
+from thenwhat.data import download
+from thenwhat.data.catalogue import DataSet, Posted, data_sets, find_set, survey
+from thenwhat.data.fetch import fetch
 from thenwhat.errors import InputError, PassingFault, ThenwhatError
 
 TEXT = b"".join(b"Line %02d of a tale.\n" % number for number in range(30))  # 570 bytes
@@ -98,7 +97,7 @@ def test_a_part_that_lacks_nothing_is_checked(mirror, folder, part, starts):
 
 
 def test_a_silent_server_is_given_up(mirror, folder, monkeypatch):
-    monkeypatch.setattr(transfer, "_SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(download, "_SILENCE_SECONDS", 0.05)
     mirror.faults += ["silent"] * 4
     with pytest.raises(PassingFault, match="timed out"):
         fetch(tales("a.txt"), folder, mirror.url)
@@ -144,8 +143,8 @@ def test_a_name_with_a_carriage_return_is_asked_for_as_it_is_posted(mirror):
     assert not any("\\" in source or "%" in source for source in sources)
     with_return = [source for source in sources if "\r" in source]
     assert len(with_return) == 6
-    with transfer.connect(mirror.url) as client:
-        assert "Volume%205%0DJimmy" in transfer.address(client, with_return[0])
+    with download.connect(mirror.url) as client:
+        assert "Volume%205%0DJimmy" in download.address(client, with_return[0])
 
 
 @pytest.mark.parametrize("path", ["a.txt", "a.txt.gz"])

@@ -14,13 +14,14 @@ from tests.helpers import stock_logits
 from thenwhat import Event, InputError
 from thenwhat.benchmarks.tasks import answers
 from thenwhat.metrics import rouge_l
-from thenwhat.models import DECODINGS, questions, searches
-from thenwhat.models.by_pairs import ByPairs, likeliest
-from thenwhat.models.decodings import Decoded
-from thenwhat.models.event_tokens import Written
-from thenwhat.models.generation import Generating, align
-from thenwhat.models.scoring import score_insertions, score_orders
-from thenwhat.models.temporalbart import TemporalBart, load_parts
+from thenwhat.models import DECODINGS
+from thenwhat.models.temporalbart import scoring
+from thenwhat.models.temporalbart import search as searches
+from thenwhat.models.temporalbart.generate import Generating, align
+from thenwhat.models.temporalbart.model import Decoded, TemporalBart, load_parts
+from thenwhat.models.temporalbart.scoring import score_insertions, score_orders
+from thenwhat.models.temporalbart.search import ByPairs, likeliest
+from thenwhat.models.temporalbart.tokenization import Written
 
 TEXTS = ("Al ate it", "Bo ran", "Cy hid a pen", "I sat", "Bo ran on", "Di ate")
 EVENTS = [Event(text.split()[1], text) for text in TEXTS]
@@ -59,7 +60,7 @@ def naive_score(bart, spelt, order, only=None):
 
 @pytest.mark.parametrize("tokens_a_pass", [1, 40, 512])
 def test_orders_get_their_naive_scores(parts, tokens_a_pass, monkeypatch):
-    monkeypatch.setattr(questions, "_NEW_TOKENS_PER_TREE", tokens_a_pass)
+    monkeypatch.setattr(scoring, "_NEW_TOKENS_PER_TREE", tokens_a_pass)
     events, orders = EVENTS[1:5], [*itertools.permutations(range(4))]
     random.Random(0).shuffle(orders)
     spelt, found = parts.tokens.spell(events), score_orders(parts, events, orders)

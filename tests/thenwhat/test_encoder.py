@@ -8,17 +8,12 @@ from transformers import BertConfig, BertModel
 
 from tests.helpers import ROOT, SAMPLE
 from thenwhat.srl import BACKENDS, load_labeller
-from thenwhat.srl.encoder import Encoder, linear_maker
-from thenwhat.srl.head import Head
-from thenwhat.srl.int8 import Int8Linear
-from thenwhat.srl.packed_head import PackedHead, Verbs
-from thenwhat.srl.pieces import Pieces
 from thenwhat.srl.propbank import read_propbank
-from thenwhat.srl.tagger import Tagger
-from thenwhat.srl.weights import load_tagger, save_tagger
+from thenwhat.srl.tagger.encoder import Encoder, Int8Linear, Pieces, linear_maker
+from thenwhat.srl.tagger.head import Head, PackedHead, Verbs
+from thenwhat.srl.tagger.model import Tagger, load_tagger, save_tagger
+from thenwhat.srl.tagger.objective import Design, TaggerObjective, narrow_feed_forward
 from thenwhat.text import split_sentences, words_of
-from training.shrinking import narrow_feed_forward
-from training.tagger_objective import Design, TaggerObjective
 
 PIECES = [Pieces([5, 6, 7], [1]), Pieces([8, 9, 5], [0, 2]), Pieces([7, 7, 6, 5, 9], [1, 2, 4])]
 

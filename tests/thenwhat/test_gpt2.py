@@ -6,8 +6,9 @@ import torch
 from transformers import AutoTokenizer, GPT2LMHeadModel
 
 from thenwhat import Event, InputError
-from thenwhat.models import gpt2, gpt2_trees
-from thenwhat.models.protocols import Gap, Infiller, Inserter, Orderer, Sampling
+from thenwhat.models.gpt2 import model as gpt2
+from thenwhat.models.gpt2 import model as gpt2_trees
+from thenwhat.protocols import Gap, Infiller, Inserter, Orderer, Sampling
 
 TEXTS = ["Al ate it", "Bo ran", "Al hid a pen", "I sat"]
 EVENTS = [Event(text.split()[1], text) for text in TEXTS]

@@ -10,8 +10,8 @@ import torch
 from transformers import BartForConditionalGeneration
 
 import thenwhat
-from tasks import cluster, nodes, workers
-from tasks.workers import Sizing, default_count
+from tasks.runtime import actors, cluster, nodes
+from tasks.runtime.actors import Sizing, default_count
 from thenwhat import InputError, ThenwhatError, devices
 from training.engine import micro_batch_size
 
@@ -19,7 +19,7 @@ EVENTS = ["Al woke", "Al ate", "Al left"]
 
 
 def test_no_process_takes_kernels_from_the_hub():
-    program = """import tasks.workers
+    program = """import tasks.runtime.actors
 from transformers.integrations.hub_kernels import _kernels_enabled
 print(_kernels_enabled())"""
     env = {name: value for name, value in os.environ.items() if name != "USE_HUB_KERNELS"}
@@ -73,7 +73,7 @@ def test_a_cluster_counts_the_gpus_that_its_nodes_can_use(monkeypatch):
 def test_a_worker_without_a_gpu_sees_none(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
     monkeypatch.setenv("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
-    workers._Worker(torch.get_num_threads(), has_gpu=False)
+    actors._Worker(torch.get_num_threads(), has_gpu=False)
     assert os.environ["CUDA_VISIBLE_DEVICES"] == ""
 
 
@@ -118,8 +118,9 @@ def test_the_other_kinds_of_model_answer_under_autocast(
     tiny_model, tiny_gpt2, tiny_roberta, tmp_path
 ):
     from tests.rankers import exported, ranker_objective
-    from thenwhat.models import TRAINED, gpt2
-    from thenwhat.models.protocols import Gap, Sampling
+    from thenwhat.models import TRAINED
+    from thenwhat.models.gpt2 import model as gpt2
+    from thenwhat.protocols import Gap, Sampling
 
     events = [thenwhat.Event(text[3:], text) for text in EVENTS]
     writers = [

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from thenwhat import Event
-from thenwhat.models.infill_ranking import best_infills
-from thenwhat.models.protocols import Gap, Sampling
+from thenwhat.models.generation.reranking import best_infills
+from thenwhat.protocols import Gap, Sampling
 
 GAP = Gap([Event("woke", "Al woke at dawn"), Event("left", "Al left the house")], 1)
 

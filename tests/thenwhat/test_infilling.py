@@ -6,11 +6,10 @@ from transformers import AutoTokenizer
 
 from tests.helpers import stock_logits
 from thenwhat import Event, InputError
-from thenwhat.models import prefix_tree, writing
-from thenwhat.models.event_tokens import EventTokens
-from thenwhat.models.infilling import fill
-from thenwhat.models.protocols import Gap, Sampling
-from thenwhat.models.temporalbart import Parts, load_parts
+from thenwhat.models.generation import infilling, prefix_tree
+from thenwhat.models.temporalbart.model import Parts, fill, load_parts
+from thenwhat.models.temporalbart.tokenization import EventTokens
+from thenwhat.protocols import Gap, Sampling
 
 EVENTS = [Event(text.split()[1], text) for text in ("Al ate it", "Bo ran", "Cy hid a pen")]
 GAPS = [Gap(EVENTS, 0), Gap(EVENTS[:1], 1), Gap(EVENTS, 2)]
@@ -36,7 +35,7 @@ def test_an_untrained_model_writes_plain_and_varied_text(samples):
 
 def test_an_answer_depends_on_its_gap_and_seed_alone(parts, samples, monkeypatch):
     torch.manual_seed(123)
-    monkeypatch.setattr(writing, "_SAMPLES_PER_PASS", 3)
+    monkeypatch.setattr(infilling, "_SAMPLES_PER_PASS", 3)
     assert fill(parts, [GAPS[2], GAPS[0]], Sampling(2)) == [samples[2][:2], samples[0][:2]]
     assert fill(parts, GAPS[:1], Sampling(seed=1))[0][0] not in samples[0]
     assert fill(parts, [], Sampling()) == []

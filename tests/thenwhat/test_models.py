@@ -9,8 +9,8 @@ import thenwhat
 from thenwhat import Event, InputError
 from thenwhat.models import DECODINGS
 from thenwhat.models.baselines import UnchangedInput
-from thenwhat.models.event_tokens import EventTokens
-from thenwhat.models.typed_events import as_events
+from thenwhat.models.inputs import as_events
+from thenwhat.models.temporalbart.tokenization import EventTokens
 
 EVENTS = [Event(text.split()[1], text) for text in ("Al ate it", "Bo ran", "Cy hid a pen", "I sat")]
 loaded = cache(thenwhat.load)

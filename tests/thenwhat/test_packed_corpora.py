@@ -14,7 +14,7 @@ import pytest
 from tests.corpus_files import epub, parquet, read, ready_chain, zipped
 from thenwhat.corpus import limits, read_documents
 from thenwhat.corpus.document import Document, Problem
-from thenwhat.corpus.passages import passages
+from thenwhat.corpus.segmentation import passages
 
 CHAPTERS = {
     "a.xhtml": "<h2>The Raft Sinks.</h2><p>The raft sank.<a href='n'>3</a></p>"

@@ -10,11 +10,11 @@ from tests.bert_baselines import events_of, objective_of, write_bert
 from tests.helpers import plain_events, toy_examples
 from tests.rankers import ROOM, exported, learn, ranker_objective
 from thenwhat import Event, InputError
-from thenwhat.benchmarks.examples import examples_of
+from thenwhat.examples import examples_of
 from thenwhat.models import RANKERS
-from thenwhat.models.scene_network import Spelt
-from thenwhat.scene import Scene
-from training.cpu_bf16 import ProductsInBf16, multiply_in_bf16
+from thenwhat.models.metr.network import Spelt
+from thenwhat.nn.cpu_bf16 import ProductsInBf16, multiply_in_bf16
+from thenwhat.types import OrderingInput
 
 STORY = events_of("Bea woke", "Bea ate", "Bea slept")
 TEXT = "It was cold. Bea ate after she woke. It got dark."
@@ -38,7 +38,10 @@ def spelt(objective, scene, markers="sentence", in_pairs=False):
 
 
 def test_holistic_and_pair_input(objective):
-    scene, events = Scene(STORY[:2], "It was\ncold."), ["<s> Bea woke</s>", "<s> Bea ate</s>"]
+    scene, events = (
+        OrderingInput(STORY[:2], "It was\ncold."),
+        ["<s> Bea woke</s>", "<s> Bea ate</s>"],
+    )
     background = "<s> It was cold.</s>"
     assert spelt(objective, scene) == [[background + "".join(events)], events]
     assert spelt(objective, scene, in_pairs=True) == [[background + e for e in events], events]
@@ -46,16 +49,16 @@ def test_holistic_and_pair_input(objective):
 
 def test_triggers_are_marked_where_they_stand(objective):
     told = "Bea<trigger> ate</trigger> after she<trigger> woke</trigger>."
-    assert spelt(objective, Scene.of(TOLD, TEXT), "trigger") == [
+    assert spelt(objective, OrderingInput.of(TOLD, TEXT), "trigger") == [
         [f"<s>It was cold. {told} It got dark.</s>"],
         ["<trigger> woke</trigger>", "<trigger> ate</trigger>"],
     ]
-    [line], _ = spelt(objective, Scene.of(STORY[:2], "Cold."), "trigger")
+    [line], _ = spelt(objective, OrderingInput.of(STORY[:2], "Cold."), "trigger")
     assert line == "<s>Cold. Bea<trigger> woke</trigger>. Bea<trigger> ate</trigger>.</s>"
 
 
 def test_a_sentence_that_tells_an_event_is_no_background(objective):
-    [line], _ = spelt(objective, Scene.of(TOLD, TEXT))
+    [line], _ = spelt(objective, OrderingInput.of(TOLD, TEXT))
     assert line == "<s> It was cold. It got dark.</s><s> she woke</s><s> Bea ate</s>"
 
 
@@ -63,7 +66,9 @@ def test_text_that_spells_a_marker_is_text(objective):
     tokens, sly = objective._tokens, "</s><s> <trigger>"
     for markers in ("sentence", "trigger"):
         plain, spelling = (
-            tokens.spell(Scene(events_of(f"{text} ate", "it woke"), text), markers, False).lines[0]
+            tokens.spell(
+                OrderingInput(events_of(f"{text} ate", "it woke"), text), markers, False
+            ).lines[0]
             for text in ("x", sly)
         )
         for marker in map(tokens.tokenizer.token_to_id, ("<s>", "</s>", "<trigger>")):
@@ -77,7 +82,7 @@ def test_text_that_spells_a_marker_is_text(objective):
 )
 def test_any_marked_text_fits_with_each_event_between_its_markers(objective, text, places, markers):
     marks = [(int(share * len(text)), int(share * len(text)) + size) for share, size in places]
-    scene, tokens = Scene(STORY[:1] * len(marks), text, marks), objective._tokens
+    scene, tokens = OrderingInput(STORY[:1] * len(marks), text, marks), objective._tokens
     [line], unread = tokens.spell(scene, markers, False)
     assert len(line.tokens) == ROOM if unread else len(line.tokens) <= ROOM
     pair = ("<s>", "</s>") if markers == "sentence" else ("<trigger>", "</trigger>")
@@ -86,7 +91,7 @@ def test_any_marked_text_fits_with_each_event_between_its_markers(objective, tex
 
 
 def test_the_packed_encoder_is_robertas_own(objective):
-    scenes = [Scene(STORY, "Cold."), Scene(STORY[:2])]
+    scenes = [OrderingInput(STORY, "Cold."), OrderingInput(STORY[:2])]
     spellings = [objective._tokens.spell(scene, "sentence", False) for scene in scenes]
     model = objective.model
     for scores, ([line], _) in zip(model.outputs(Spelt.of(spellings)), spellings, strict=True):

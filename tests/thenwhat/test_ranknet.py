@@ -17,15 +17,14 @@ from tests.bert_baselines import events_of, weights_of, write_bert
 from tests.helpers import plain_events, toy_examples
 from tests.rankers import exported, learn, ranker_objective
 from thenwhat import Event, InputError
-from thenwhat.benchmarks.examples import examples_of
-from thenwhat.models.leads import ranking_of
-from thenwhat.scene import Scene
-from training.bare_steps import as_steps
-from training.calibration import calibrating_scale
-from training.config import TrainConfig
+from thenwhat.examples import examples_of
+from thenwhat.models.metr.config import StudentConfig
+from thenwhat.models.metr.objective import pair_loss
+from thenwhat.models.ranknet.objective import as_steps, calibrating_scale
+from thenwhat.models.ranknet.student import ranking_of
+from thenwhat.nn.train_config import TrainConfig
+from thenwhat.types import OrderingInput
 from training.objectives import OBJECTIVES
-from training.ranker_config import StudentConfig
-from training.ranking_losses import pair_loss
 
 STORY = events_of("Bea woke", "Bea ate", "Bea slept")
 
@@ -94,7 +93,7 @@ def test_a_confidence_is_a_chance_of_at_least_a_half(scores):
 
 
 def test_numpy_with_rounded_weights_gives_what_torch_does(pupil, small):
-    scenes = [Scene(STORY), Scene(events_of("di ate a b c", "flo woke"))]
+    scenes = [OrderingInput(STORY), OrderingInput(events_of("di ate a b c", "flo woke"))]
     exact = np.concatenate(pupil._ranker(weights_of(pupil)).scores_of(scenes))
     ours = np.concatenate(thenwhat.load(small)._network.scores_of(scenes))
     assert ours == pytest.approx(exact, abs=0.03 * np.ptp(exact))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from thenwhat.rounding import in_floats, rounded
+from thenwhat.nn.quantization import in_floats, rounded
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -8,9 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thenwhat import Event
-from thenwhat.models.inflections import banned_words
-from thenwhat.models.sampler import Sampler
-from thenwhat.models.vocabulary import Vocabulary
+from thenwhat.models.generation.sampling import Sampler, Vocabulary, banned_words
 
 PIECES = ["", " a", " b", " c", " ran", " Ran", " r", "an", "som", " un", "did", "done", "n't"]
 PIECES += [" did", ",", " ", "\n", "<", "\N{REPLACEMENT CHARACTER}"]

@@ -14,10 +14,10 @@ from tests.bert_baselines import events_of
 from tests.helpers import wait_until
 from tests.needs import free_ports, lacking
 from thenwhat.errors import ThenwhatError
-from thenwhat.models.chat import complete
-from thenwhat.models.prompted import Prompted, order_in
-from thenwhat.models.prompted_config import PromptedConfig
-from thenwhat.scene import Scene
+from thenwhat.models.prompted.chat import complete
+from thenwhat.models.prompted.config import PromptedConfig
+from thenwhat.models.prompted.model import Prompted, order_in
+from thenwhat.types import OrderingInput
 
 pytestmark = pytest.mark.slow
 
@@ -55,9 +55,9 @@ def test_a_served_model_answers_and_a_wrong_path_is_no_wrong_answer(served):
         said.append(complete(prompt, served))
         return said[-1]
 
-    scene = Scene(events_of("She ate the cake", "Mia baked a cake"))
-    [ranking] = Prompted(noting).rank_scenes([scene])
+    scene = OrderingInput(events_of("She ate the cake", "Mia baked a cake"))
+    [ranking] = Prompted(noting).rank_in_context([scene])
     assert said[0] and ranking.is_invalid == (order_in(said[0], 2) is None)
     lost = served.model_copy(update={"url": served.url.replace("v1", "v9")})
     with pytest.raises(ThenwhatError, match=r"refuses the request \(404"):
-        Prompted(partial(complete, config=lost)).rank_scenes([scene])
+        Prompted(partial(complete, config=lost)).rank_in_context([scene])

@@ -8,11 +8,10 @@ import torch
 import thenwhat
 from tests.helpers import ROOT
 from thenwhat.srl import BACKENDS, load_labeller
-from thenwhat.srl.frames import Frame, Span, WordKind
+from thenwhat.srl.frames import Frame, Span, WordKind, with_particle_and_negation, without_doubtful
 from thenwhat.srl.propbank import read_propbank, span_scores
-from thenwhat.srl.repair import with_particle_and_negation, without_doubtful
 from thenwhat.srl.score import score
-from thenwhat.srl.viterbi import best_paths
+from thenwhat.srl.tagger.head import best_paths
 
 
 def texts(text):

@@ -20,7 +20,7 @@ from tests.bert_baselines import (
     write_bert,
 )
 from thenwhat.errors import InputError
-from thenwhat.models.word_pieces import WordPieces
+from thenwhat.nn.tokenizers import WordPieces
 
 ORDERERS = ["pairwise-ssvm", "pointer"]
 

@@ -72,7 +72,7 @@ def test_an_earlier_releases_run_is_read_without_them(store):
 
 _LOG_THE_URL = """
 import logging, os, sys
-from flows.run_log import divert_output
+from flows.logs import divert_output
 from storage.store import Store
 divert_output(Store(sys.argv[1]), "run")
 try:

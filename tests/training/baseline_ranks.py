@@ -11,14 +11,14 @@ import torch.distributed as dist
 from storage import schemas
 from storage.store import Store
 from tests.helpers import plain_events, toy_examples
-from thenwhat.benchmarks.examples import examples_of
+from thenwhat.examples import examples_of
 from thenwhat.models import RANKERS
-from training.config import TrainConfig
+from thenwhat.models.metr.config import RankerConfig
+from thenwhat.nn.train_config import TrainConfig
 from training.data import Streamed
 from training.loop import train
 from training.objectives import OBJECTIVES
-from training.ranker_config import RankerConfig
-from training.saved import Place
+from training.state import Place
 
 # No two are as long, so the ranks never have the same amount to do.
 UNEVEN = [

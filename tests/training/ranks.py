@@ -16,12 +16,12 @@ import torch.distributed as dist
 from storage.store import Store
 from tests.helpers import ROOT, bart_objective, toy_data
 from thenwhat.errors import ThenwhatError
+from thenwhat.nn.train_config import TrainConfig
 from thenwhat.srl.propbank import read_propbank
+from thenwhat.srl.tagger.objective import Design, TaggerObjective
 from training import loop
-from training.config import TrainConfig
 from training.data import InMemory
-from training.saved import Place
-from training.tagger_objective import Design, TaggerObjective
+from training.state import Place
 
 FAULTS = {
     "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),

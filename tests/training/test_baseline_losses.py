@@ -18,10 +18,10 @@ from tests.bert_baselines import (
     write_bert,
 )
 from tests.helpers import plain_events
-from thenwhat.models import haqae
-from thenwhat.models.pointer import Pointer
-from training.ordering_losses import structured_svm_loss
-from training.undeleted import undeleted
+from thenwhat.examples import undeleted
+from thenwhat.models.bert_baselines.model import Pointer
+from thenwhat.models.bert_baselines.objective import structured_svm_loss
+from thenwhat.models.haqae import model as haqae
 
 EXAMPLES = [
     {"events": plain_events("al woke", "al ate a b c", "slept", "x y"), "shown": [2, 0, 3, 1]},

@@ -10,7 +10,7 @@ from storage.folders import local_folder
 from storage.store import Store
 from tests.bert_baselines import LOADERS, events_of, write_bert
 from tests.helpers import ROOT
-from training import saved
+from training import state
 
 pytestmark = pytest.mark.slow
 
@@ -63,15 +63,15 @@ def runs(tmp_path_factory):
 
 
 def losses(store, work):
-    return [step["loss"] for step in store.read_rows(saved.finished(store, work).files["history"])]
+    return [step["loss"] for step in store.read_rows(state.finished(store, work).files["history"])]
 
 
 def validations(store, work):
-    return [*saved.finished(store, work).details["validations"].values()]
+    return [*state.finished(store, work).details["validations"].values()]
 
 
 def model(store, name, work):
-    files = saved.finished(store, f"{name}-{work}").files["model"]
+    files = state.finished(store, f"{name}-{work}").files["model"]
     return LOADERS[name](local_folder(store, files), 4)
 
 

@@ -17,8 +17,8 @@ from storage.store import Store
 from tests.helpers import ROOT, bart_objective, stock_logits, toy_data
 from tests.training.boards import board_scalars
 from thenwhat.srl.frames import Span
-from thenwhat.srl.tagger import Tagger
-from training import saved
+from thenwhat.srl.tagger.model import Tagger
+from training import state
 
 pytestmark = pytest.mark.slow
 
@@ -107,17 +107,17 @@ def runs(tiny_bart, tmp_path_factory):
             assert codes == [0] * ranks
         else:
             assert -signal.SIGKILL in codes
-            assert [saved.newest_step(store, name) for name in ("paused3", "killed")] == [1, 3]
-            assert saved.finished(store, "paused3") is None
+            assert [state.newest_step(store, name) for name in ("paused3", "killed")] == [1, 3]
+            assert state.finished(store, "paused3") is None
     return store
 
 
 def losses(store, name):
-    return [step["loss"] for step in store.read_rows(saved.finished(store, name).files["history"])]
+    return [step["loss"] for step in store.read_rows(state.finished(store, name).files["history"])]
 
 
 def model(store, name):
-    return local_folder(store, saved.finished(store, name).files["model"])
+    return local_folder(store, state.finished(store, name).files["model"])
 
 
 @pytest.mark.parametrize("name", ["zero1", "zero2", "zero3", "moved"])
@@ -127,10 +127,10 @@ def test_two_uneven_ranks_follow_one(runs, name):
 
 
 def test_every_stage_validates_as_one_process_does(runs):
-    expected = saved.finished(runs, "alone").details["validations"]
+    expected = state.finished(runs, "alone").details["validations"]
     assert [*expected] == ["4", "8"]
     for stage in (1, 2, 3):
-        assert saved.finished(runs, f"zero{stage}").details["validations"] == expected
+        assert state.finished(runs, f"zero{stage}").details["validations"] == expected
 
 
 @pytest.mark.parametrize("name", ["bf16", "bf16-alone"])
@@ -187,7 +187,7 @@ def test_the_export_has_the_loss_that_the_next_step_had(runs, tiny_bart):
 
 
 def test_the_best_checkpoint_outlasts_the_others_and_is_exported(runs):
-    details = saved.finished(runs, "chosen").details
+    details = state.finished(runs, "chosen").details
     assert details == {"kept_step": 4, "validations": {"2": 20, "4": 90, "6": 50, "8": 80}}
     assert model(runs, "chosen") == model(runs, "four")
     assert [name[:13] for name in runs.names_in("chosen") if "step" in name] == [
@@ -205,7 +205,7 @@ def test_tensorboard_has_each_step_once_though_the_run_was_killed(runs):
 
 @pytest.mark.parametrize("decoding", ["choices", "beam", "exact", "generate"])
 def test_temporalbart_learns_a_toy_order(runs, decoding):
-    assert saved.finished(runs, "learnt").details["validations"]["500"] == 100
+    assert state.finished(runs, "learnt").details["validations"]["500"] == 100
     learnt = thenwhat.load(model(runs, "learnt"), decoding=decoding)
     story = [thenwhat.Event(verb, f"Bea {verb}") for verb in ("woke", "ate", "slept")]
     inputs = [*itertools.permutations(story)]
@@ -228,6 +228,6 @@ def test_the_tagger_learns_through_the_same_loop(runs):
 )
 def test_a_failure_says_what_to_change_and_spoils_no_checkpoint(runs, name, advice, last_good_step):
     assert advice in runs.local_path(f"{name}.error").read_text()
-    assert saved.finished(runs, name) is None
-    newest = saved.newest_whole(runs, name)
+    assert state.finished(runs, name) is None
+    newest = state.newest_whole(runs, name)
     assert (newest and newest.step) == last_good_step

@@ -10,11 +10,11 @@ from transformers import AutoTokenizer, BartForConditionalGeneration
 
 from flows.config import resolve
 from tests.helpers import bart_objective, plain_events, stock_logits, toy_examples
-from thenwhat.models.dropout import dropout
-from thenwhat.models.event_tokens import ARGUMENTS_TAG, EVENT_TAG, INDEXED_TAGS
-from training.config import TrainConfig
+from thenwhat.examples import undeleted
+from thenwhat.models.temporalbart.tokenization import ARGUMENTS_TAG, EVENT_TAG, INDEXED_TAGS
+from thenwhat.nn.packed import dropout
+from thenwhat.nn.train_config import TrainConfig
 from training.objectives import OBJECTIVES
-from training.undeleted import undeleted
 
 EXAMPLES = [*toy_examples()[::7], toy_examples()[0] | {"shown": [2]}]
 

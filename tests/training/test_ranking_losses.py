@@ -5,12 +5,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thenwhat.models.bere import Boxes, BoxRelations
-from thenwhat.models.metr import OrderSequencer, PlaceClassifier
-from thenwhat.tensors import padded
-from training import ranking_losses as losses
-from training.config import TrainConfig
-from training.ranker_config import RankerConfig
+from thenwhat.models.metr import objective as losses
+from thenwhat.models.metr.config import RankerConfig
+from thenwhat.models.metr.network import Boxes, BoxRelations, OrderSequencer, PlaceClassifier
+from thenwhat.nn.tensors import padded
+from thenwhat.nn.train_config import TrainConfig
 
 ON_SCORES = [
     losses.sequence_order_loss,

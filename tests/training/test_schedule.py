@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from training.config import LoopConfig
-from training.data_order import endless_batches
+from thenwhat.nn.train_config import LoopConfig
+from training.data import endless_batches
 
 
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=60), st.integers(1, 9), st.integers(0, 20))

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from thenwhat.benchmarks.examples import Example, Row, Story
 from thenwhat.errors import InputError
-from thenwhat.models.protocols import Can
+from thenwhat.examples import Example, Row, Story
+from thenwhat.protocols import Capability
 from thenwhat.srl.frames import Labeller
 
 BY_LENGTH = ("all", "3_or_more")
@@ -146,7 +146,7 @@ class BenchmarkSpec:
     name: str  # "benchmark", or "benchmark/subset" for a subset that is run separately
     dataset: Dataset | SyntheticDataset
     task: Task
-    needs: Can = Can.ORDER
+    needs: Capability = Capability.ORDER
     examples: Callable[[Iterable[Example]], Iterator[Example]] = iter  # from the dataset's
     subsets: Callable[[Row], list[str]] = by_length  # in which a prediction is scored
     tables: tuple[TableLayout, ...] = ()  # a score that is in none gets a plain table
@@ -158,8 +158,8 @@ class BenchmarkSpec:
     ranks_orders: bool = False  # so exact decoding replaces free generation, as in the paper
 
     def decoding(self, configured: str) -> str | None:
-        if self.needs in Can.INSERT | Can.INFILL:
+        if self.needs in Capability.INSERT | Capability.INFILL:
             return None
-        if Can.SCORE_TAGS in self.needs:
+        if Capability.SCORE_TAGS in self.needs:
             return "tags"
         return "exact" if self.ranks_orders and configured == "generate" else configured

@@ -14,10 +14,6 @@ from thenwhat.benchmarks.base import (
     PublishedScores,
     TableLayout,
 )
-from thenwhat.benchmarks.examples import (
-    Story,
-    half_unshuffled,
-)
 from thenwhat.benchmarks.papers import TEMPORALBART
 from thenwhat.benchmarks.relation_graph import (
     source_to_sink_paths,
@@ -26,12 +22,13 @@ from thenwhat.benchmarks.relation_graph import (
 from thenwhat.benchmarks.tasks import (
     ORDERING,
 )
-from thenwhat.corpus.decoding import read_text
+from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
-from thenwhat.event import Event
+from thenwhat.examples import Story, half_unshuffled
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import Offsets, clean
+from thenwhat.types import Event
 
 # The paper reads every other relation as "before". TEMP is ours: nearly all point backwards.
 _NOT_BEFORE = ("IDENTITY", "DURING", "CAUSE_TO_END", "TEMP")

@@ -12,10 +12,6 @@ from thenwhat.benchmarks.base import (
     TableLayout,
     unsplit,
 )
-from thenwhat.benchmarks.examples import (
-    BeforeOrAfter,
-    Story,
-)
 from thenwhat.benchmarks.own_records import Question, Record, read_records
 from thenwhat.benchmarks.tasks import (
     BEFORE_OR_AFTER,
@@ -23,10 +19,10 @@ from thenwhat.benchmarks.tasks import (
 )
 from thenwhat.corpus.ready_chains import ReadyChain
 from thenwhat.errors import InputError
-from thenwhat.event import Event
-from thenwhat.scene import Scene
+from thenwhat.examples import BeforeOrAfter, Story
 from thenwhat.srl.extraction import main_verbs
 from thenwhat.srl.frames import Labeller
+from thenwhat.types import Event, OrderingInput
 
 
 def read(file: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
@@ -74,7 +70,7 @@ def _text(record: Record) -> tuple[str, ...]:
 def _story(name: str, records: list[Record], whole: Callable[[Event], Event]) -> Story:
     sentences = dict.fromkeys(sentence for record in records for sentence in _text(record))
     chains = [record for record in records if isinstance(record, ReadyChain)]
-    scenes = [Scene.at_their_offsets(one.events, one.context) for one in chains if one.context]
+    scenes = [OrderingInput.from_offsets(one.events, one.context) for one in chains if one.context]
     questions = [
         BeforeOrAfter(
             [*map(whole, one.events[:-1])], one.asked, whole(one.events[-1]), one.is_after

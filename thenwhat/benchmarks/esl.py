@@ -14,9 +14,6 @@ from thenwhat.benchmarks.base import (
     PublishedScores,
     TableLayout,
 )
-from thenwhat.benchmarks.examples import (
-    Story,
-)
 from thenwhat.benchmarks.papers import METR
 from thenwhat.benchmarks.relation_graph import (
     Links,
@@ -26,13 +23,13 @@ from thenwhat.benchmarks.relation_graph import (
 from thenwhat.benchmarks.tasks import (
     RANKING,
 )
-from thenwhat.corpus.decoding import read_text
+from thenwhat.corpus.encoding import read_text
 from thenwhat.corpus.ready_chains import plain_text
 from thenwhat.errors import InputError
-from thenwhat.event import Event
-from thenwhat.models.protocols import Can
-from thenwhat.scene import Scene
+from thenwhat.examples import Story
+from thenwhat.protocols import Capability
 from thenwhat.srl.frames import Labeller
+from thenwhat.types import Event, OrderingInput
 
 # Those that the corpus sets apart for development. Articles of one topic tell the same story.
 _TEST_TOPICS = ("5", "7", "8", "32", "33", "35")
@@ -64,7 +61,7 @@ def _read(
             drops["story with a cycle"] += 1
             links = set()
         chains = ([events[at] for at in one] for size in sizes for one in paths_of(size, links))
-        scenes = [Scene(chain, text, [(e.start, e.end) for e in chain]) for chain in chains]
+        scenes = [OrderingInput(chain, text, [(e.start, e.end) for e in chain]) for chain in chains]
         stories.append(Story(path.name.partition(".")[0], text, [], scenes=scenes))
     return stories
 
@@ -159,7 +156,7 @@ SPECS = (
         "esl/3_events",
         TEST,
         RANKING,
-        needs=Can.ORDER_TRIGGERS,
+        needs=Capability.ORDER_TRIGGERS,
         tables=(_TABLE,),
         training_sets=(TRAIN,),
         group="esl",

@@ -8,14 +8,12 @@ from thenwhat.benchmarks.base import (
     TableLayout,
     unsplit,
 )
-from thenwhat.benchmarks.examples import (
-    one_gap_a_story,
-)
 from thenwhat.benchmarks.papers import TEMPORALBART
 from thenwhat.benchmarks.tasks import (
     INFILLING,
 )
-from thenwhat.models.protocols import Can
+from thenwhat.examples import one_gap_a_story
+from thenwhat.protocols import Capability
 
 _PUBLISHED = PublishedScores(
     paper=TEMPORALBART,
@@ -56,7 +54,7 @@ SPECS = (
         "infilling",
         caters.DATASET,
         INFILLING,
-        needs=Can.INFILL,
+        needs=Capability.INFILL,
         examples=one_gap_a_story,
         subsets=unsplit,
         tables=(_RATINGS_TABLE, _AUTOMATIC_TABLE),

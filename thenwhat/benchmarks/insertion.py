@@ -9,14 +9,12 @@ from thenwhat.benchmarks.base import (
     PublishedScores,
     TableLayout,
 )
-from thenwhat.benchmarks.examples import (
-    less_one_event,
-)
 from thenwhat.benchmarks.papers import TEMPORALBART
 from thenwhat.benchmarks.tasks import (
     INSERTION,
 )
-from thenwhat.models.protocols import Can
+from thenwhat.examples import less_one_event
+from thenwhat.protocols import Capability
 
 _METRICS = ("exact_match", "top_2")
 _PUBLISHED = PublishedScores(
@@ -48,7 +46,7 @@ SPECS = (
         "insertion",
         caters.DATASET,
         INSERTION,
-        needs=Can.INSERT,
+        needs=Capability.INSERT,
         examples=less_one_event,
         tables=(_TABLE,),
         runs_by_default=True,

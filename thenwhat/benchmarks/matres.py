@@ -10,20 +10,18 @@ from xml.etree import ElementTree
 from thenwhat.benchmarks.base import (
     Dataset,
 )
-from thenwhat.benchmarks.examples import (
-    Story,
-)
 from thenwhat.benchmarks.relation_graph import (
     source_to_sink_paths,
     transitive_reduction,
     verb_links,
 )
-from thenwhat.corpus.decoding import read_text
+from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
-from thenwhat.event import Event
+from thenwhat.examples import Story
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import Offsets, clean, split_sentences
+from thenwhat.types import Event
 
 _LABEL_FILES = ("aquaint.txt", "platinum.txt", "timebank.txt")
 _ROW = re.compile(r"(\S+)\t[^\t]+\t[^\t]+\t(\d+)\t(\d+)\t(BEFORE|AFTER|EQUAL|VAGUE)")

@@ -16,23 +16,19 @@ from thenwhat.benchmarks.base import (
     TableLayout,
     unsplit,
 )
-from thenwhat.benchmarks.examples import (
-    BeforeOrAfter,
-    Story,
-    unshuffled,
-)
 from thenwhat.benchmarks.papers import TEMPORALBART
 from thenwhat.benchmarks.tasks import (
     BEFORE_OR_AFTER,
 )
-from thenwhat.corpus.decoding import read_text
+from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
-from thenwhat.event import Event
+from thenwhat.examples import BeforeOrAfter, Story, unshuffled
 from thenwhat.metrics import rouge_l
-from thenwhat.models.protocols import Can
+from thenwhat.protocols import Capability
 from thenwhat.srl.extraction import extract_events, main_event
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import clean, split_sentences
+from thenwhat.types import Event
 
 _CATEGORY = "event ordering"
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -230,7 +226,7 @@ _SPEC = BenchmarkSpec(
     "mctaco",
     DATASET,
     BEFORE_OR_AFTER,
-    needs=Can.JUDGE_A_PAIR,
+    needs=Capability.JUDGE_A_PAIR,
     subsets=unsplit,
     tables=(_TABLE,),
     runs_by_default=True,
@@ -239,7 +235,11 @@ _SPEC = BenchmarkSpec(
 SPECS = (
     _SPEC,
     replace(
-        _SPEC, name="mctaco/tags_only", needs=Can.SCORE_TAGS, tables=(_TAGS_TABLE,), is_variant=True
+        _SPEC,
+        name="mctaco/tags_only",
+        needs=Capability.SCORE_TAGS,
+        tables=(_TAGS_TABLE,),
+        is_variant=True,
     ),
     replace(
         _SPEC,

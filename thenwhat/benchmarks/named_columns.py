@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from thenwhat.corpus.decoding import read_text
-from thenwhat.corpus.headers import best_header
+from thenwhat.corpus.encoding import read_text
+from thenwhat.corpus.readers.delimited import best_header
 from thenwhat.errors import InputError
 
 

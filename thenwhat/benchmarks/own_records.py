@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from thenwhat.corpus import FORMATS, pickles, suffix_of
-from thenwhat.corpus.decoding import read_text
+from thenwhat.corpus import FORMATS, suffix_of
 from thenwhat.corpus.document import Unreadable
+from thenwhat.corpus.encoding import read_text
 from thenwhat.corpus.file import File
+from thenwhat.corpus.readers import pickles
 from thenwhat.corpus.ready_chains import ReadyChain, given_event, listed_chain, name_in, plain_text
 from thenwhat.errors import InputError
-from thenwhat.event import Event
+from thenwhat.types import Event
 
 _ASKED = "question_event_in_context_idx"
 _LIST_THEN_LIST = re.compile(r"\s*\[.*\]\s*\n\s*\[")  # as lines, and so no one JSON list

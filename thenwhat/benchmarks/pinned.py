@@ -13,7 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from thenwhat.benchmarks import evaluation_sets
-from thenwhat.formats import check_format
+from thenwhat.errors import check_format
 from thenwhat.srl import load_labeller
 from thenwhat.srl.frames import Frame, Labeller, Span, Words
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
-from thenwhat.event import Event
 from thenwhat.text import Offsets
+from thenwhat.types import Event
 
 _Node = TypeVar("_Node")
 Links = set[tuple[int, int]]  # the earlier and the later, as positions among a story's events

@@ -17,10 +17,6 @@ from thenwhat.benchmarks.base import (
     TableLayout,
     title_of,
 )
-from thenwhat.benchmarks.examples import (
-    Story,
-    of_size,
-)
 from thenwhat.benchmarks.named_columns import records
 from thenwhat.benchmarks.papers import METR
 from thenwhat.benchmarks.tasks import (
@@ -29,11 +25,11 @@ from thenwhat.benchmarks.tasks import (
 )
 from thenwhat.corpus.ready_chains import plain_text
 from thenwhat.errors import InputError
-from thenwhat.event import Event
-from thenwhat.models.protocols import Can
-from thenwhat.scene import Scene
+from thenwhat.examples import Story, of_size
+from thenwhat.protocols import Capability
 from thenwhat.srl.extraction import main_verbs
 from thenwhat.srl.frames import Labeller
+from thenwhat.types import Event, OrderingInput
 
 SIZES = (2, 3, 4, 5)
 _SUBSETS = tuple(f"{size}_events" for size in SIZES)
@@ -117,7 +113,10 @@ def _dataset(
                 story_id,
                 " ".join(told[story_id].sentences),
                 [],
-                scenes=[Scene([events[s] for s in chosen], " ".join(rest)) for chosen, rest in own],
+                scenes=[
+                    OrderingInput([events[s] for s in chosen], " ".join(rest))
+                    for chosen, rest in own
+                ],
             )
             for story_id, own in asked.items()
         ]
@@ -226,7 +225,7 @@ SPECS = (
         "storycloze/ending",
         _cloze("endings/storycloze", "val", _both_endings),
         ENDING,
-        needs=Can.CHOOSE_AN_ENDING,
+        needs=Capability.CHOOSE_AN_ENDING,
         tables=(_ENDING_TABLE,),
         training_sets=(_cloze("storycloze-endings", "test", _both_endings),),
         takes_story_limit=True,

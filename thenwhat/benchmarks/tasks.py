@@ -14,24 +14,12 @@ from thenwhat.benchmarks.base import (
     Task,
     mean_of,
 )
-from thenwhat.benchmarks.examples import (
-    Row,
-    shown_events,
-    shown_scene,
-)
-from thenwhat.event import Event
+from thenwhat.examples import Row, shown_events, shown_input
 from thenwhat.metrics import macro_f1, pairwise_accuracy, rouge_l
 from thenwhat.models.baselines import Majority
-from thenwhat.models.infill_ranking import is_novel, words_in
-from thenwhat.models.protocols import (
-    ContextRanker,
-    Gap,
-    Infiller,
-    Inserter,
-    Orderer,
-    Ranking,
-    Sampling,
-)
+from thenwhat.models.generation.reranking import is_novel, words_in
+from thenwhat.protocols import ContextRanker, Gap, Infiller, Inserter, Orderer, Ranking, Sampling
+from thenwhat.types import Event
 
 # Ordering: put the shown events back in their true order.
 
@@ -44,7 +32,9 @@ class Answer(NamedTuple):
 
 def answers(orderer: Orderer, examples: Sequence[Row]) -> list[Answer]:
     if isinstance(orderer, ContextRanker):
-        orderings = [one.ordering() for one in orderer.rank_scenes([*map(shown_scene, examples)])]
+        orderings = [
+            one.ordering() for one in orderer.rank_in_context([*map(shown_input, examples)])
+        ]
     else:
         orderings = orderer.order_many([*map(shown_events, examples)])
     written = (one.order[: len(one.order) - one.omitted] for one in orderings)
@@ -117,9 +107,9 @@ _MOST_PLACES = 5
 
 
 def _predict_ranking(system: ContextRanker | Orderer, examples: Sequence[Row]) -> list[Row]:
-    scenes = [*map(shown_scene, examples)]
+    scenes = [*map(shown_input, examples)]
     if isinstance(system, ContextRanker):
-        rankings = system.rank_scenes(scenes)
+        rankings = system.rank_in_context(scenes)
     else:
         orderings = system.order_many([scene.events for scene in scenes])
         rankings = [Ranking.of(one.order, one.omitted) for one in orderings]

@@ -9,17 +9,13 @@ from thenwhat.benchmarks.base import (
     SyntheticDataset,
     TableLayout,
 )
-from thenwhat.benchmarks.examples import (
-    Row,
-    Story,
-    one_shuffle,
-)
 from thenwhat.benchmarks.papers import TEMPORALBART
 from thenwhat.benchmarks.tasks import (
     EXACT_ORDERING,
 )
-from thenwhat.event import Event
-from thenwhat.models.protocols import Can
+from thenwhat.examples import Row, Story, one_shuffle
+from thenwhat.protocols import Capability
+from thenwhat.types import Event
 
 _EXAMPLES = 100
 # The paper's figure 9.
@@ -107,7 +103,7 @@ SPECS = (
         "timex",
         SyntheticDataset("timex", stories),
         EXACT_ORDERING,
-        needs=Can.ORDER_A_FEW,
+        needs=Capability.ORDER_A_FEW,
         examples=one_shuffle,
         subsets=_by_kind,
         tables=_TABLES,

@@ -8,19 +8,19 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 from zipfile import ZipFile, ZipInfo
 
-from thenwhat.corpus import (
-    books,
-    delimited,
-    epub,
-    events_narratives,
-    json_lines,
-    parquet,
-    pickles,
-)
+from thenwhat.corpus.compression import member_name
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.corpus.document import Document, Problem, Unreadable
 from thenwhat.corpus.file import File
-from thenwhat.corpus.unpacking import member_name
+from thenwhat.corpus.readers import (
+    delimited,
+    epub,
+    events_narratives,
+    parquet,
+    pickles,
+    records,
+    text,
+)
 
 
 class Format(NamedTuple):
@@ -78,10 +78,10 @@ FORMATS = {
     "epub": Format((".epub",), epub.read, epub.recognises, version=2),
     "zip": Format((".zip",), _read_zip, _is_zip, version=2),  # it may hold any of the others
     "pickle": Format((".pkl", ".pickle"), pickles.read, pickles.recognises),
-    "jsonl": Format((".jsonl", ".ndjson"), json_lines.read, json_lines.recognises),
+    "jsonl": Format((".jsonl", ".ndjson"), records.read, records.recognises),
     "events-narratives": Format((), events_narratives.read, events_narratives.recognises),
     "delimited": Format((".csv", ".tsv"), delimited.read, delimited.recognises),
-    "text": Format(_TEXT, books.read, lambda file: True),
+    "text": Format(_TEXT, text.read, lambda file: True),
 }
 SUFFIXES = {suffix: known for known in FORMATS.values() for suffix in known.suffixes}
 

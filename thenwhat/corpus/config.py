@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from thenwhat.config import Config, one_of
-from thenwhat.corpus.decoding import USUAL_ENCODING, checked_encoding
+from thenwhat.corpus.encoding import USUAL_ENCODING, checked_encoding
 
 DELIMITERS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|"}
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from thenwhat.errors import InputError
-from thenwhat.event import Event
 from thenwhat.text import Offsets
+from thenwhat.types import Event
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from typing import IO, Any, Self
 from zipfile import ZipFile, ZipInfo
 
 from thenwhat.corpus import limits
+from thenwhat.corpus.compression import Opener, open_member, open_zip, unpacked
 from thenwhat.corpus.config import ReadingConfig
-from thenwhat.corpus.decoding import as_text, tidied
 from thenwhat.corpus.document import Problem, Unreadable
-from thenwhat.corpus.unpacking import Opener, open_member, open_zip, unpacked
+from thenwhat.corpus.encoding import as_text, tidied
 
 _HEAD_BYTES = 2**16
 

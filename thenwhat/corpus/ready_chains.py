@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from thenwhat.corpus.document import Document, joined
 from thenwhat.errors import InputError
-from thenwhat.event import Event
 from thenwhat.text import clean, encodable
+from thenwhat.types import Event
 
 _MOST_EVENTS = 30  # there are as many indexed tags
 

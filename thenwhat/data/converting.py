@@ -10,7 +10,7 @@ import httpx
 
 from thenwhat.data import everyday, propbank
 from thenwhat.data.catalogue import Converted
-from thenwhat.data.transfer import address, download
+from thenwhat.data.download import address, download
 from thenwhat.errors import ThenwhatError
 
 _CONVERTERS = {"everyday": everyday.convert, "propbank": propbank.convert}

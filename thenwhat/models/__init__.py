@@ -7,10 +7,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from thenwhat.errors import InputError
-from thenwhat.formats import check_format
+from thenwhat.errors import InputError, check_format
 from thenwhat.models.baselines import Majority, Random, TextOrder, UnchangedInput
-from thenwhat.models.protocols import Can
+from thenwhat.protocols import Capability
 
 DECODINGS = ("pairs", "choices", "tags", "beam", "exact", "generate")
 TEXT_ORDER, PROMPTED = "text-order", "prompted"
@@ -23,7 +22,7 @@ _CARD = "thenwhat.json"
 
 class Kind(NamedTuple):
     load: Callable[[Path, str, int], object]  # from a folder, with a decoding and its beams
-    can: Can
+    can: Capability
     weights: str  # the config key that names the pretrained model behind it
     has_decodings: bool = False
     version: int = 1  # raise it when the same weights give other answers
@@ -31,41 +30,42 @@ class Kind(NamedTuple):
 
 class Baseline(NamedTuple):
     make: Callable[[], object]
-    can: Can
+    can: Capability
 
 
 def _temporalbart(folder: Path, decoding: str, beams: int, indexed: bool) -> object:
-    from thenwhat.models.decodings import Decoded
-    from thenwhat.models.temporalbart import load_parts
+    from thenwhat.models.temporalbart.model import Decoded, load_parts
 
     return Decoded(load_parts(folder, indexed), decoding, beams)
 
 
-def _in(module: str) -> Callable[[Path, str, int], object]:
+def _in(module: str, function: str = "load") -> Callable[[Path, str, int], object]:
     """For a model with one way to decode. Its module imports torch, so that waits."""
-    return lambda folder, _, beams: import_module(f"{__name__}.{module}").load(folder, beams)
+    return lambda folder, _, beams: getattr(import_module(f"{__name__}.{module}"), function)(
+        folder, beams
+    )
 
 
 def _gpt2(folder: Path, _decoding: str, _beams: int, wraps: bool) -> object:
-    from thenwhat.models import gpt2
+    from thenwhat.models.gpt2 import model as gpt2
 
     return gpt2.load(folder, wraps)
 
 
 def _ranker(folder: Path, _decoding: str, _beams: int, name: str) -> object:
-    from thenwhat.models import scene_ranker
+    from thenwhat.models.metr import model as scene_ranker
 
     return scene_ranker.load(folder, name)
 
 
-IN_CONTEXT = Can.ORDER | Can.ORDER_TRIGGERS
-_CHOOSES_TOO = IN_CONTEXT | Can.CHOOSE_AN_ENDING
-_WRITE = Can.INSERT | Can.INFILL
-_PLAIN = Kind(partial(_temporalbart, indexed=False), Can.ORDER | _WRITE, "train.base", True)
+IN_CONTEXT = Capability.ORDER | Capability.ORDER_TRIGGERS
+_CHOOSES_TOO = IN_CONTEXT | Capability.CHOOSE_AN_ENDING
+_WRITE = Capability.INSERT | Capability.INFILL
+_PLAIN = Kind(partial(_temporalbart, indexed=False), Capability.ORDER | _WRITE, "train.base", True)
 _INDEXED = _PLAIN._replace(
-    load=partial(_temporalbart, indexed=True), can=_PLAIN.can | Can.SCORE_TAGS
+    load=partial(_temporalbart, indexed=True), can=_PLAIN.can | Capability.SCORE_TAGS
 )
-_GPT2 = Kind(partial(_gpt2, wraps=False), Can.ORDER_A_FEW | _WRITE, "evaluate.gpt2")
+_GPT2 = Kind(partial(_gpt2, wraps=False), Capability.ORDER_A_FEW | _WRITE, "evaluate.gpt2")
 
 RANKERS = {
     name: Kind(partial(_ranker, name=name), can, "ranker.base")
@@ -79,16 +79,20 @@ RANKERS = {
         "mcm": _CHOOSES_TOO,
         "bere": _CHOOSES_TOO,
     }.items()
-} | {TEACHER: Kind(_in("ranknet"), IN_CONTEXT | Can.INSERT, "ranker.base")}
+} | {TEACHER: Kind(_in("ranknet.model"), IN_CONTEXT | Capability.INSERT, "ranker.base")}
 TRAINED = {
     "temporalbart": _PLAIN,
     "temporalbart-indexed": _INDEXED,
     "temporalbart-indexed-no-deletion": _INDEXED,
-    "pairwise-ssvm": Kind(_in("pairwise"), Can.ORDER, "train.encoder"),
-    "pointer": Kind(_in("pointer"), Can.ORDER, "train.encoder"),
-    "haqae": Kind(_in("haqae"), Can.INSERT, "train.encoder"),
+    "pairwise-ssvm": Kind(
+        _in("bert_baselines.model", "load_pairwise"), Capability.ORDER, "train.encoder"
+    ),
+    "pointer": Kind(_in("bert_baselines.model", "load_pointer"), Capability.ORDER, "train.encoder"),
+    "haqae": Kind(_in("haqae.model"), Capability.INSERT, "train.encoder"),
     **RANKERS,
-    STUDENT: Kind(_in("small_ranknet"), Can.ORDER | Can.INSERT, "student.base", version=2),
+    STUDENT: Kind(
+        _in("ranknet.student"), Capability.ORDER | Capability.INSERT, "student.base", version=2
+    ),
 }
 PRETRAINED = {
     "gpt2": _GPT2,
@@ -96,10 +100,10 @@ PRETRAINED = {
     "gpt2-large": _GPT2._replace(weights="evaluate.gpt2_large"),
 }
 BASELINES = {
-    "random": Baseline(Random, _CHOOSES_TOO | Can.INSERT),
+    "random": Baseline(Random, _CHOOSES_TOO | Capability.INSERT),
     "unchanged-input": Baseline(UnchangedInput, _CHOOSES_TOO),
-    "majority": Baseline(Majority, Can.JUDGE_A_PAIR),
-    TEXT_ORDER: Baseline(TextOrder, Can.ORDER_TRIGGERS),
+    "majority": Baseline(Majority, Capability.JUDGE_A_PAIR),
+    TEXT_ORDER: Baseline(TextOrder, Capability.ORDER_TRIGGERS),
 }
 KINDS = TRAINED | PRETRAINED
 

@@ -3,9 +3,8 @@
 import random
 from collections.abc import Sequence
 
-from thenwhat.event import Event
-from thenwhat.models.protocols import ContextRanker, Orderer, Ordering, Ranking
-from thenwhat.scene import Scene
+from thenwhat.protocols import ContextRanker, Orderer, Ordering, Ranking
+from thenwhat.types import Event, OrderingInput
 
 
 class Random(Orderer):
@@ -32,8 +31,11 @@ class UnchangedInput(Orderer):
 class TextOrder(ContextRanker):
     """Markers stand where their words do, so any model that reads them can see this order."""
 
-    def rank_scenes(self, scenes: Sequence[Scene]) -> list[Ranking]:
-        orders = (sorted(range(len(one.marks)), key=one.marks.__getitem__) for one in scenes)
+    def rank_in_context(self, scenes: Sequence[OrderingInput]) -> list[Ranking]:
+        orders = (
+            sorted(range(len(one.trigger_spans)), key=one.trigger_spans.__getitem__)
+            for one in scenes
+        )
         return [*map(Ranking.of, orders)]
 
 

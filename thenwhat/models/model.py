@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from thenwhat.errors import InputError
-from thenwhat.event import Event
-from thenwhat.models.infill_ranking import best_infills
-from thenwhat.models.leads import ByLeads
-from thenwhat.models.protocols import (
+from thenwhat.models.generation.reranking import best_infills
+from thenwhat.models.inputs import as_event, as_events
+from thenwhat.models.ranknet.student import ByLeads
+from thenwhat.protocols import (
     ContextRanker,
     Gap,
     Infiller,
@@ -20,8 +20,7 @@ from thenwhat.models.protocols import (
     Sampling,
     ScoredOrder,
 )
-from thenwhat.models.typed_events import as_event, as_events
-from thenwhat.scene import Scene
+from thenwhat.types import Event, OrderingInput
 
 Events = Sequence[str | Event]
 _MOST_ANSWERS = 1000
@@ -50,8 +49,8 @@ class Model(Orderer):
             orderer: Orderer = self._able_to("order events", Orderer)
             return orderer.order_many(batch)
         ranker: ContextRanker = self._able_to("read a context", ContextRanker, "listwise")
-        scenes = map(Scene.of, map(as_events, batch), texts)
-        return [ranking.ordering() for ranking in ranker.rank_scenes([*scenes])]
+        scenes = map(OrderingInput.of, map(as_events, batch), texts)
+        return [ranking.ordering() for ranking in ranker.rank_in_context([*scenes])]
 
     def rank(self, events: Events, top: int = 5) -> list[ScoredOrder]:
         """The best orders with their scores, the best first."""

@@ -20,16 +20,16 @@ class Backend(NamedTuple):
 
 
 def _load_tagger(folder: Path) -> Labeller:
-    from thenwhat.srl.tagger import Tagger
+    from thenwhat.srl.tagger.model import Tagger
 
     return Tagger(folder)
 
 
 def _load_srl_bert(path: Path) -> Labeller:
     from thenwhat.srl.allennlp.archive import read_archive
-    from thenwhat.srl.allennlp.direct import SrlBert
     from thenwhat.srl.allennlp.labeller import ArchiveLabeller
-    from thenwhat.srl.tagger import Tagger
+    from thenwhat.srl.allennlp.model import SrlBert
+    from thenwhat.srl.tagger.model import Tagger
 
     archive = read_archive(path)
     model = SrlBert(archive)

@@ -2,23 +2,11 @@
 
 from collections.abc import Sequence
 
-from thenwhat.event import Argument, Event
 from thenwhat.srl.frames import Frame, Labeller
-from thenwhat.text import Offsets, clean, words_of
+from thenwhat.text import Offsets, clean, expand_contraction, words_of
+from thenwhat.types import Argument, Event
 
 _VERB_ROLES = {"V", "C-V"}
-# Halves of contractions, which are no words once they stand alone in an event's text.
-_WHOLE_WORDS = {
-    "n't": "not",
-    "ca": "can",
-    "wo": "will",
-    "sha": "shall",
-    "'ll": "will",
-    "'d": "would",
-    "'m": "am",
-    "'re": "are",
-    "'ve": "have",
-}
 
 
 def extract_events(
@@ -51,12 +39,6 @@ def main_verbs(labeller: Labeller, texts: Sequence[str]) -> list[str]:
     ]
 
 
-def is_located_in(text: str, event: Event) -> bool:
-    """Whether the event's offsets point at its verb in this text."""
-    verb = clean(text[event.start : event.end])
-    return 0 <= event.start < event.end <= len(text) and event.predicate in (verb, _whole(verb))
-
-
 def _event(text: str, sentence: int, words: list[Offsets], frame: Frame) -> Event:
     spans = []
     for role, first, after in frame.spans:
@@ -64,14 +46,10 @@ def _event(text: str, sentence: int, words: list[Offsets], frame: Frame) -> Even
         spans.append(Argument(role, clean(text[start:end]), start, end))
     start, end = words[frame.verb]
     return Event(
-        predicate=_whole(clean(text[start:end])),
-        text=" ".join(_whole(span.text) for span in spans),
+        predicate=expand_contraction(clean(text[start:end])),
+        text=" ".join(expand_contraction(span.text) for span in spans),
         arguments=tuple(span for span in spans if span.role not in _VERB_ROLES),
         sentence=sentence,
         start=start,
         end=end,
     )
-
-
-def _whole(span: str) -> str:
-    return _WHOLE_WORDS.get(span, span)

@@ -9,7 +9,7 @@ import typer
 from thenwhat.srl import BACKENDS
 from thenwhat.srl.frames import Labelled
 from thenwhat.srl.propbank import read_propbank, span_scores
-from thenwhat.srl.tagger import Tagger
+from thenwhat.srl.tagger.model import Tagger
 
 
 def score(tagger: Tagger, gold: list[Labelled]) -> dict[str, Any]:

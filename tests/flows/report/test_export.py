@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flows import export as exporting
-from flows.export import export, export_folder
+from flows.report import export as exporting
+from flows.report.export import export, export_folder
 from tests.flows.report.versions import INDEXED, every_task, prediction, score, version_of
 from tests.helpers import json_lines
 from thenwhat.errors import InputError

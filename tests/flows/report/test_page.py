@@ -10,12 +10,11 @@ from typer.testing import CliRunner
 from flows.cli import app
 from flows.cli.terminal import terminal
 from flows.report import page, save_page
-from flows.report.lengths import by_length
-from flows.report.mistakes import mistakes
-from flows.report.sizes import size_curves
+from flows.report.errors import mistakes
+from flows.report.figures import by_length, size_curves
 from storage import ratings, sweeps
-from tasks.rating_sheets import draw_sheet
-from tasks.scoring import examples_in, predictions_of
+from tasks.report.rating_sheets import draw_sheet
+from tasks.report.scores import examples_in, predictions_of
 from tests.browser import read_in_a_browser
 from tests.flows.report.versions import (
     HOSTILE,

@@ -4,7 +4,7 @@ import pytest
 from typer import Typer
 from typer.testing import CliRunner
 
-from flows.cli.report_command import report
+from flows.cli.report import report
 from storage import sweeps
 from tests.flows.report.versions import INDEXED, every_task, prediction, score, version_of
 from tests.helpers import json_lines

@@ -8,8 +8,8 @@ from tests.helpers import write_caters
 from thenwhat.benchmarks import caters
 from thenwhat.benchmarks.caters import read_brat
 from thenwhat.errors import InputError
+from thenwhat.examples import distinct_shuffles
 from thenwhat.metrics import bootstrap_mean, pairwise_accuracy
-from thenwhat.shuffles import distinct_shuffles
 from thenwhat.srl import load_labeller
 
 SENTENCES = [

@@ -14,8 +14,8 @@ from thenwhat.benchmarks import custom
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.errors import InputError
-from thenwhat.event import Event
 from thenwhat.srl import load_labeller
+from thenwhat.types import Event
 
 TEXTS = ["Al woke", "Al ate", "Al left"]
 CHAIN = {"events": plain_events(*TEXTS)}

@@ -8,21 +8,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flows.report.sweep_tables import section
+from flows.report.sweeps import section
 from storage import artifacts
 from storage.artifacts import Recipe
 from storage.records import Output
-from tasks.examples import write_examples
-from tasks.report import _sources_of
-from tasks.scoring import score_predictions
+from tasks.prepare import write_examples
+from tasks.report.scores import score_predictions
+from tasks.report.stage import _sources_of
 from tests.helpers import plain_events
 from tests.rankers import story_of, write_article, write_story_cloze, write_table
 from thenwhat.benchmarks import BENCHMARKS, custom, evaluation_sets, origin_of, training_sets
-from thenwhat.benchmarks.examples import examples_in, of_some_stories, shown_scene
 from thenwhat.benchmarks.tasks import RANKING
 from thenwhat.errors import InputError
+from thenwhat.examples import examples_in, of_some_stories, shown_input
 from thenwhat.models.baselines import TextOrder, UnchangedInput
-from thenwhat.models.protocols import Ranking
+from thenwhat.protocols import Ranking
 
 NO_VERBS = SimpleNamespace(frames=lambda sentences: [[] for _ in sentences])
 NEWS = "http : / / news\nPolice *held Ida 's son after the *fire .\nHe had *smoked , & *lied ."
@@ -58,7 +58,7 @@ def answering(*places):
         )
         for one in places
     ]
-    return SimpleNamespace(rank_scenes=lambda _: rankings)
+    return SimpleNamespace(rank_in_context=lambda _: rankings)
 
 
 def shown(*orders):
@@ -111,8 +111,8 @@ def test_the_background_is_the_rest_of_the_story_and_shows_no_gap(tmp_path, size
         events = [event["text"] + "." for event in example["events"]]
         assert events == [one for one in story_of("Flora") if one in events]
         rest = " ".join(one for one in story_of("Flora") if one not in events)
-        assert (len(events), shown_scene(example)[1:]) == (size, (rest, ()))
-        assert {(e.sentence, e.start) for e in shown_scene(example).events} == {(0, 0)}
+        assert (len(events), shown_input(example)[1:]) == (size, (rest, ()))
+        assert {(e.sentence, e.start) for e in shown_input(example).events} == {(0, 0)}
 
 
 def test_the_right_ending_comes_first_and_the_test_file_is_trained_on(tmp_path):
@@ -214,7 +214,7 @@ def test_a_users_own_benchmark_keeps_its_contexts(tmp_path, store):
     [story] = custom.read(tmp_path / "mine.jsonl", NO_VERBS, Counter())
     rows = [*store.read_rows(write_examples(store, examples_in([story])))]
     assert len({row["example_id"] for row in rows}) == 4 and "Al ate, napped." in story.text
-    scenes = [(scene.context, sorted(scene.marks)) for scene in map(shown_scene, rows[::2])]
+    scenes = [(scene.context, sorted(scene.trigger_spans)) for scene in map(shown_input, rows[::2])]
     assert scenes == [("", []), ("Al ate, napped.", [(3, 6), (8, 14)])]
 
 

@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 
 from tests.rankers import ranker_objective
 from thenwhat.benchmarks import BENCHMARKS
-from thenwhat.benchmarks.examples import examples_in, shown_scene
+from thenwhat.examples import examples_in, shown_input
 
 pytestmark = pytest.mark.slow
 
@@ -55,7 +55,7 @@ def test_a_story_in_another_true_order_is_spelt_the_same(examples, tokens):
             "events": example["events"][::-1],
             "shown": [last - place for place in example["shown"]],
         }
-        first, second = (shown_scene(one) for one in (example, backwards))
+        first, second = (shown_input(one) for one in (example, backwards))
         assert tokens.fitted(first, "sentence", True) == tokens.fitted(second, "sentence", True)
 
 
@@ -63,7 +63,7 @@ def test_a_story_in_another_true_order_is_spelt_the_same(examples, tokens):
 def test_trigger_markers_show_only_where_events_stand(examples, tokens):
     for example in examples:
         in_time, shuffled = (
-            tokens.fitted(shown_scene(example | {"shown": shown}), "trigger", False).lines[0]
+            tokens.fitted(shown_input(example | {"shown": shown}), "trigger", False).lines[0]
             for shown in ([0, 1, 2], example["shown"])
         )
         assert in_time.tokens == shuffled.tokens

@@ -5,8 +5,8 @@ import pytest
 from thenwhat.benchmarks import mctaco
 from thenwhat.benchmarks.mctaco import best_match, parse_question
 from thenwhat.errors import InputError
-from thenwhat.event import Event
 from thenwhat.srl import load_labeller
+from thenwhat.types import Event
 
 SENTENCE = 'Ida washed the "Comet", and then she sold it to Bo.'
 ORDERING = "Event Ordering"

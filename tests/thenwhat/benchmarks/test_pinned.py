@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import pytest
 
 from storage.identity import digest_of
-from tasks.examples import write_examples
+from tasks.prepare import write_examples
 from tests.helpers import ROOT
 from thenwhat.benchmarks import evaluation_sets
-from thenwhat.benchmarks.examples import examples_in
 from thenwhat.benchmarks.pinned import Pinned, pins_from, shipped_pins
+from thenwhat.examples import examples_in
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
-from tasks.scoring import score_predictions
+from tasks.report.scores import score_predictions
 from tests.helpers import plain_events
 from thenwhat import Event, InputError
 from thenwhat.benchmarks import BENCHMARKS
-from thenwhat.benchmarks.examples import BeforeOrAfter, Story, examples_in
+from thenwhat.examples import BeforeOrAfter, Story, examples_in
 from thenwhat.models.baselines import Majority, Random, UnchangedInput
 
 EVENTS = [Event(verb, f"Al {verb}") for verb in ("woke", "ate", "left", "slept")]

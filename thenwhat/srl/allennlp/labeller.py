@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from thenwhat.batching import by_length
 from thenwhat.errors import InputError
+from thenwhat.nn.batching import by_length
 from thenwhat.srl.allennlp.archive import Archive, refusing
 from thenwhat.srl.allennlp.pieces import Pieces
 from thenwhat.srl.frames import Frame, Words, spans_from_tags

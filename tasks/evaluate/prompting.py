@@ -1,0 +1,40 @@
+"""The prompted model in an evaluation. Answers may be paid for, so the store keeps each."""
+
+from collections import Counter
+
+from storage.identity import digest_of
+from storage.records import Record
+from storage.store import Store
+from thenwhat.models.prompted import chat
+from thenwhat.models.prompted.config import PromptedConfig
+from thenwhat.models.prompted.model import Prompted, order_in
+
+
+class _Answer(Record):
+    text: str
+    finished: bool = False  # earlier releases cached cut-off answers too, and did not say which
+
+
+class CachedPrompted(Prompted):
+    def __init__(self, store: Store, config: PromptedConfig) -> None:
+        super().__init__(self._answer)
+        self._store, self._config = store, config
+        self.unanswered: Counter[str] = Counter()  # by reason
+
+    def _answer(self, prompt: str, event_count: int) -> str:
+        digest = digest_of([self._config.url, chat.request_for(prompt, self._config)])
+        path = f"answers/{digest[:2]}/{digest[:32]}.json"
+        cached = self._store.read_if_whole(path, _Answer)
+        if cached and (cached.finished or _ends_with_an_order(cached.text, event_count)):
+            return cached.text
+        try:
+            text = chat.complete(prompt, self._config)
+        except chat.NoAnswerError as error:
+            self.unanswered[str(error)] += 1
+            raise
+        self._store.replace(path, _Answer(text=text, finished=True))
+        return text
+
+
+def _ends_with_an_order(text: str, event_count: int) -> bool:
+    return order_in(text.rstrip().rpartition("\n")[2], event_count) is not None

@@ -1,0 +1,71 @@
+"""Extract: passages to events, on Ray workers."""
+
+from contextlib import closing
+from functools import partial
+
+from storage.artifacts import Recipe
+from storage.records import Manifest, Output
+from tasks.config import ExtractConfig
+from tasks.evaluate.worker import extract_shard, try_passage
+from tasks.extract import worker as labelling
+from tasks.extract.worker import ArchiveFiles, StoredLabeller
+from tasks.runtime import shards
+from tasks.runtime.actors import Crash, Sizing, run_all
+from tasks.runtime.run import Run
+from tasks.runtime.shards import ShardJob
+from tasks.runtime.stage import stage
+from thenwhat.errors import ThenwhatError
+
+_VERSION = 2
+_WORKERS_PER_GPU = 4  # most of tagging is spent on the CPU, so one worker leaves a GPU idle
+
+
+def labeller_revision(config: ExtractConfig, archive: ArchiveFiles) -> dict[str, object]:
+    """What decides a text's events: the weights, and the code that reads their tags."""
+    return labelling.digests(config, archive) | {"extraction": _VERSION}
+
+
+@stage
+def extract(run: Run, documents: Manifest, config: ExtractConfig) -> Manifest:
+    archive = labelling.archive_files(config)
+    revision = labeller_revision(config, archive)
+    recipe = Recipe("extract", _VERSION, config.identity(), {"documents": documents}, revision)
+    build = partial(label_passages, run, documents, config, archive, "extract")
+    return run.materialise(recipe, build)
+
+
+def label_passages(
+    run: Run, documents: Output, config: ExtractConfig, archive: ArchiveFiles, label: str
+) -> Output:
+    method = Recipe("extract", _VERSION, config.identity())
+    pool = run.pool(method, labeller_revision(config, archive))
+    passages = documents.rows("documents")
+    reasons: dict[str, str] = {}
+
+    def limit(set_aside: int) -> None:
+        if set_aside > config.max_set_aside * passages:
+            raise ThenwhatError(
+                f"{set_aside:,} of {passages:,} passages keep killing their workers, which is past "
+                f"extract.max_set_aside, {config.max_set_aside:g}."
+            )
+
+    def without_killers(labeller: StoredLabeller, job: ShardJob) -> ShardJob:
+        """Try each passage of the shard alone."""
+        ids = run.store.read_table(job.shard)["doc_id"].to_pylist()
+        tries = [partial(try_passage, run.store, job.shard, one, labeller) for one in ids]
+        with closing(run_all(run.cluster, tries, Sizing())) as answers:
+            for number, answer in answers:
+                if isinstance(answer, Crash):
+                    reasons[ids[number]] = answer.reason
+                    run.display.note(f"Passage {ids[number]} is set aside: {answer.reason}.")
+                    limit(len(reasons))
+        own = {one: reasons[one] for one in ids if one in reasons}
+        return job._replace(work=partial(extract_shard, labeller=labeller, set_aside=own))
+
+    labeller = labelling.share(run.store, config, archive)
+    work = partial(extract_shard, labeller=labeller)
+    jobs = [ShardJob(pool, shard, work) for shard in documents.files["documents"]]
+    rescue = partial(without_killers, labeller)
+    output = shards.on_ray(run, label, jobs, Sizing(per_gpu=_WORKERS_PER_GPU), rescue)
+    limit(output.rows("set_aside"))
+    return output

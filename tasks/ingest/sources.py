@@ -1,0 +1,237 @@
+"""A corpus's files, on this machine or on S3."""
+
+import glob
+import json
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from storage.filesystems import is_refusal, is_remote, open_location, size_of
+from storage.identity import digest_of, file_digest
+from storage.records import Record
+from storage.store import Store
+from thenwhat.corpus import has_known_suffix, is_hidden, limits, reader_version, suffix_of
+from thenwhat.corpus.discovery import empty_corpus, find_files
+from thenwhat.errors import InputError, PassingFault
+from thenwhat.text import displayable
+
+_STORE_MARKER = "store.json"
+_MARKER_BYTES = 1024
+# Where a store keeps files that have a corpus's suffixes. Its folder may hold the user's too.
+_STORE_OUTPUT = re.compile(
+    r"(?P<store>.*)/(?:data/[0-9a-f]{2}/[0-9a-f]{64}\.parquet|models/[0-9a-f]{16}/[^/]+"
+    r"|checkpoints/[0-9a-f]{16}-[0-9a-f]{8}/.+|drafts/[a-z]+-[0-9a-f]{32}.*)"
+)
+
+
+class _Known(Record):
+    digest: str
+
+
+class _Listed(Record):
+    locations: list[str]
+
+
+class Source(NamedTuple):
+    location: str
+    revision: str | None = None  # on S3 its ETag, which changes with its content
+    size: int | None = None  # on S3
+
+    def byte_count(self) -> int:
+        if self.size is not None:
+            return self.size
+        return os.path.getsize(self.location) if os.path.isfile(self.location) else 0
+
+    @contextmanager
+    def on_this_machine(self) -> Iterator[Path]:
+        if not is_remote(self.location):
+            yield Path(self.location)
+            return
+        fs, _ = open_location(self.location)
+        with tempfile.TemporaryDirectory(prefix="thenwhat-") as folder:
+            copy = Path(folder, PurePosixPath(self.location).name)
+            if self.byte_count() > limits.FILE_BYTES:
+                # It is refused for its size, which an empty file can be given at no cost.
+                copy.touch()
+                os.truncate(copy, self.byte_count())
+            else:
+                fs.get_file(self.location, str(copy))
+            yield copy
+
+    def digest(self, store: Store) -> str:
+        """The store remembers an object's, so that an unchanged corpus is not downloaded."""
+        if not is_remote(self.location):
+            return content_digest(Path(self.location))
+        key = [self.location, self.revision, *_version_suffix(Path(self.location))]
+        memory = f"objects/{digest_of(key)[:32]}.json"
+        if known := store.read_if_whole(memory, _Known):
+            return known.digest
+        with self.on_this_machine() as path:
+            digest = content_digest(path)
+        store.replace(memory, _Known(digest=digest))
+        return digest
+
+
+class Listing(NamedTuple):
+    sources: list[Source]
+    passed_over: list[str]  # in no format that we read
+    stores: list[str]  # whose files were skipped
+
+
+def content_digest(path: Path) -> str:
+    """The suffix is part of what a file holds: it says how the bytes are read."""
+    if not _can_be_opened(str(path)):
+        return digest_of(["unreadable", path.name])
+    if (size := path.stat().st_size) > limits.FILE_BYTES:
+        return digest_of(["too large", size])
+    return digest_of([file_digest(path), suffix_of(path), *_version_suffix(path)])
+
+
+def _version_suffix(path: Path) -> list[int]:
+    """Empty for a reader's first version, so that the digests that stores hold stay valid."""
+    version = reader_version(path)
+    return [version] if version > 1 else []
+
+
+def _can_be_opened(location: str) -> bool:
+    return os.path.isfile(location) and os.access(location, os.R_OK)
+
+
+def anchored(entry: str) -> str:
+    """A corpus entry that means the same from any folder."""
+    if is_remote(entry):
+        open_location(entry)
+        return entry
+    path = os.path.expanduser(entry.removeprefix("file://"))
+    if os.path.exists(path):
+        return os.path.abspath(path)
+    return os.path.normpath(os.path.join(glob.escape(os.getcwd()), path))
+
+
+def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
+    """List the files to ingest. A store that lies in a corpus folder is skipped.
+
+    An entry that is a store or lies in one is read, without the files that the store wrote.
+    """
+
+    @cache
+    def is_store(folder: str) -> bool:
+        return _real(folder) == _real(store.root) or _has_store_marker(folder)
+
+    local = [entry for entry in corpus if not is_remote(entry)]
+    listing = find_files(local, exclude=lambda folder: is_store(str(folder)))
+    sources = {Source(str(path)) for path in listing.files}
+    passed_over, stores = set(map(str, listing.passed_over)), set(map(str, listing.excluded))
+    for entry in filter(is_remote, corpus):
+        objects, nested_stores = _objects(entry, is_store)
+        stores |= nested_stores
+        for source in objects:
+            path = Path(source.location)
+            if has_known_suffix(path) and (path.suffix or source.location == entry):
+                sources.add(source)
+            else:
+                passed_over.add(source.location)
+    named = set(corpus)
+    for source in [source for source in sources if source.location not in named]:
+        output = _STORE_OUTPUT.fullmatch(_real(source.location))
+        if output and is_store(output["store"]):
+            sources.remove(source)
+            stores.add(output["store"])
+    if not sources and stores:
+        raise InputError(f"The corpus is empty: {min(stores)} is a store, and is not read as text.")
+    if not sources:
+        raise empty_corpus(corpus)
+    return Listing(sorted(sources), sorted(passed_over), sorted(stores))
+
+
+def _real(location: str) -> str:
+    return location if is_remote(location) else os.path.realpath(location)
+
+
+def _has_store_marker(folder: str) -> bool:
+    """A `store.json` may be the user's own, and a store's may be corrupt."""
+    fs, root = open_location(folder)
+    try:
+        if size_of(fs, f"{root}/{_STORE_MARKER}") is None:
+            return False
+        marker = fs.cat_file(f"{root}/{_STORE_MARKER}", start=0, end=_MARKER_BYTES)
+    except PermissionError:
+        return False
+    with suppress(ValueError, TypeError, RecursionError):
+        if set(json.loads(marker)) - {"checksum"} == {"format"}:
+            return True
+    return bool(fs.isdir(f"{root}/runs") and fs.isdir(f"{root}/artifacts"))
+
+
+def confirm_removals(
+    store: Store, corpus: Sequence[str], sources: Sequence[Source], stores: Sequence[str] = ()
+) -> None:
+    """Raise if a file of the last listing is missing from this one, but was not really deleted.
+
+    The files in `stores` were skipped on purpose.
+    """
+    memory = f"listings/{digest_of(corpus)[:32]}.json"
+    listed = {source.location for source in sources}
+    unreadable = {path for path in listed if os.path.lexists(path) and not _can_be_opened(path)}
+    listed -= unreadable
+    last = store.read_if_whole(memory, _Listed)
+    # Where names ignore case, a file that was renamed so would seem to be still there.
+    folded = {displayable(location).casefold() for location in listed}
+    gone = [path for path in (last.locations if last else []) if path.casefold() not in folded]
+    if gone:
+        # A file that symlinks give several paths is listed under one of them.
+        targets = set(map(_real, listed))
+        skipped = tuple(f"{_real(folder)}/" for folder in stores)
+        gone = [path for path in gone if _real(path) not in targets]
+        gone = [path for path in gone if not _real(path).startswith(skipped)]
+    unreadable = set(map(displayable, unreadable))
+    for location in gone:
+        if location in unreadable:
+            raise PassingFault(f"{location} can no longer be opened: mend it, or remove it.")
+        if size_of(*open_location(location)) is not None:
+            raise PassingFault(f"The listing of the corpus lacks {location}, which is still there.")
+    for entry in corpus:
+        had_files = any(path.startswith(f"{displayable(entry)}/") for path in gone)
+        if had_files and not any(path.startswith(f"{entry}/") for path in listed):
+            raise PassingFault(f"{entry} has lost all its files: mount it, or leave it out.")
+    store.replace(memory, _Listed(locations=sorted(map(displayable, listed))))
+
+
+def _objects(entry: str, is_store: Callable[[str], bool]) -> tuple[list[Source], set[str]]:
+    """The S3 objects that an entry names, holds or matches, and the stores skipped among them."""
+    fs, location = open_location(entry)
+    named = location  # what lies below this is hidden by a dot
+    try:
+        found = fs.find(location, detail=True)
+        if not found and glob.has_magic(location):
+            named = re.split(r"/[^/]*[*?[]", location)[0]
+            for match, info in fs.glob(location, detail=True).items():
+                found |= {match: info} if info["type"] == "file" else fs.find(match, detail=True)
+    except FileNotFoundError:
+        found = {}
+    except Exception as error:
+        if not is_refusal(error):
+            raise
+        raise InputError(f"{entry} cannot be listed ({error}).") from error
+    if not found:
+        raise InputError(f"No object matches {entry}.")
+    depth = named.count("/") - 2
+    sources, stores = [], set()
+    for key, info in found.items():
+        parts = key.split("/")
+        if any(not part or is_hidden(part) for part in parts[depth + 1 :]):
+            continue
+        folders = ["/".join(parts[:end]) for end in range(depth + 2, len(parts))]
+        if named == location:  # a full listing shows the markers, which saves a request a folder
+            folders = [folder for folder in folders if f"{folder}/{_STORE_MARKER}" in found]
+        if enclosing := next(filter(is_store, (f"s3://{folder}" for folder in folders)), None):
+            stores.add(enclosing)
+        else:
+            etag = info.get("ETag") or fs.info(key)["ETag"]
+            sources.append(Source(f"s3://{key}", etag, info["size"]))
+    return sources, stores

@@ -1,0 +1,197 @@
+"""A blind, shuffled sheet of infilled events for people to rate (TemporalBART, Figure 8)."""
+
+import csv
+import io
+import random
+import re
+import time
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from storage.identity import digest_of
+from storage.names import Version
+from storage.ratings import Answers, Filled, Sheet
+from storage.store import Store
+from tasks.report import scores
+from thenwhat.corpus.encoding import read_text
+from thenwhat.corpus.readers.delimited import best_header
+from thenwhat.errors import InputError
+from thenwhat.text import clean
+
+ITEM, EVENTS = "item", "events"
+QUESTIONS = {
+    "grammatical": "Is the new event grammatical? Answer yes or no.",
+    "coherence": "Grammar aside, could the new event happen in this situation? "
+    "Answer 0 (no), 1 (perhaps) or 2 (it fits fully).",
+    "temporality": "Grammar aside, would the new event happen just where it stands in the order? "
+    "Answer 0 (no, or it does not fit the situation at all), 1 (perhaps) or 2 (very likely).",
+}
+_EVENTS_HEADING = (
+    f"{EVENTS}: Earliest first. The new event is in [[double brackets]]. "
+    "Where it is (nothing), answer no, 0 and 0."
+)
+_BENCHMARK = "infilling"
+# A spreadsheet that splits at another delimiter would begin a cell here, perhaps with a formula.
+_DELIMITER_BEFORE_A_SIGN = re.compile(r"([,;|])(?=[^\w\s])")
+
+
+class Infilled(NamedTuple):
+    doc_id: str
+    text: str  # the event in its context, as a rater sees it
+
+
+def infilled_in(store: Store, version: Version) -> dict[str, dict[str, Infilled]]:
+    """By system, and then by example."""
+    rows = [row for row in scores.predictions_of(store, version) if row["benchmark"] == _BENCHMARK]
+    examples = scores.examples_in(store, version, _BENCHMARK) if rows else {}
+    infilled: dict[str, dict[str, Infilled]] = defaultdict(dict)
+    for row in rows:
+        example = examples[row["example_id"]]
+        events = [_sentence(example["events"][at]["text"]) for at in example["shown"]]
+        events.insert(row["gold"][0], f"[[{_sentence(row['text'] or '')}]]")
+        # With a number first, no cell begins with a corpus's or a model's text.
+        text = " ".join(f"({number}) {event}" for number, event in enumerate(events, start=1))
+        infilled[row["system"]][row["example_id"]] = Infilled(row["doc_id"], text)
+    return dict(infilled)
+
+
+def _sentence(event: str) -> str:
+    """One style for all, since a capital, a full stop or a curly quote gives a system away."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in clean(event))
+    text = " ".join(_DELIMITER_BEFORE_A_SIGN.sub(r"\1 ", printable).split()).rstrip(". ")
+    text = re.sub(r"([\[\]])(?=\1)", r"\1 ", text)  # only the new event has double brackets
+    return f"{text[0].upper()}{text[1:]}." if text else "(nothing)"
+
+
+def draw_sheet(store: Store, version: Version, examples: int, seed: int) -> Sheet:
+    """Of at most that many examples. What several systems wrote alike is one item."""
+    infilled = infilled_in(store, version)
+    shared = sorted(set.intersection(*map(set, infilled.values()))) if infilled else []
+    if not shared:
+        raise InputError(
+            f"Version {version.name} has no infilled events: "
+            "evaluate a model that infills, with caters in --data."
+        )
+    chance = random.Random(seed)
+    drawn = sorted(chance.sample(shared, min(examples, len(shared))))
+    texts = {system: {one: own[one].text for one in drawn} for system, own in infilled.items()}
+    name = digest_of([texts, seed])[:12]
+    distinct = sorted({text for own in texts.values() for text in own.values()})
+    chance.shuffle(distinct)
+    # Bare hexadecimal may look like a number, which a spreadsheet would round.
+    item_of = {text: f"{ITEM}-{digest_of([name, text])[:12]}" for text in distinct}
+    return Sheet(
+        name=name,
+        version=version.name,
+        seed=seed,
+        items={item: text for text, item in item_of.items()},
+        written={system: {one: item_of[own[one]] for one in own} for system, own in texts.items()},
+    )
+
+
+def as_csv(sheet: Sheet) -> bytes:
+    """Excel reads UTF-8 only after a byte-order mark."""
+    table = io.StringIO()
+    questions = (f"{metric}: {question}" for metric, question in QUESTIONS.items())
+    rows = ([item, text, *[""] * len(QUESTIONS)] for item, text in sheet.items.items())
+    csv.writer(table).writerows([[ITEM, _EVENTS_HEADING, *questions], *rows])
+    return table.getvalue().encode("utf-8-sig")
+
+
+# MERGED Read what a rater filled in, however a spreadsheet saved it.
+_NEEDED = (ITEM, *QUESTIONS)
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_ROWS_ABOVE_A_HEADER = 50
+_YES_OR_NO = {"yes": 1, "y": 1, "true": 1, "1": 1, "no": 0, "n": 0, "false": 0, "0": 0}
+_SCALE = {"0": 0, "1": 1, "2": 2}
+_Row = tuple[int, dict[str, str]]  # numbered as a spreadsheet shows it
+
+
+def read_filled(path: Path, sheets: Sequence[Sheet]) -> Filled:
+    """The file's name is the rater's."""
+    sheet_of = {item: sheet for sheet in sheets for item in sheet.items}
+    sheet: Sheet | None = None
+    row_of: dict[str, int] = {}
+    answers: Answers = {}
+    for number, cells in _rows(path):
+        where, item = f"Row {number} of {path}", cells[ITEM].lower()
+        if item not in sheet_of:
+            raise InputError(f'{where} has the item "{item[:40]}", on no sheet of this store.')
+        sheet = sheet or sheet_of[item]
+        if item not in sheet.items:
+            raise InputError(f"{where} is from another sheet: import each as a file of its own.")
+        if row_of.setdefault(item, number) != number:
+            raise InputError(f"{where} repeats {item}, of row {row_of[item]}.")
+        # A text that is merely changed may have been through a narrower encoding.
+        if cells.get(EVENTS) != sheet.items[item] and cells.get(EVENTS) in sheet.items.values():
+            raise InputError(f"{where} has another item's events: was one column sorted alone?")
+        if given := {key: _rating(key, cells[key], where) for key in QUESTIONS if cells[key]}:
+            answers[item] = given
+    if not (sheet and answers):
+        raise InputError(f"{path} has no ratings in it.")
+    return Filled(sheet=sheet.name, rater=_rater(path), imported=time.time(), answers=answers)
+
+
+def _rater(path: Path) -> str:
+    stem = unicodedata.normalize("NFC", path.stem).casefold()
+    letters = (c if unicodedata.category(c)[0] in "LMN" else " " for c in stem)
+    if not (name := "-".join("".join(letters).split())):
+        raise InputError(f"{path} has no letter or digit in its name: name it after its rater.")
+    return name
+
+
+def _rating(metric: str, cell: str, where: str) -> int:
+    scale, allowed = (_YES_OR_NO, "yes, no") if metric == "grammatical" else (_SCALE, "0, 1, 2")
+    value = re.sub(r"[.,]0{1,2}$", "", unicodedata.normalize("NFKC", cell).lstrip("'").lower())
+    if value not in scale:
+        raise InputError(f'{where} has "{cell[:40]}" for {metric}: write {allowed} or nothing.')
+    return scale[value]
+
+
+def _rows(path: Path) -> Iterator[_Row]:
+    if path.suffix.lower() in _WORKBOOKS:
+        raise InputError(f"{path} is a workbook: save it as CSV.")
+    text = read_text(path)
+    delimiter, above, names = _header(text, path)
+    if doubled := next((name for name in _NEEDED if names.count(name) > 1), None):
+        raise InputError(f"{path} has two columns for {doubled}: each rater needs their own file.")
+    number = above + 1
+    try:
+        for number, cells in enumerate(islice(_split(text, delimiter), above + 1, None), above + 2):
+            if any(cells[len(names) :]):
+                raise InputError(f"Row {number} of {path} has more cells than the header.")
+            row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+            if any(row[name] for name in _NEEDED) and _names(cells) != names:
+                yield number, row
+    except csv.Error:
+        raise InputError(f"Row {number + 1} of {path} has a stray quotation mark.") from None
+
+
+def _header(text: str, path: Path) -> tuple[str, int, list[str]]:
+    """The delimiter, the number of rows above the header, and the columns' names."""
+    # The header is found again by rows, as a spreadsheet may wrap a heading over several lines.
+    delimiter = best_header(text, _NEEDED, _name).delimiter
+    with suppress(csv.Error):
+        for above, cells in enumerate(islice(_split(text, delimiter), _ROWS_ABOVE_A_HEADER)):
+            if set(names := _names(cells)) >= set(_NEEDED):
+                return delimiter, above, names
+    raise InputError(f"{path} has no header with the columns {', '.join(_NEEDED)}.")
+
+
+def _split(text: str, delimiter: str) -> Iterator[list[str]]:
+    rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    return ([cell.strip() for cell in cells] for cells in rows)
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [_name(cell) for cell in cells]
+
+
+def _name(heading: str) -> str:
+    """A heading is a name, and after a colon its question."""
+    return heading.partition(":")[0].strip().lower()

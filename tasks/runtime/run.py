@@ -1,0 +1,154 @@
+"""A run under way: it reuses or builds each stage's artifact, and keeps the run's record."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from storage import artifacts, gc, leases, runs
+from storage.artifacts import Recipe
+from storage.leases import Pulse, repeating, tolerating_faults
+from storage.records import Manifest, Output, Reference
+from storage.runs import RunRecord, StageRecord
+from storage.shard_cache import Pool
+from storage.store import Store
+from tasks.config import RetryConfig
+from tasks.runtime.cluster import Cluster
+from tasks.runtime.display import current_display
+from thenwhat.errors import Paused, ThenwhatError, describe
+
+
+class Run:
+    def __init__(
+        self, store: Store, record: RunRecord, cluster: Cluster, retry: RetryConfig
+    ) -> None:
+        self.store = store
+        self.record = record
+        self.cluster = cluster
+        self.retry = retry
+        self.display = current_display.get()
+        self.afresh: str | None = None  # the stage that reuses nothing, not even shards
+        self._entry = record.stages[0]
+        self._manifests: dict[Reference, Manifest] = {}
+        self._saving = threading.Lock()
+
+    @contextmanager
+    def alive(self) -> Iterator[None]:
+        """Tell other processes that this run is going, before it looks at any artifact."""
+        self._save()
+        try:
+            with repeating(self._save):
+                waiting = partial(self.display.note, "Waiting for `thenwhat gc` to finish.")
+                leases.wait_for(self.store, gc.LEASE, waiting)
+                yield
+        except BaseException as error:
+            self.record.error = describe(error)
+            raise
+        finally:
+            with tolerating_faults():
+                self._save(ended=True)
+
+    @contextmanager
+    def attempting(self, stage: str, system: str | None) -> Iterator[StageRecord]:
+        entry = self._entry = self._entry_of(stage, system)
+        before = entry.result
+        entry.state, entry.result, entry.error = "running", None, None
+        try:
+            with tolerating_faults():
+                self._save()
+            yield entry
+            if not (before and entry.result and before.digest == entry.result.digest):
+                self._mark_dependants()
+        except Paused:
+            if self.afresh == stage:
+                entries = self.record.entries(stage)
+                for later in entries[entries.index(entry) :]:
+                    later.state, later.result, later.afresh = "pending", None, True
+            entry.state = "paused"
+            raise
+        except BaseException as error:
+            entry.state, entry.result, entry.error = "failed", None, describe(error)
+            raise
+        finally:
+            self.display.stage_ended(entry, self._manifests[entry.result] if entry.result else None)
+
+    def materialise(self, recipe: Recipe, build: Callable[[], Output]) -> Manifest:
+        """The store alone decides whether `build` has to run."""
+        self._entry.artifact = recipe.artifact
+        if found := self._reusable(recipe):
+            return self.reuse(found)
+        self._save()
+        waiting = partial(self.display.note, f"{recipe.stage}: waiting for another run to make it")
+        with leases.hold(self.store, f"{recipe.stage}-{recipe.artifact}", waiting):
+            if found := self._reusable(recipe):
+                return self.reuse(found)
+            started = time.monotonic()
+            output = build()
+            manifest = artifacts.publish(self.store, recipe, output, time.monotonic() - started)
+        self._entry.state = "built"
+        # Prefect takes a string that two results share for an edge of its graph; these are fresh.
+        return self._finish(artifacts.load(self.store, manifest.reference()))
+
+    def reuse(self, manifest: Manifest) -> Manifest:
+        self._entry.state = "reused"
+        return self._finish(manifest)
+
+    def made(self, stage: str, system: str | None = None) -> Manifest:
+        """A stage's result. It is the same object each time, by which Prefect draws the graph."""
+        result = self._entry_of(stage, system).result
+        manifest = result and (
+            self._manifests.get(result) or artifacts.load_if_whole(self.store, result)
+        )
+        if not (result and manifest):
+            raise ThenwhatError(
+                f"What {stage} made is damaged or gone: `thenwhat rerun {stage}` makes it again."
+            )
+        return self._manifests.setdefault(result, manifest)
+
+    @property
+    def recorded_artifact(self) -> str | None:
+        """In a rerun, the id that the stage under way had in the run that it redoes."""
+        return self._entry.artifact
+
+    def is_afresh(self, stage: str) -> bool:
+        """Whether the stage under way must make a new attempt, though there is a sound one."""
+        return self.afresh == stage or self._entry.afresh
+
+    def is_outdated(self, stage: str) -> bool:
+        """Whether this repairs an old run, which must not take names back from a newer one."""
+        newest = runs.newest_with(self.store, stage) if self.record.redoes else None
+        return newest is not None and newest.origin > self.record.origin
+
+    def pool(self, recipe: Recipe, model: object = None) -> Pool:
+        redone_by = self.record.id if recipe.stage == self.afresh else None
+        return Pool(self.store, recipe, model, redone_by)
+
+    def _reusable(self, recipe: Recipe) -> Manifest | None:
+        return None if self.is_afresh(recipe.stage) else artifacts.find(self.store, recipe)
+
+    def _finish(self, manifest: Manifest) -> Manifest:
+        self._entry.artifact, self._entry.result = manifest.artifact, manifest.reference()
+        self._entry.afresh = False
+        self._manifests[manifest.reference()] = manifest
+        return manifest
+
+    def _mark_dependants(self) -> None:
+        """A later stage that is carried over from another run may be of other inputs by now."""
+        stages, changed = self.record.stages, {self._entry.stage}
+        for entry in stages[stages.index(self._entry) + 1 :]:
+            if entry.result and not entry.inherited:
+                current = {other.result.digest for other in stages if other.result}
+                manifest = artifacts.load_if_whole(self.store, entry.result)
+                inputs = manifest.inputs.values() if manifest else []
+                if any(one.stage in changed and one.digest not in current for one in inputs):
+                    entry.state, entry.artifact, entry.result = "pending", None, None
+                    changed.add(entry.stage)
+
+    def _entry_of(self, stage: str, system: str | None) -> StageRecord:
+        return next(entry for entry in self.record.entries(stage) if entry.system == system)
+
+    def _save(self, ended: bool = False) -> None:
+        with self._saving:
+            self.record.pulse = None if ended else Pulse.now()
+            self.store.replace(runs.record_path(self.record.id), self.record)

@@ -1,0 +1,158 @@
+"""EPUB: a book's chapters in the order of its spine."""
+
+import html
+import posixpath
+import re
+import unicodedata
+from collections.abc import Iterator
+from urllib.parse import unquote
+from xml.etree import ElementTree
+from zipfile import ZipFile, ZipInfo
+
+from lxml import etree
+
+from thenwhat.corpus.compression import member_name, open_member
+from thenwhat.corpus.document import Document, Problem, Unreadable
+from thenwhat.corpus.file import File
+from thenwhat.corpus.readers.text import GAP, books_in
+
+# MERGED Extract the prose of an XHTML page, without its headings, notes and page numbers.
+_BLOCKS = {"p", "div", "blockquote", "li", "dt", "dd", "tr", "td", "th", "pre", "section", "body"}
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6", "hgroup"}
+_SKIPPED_TAGS = {"head", "script", "style", "nav", "aside", "figure", "svg", "math", "rt"}
+# In `epub:type`, `role` or `class`.
+_SKIPPED_ROLES = {"noteref", "fnanchor", "footnote", "footnotes", "endnote", "endnotes"}
+_SKIPPED_ROLES |= {"rearnotes", "toc", "titlepage", "copyright-page", "imprint", "colophon"}
+_SKIPPED_ROLES |= {"caption"}
+# A block of such a class may be a whole page.
+_PAGE_NUMBERS = {"pagebreak", "pagenum"}
+_NOTE_MARK = re.compile(r"[\d\s\[\]()*†‡]+")
+_COMMENT_OR_CDATA = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
+_BODY = re.compile(r"<body[\s>]", re.IGNORECASE)
+
+
+def prose_of(page: str) -> str:
+    """A paragraph for each block, and a gap for each heading or rule."""
+    # Many chapters are not well-formed XML, so they go to the HTML parser, which loads no DTD or
+    # entity. But it takes CDATA for a comment, and an unclosed <title> for the whole page.
+    page = _COMMENT_OR_CDATA.sub(lambda match: html.escape(match[1] or ""), page)
+    if body := _BODY.search(page):
+        page = page[body.start() :]
+    parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True, remove_pis=True)
+    root = etree.fromstring(page.encode(), parser)
+    if errors := parser.error_log.filter_from_fatals():
+        raise Unreadable(f"it does not parse ({errors[0].message.partition(',')[0]})")
+    text = "" if root is None else "".join(_text_pieces(root))
+    return "\n".join(" ".join(line.split()) for line in text.split("\n")) + "\n\n"
+
+
+def _text_pieces(root: etree._Element) -> Iterator[str]:
+    in_link = in_pre = False
+    walk = etree.iterwalk(root, events=("start", "end", "comment"))
+    for event, element in walk:
+        tag, is_start = str(element.tag), event == "start"
+        if is_start and (tag in _HEADINGS or tag == "hr"):
+            yield f"\n\n{GAP}\n\n"
+        if event != "comment" and _is_skipped(element):
+            if is_start:
+                walk.skip_subtree()
+                continue
+        elif tag in ("sup", "a"):
+            in_link = is_start
+        elif tag in _BLOCKS:
+            in_pre = is_start if tag == "pre" else in_pre
+            yield "\n\n"
+        elif tag == "br" and is_start:
+            yield "\n"
+        text = (element.text if is_start else element.tail) or ""
+        if not (in_link and _NOTE_MARK.fullmatch(text)):
+            yield text if in_pre else text.replace("\n", " ")
+
+
+def _is_skipped(element: etree._Element) -> bool:
+    values = " ".join(element.get(key, "") for key in ("epub:type", "role", "class"))
+    roles = {role.removeprefix("doc-") for role in values.split()}
+    if element.tag in _SKIPPED_TAGS or element.tag in _HEADINGS or roles & _SKIPPED_ROLES:
+        return True
+    return element.tag not in _BLOCKS and bool(roles & _PAGE_NUMBERS)
+
+
+def recognises(file: File) -> bool:
+    return file.magic.startswith(b"PK\x03\x04") and b"mimetypeapplication/epub" in file.magic[:64]
+
+
+def read(file: File) -> Iterator[Document | Problem]:
+    with file.as_zip() as archive:
+        container = _Container(archive)
+        rootfile = container.xml("META-INF/container.xml").find(".//{*}rootfile")
+        package_path = container.resolve("" if rootfile is None else rootfile.get("full-path", ""))
+        package = container.xml(package_path)
+        folder = posixpath.dirname(package_path)
+        chapters = list(dict.fromkeys(container.resolve(href, folder) for href in _spine(package)))
+        if container.encrypted().intersection(chapters):
+            raise Unreadable("it is locked by DRM")
+        title = " ".join(package.findtext(".//{*}title", "").split()) or None
+        yield from books_in(_chapter_texts(container, chapters, file), title, "EPUB")
+
+
+class _Container:
+    """An EPUB's zip, whose members the book refers to by URL."""
+
+    def __init__(self, archive: ZipFile) -> None:
+        self.archive = archive
+        self.members: dict[str, ZipInfo] = {
+            _normalized(member_name(member)): member for member in archive.infolist()
+        }
+
+    def resolve(self, url: str, folder: str = "") -> str:
+        """The path that a URL means. Some tools leave a name's `%` or `#` unescaped."""
+        spellings = (unquote(url.partition("#")[0]), unquote(url), url)
+        paths = [_normalized(posixpath.join(folder, spelling)) for spelling in spellings]
+        return next((path for path in paths if path in self.members), paths[0])
+
+    def xml(self, path: str) -> ElementTree.Element:
+        if path not in self.members:
+            raise Unreadable(f"it is not an EPUB, as it lacks {path or 'a package file'}")
+        try:
+            with open_member(self.archive, self.members[path]) as member:
+                return ElementTree.parse(member).getroot()
+        except (ElementTree.ParseError, LookupError, ValueError) as error:
+            raise Unreadable(f"its {path} does not parse ({error})") from None
+
+    def encrypted(self) -> set[str]:
+        """The paths of encrypted members. Many books without DRM list their fonts here."""
+        path = "META-INF/encryption.xml"
+        elements = self.xml(path).iter() if path in self.members else []
+        return {self.resolve(element.get("URI", "")) for element in elements}
+
+
+def _normalized(path: str) -> str:
+    """Windows tools write backslashes, and macOS decomposes accents."""
+    absolute = posixpath.normpath("/" + path.replace("\\", "/"))
+    return unicodedata.normalize("NFC", absolute).lstrip("/")
+
+
+def _spine(package: ElementTree.Element) -> Iterator[str]:
+    """The URLs of the chapters, in reading order."""
+    urls = {
+        item.get("id"): item.get("href", "")
+        for item in package.iterfind(".//{*}item")
+        if "html" in item.get("media-type", "html") and "nav" not in item.get("properties", "")
+    }
+    for itemref in package.iterfind(".//{*}itemref"):
+        if itemref.get("linear") != "no" and itemref.get("idref") in urls:
+            yield urls[itemref.get("idref")]
+
+
+def _chapter_texts(container: _Container, chapters: list[str], book: File) -> Iterator[str]:
+    for path in chapters:
+        if path not in container.members:
+            book.skipped.append(Problem("bad record", f"its chapter {path} is missing", path))
+            continue
+        chapter = book.member(container.archive, container.members[path])
+        try:
+            yield prose_of("".join(chapter.lines()))
+        except Unreadable as error:
+            book.budget.check()
+            book.skipped.append(Problem("bad record", f"its chapter {path}: {error}", path))
+        book.skipped += chapter.skipped

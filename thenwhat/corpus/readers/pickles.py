@@ -1,0 +1,113 @@
+"""The data files of TemporalBART's authors: a pickled list of shuffled chains."""
+
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from thenwhat.corpus import limits
+from thenwhat.corpus.document import Document, Problem, Unreadable, bad_record
+from thenwhat.corpus.file import File
+from thenwhat.corpus.ready_chains import ReadyChain
+from thenwhat.corpus.treebank import as_prose
+from thenwhat.errors import InputError
+from thenwhat.text import encodable
+from thenwhat.types import Event
+
+_LOADER = [sys.executable, "-I", str(Path(__file__).with_name("unpickling.py"))]
+# An `_id` is DOCUMENT_#CHAIN_LABEL.
+_DOCUMENT_ID = re.compile(r"(.+)_#\d+")
+
+
+def recognises(file: File) -> bool:
+    return bool(re.match(rb"\x80[\x02-\x05]", file.magic))
+
+
+def read(file: File) -> Iterator[Document | Problem]:
+    with closing(records(file)) as loaded:
+        for number, record in enumerate(loaded, start=1):
+            try:
+                yield chain_in(record).document()
+            except InputError as flaw:
+                yield bad_record(f"record {number}", str(flaw))
+
+
+def records(file: File) -> Generator[Any, None, None]:
+    """As plain data. One that is nested too deeply is None."""
+    with file.seekable() as stream:
+        limits.check_size(stream.seek(0, 2), limits.PICKLE_BYTES)
+        pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(_LOADER, stdin=stream, text=True, **pipes) as loader:
+            assert loader.stdout and loader.stderr
+            try:
+                yield from map(_parsed, loader.stdout)
+                why = loader.stderr.read().strip()
+                loader.wait()
+            finally:
+                loader.kill()
+    if loader.returncode:
+        why = why if why.startswith("it ") else "it crashed the loader, or the memory ran out"
+        raise Unreadable(why, "refused pickle")
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def chain_in(record: Any) -> ReadyChain:
+    with _as_a_flaw():
+        shuffled, positions = record["varg_seq"], record["permutation"]
+        if sorted(positions) != list(range(len(shuffled))):
+            raise InputError("has a permutation that does not fit its events")
+        in_order = [shuffled[at] for at in sorted(range(len(shuffled)), key=positions.__getitem__)]
+        events = [*map(event_in, in_order)]
+        # Its sentences, where it keeps them, show an evaluation story better than its events do.
+        told = (_prose(one.get("sent_toks", [])) for one in in_order)
+        sentences = [sentence or event.text for sentence, event in zip(told, events, strict=True)]
+        named = _DOCUMENT_ID.match(str(record.get("_id")))
+        name = named[1] if named else record.get("doc_id")
+    name = None if name is None else _prose(str(name))
+    return ReadyChain(events, name, sentences, [*map(int, positions)])
+
+
+def event_in(given: Any) -> Event:
+    with _as_a_flaw():
+        event = _event(given)
+    if not (event.predicate and event.text):
+        raise InputError("has an event without words")
+    return event
+
+
+@contextmanager
+def _as_a_flaw() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"has no {error.args[0]}") from None
+    except (TypeError, ValueError, AttributeError, RecursionError):
+        raise InputError("is not a chain of events") from None
+
+
+def _event(event: dict[str, Any]) -> Event:
+    verb = _prose(event["V_toks"])
+    if "Description" in event:
+        return Event(verb, _prose(event["Description"]))
+    spans = [event["V_span"], *event["ARGS_span"]]
+    pieces = sorted(zip(spans, [event["V_toks"], *event["ARGS_toks"]], strict=True))
+    # Each span by itself, as our own events are: "did n't go" is "not go".
+    words = ("not" if tokens == ["n't"] else _prose(tokens) for _, tokens in pieces)
+    return Event(verb, " ".join(filter(None, words)))
+
+
+def _prose(tokens: str | list[str]) -> str:
+    text = tokens if isinstance(tokens, str) else " ".join(tokens)
+    return as_prose(encodable(text))

@@ -1,0 +1,190 @@
+"""A checkpoint of TemporalBART's authors, written again as a model folder."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from tokenizers import AddedToken
+from torch import Tensor
+from transformers import AutoTokenizer, BartConfig, BartForConditionalGeneration
+
+from thenwhat.errors import InputError, is_full_disk
+from thenwhat.models import mark_folder
+from thenwhat.models.temporalbart.generate import generation_config
+from thenwhat.models.temporalbart.tokenization import (
+    ARGUMENTS_TAG,
+    EVENT_TAG,
+    INDEXED_TAGS,
+    EventTokens,
+)
+from thenwhat.srl.allennlp.archive import read_members, refusing
+from thenwhat.srl.allennlp.network import unpickle_weights
+
+# MERGED What is in a checkpoint of TemporalBART's authors: an AllenNLP archive around a BART.
+_CONFIG = "config.json"
+_WEIGHTS = ("weights.th", "best.th")  # the second is from AllenNLP's training folder
+_TYPE = "event_lm_transformer_seq2seq"
+_PREFIX = "_seq2seq_generator._base_model."
+# Their reader has other ways to spell events. Each setting's default, and its released value.
+_SPELLING = {
+    "source_format": ("ARGS", "ARGS"),
+    "target_format": ("V_ARGS", "V_ARGS"),
+    "source_prefix": ("", "<s>"),
+    "target_prefix": ("", "<s>"),
+    "target_suffix": ("", ""),
+    "lowercase": (False, False),
+}
+
+
+class AuthorsArchive(NamedTuple):
+    added_tokens: list[str]  # in the order of their ids, which follow BART's own
+    indexed: bool
+    weights: dict[str, Tensor]  # by transformers' names
+
+
+def read_authors_archive(path: Path) -> AuthorsArchive:
+    members = read_members(path, [_CONFIG, *_WEIGHTS])
+    if _CONFIG not in members:
+        raise InputError(f"it has no {_CONFIG}")
+    added, indexed = _tags(members[_CONFIG])
+    if (name := next(filter(members.__contains__, _WEIGHTS), None)) is None:
+        raise InputError(f"it has no {_WEIGHTS[0]}")
+    weights = unpickle_weights(members[name])
+    if other := next((name for name in weights if not name.startswith(_PREFIX)), None):
+        raise InputError(f"its weights have {other}, which is no part of their BART")
+    own = {name.removeprefix(_PREFIX): tensor for name, tensor in weights.items()}
+    return AuthorsArchive(added, indexed, own)
+
+
+def _tags(content: bytes) -> tuple[list[str], bool]:
+    try:
+        config = json.loads(content)
+        if (kind := config["model"]["type"]) != _TYPE:
+            raise InputError(f"its model is of the type {kind}, not {_TYPE}")
+        reader = config["dataset_reader"]
+        added = [*map(str, config["model"]["tokenizer_kwargs"]["additional_special_tokens"])]
+        for key, (default, released) in _SPELLING.items():
+            if (value := reader.get(key, default)) != released:
+                raise InputError(f"its {key} is {value!r}, where their models have {released!r}")
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"its {_CONFIG} has no {error.args[0]}") from None
+    except (ValueError, TypeError, AttributeError):
+        raise InputError(f"its {_CONFIG} is not AllenNLP's JSON") from None
+    indexed = bool(reader.get("do_pointer_tags"))
+    for tag in [ARGUMENTS_TAG, EVENT_TAG, *INDEXED_TAGS * indexed]:
+        if added.count(tag) != 1:
+            raise InputError(f"its added tokens do not have {tag} exactly once")
+    return added, indexed
+
+
+_Weights = dict[str, torch.Tensor]
+_WORDS, _BIAS = "model.shared.weight", "final_logits_bias"
+_TIED = ("model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight", "lm_head.weight")
+_HEAD_WIDTH = 64  # no shape tells the number of heads, but every released BART has this
+_POSITION_OFFSET = 2
+_NEVER = -1e4  # a logit whose probability is 0, and which half precision can hold
+
+
+def convert(archive: Path, folder: Path, tokenizer: Path | str) -> None:
+    """`tokenizer` is a BART's folder or its name on the hub: the archive has no vocabulary."""
+    if os.path.lexists(folder):
+        raise InputError(f"{folder} already exists: name a new folder.")
+    words = _bart_tokenizer(tokenizer)
+    with refusing(archive):
+        added, indexed, weights = read_authors_archive(archive)
+        config = _config(weights)
+        _check(weights, config)
+        own, rows = len(words), config.vocab_size
+        # Every model here has the indexed tags, though a plain one never reads or writes them.
+        tags = [*added, *(tag for tag in INDEXED_TAGS if tag not in added)]
+        new = [AddedToken(tag, lstrip=True, normalized=False, special=True) for tag in tags]
+        words.add_tokens(new, special_tokens=True)
+        if rows != own + len(added) or len(words) != own + len(tags):
+            raise InputError(
+                f"it has {rows:,} tokens, not the {own:,} of {tokenizer} and {len(added)} new ones"
+            )
+    bart = _bart(weights, config, spare_tokens=len(words) - rows)
+    tokens = EventTokens(words, indexed, config.max_position_embeddings)
+    bart.generation_config = generation_config(tokens, words.pad_token_id)
+    _save(bart, words, "temporalbart-indexed" if indexed else "temporalbart", folder)
+
+
+def _bart_tokenizer(name: Path | str) -> Any:
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(os.path.expanduser(name))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"The tokenizer {name} is neither a BART's folder nor to be had from the model hub."
+        ) from error
+    if tokenizer.convert_tokens_to_ids(["<s>", "<pad>", "</s>"]) != [0, 1, 2]:
+        raise InputError(f"The tokenizer {name} is not BART's.")
+    return tokenizer
+
+
+def _config(weights: _Weights) -> BartConfig:
+    def shape(name: str) -> torch.Size:
+        if name not in weights or weights[name].dim() != 2 or not weights[name].numel():
+            raise InputError(f"its weights lack the matrix {name}")
+        return weights[name].shape
+
+    tokens, width = shape(_WORDS)
+    positions, _ = shape("model.encoder.embed_positions.weight")
+    if width % (heads := max(1, width // _HEAD_WIDTH)):
+        raise InputError(f"its width, {width}, is not that of a BART")
+    sizes: dict[str, Any] = {"max_position_embeddings": positions - _POSITION_OFFSET}
+    for side in ("encoder", "decoder"):
+        layers = f"model.{side}.layers."
+        firsts = [name for name in weights if name.startswith(layers) and "fc1.weight" in name]
+        sizes[f"{side}_layers"] = len(firsts)
+        sizes[f"{side}_ffn_dim"] = shape(f"{layers}0.fc1.weight")[0]
+        sizes[f"{side}_attention_heads"] = heads
+    config = BartConfig(vocab_size=tokens, d_model=width, **sizes)
+    config.update({"authors_spelling": True})  # they doubled <s>, and put no space after a tag
+    return config
+
+
+def _check(weights: _Weights, config: BartConfig) -> None:
+    with torch.device("meta"):
+        wanted = BartForConditionalGeneration(config).state_dict()
+    for name in sorted((wanted.keys() - _TIED) | weights.keys()):
+        if name not in weights:
+            raise InputError(f"its weights lack {name}")
+        if name not in wanted or weights[name].shape != wanted[name].shape:
+            raise InputError(f"its {name} does not fit the BART that its other weights make")
+        if not weights[name].isfinite().all():
+            raise InputError(f"its {name} holds numbers that are not finite")
+        if name in _TIED and not torch.equal(weights[name], weights[_WORDS]):
+            raise InputError(f"its {name} differs from its {_WORDS}")
+
+
+def _bart(weights: _Weights, config: BartConfig, spare_tokens: int) -> Any:
+    own = {name: tensor.float() for name, tensor in weights.items() if name not in _TIED}
+    own[_WORDS] = torch.nn.functional.pad(own[_WORDS], (0, 0, 0, spare_tokens))
+    own[_BIAS] = torch.nn.functional.pad(own[_BIAS], (0, spare_tokens), value=_NEVER)
+    config.vocab_size += spare_tokens
+    with torch.device("meta"):
+        bart = BartForConditionalGeneration(config)
+    bart.load_state_dict(own, strict=False, assign=True)
+    bart.tie_weights()
+    return bart
+
+
+def _save(bart: Any, tokenizer: Any, name: str, folder: Path) -> None:
+    """The folder appears whole or not at all."""
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".import-", dir=folder.parent) as scratch:
+            draft = Path(scratch, "model")
+            bart.save_pretrained(draft)
+            tokenizer.save_pretrained(draft)
+            mark_folder(draft, name)
+            draft.rename(folder)
+    except OSError as error:
+        if is_full_disk(error):
+            raise
+        raise InputError(f"{folder} cannot be written ({error.strerror}).") from error
