@@ -56,12 +56,12 @@ def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> Ru
         Cluster(store, request.workers, request.ray) as cluster,
     ):
         run = Run(store, record, cluster, request.config.retry)
-        with run.alive():
+        with run.heartbeat():
             inputs = inputs or retrying(check, "preflight", run.retry)(request)
             for note in notes_for(request):
                 run.display.note(note)
             if request.redo and _is_sound(run, request.redo):
-                run.afresh = request.redo
+                run.forced_stage = request.redo
             steps = _steps(run, request, inputs)
             try:
                 for stage in request.to_do:
@@ -72,7 +72,7 @@ def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> Ru
 
 
 def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[], object]]:
-    config, made, retrain = request.config, run.made, request.config.retrain
+    config, made, retrain = request.config, run.result_of, request.config.retrain
     linking = as_read(config, "chain", config.chain)
     scoring = as_read(config, "evaluate", config.evaluate)
     unscored = config.evaluate.unscored_sources()

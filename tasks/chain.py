@@ -113,7 +113,7 @@ def link_events(
     jobs = [ShardJob(pool, shard, work) for shard in events.files.get("events", [])]
     ready = documents.files.get("ready_chains", [])
     jobs += (ShardJob(pool, shard, _ready_shard) for shard in ready)
-    return shards.here(run, label, jobs)
+    return shards.on_driver(run, label, jobs)
 
 
 def chain_shard(store: Store, shard: File, config: ChainConfig) -> Output:

@@ -17,7 +17,7 @@ class InputError(ThenwhatError, ValueError):
     """The user's files, options or arguments are at fault, so trying again cannot help."""
 
 
-class PassingFault(ThenwhatError):
+class TransientError(ThenwhatError):
     """Something outside the run went wrong, and may be right again soon."""
 
 

@@ -19,7 +19,7 @@ from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 
 from storage.store import Store
-from thenwhat.errors import PassingFault, ThenwhatError, describe, is_out_of_memory
+from thenwhat.errors import ThenwhatError, TransientError, describe, is_out_of_memory
 from training.failures import LESS_MEMORY
 
 _WITHOUT_A_GPU = {
@@ -105,7 +105,7 @@ def launch(
         except ray.train.WorkerGroupError as error:
             raise _first_cause(list(error.worker_failures.values())) from error
         except ray.train.TrainingFailedError as error:
-            raise PassingFault(
+            raise TransientError(
                 f"Ray Train lost or could not place a worker ({describe(error)})."
             ) from error
         finally:
@@ -126,9 +126,9 @@ def _first_cause(causes: list[Exception]) -> Exception:
     if own := next((one for one in causes if isinstance(one, ThenwhatError | OSError)), None):
         return own
     if any(map(is_out_of_memory, causes)):
-        return PassingFault(f"A training worker was killed for lack of memory: {LESS_MEMORY}")
+        return TransientError(f"A training worker was killed for lack of memory: {LESS_MEMORY}")
     # The kernel kills without saying why.
-    return PassingFault(
+    return TransientError(
         f"A training worker failed, hung or was lost ({describe(causes[0])}). "
         "If its node ran out of memory, lower train.micro_batch_size."
     )

@@ -19,7 +19,7 @@ from storage.store import Store
 from tasks.config import RetryConfig
 from tasks.runtime.cluster import require_ray
 from tasks.runtime.display import current_display
-from tasks.runtime.faults import may_pass, retry_notice
+from tasks.runtime.retries import is_retryable, retry_notice
 from thenwhat.errors import InputError, ThenwhatError, describe
 
 
@@ -62,7 +62,7 @@ def storage_retries(config: RetryConfig) -> tenacity.Retrying:
             terminal.note(retry_notice("start", error, state.upcoming_sleep))
 
     return tenacity.Retrying(
-        retry=tenacity.retry_if_exception(lambda e: is_storage_error(e) and may_pass(e)),
+        retry=tenacity.retry_if_exception(lambda e: is_storage_error(e) and is_retryable(e)),
         stop=tenacity.stop_after_attempt(len(delays) + 1),
         wait=tenacity.wait_chain(*map(tenacity.wait_fixed, delays or [0])),
         before_sleep=announce,
@@ -88,7 +88,7 @@ def logged(store: Store, name: str) -> Iterator[None]:
     except Exception as error:
         logging.getLogger(__name__).exception("The command failed")
         require_room(log.parent)
-        advice = "The same command resumes from here; see" if may_pass(error) else "See"
+        advice = "The same command resumes from here; see" if is_retryable(error) else "See"
         raise ThenwhatError(f"{describe(error).rstrip('.')}. {advice} {log}.") from error
 
 

@@ -16,7 +16,7 @@ from tasks.evaluate.worker import MICROSECONDS, Cell, answer_shard
 from tasks.prepare import write_examples
 from tasks.runtime import shards
 from tasks.runtime.actors import Sizing
-from tasks.runtime.faults import may_pass
+from tasks.runtime.retries import is_retryable
 from tasks.runtime.run import Run
 from tasks.runtime.shards import ShardJob
 from tasks.runtime.stage import retrying, stage
@@ -58,7 +58,7 @@ def fan_out(
         for name in benchmarks_for(system, sets):
             label = f"{system.name} on {name}"
             # What outlasted one cell's retries is not waited for again by each of the others.
-            retry = RetryConfig(times=0) if any(map(may_pass, failures.values())) else run.retry
+            retry = RetryConfig(times=0) if any(map(is_retryable, failures.values())) else run.retry
             try:
                 work = partial(predict, run, system, {name: sets[name]}, config)
                 outputs.append(made := _as_task(work, label, retry))
@@ -78,7 +78,7 @@ def predict(
 ) -> Output:
     jobs, label = [*_jobs(run, system, sets, config)], f"evaluate {system.name}"
     if system.weights is None:
-        return shards.here(run, label, jobs)
+        return shards.on_driver(run, label, jobs)
     if system.budget and not all(job.pool.find(job.shard.digest) for job in jobs):
         reachable = system.weights._replace(fetch=for_workers(run, system.weights))
         jobs = [*_jobs(run, system._replace(weights=reachable), sets, config)]

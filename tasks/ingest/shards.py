@@ -15,7 +15,7 @@ from tasks.ingest.sources import Source, content_digest
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.document import Document, Problem
 from thenwhat.corpus.segmentation import Passage, passages
-from thenwhat.errors import PassingFault
+from thenwhat.errors import TransientError
 from thenwhat.examples import context_columns
 from thenwhat.text import clean
 from thenwhat.types import OrderingInput
@@ -169,7 +169,7 @@ class Part(NamedTuple):
             with source.on_this_machine() as path:
                 yield digest, path
                 if content_digest(path) != digest:
-                    raise PassingFault(f"{source.location} changed while it was being read.")
+                    raise TransientError(f"{source.location} changed while it was being read.")
 
 
 def parts_of(by_digest: Mapping[str, Source]) -> list[Part]:

@@ -17,7 +17,7 @@ from storage.records import Record
 from storage.store import Store
 from thenwhat.corpus import has_known_suffix, is_hidden, limits, reader_version, suffix_of
 from thenwhat.corpus.discovery import empty_corpus, find_files
-from thenwhat.errors import InputError, PassingFault
+from thenwhat.errors import InputError, TransientError
 from thenwhat.text import displayable
 
 _STORE_MARKER = "store.json"
@@ -192,13 +192,15 @@ def confirm_removals(
     unreadable = set(map(displayable, unreadable))
     for location in gone:
         if location in unreadable:
-            raise PassingFault(f"{location} can no longer be opened: mend it, or remove it.")
+            raise TransientError(f"{location} can no longer be opened: mend it, or remove it.")
         if size_of(*open_location(location)) is not None:
-            raise PassingFault(f"The listing of the corpus lacks {location}, which is still there.")
+            raise TransientError(
+                f"The listing of the corpus lacks {location}, which is still there."
+            )
     for entry in corpus:
         had_files = any(path.startswith(f"{displayable(entry)}/") for path in gone)
         if had_files and not any(path.startswith(f"{entry}/") for path in listed):
-            raise PassingFault(f"{entry} has lost all its files: mount it, or leave it out.")
+            raise TransientError(f"{entry} has lost all its files: mount it, or leave it out.")
     store.replace(memory, _Listed(locations=sorted(map(displayable, listed))))
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from tasks.runtime import nodes
 from tasks.runtime.cluster import Cluster
 from thenwhat.devices import disable_cudnn_attention
-from thenwhat.errors import PassingFault, describe, is_out_of_memory
+from thenwhat.errors import TransientError, describe, is_out_of_memory
 from thenwhat.malloc import return_freed_memory
 
 _Result = TypeVar("_Result")
@@ -93,7 +93,7 @@ def run_all(
                 cause = "ran out of memory" if is_out_of_memory(death) else "crashed or was killed"
                 result = Crash(f"its worker {cause}")
             if crashes[None] > _FAILED_STARTS_PER_WORKER * count:
-                raise PassingFault(f"Ray's workers do not start ({describe(death or result)}).")
+                raise TransientError(f"Ray's workers do not start ({describe(death or result)}).")
             if call.job is None:
                 continue
             if death and crashes[call.job] < _CRASHES_ALLOWED:
@@ -113,7 +113,7 @@ def _next_result(calls: dict[Any, _Call]) -> tuple[_Call, Any, Exception | None]
     has_worker = any(call.node for call in calls.values())
     ready, _ = ray.wait(list(calls), timeout=None if has_worker else _SECONDS_WITHOUT_A_WORKER)
     if not ready:
-        raise PassingFault(
+        raise TransientError(
             "The Ray cluster has had no free resources for a worker for half an hour."
         )
     call = calls.pop(ready[0])

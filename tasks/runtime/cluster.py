@@ -18,7 +18,7 @@ from tasks.runtime import nodes
 from tasks.runtime.orphans import WORKDIR, watched_folder
 from thenwhat.devices import usable_gpus
 from thenwhat.environment import SUPPORTED_PLATFORMS, cache_home, usable_cpus
-from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.errors import InputError, ThenwhatError, TransientError
 
 # MERGED A Ray for one run: on loopback, closed to other users, and with no telemetry.
 # A socket's path may have 103 bytes on macOS, and we and Ray add up to 84 to this.
@@ -201,4 +201,4 @@ def _require_listener(address: str) -> None:
             socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_CONNECT).close()
         except OSError as error:
             reason = error.strerror or error
-            raise PassingFault(f"No Ray cluster answers at {address} ({reason}).") from None
+            raise TransientError(f"No Ray cluster answers at {address} ({reason}).") from None

@@ -10,7 +10,7 @@ import thenwhat
 from storage.records import Record
 from storage.store import Store
 from thenwhat.devices import usable_gpus
-from thenwhat.errors import InputError, PassingFault, ThenwhatError, describe
+from thenwhat.errors import InputError, ThenwhatError, TransientError, describe
 
 _Result = TypeVar("_Result")
 _TIMEOUT_SECONDS = 120
@@ -101,4 +101,4 @@ def _result_of(reference: Any, seconds: float | None) -> Any:
             return ImportError("thenwhat, or a library that it needs, is not installed there.")
         return error.cause
     except ray.exceptions.RayError as error:
-        return PassingFault(f"It does not answer ({describe(error)}).")
+        return TransientError(f"It does not answer ({describe(error)}).")

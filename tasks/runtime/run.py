@@ -28,13 +28,13 @@ class Run:
         self.cluster = cluster
         self.retry = retry
         self.display = current_display.get()
-        self.afresh: str | None = None  # the stage that reuses nothing, not even shards
+        self.forced_stage: str | None = None  # the stage that reuses nothing, not even shards
         self._entry = record.stages[0]
         self._manifests: dict[Reference, Manifest] = {}
         self._saving = threading.Lock()
 
     @contextmanager
-    def alive(self) -> Iterator[None]:
+    def heartbeat(self) -> Iterator[None]:
         """Tell other processes that this run is going, before it looks at any artifact."""
         self._save()
         try:
@@ -61,7 +61,7 @@ class Run:
             if not (before and entry.result and before.digest == entry.result.digest):
                 self._mark_dependants()
         except Paused:
-            if self.afresh == stage:
+            if self.forced_stage == stage:
                 entries = self.record.entries(stage)
                 for later in entries[entries.index(entry) :]:
                     later.state, later.result, later.afresh = "pending", None, True
@@ -94,7 +94,7 @@ class Run:
         self._entry.state = "reused"
         return self._finish(manifest)
 
-    def made(self, stage: str, system: str | None = None) -> Manifest:
+    def result_of(self, stage: str, system: str | None = None) -> Manifest:
         """A stage's result. It is the same object each time, by which Prefect draws the graph."""
         result = self._entry_of(stage, system).result
         manifest = result and (
@@ -111,9 +111,9 @@ class Run:
         """In a rerun, the id that the stage under way had in the run that it redoes."""
         return self._entry.artifact
 
-    def is_afresh(self, stage: str) -> bool:
+    def is_forced(self, stage: str) -> bool:
         """Whether the stage under way must make a new attempt, though there is a sound one."""
-        return self.afresh == stage or self._entry.afresh
+        return self.forced_stage == stage or self._entry.afresh
 
     def is_outdated(self, stage: str) -> bool:
         """Whether this repairs an old run, which must not take names back from a newer one."""
@@ -121,11 +121,11 @@ class Run:
         return newest is not None and newest.origin > self.record.origin
 
     def pool(self, recipe: Recipe, model: object = None) -> Pool:
-        redone_by = self.record.id if recipe.stage == self.afresh else None
+        redone_by = self.record.id if recipe.stage == self.forced_stage else None
         return Pool(self.store, recipe, model, redone_by)
 
     def _reusable(self, recipe: Recipe) -> Manifest | None:
-        return None if self.is_afresh(recipe.stage) else artifacts.find(self.store, recipe)
+        return None if self.is_forced(recipe.stage) else artifacts.find(self.store, recipe)
 
     def _finish(self, manifest: Manifest) -> Manifest:
         self._entry.artifact, self._entry.result = manifest.artifact, manifest.reference()

@@ -13,7 +13,7 @@ from storage.store import Store
 from storage.views import THREADS
 from tasks.runtime.actors import Crash, Sizing, run_all
 from tasks.runtime.run import Run
-from thenwhat.errors import PassingFault
+from thenwhat.errors import TransientError
 
 # MERGED Use several cores in the driver: Arrow, NumPy and DuckDB release the GIL.
 _Item = TypeVar("_Item")
@@ -50,7 +50,7 @@ class ShardJob(NamedTuple):
         return self.pool.find_or_make(self.shard.digest, make)
 
 
-def here(run: Run, label: str, jobs: Sequence[ShardJob]) -> Output:
+def on_driver(run: Run, label: str, jobs: Sequence[ShardJob]) -> Output:
     with run.display.progress(label, _rows(jobs)) as show:
         results, done = [], 0
         for job, result in zip(jobs, in_threads(ShardJob.result, jobs), strict=True):
@@ -87,7 +87,7 @@ def on_ray(
                     break
         for at, crash in crashes.items():
             if rescue is None or at in rescued:
-                raise PassingFault(f"A shard of {label} keeps failing: {crash.reason}.")
+                raise TransientError(f"A shard of {label} keeps failing: {crash.reason}.")
             missing[at] = rescue(missing[at])
             rescued.add(at)
     return Output.merge(results[at] for at in range(len(jobs)))

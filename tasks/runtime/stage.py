@@ -10,7 +10,7 @@ from prefect.cache_policies import NO_CACHE
 from storage.records import Manifest
 from tasks.config import RetryConfig
 from tasks.runtime.display import current_display
-from tasks.runtime.faults import may_pass, retry_notice
+from tasks.runtime.retries import is_retryable, retry_notice
 from tasks.runtime.run import Run
 from thenwhat.errors import Paused
 
@@ -49,7 +49,7 @@ def retrying(
     remaining_delays = iter(delays)
 
     def should_retry(_task: Any, _task_run: Any, state: Any) -> bool:
-        if not may_pass(state.data) or (delay := next(remaining_delays, None)) is None:
+        if not is_retryable(state.data) or (delay := next(remaining_delays, None)) is None:
             return False
         display.note(retry_notice(label, state.data, delay))
         return True

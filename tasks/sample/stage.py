@@ -47,7 +47,7 @@ def sample(
     inputs = {"documents": documents, "chains": chains, "stories": benchmarks}
     revisions = {"packaged": packaged.revision()} if config.packaged_share else {}
     recipe = Recipe("sample", SAMPLE_VERSION, config.identity(), inputs, revisions)
-    if min_change and last and last.artifact != recipe.artifact and run.afresh != "sample":
+    if min_change and last and last.artifact != recipe.artifact and run.forced_stage != "sample":
         change = retraining.share_of_change(run.store, last, recipe)
         if change is not None and change < min_change:
             run.display.note(

@@ -13,12 +13,12 @@ from storage.migrations import is_smoke_test, validation_files
 from storage.records import Manifest, Output
 from storage.store import Store
 from tasks.config import RetrainConfig
-from tasks.runtime.faults import may_pass
+from tasks.runtime.retries import is_retryable
 from tasks.runtime.run import Run
 from tasks.runtime.stage import stage
 from tasks.sample.stage import PACKAGED_CHAINS
 from tasks.train import retraining
-from thenwhat.errors import PassingFault, Paused, describe
+from thenwhat.errors import Paused, TransientError, describe
 from thenwhat.models import is_baseline
 from thenwhat.models.metr.config import RankerTraining
 from thenwhat.nn.train_config import TrainConfig
@@ -55,7 +55,7 @@ def train(
     teacher: Manifest | None = None,
 ) -> Manifest:
     """A pupil always starts from its base, since it is exported rounded."""
-    from_last = retrain.start == "last" and not run.is_afresh("train") and not teacher
+    from_last = retrain.start == "last" and not run.is_forced("train") and not teacher
     last = retraining.last_model(run.store, system, base, config) if from_last else None
     if last and last.inputs["dataset"].digest == dataset.digest:
         return _named(run, system, run.reuse(last))
@@ -69,7 +69,7 @@ def train(
     settled = config.on(system, data_sets, sizes) if isinstance(config, RankerTraining) else config
 
     def build() -> Output:
-        if run.is_afresh("train"):
+        if run.is_forced("train"):
             state.unfinish(run.store, work)
         if state.finished(run.store, work) is None:
             if parent:
@@ -92,7 +92,7 @@ def train(
                         f"of {config.steps:,}, after train.max_minutes, {config.max_minutes:g}."
                     )
         if (output := state.finished(run.store, work)) is None:
-            raise PassingFault("The trained model is not in the store.")
+            raise TransientError("The trained model is not in the store.")
         state.clear(run.store, work)
         start = f"model {parent.artifact}" if parent else base.name
         chains = dataset.counts["training chains"]
@@ -166,6 +166,6 @@ def _launch_until_stuck(run: Run, job: Callable[[], None], work: str, config: Tr
                 job, ranks, gpus > 0, run.store, work, not run.cluster.address, config.stall_seconds
             )
         except Exception as error:
-            if not may_pass(error) or {*state.checkpoint_names(run.store, work)} <= {*before}:
+            if not is_retryable(error) or {*state.checkpoint_names(run.store, work)} <= {*before}:
                 raise
             run.display.note(f"train: {describe(error)} Resuming from the last checkpoint.")

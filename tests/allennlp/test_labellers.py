@@ -16,7 +16,7 @@ from tests.allennlp.agreement import ARCHIVE, FIXTURE, tags_for
 from tests.flows.driving import made, rows, still_running, store_in, succeeds
 from tests.helpers import json_lines, wait_until
 from tests.needs import lacking
-from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.errors import InputError, ThenwhatError, TransientError
 from thenwhat.srl import load_labeller
 from thenwhat.srl.allennlp import environment
 from thenwhat.srl.allennlp.archive import read_archive
@@ -141,7 +141,7 @@ def test_a_crash_is_named_and_the_next_question_starts_it_again(built):
     before = events("She sold it.", "allennlp")
     [child] = (one for one in psutil.Process().children() if str(SERVER) in one.cmdline())
     child.kill()
-    with pytest.raises(PassingFault, match="ended by signal 9, perhaps for lack of memory"):
+    with pytest.raises(TransientError, match="ended by signal 9, perhaps for lack of memory"):
         events("She sold it.", "allennlp")
     assert events("She sold it.", "allennlp") == before != []
 

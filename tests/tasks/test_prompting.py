@@ -11,7 +11,7 @@ from tests.chat_server import chat_server
 from tests.helpers import plain_events
 from thenwhat import http_retries
 from thenwhat.benchmarks.tasks import RANKING
-from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.errors import InputError, ThenwhatError, TransientError
 from thenwhat.models.prompted.config import PromptedConfig
 from thenwhat.models.prompted.model import order_in, prompt_for
 from thenwhat.types import OrderingInput
@@ -124,7 +124,7 @@ def test_passing_faults_are_waited_out(store, server):
     assert answer(store, server)["pairwise_accuracy"] == 1
     assert server.pauses == [7, 4, 15]
     server.replies = [2.0] * 4
-    with pytest.raises(PassingFault, match=r"keeps failing \(ReadTimeout\)"):
+    with pytest.raises(TransientError, match=r"keeps failing \(ReadTimeout\)"):
         answer(store, server, model="slow", timeout=0.05)
 
 

@@ -14,7 +14,7 @@ def test_a_paused_rerun_goes_on_with_just_the_models_that_it_has_not_made_anew(s
 
     def attempts(afresh=None, pauses_at=None):
         run, made = Run(store, record, None, RetryConfig()), []
-        run.afresh = afresh
+        run.forced_stage = afresh
 
         def build():
             if system == pauses_at:

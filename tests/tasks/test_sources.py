@@ -5,7 +5,7 @@ import pytest
 from storage.identity import digest_of, file_digest
 from storage.store import Store
 from tasks.ingest.sources import Source, anchored, confirm_removals, content_digest, list_corpus
-from thenwhat.errors import InputError, PassingFault
+from thenwhat.errors import InputError, TransientError
 
 
 def test_a_file_missing_from_a_listing_is_removed_only_if_it_is_gone(store, tmp_path):
@@ -14,7 +14,7 @@ def test_a_file_missing_from_a_listing_is_removed_only_if_it_is_gone(store, tmp_
         book.write_text("Al woke.")
     both = [Source(str(book)) for book in books]
     confirm_removals(store, ["books"], both)
-    with pytest.raises(PassingFault, match=r"lacks .*b\.txt, which is still there"):
+    with pytest.raises(TransientError, match=r"lacks .*b\.txt, which is still there"):
         confirm_removals(store, ["books"], both[:1])
     confirm_removals(store, ["another corpus"], both[:1])
     books[1].unlink()
@@ -24,7 +24,7 @@ def test_a_file_missing_from_a_listing_is_removed_only_if_it_is_gone(store, tmp_
 def test_a_folder_that_was_unmounted_is_no_removal(store):
     corpus, sources = ["/no/disk", "/no/share"], [Source("/no/disk/a"), Source("/no/share/b")]
     confirm_removals(store, corpus, sources)
-    with pytest.raises(PassingFault, match="/no/share has lost all its files"):
+    with pytest.raises(TransientError, match="/no/share has lost all its files"):
         confirm_removals(store, corpus, sources[:1])
 
 
@@ -83,7 +83,7 @@ def test_a_link_that_breaks_is_no_removal(store, tmp_path):
     confirm()
     confirm()  # what could never be opened is only a bad file
     far.unlink()
-    with pytest.raises(PassingFault, match=r"far\.txt can no longer be opened"):
+    with pytest.raises(TransientError, match=r"far\.txt can no longer be opened"):
         confirm()
     (books / "far.txt").unlink()
     confirm()
@@ -144,7 +144,7 @@ def test_a_stores_files_and_second_paths_that_were_once_listed_are_no_loss(store
     earlier = [Source(str(folder / name)) for name in ("link/a.txt", "inner/data/mine.txt")]
     confirm_removals(store, corpus, earlier)
     sources, _, stores = list_corpus(corpus, store)
-    with pytest.raises(PassingFault, match=r"mine\.txt"):
+    with pytest.raises(TransientError, match=r"mine\.txt"):
         confirm_removals(store, corpus, sources)
     confirm_removals(store, corpus, sources, stores)
 

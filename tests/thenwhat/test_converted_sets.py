@@ -11,7 +11,7 @@ from tests.mirror import serving
 from thenwhat import http_retries
 from thenwhat.data import everyday, propbank
 from thenwhat.data.catalogue import Converted, data_sets, find_set
-from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.errors import InputError, ThenwhatError, TransientError
 from thenwhat.srl.propbank import read_propbank
 
 XML = """<?xml version="1.0" ?>
@@ -137,7 +137,7 @@ def test_a_result_that_differs_is_kept_and_always_said_to(mirror, run, tmp_path)
 
 def test_the_next_command_asks_only_for_the_rest(mirror, run, tmp_path):
     mirror.faults += ["", "cut", "busy", "busy", "busy"]
-    with pytest.raises(PassingFault):
+    with pytest.raises(TransientError):
         run("fetch", "propbank")
     assert [path.name for path in (tmp_path / "propbank").iterdir()] == [".ewt.dev.conll.sources"]
     mirror.asked.clear()

@@ -14,7 +14,7 @@ from thenwhat import http_retries
 from thenwhat.data import download
 from thenwhat.data.catalogue import DataSet, Posted, data_sets, find_set, survey
 from thenwhat.data.fetch import fetch
-from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.errors import InputError, ThenwhatError, TransientError
 
 TEXT = b"".join(b"Line %02d of a tale.\n" % number for number in range(30))  # 570 bytes
 SOURCE = "ann/tales/c0ffee/Fox, A. (Al)/Who? #1: 100%.txt"
@@ -79,7 +79,7 @@ def test_a_download_goes_on_after_a_fault(mirror, folder, faults, starts):
 
 def test_the_next_command_goes_on_from_a_hidden_part(mirror, folder, pauses):
     mirror.faults += ["cut", "cut, no range", "busy", "busy"]
-    with pytest.raises(PassingFault, match=r"429 Too Many Requests.*same command"):
+    with pytest.raises(TransientError, match=r"429 Too Many Requests.*same command"):
         fetch(tales("a.txt"), folder, mirror.url)
     assert pauses == [1, 4, 15]
     assert held(folder) == {".a.txt.partial": TEXT[:100]}
@@ -99,7 +99,7 @@ def test_a_part_that_lacks_nothing_is_checked(mirror, folder, part, starts):
 def test_a_silent_server_is_given_up(mirror, folder, monkeypatch):
     monkeypatch.setattr(download, "_SILENCE_SECONDS", 0.05)
     mirror.faults += ["silent"] * 4
-    with pytest.raises(PassingFault, match="timed out"):
+    with pytest.raises(TransientError, match="timed out"):
         fetch(tales("a.txt"), folder, mirror.url)
 
 
@@ -157,7 +157,7 @@ def test_a_file_of_the_user_s_is_left_alone(mirror, folder, path):
 
 
 def test_two_commands_do_not_fetch_into_one_folder(mirror, folder):
-    with FileLock(folder.with_name(".tales.lock")), pytest.raises(PassingFault, match="Another"):
+    with FileLock(folder.with_name(".tales.lock")), pytest.raises(TransientError, match="Another"):
         fetch(tales("a.txt"), folder, mirror.url)
 
 

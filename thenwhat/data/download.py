@@ -7,7 +7,7 @@ from urllib.parse import quote
 import httpx
 from tenacity import RetryCallState
 
-from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.errors import InputError, ThenwhatError, TransientError
 from thenwhat.http_retries import (
     RETRYABLE_ERRORS,
     RetryableResponse,
@@ -59,7 +59,7 @@ def download(
     try:
         retry_policy().copy(after=reset_on_progress)(_get_the_rest, client, source, size, to, show)
     except RETRYABLE_ERRORS as error:
-        raise PassingFault(
+        raise TransientError(
             f"Could not get {address(client, source)} ({str(error).rstrip('.')}): "
             "the same command resumes from here."
         ) from error

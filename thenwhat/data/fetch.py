@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from thenwhat.data.catalogue import Converted, DataSet, Posted, is_whole, survey
 from thenwhat.data.converting import convert
 from thenwhat.data.download import address, connect, download
-from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.errors import InputError, ThenwhatError, TransientError
 
 # The file's number, how many are to be fetched, and the bytes of it so far.
 Show = Callable[[int, int, int], None]
@@ -43,7 +43,7 @@ def fetch(
                 else:
                     _fetch_file(client, file, path, show_size)
     except Timeout:
-        raise PassingFault(f"Another command is fetching into {folder}: wait for it.") from None
+        raise TransientError(f"Another command is fetching into {folder}: wait for it.") from None
     return len(wanted)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from thenwhat.errors import InputError, PassingFault, ThenwhatError
+from thenwhat.errors import InputError, ThenwhatError, TransientError
 from thenwhat.http_retries import RetryableResponse, has_retryable_status, retry_policy
 from thenwhat.models.prompted.config import PromptedConfig
 
@@ -52,9 +52,9 @@ def complete(prompt: str, config: PromptedConfig) -> str:
     try:
         response = retry_policy()(attempt)
     except RetryableResponse as error:
-        raise PassingFault(f"{url} keeps failing ({error}).") from None
+        raise TransientError(f"{url} keeps failing ({error}).") from None
     except httpx.RequestError as error:
-        raise PassingFault(f"{url} keeps failing ({type(error).__name__}).") from None
+        raise TransientError(f"{url} keeps failing ({type(error).__name__}).") from None
     return _text_of(response, key)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from thenwhat.errors import PassingFault, ThenwhatError
+from thenwhat.errors import ThenwhatError, TransientError
 from thenwhat.srl.allennlp import environment
 from thenwhat.srl.allennlp.archive import Archive
 from thenwhat.srl.allennlp.labeller import Predicate
@@ -76,7 +76,7 @@ class _Child:
     def _cause_of_death(self) -> ThenwhatError:
         if (code := self._process.wait()) < 0:
             hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
-            return PassingFault(f"AllenNLP's process was ended by signal {-code}{hint}.")
+            return TransientError(f"AllenNLP's process was ended by signal {-code}{hint}.")
         self._log.seek(0)
         said = self._log.read().decode(errors="replace").strip().splitlines() or [f"exit {code}"]
         return ThenwhatError(f"AllenNLP, in {environment.folder()}, failed ({said[-1].strip()}).")

@@ -1,12 +1,12 @@
 """Which faults are worth another try."""
 
 from storage.filesystems import is_refusal
-from thenwhat.errors import PassingFault, ThenwhatError, describe
+from thenwhat.errors import ThenwhatError, TransientError, describe
 
 
-def may_pass(error: BaseException) -> bool:
+def is_retryable(error: BaseException) -> bool:
     """What we did not foresee may; what we refused on purpose, or were refused, will not."""
-    deliberate = isinstance(error, ThenwhatError) and not isinstance(error, PassingFault)
+    deliberate = isinstance(error, ThenwhatError) and not isinstance(error, TransientError)
     return not (deliberate or is_refusal(error))
 
 
