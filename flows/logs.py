@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 from storage import runs
-from storage.leases import repeating, tolerating_faults
+from storage.leases import logging_errors, periodically
 from storage.store import Store
 from thenwhat.errors import InputError
 from thenwhat.urls import is_http_url, redact
@@ -66,7 +66,7 @@ def _stop_logging() -> None:
 
 
 @contextmanager
-def keeping_log(store: Store, run_id: str) -> Iterator[None]:
+def uploading_log(store: Store, run_id: str) -> Iterator[None]:
     """S3 cannot append, so it gets a copy now and then, and at the end."""
 
     def upload() -> None:
@@ -75,8 +75,8 @@ def keeping_log(store: Store, run_id: str) -> Iterator[None]:
             store.write(path, store.local_path(path).read_bytes())
 
     try:
-        with repeating(upload, _SECONDS_BETWEEN_UPLOADS):
+        with periodically(upload, _SECONDS_BETWEEN_UPLOADS):
             yield
     finally:
-        with tolerating_faults():
+        with logging_errors():
             upload()

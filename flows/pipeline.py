@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from prefect.runtime import flow_run
 
-from flows.logs import keeping_log
+from flows.logs import uploading_log
 from flows.planning import Request
 from flows.prefect_display import also_in_prefect
 from flows.preflight import Inputs, check, notes_for
@@ -16,7 +16,7 @@ from storage import artifacts, names
 from storage.artifacts import code_commit
 from storage.records import Manifest
 from storage.runs import RunRecord
-from storage.store import DamageError
+from storage.store import CorruptArtifactError
 from storage.verify import discard_damaged
 from tasks.chain import chain
 from tasks.evaluate.stage import evaluate
@@ -51,7 +51,7 @@ def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> Ru
         flow_run=flow_run.id,
     )
     with (
-        keeping_log(store, run_id),
+        uploading_log(store, run_id),
         also_in_prefect(),
         Cluster(store, request.workers, request.ray) as cluster,
     ):
@@ -128,7 +128,7 @@ def _write_page(run: Run) -> None:
     version = names.find_version(run.store, str(run.record.version))
     try:
         run.display.note(f"Page: {retrying(save_page, 'page', run.retry)(run.store, version)}")
-    except (InputError, DamageError) as error:
+    except (InputError, CorruptArtifactError) as error:
         run.display.note(f"The page was not written. {error}")
 
 
@@ -138,7 +138,7 @@ def _is_sound(run: Run, stage: str) -> bool:
     for entry in run.record.entries(stage):
         try:
             manifest = artifacts.load(run.store, entry.result) if entry.result else None
-        except DamageError:
+        except CorruptArtifactError:
             manifest = None
         if manifest is None or discard_damaged(run.store, manifest):
             sound = False

@@ -162,7 +162,7 @@ def _onward_from(
     parent = runs.newest_with(store := Store.existing(choices.store), needed)
     if needed == "train":  # a smoke test's models are scored only if there are no others
         real = (run for run in runs.newest_first(store) if not ran_as_smoke_test(run))
-        parent = next((run for run in real if run.has_made(needed)), parent)
+        parent = next((run for run in real if run.has_built(needed)), parent)
     if parent is None:
         raise InputError(f"No run in the store has finished {needed}: `thenwhat {command}` first.")
     recorded = _recorded(parent)

@@ -11,7 +11,7 @@ from prefect import get_run_logger
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
 from flows.estimate import Estimate
-from storage.leases import tolerating_faults
+from storage.leases import logging_errors
 from storage.records import Manifest
 from storage.runs import StageRecord
 from tasks.runtime.display import Display, current_display, outcome
@@ -33,7 +33,7 @@ class _PrefectDisplay(Display):
             nonlocal card, shown_at
             shown_at = time.monotonic()
             percent, text = 100 * done / total, estimate.describe(done, shown_at)
-            with tolerating_faults():
+            with logging_errors():
                 if card:
                     update_progress_artifact(card, percent, text)
                 else:

@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
-from storage.filesystems import require_room
+from storage.filesystems import require_free_space
 from tasks.runtime.orphans import WORKDIR, watched_folder
 from thenwhat.environment import cache_home
 from thenwhat.errors import ThenwhatError
@@ -81,7 +81,7 @@ def _start(home: Path, workdir: Path) -> tuple[subprocess.Popen[bytes], dict[str
     except httpx.HTTPError as error:
         server.kill()
         server.wait()
-        require_room(home)
+        require_free_space(home)
         raise ThenwhatError(
             f"Prefect's server does not start on the database in {home}."
         ) from error

@@ -13,7 +13,7 @@ from typing import Any
 
 from storage.identity import digest_of
 from storage.records import File, Manifest, Output, Record, Reference
-from storage.store import DamageError, Store
+from storage.store import CorruptArtifactError, Store
 
 # MERGED Which code made an artifact.
 _LIBRARIES = (
@@ -53,7 +53,7 @@ def code_commit() -> str | None:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ArtifactKey:
     """Everything that decides a stage's result. Never a path or a time."""
 
     stage: str
@@ -72,27 +72,27 @@ class Recipe:
         return {name: manifest.digest for name, manifest in self.inputs.items()}
 
 
-def find(store: Store, recipe: Recipe) -> Manifest | None:
+def find(store: Store, key: ArtifactKey) -> Manifest | None:
     """The newest attempt that was made from these very inputs, and is still whole."""
-    for manifest in _newest_first(store, recipe.stage, recipe.artifact):
+    for manifest in _newest_first(store, key.stage, key.artifact):
         made_from = {name: reference.digest for name, reference in manifest.inputs.items()}
-        if made_from == recipe.input_digests and store.holds(manifest):
+        if made_from == key.input_digests and store.has_files(manifest):
             return manifest
     return None
 
 
-def publish(store: Store, recipe: Recipe, output: Output, seconds: float) -> Manifest:
+def publish(store: Store, key: ArtifactKey, output: Output, seconds: float) -> Manifest:
     """Write the manifest, after the data: that is what makes an artifact exist."""
     manifest = Manifest(
         **dict(output),
-        stage=recipe.stage,
-        stage_version=recipe.version,
-        artifact=recipe.artifact,
-        attempt=max(_attempts(store, recipe.stage, recipe.artifact), default=0) + 1,
+        stage=key.stage,
+        stage_version=key.version,
+        artifact=key.artifact,
+        attempt=max(_attempts(store, key.stage, key.artifact), default=0) + 1,
         digest=output.content_digest(),
-        config=recipe.config,
-        revisions=recipe.revisions,
-        inputs={name: manifest.reference() for name, manifest in recipe.inputs.items()},
+        config=key.config,
+        revisions=key.revisions,
+        inputs={name: manifest.reference() for name, manifest in key.inputs.items()},
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=round(seconds, 1),
         libraries=library_versions(),
@@ -111,20 +111,20 @@ def load(store: Store, reference: Reference) -> Manifest:
     for other in _newest_first(store, reference.stage, reference.artifact):
         if other.digest == reference.digest:
             return other
-    raise DamageError(store.path(manifest_path(reference)))
+    raise CorruptArtifactError(store.path(manifest_path(reference)))
 
 
-def load_if_whole(store: Store, reference: Reference) -> Manifest | None:
+def try_load(store: Store, reference: Reference) -> Manifest | None:
     try:
         manifest = load(store, reference)
-    except DamageError:
+    except CorruptArtifactError:
         return None
-    return manifest if store.holds(manifest) else None
+    return manifest if store.has_files(manifest) else None
 
 
 def read_manifest(store: Store, path: str) -> Manifest | None:
     """None unless it agrees with itself, which an older one without a checksum may not."""
-    manifest = store.read_if_whole(path, Manifest)
+    manifest = store.try_read(path, Manifest)
     is_whole = (
         manifest is not None
         and manifest_path(manifest.reference()) == path
@@ -185,7 +185,7 @@ def record_locations(store: Store, artifact: str, by_digest: Mapping[str, str]) 
 
 def corpus_files(store: Store, documents: Manifest) -> dict[str, str | None]:
     """The location of each file that `ingest` read, by its digest."""
-    known = store.read_if_whole(locations_path(documents.artifact), Locations)
+    known = store.try_read(locations_path(documents.artifact), Locations)
     by_digest = known.by_digest if known else {}
     return {digest: by_digest.get(digest) for digest in documents.revisions["files"]}
 

@@ -60,7 +60,7 @@ def size_of(fs: fsspec.AbstractFileSystem, path: str) -> int | None:
     return None if info["type"] == "directory" else int(info["size"])
 
 
-def is_refusal(error: BaseException) -> bool:
+def is_permission_error(error: BaseException) -> bool:
     """Whether the right to do it is lacking, which no retry mends."""
     no_keys = ("NoCredentialsError", "PartialCredentialsError", "ProfileNotFound")
     read_only = isinstance(error, OSError) and error.errno == errno.EROFS
@@ -79,7 +79,7 @@ def is_storage_error(error: BaseException) -> bool:
     return isinstance(error, OSError) or type(error).__module__.startswith(("botocore", "aiohttp"))
 
 
-def require_room(folder: Path) -> None:
+def require_free_space(folder: Path) -> None:
     """After a failure that does not say why, as Prefect's database does not."""
     usage = shutil.disk_usage(folder)
     if usage.total and usage.free < _BYTES_OF_A_FULL_DISK:  # some mounts tell no sizes

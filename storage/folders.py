@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from storage.identity import cached_file_digest, digest_of, file_digest
 from storage.records import File, Output
-from storage.store import DamageError, Store, is_record_file, is_store
+from storage.store import CorruptArtifactError, Store, is_record_file, is_store
 
 
 def write_folder(
@@ -49,7 +49,7 @@ def local_folder(store: Store, files: Sequence[File]) -> Path:
                 if not _is_intact(store, file):
                     _fetch(store, file)
     elif corrupt := next((file for file in files if not _is_intact(store, file)), None):
-        raise DamageError(store.path(corrupt.path))
+        raise CorruptArtifactError(store.path(corrupt.path))
     return folder
 
 
@@ -70,11 +70,11 @@ def verified_folder(folder: Path) -> Path:
         return store.local_path(relative)
     # It may only have gained a file, such as .DS_Store, so the records say which ones count.
     for path in [*store.files_under("artifacts/train"), *store.files_under("bases")]:
-        output = store.read_if_whole(path, Output) if is_record_file(path) else None
+        output = store.try_read(path, Output) if is_record_file(path) else None
         files = output.files.get("model") if output else None
         if files and files[0].path.startswith(f"{relative}/"):
             return local_folder(store, files)
-    raise DamageError(str(folder))
+    raise CorruptArtifactError(str(folder))
 
 
 def _model_folder(digests: dict[str, str]) -> str:
@@ -86,8 +86,8 @@ def _fetch(store: Store, file: File) -> None:
     try:
         store.fs.get_file(store.path(file.path), str(draft))
     except FileNotFoundError:
-        raise DamageError(store.path(file.path)) from None
+        raise CorruptArtifactError(store.path(file.path)) from None
     if file_digest(draft) != file.digest:
         draft.unlink()
-        raise DamageError(store.path(file.path))
+        raise CorruptArtifactError(store.path(file.path))
     draft.replace(store.local_path(file.path))

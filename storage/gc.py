@@ -33,7 +33,7 @@ _FOLDERS = (
 
 class Garbage(NamedTuple):
     files: dict[str, int]  # with their sizes
-    spared_for: str | None = None  # a live run
+    blocked_by: str | None = None  # a live run
 
 
 def collect(store: Store, keep_versions: int | None, min_age: float, dry_run: bool) -> Garbage:
@@ -87,7 +87,7 @@ def _find(store: Store, keep_versions: int | None, min_age: float) -> Garbage:
     for manifest in artifacts.ancestry(store, roots):
         kept |= {artifacts.manifest_path(manifest.reference())}
         kept |= {artifacts.locations_path(manifest.artifact)}
-        kept |= {file.path for file in manifest.every_file()}
+        kept |= {file.path for file in manifest.all_files()}
         needed_artifacts.add(manifest.artifact)
     boards = (path for path in listed if path.startswith("tensorboard/"))
     kept |= {path for path in boards if path.split("/")[-2] in needed_artifacts}
@@ -108,7 +108,7 @@ def _runs_to_keep(
     kept: list[runs.RunRecord] = []
     made: set[str] = set()
     for run in history:
-        own = {entry.stage for entry in run.stages if run.has_made(entry.stage)}
+        own = {entry.stage for entry in run.stages if run.has_built(entry.stage)}
         if not kept or own - made or run.id in needed or runs.record_path(run.id) in young:
             kept.append(run)
         made |= own
@@ -129,5 +129,5 @@ def _unfinished(history: list[runs.RunRecord]) -> Iterator[tuple[str, runs.Stage
 
 def _files_of(store: Store, path: str) -> set[str]:
     kind = layout.record_kind(path)
-    output = store.read_if_whole(path, kind) if kind and issubclass(kind, Output) else None
-    return {file.path for file in output.every_file()} if output else set()
+    output = store.try_read(path, kind) if kind and issubclass(kind, Output) else None
+    return {file.path for file in output.all_files()} if output else set()

@@ -11,7 +11,7 @@ from storage.leases import Lease
 from storage.names import MODEL_NAMES, Pointer, Version
 from storage.records import Manifest, Output, Record
 from storage.runs import RunRecord
-from storage.shard_cache import Pooled
+from storage.shard_cache import CachedShard
 from storage.store import Listed, Store
 
 REPORT_PAGE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat report", re.DOTALL)
@@ -24,7 +24,7 @@ _RECORDS: dict[str, type[Record]] = {
     r"versions/v[1-9]\d*": Version,
     f"runs/{_RUN}": RunRecord,
     rf"artifacts/[a-z]+/{_ID}/[1-9]\d*": Manifest,
-    f"pool/[a-z]+/{_LONG}": Pooled,
+    f"pool/[a-z]+/{_LONG}": CachedShard,
     f"locations/{_ID}": Locations,
     f"bases/{_ID}": Output,
     f"{_WORK}/(?:finished|{_STEP})": Output,

@@ -21,7 +21,7 @@ BEAT_SECONDS = 10
 _SILENCE_OF_THE_DEAD = 6 * BEAT_SECONDS
 
 
-class Pulse(BaseModel):
+class Heartbeat(BaseModel):
     host: str
     process: int
     time: float
@@ -42,13 +42,13 @@ class Pulse(BaseModel):
 
 
 @contextmanager
-def repeating(action: Callable[[], object], seconds: float = BEAT_SECONDS) -> Iterator[None]:
+def periodically(action: Callable[[], object], seconds: float = BEAT_SECONDS) -> Iterator[None]:
     """Do `action` now and then in a thread. It is tried again if the store is away."""
     stopped = threading.Event()
 
     def repeat() -> None:
         while not stopped.wait(seconds):
-            with tolerating_faults():
+            with logging_errors():
                 action()
 
     thread = threading.Thread(target=copy_context().run, args=[repeat], daemon=True)
@@ -61,7 +61,7 @@ def repeating(action: Callable[[], object], seconds: float = BEAT_SECONDS) -> It
 
 
 @contextmanager
-def tolerating_faults() -> Iterator[None]:
+def logging_errors() -> Iterator[None]:
     """For bookkeeping, whose failure must neither stop the work nor hide why the work failed."""
     try:
         yield
@@ -75,7 +75,7 @@ _given_back: set[str] = set()
 
 
 class Lease(Record):
-    pulse: Pulse | None  # None once it is given back
+    pulse: Heartbeat | None  # None once it is given back
 
     def is_held(self) -> bool:
         return self.pulse is not None and self.pulse.is_alive()
@@ -86,14 +86,14 @@ def hold(store: Store, name: str, on_wait: Callable[[], None] = lambda: None) ->
     """Each holder creates the next number, since creating is all that S3 can do atomically."""
     while True:
         path = _path(name, wait_for(store, name, on_wait) + 1)
-        if store.create(path, Lease(pulse=Pulse.now())):
+        if store.create(path, Lease(pulse=Heartbeat.now())):
             break
     try:
-        with repeating(lambda: store.replace(path, Lease(pulse=Pulse.now()))):
+        with periodically(lambda: store.replace(path, Lease(pulse=Heartbeat.now()))):
             yield
     finally:
         _given_back.add(store.path(path))
-        with tolerating_faults():
+        with logging_errors():
             store.replace(path, Lease(pulse=None))
 
 
@@ -102,7 +102,7 @@ def wait_for(store: Store, name: str, on_wait: Callable[[], None]) -> int:
     waited = False
     while True:
         last = max(store.numbers_in(f"leases/{name}"), default=0)
-        lease = store.read_if_whole(path := _path(name, last), Lease)
+        lease = store.try_read(path := _path(name, last), Lease)
         own = lease and lease.pulse and lease.pulse.process == os.getpid()
         if not (lease and lease.is_held()) or (own and store.path(path) in _given_back):
             return last

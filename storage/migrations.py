@@ -30,7 +30,7 @@ def _is_old_demo(train_config: Mapping[str, Any]) -> bool:
     return _OLD_DEMO.items() <= train_config.items()
 
 
-def can_be_made_again(run: RunRecord, stage: str) -> bool:
+def can_be_rebuilt(run: RunRecord, stage: str) -> bool:
     """Not what a run made before the validation split, which gave these stages new ids."""
     is_older = "sample" in run.config and "packaged_share" not in run.config["sample"]
     return not (is_older and stage in ("sample", "report"))

@@ -8,7 +8,7 @@ from storage import artifacts, runs
 from storage.folders import local_folder
 from storage.migrations import is_smoke_test, predates_smoke_tests
 from storage.records import Manifest, Record, Reference
-from storage.store import DamageError, ForeignFileError, Store
+from storage.store import CorruptArtifactError, ForeignFileError, Store
 from thenwhat.errors import InputError
 from thenwhat.models import TRAINED, is_baseline
 
@@ -70,7 +70,7 @@ def record_version(
     while True:
         taken = version_names(store)
         for name in reversed(taken):
-            old = store.read_if_whole(version_path(name), Version)
+            old = store.try_read(version_path(name), Version)
             if old and (old.report.artifact, old.report.digest) == (report.artifact, report.digest):
                 return old
         name = f"v{int(taken[-1][1:]) + 1 if taken else 1}"
@@ -97,15 +97,15 @@ def name_model(store: Store, name: str, model: Manifest) -> None:
         store.read(_pointer_path(name), Pointer)
     except ForeignFileError as error:
         raise InputError(f"{error.args[0]} was not written by thenwhat: move it away.") from None
-    except DamageError:
+    except CorruptArtifactError:
         pass
     store.replace(_pointer_path(name), Pointer(model=model.reference()))
 
 
 def named_model(store: Store, name: str) -> Manifest | None:
     """The model that has this name, if there is one and it is whole."""
-    pointer = store.read_if_whole(_pointer_path(name), Pointer)
-    return artifacts.load_if_whole(store, pointer.model) if pointer else None
+    pointer = store.try_read(_pointer_path(name), Pointer)
+    return artifacts.try_load(store, pointer.model) if pointer else None
 
 
 def models_newest_first(store: Store) -> Iterator[Manifest]:
@@ -122,7 +122,7 @@ def models_newest_first(store: Store) -> Iterator[Manifest]:
 
 def smoke_tests(store: Store, version: Version) -> list[str]:
     """Which of a version's models are."""
-    models = {name: artifacts.load_if_whole(store, one) for name, one in version.models.items()}
+    models = {name: artifacts.try_load(store, one) for name, one in version.models.items()}
     return [name for name, model in models.items() if model and is_smoke_test(model)]
 
 

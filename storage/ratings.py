@@ -26,7 +26,7 @@ class Filled(Record):
     answers: Answers
 
 
-def keep_sheet(store: Store, sheet: Sheet) -> None:
+def save_sheet(store: Store, sheet: Sheet) -> None:
     store.replace(f"{_FOLDER}/{sheet.name}.json", sheet)
 
 
@@ -34,7 +34,7 @@ def sheets(store: Store) -> list[Sheet]:
     return store.records_in(_FOLDER, Sheet, lambda sheet: sheet.name)
 
 
-def keep_filled(store: Store, filled: Filled) -> None:
+def save_filled(store: Store, filled: Filled) -> None:
     store.replace(filled_path(filled), filled)
 
 
@@ -42,5 +42,5 @@ def filled_path(filled: Filled) -> str:
     return f"{_FOLDER}/{filled.sheet}/{filled.rater}.json"
 
 
-def filled_copies(store: Store, sheet: str) -> list[Filled]:
+def filled_sheets(store: Store, sheet: str) -> list[Filled]:
     return store.records_in(f"{_FOLDER}/{sheet}", Filled, lambda filled: filled.rater)

@@ -52,7 +52,7 @@ class Output(Record):
     def content_digest(self) -> str:
         return digest_of({table: [f.digest for f in files] for table, files in self.files.items()})
 
-    def every_file(self) -> list[File]:
+    def all_files(self) -> list[File]:
         return [file for files in self.files.values() for file in files]
 
     def rows(self, table: str) -> int:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from storage.leases import Pulse
+from storage.leases import Heartbeat
 from storage.records import KNOWN_KEYS_ONLY, Record, Redacted, Reference
 from storage.store import Store
 from thenwhat.errors import InputError
@@ -44,7 +44,7 @@ class RunRecord(Record):
     ray: Redacted | None = None
     redoes: str | None = None  # the run that a rerun goes back to
     flow_run: str | None = None  # Prefect's id, which stays the same when Prefect retries
-    pulse: Pulse | None = None  # None once the run has ended
+    pulse: Heartbeat | None = None  # None once the run has ended
     version: str | None = None
     error: Redacted | None = None
 
@@ -59,7 +59,7 @@ class RunRecord(Record):
         """One, but for `train`, which has one for each model."""
         return [entry for entry in self.stages if entry.stage == stage]
 
-    def has_made(self, stage: str) -> bool:
+    def has_built(self, stage: str) -> bool:
         entries = self.entries(stage)
         return bool(entries) and all(entry.result and not entry.inherited for entry in entries)
 
@@ -99,11 +99,11 @@ def find_run(store: Store, run_id: str | None = None) -> RunRecord:
 
 
 def newest_with(store: Store, stage: str) -> RunRecord | None:
-    return next((run for run in newest_first(store) if run.has_made(stage)), None)
+    return next((run for run in newest_first(store) if run.has_built(stage)), None)
 
 
 def _read(store: Store, run_id: str) -> RunRecord | None:
-    run = store.read_if_whole(record_path(run_id), RunRecord)
+    run = store.try_read(record_path(run_id), RunRecord)
     if run is None or run.id != run_id:  # a copy under another name is no second run
         return None
     if run.pulse and not run.is_live() and (entry := run.first_unfinished()):

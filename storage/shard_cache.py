@@ -2,36 +2,36 @@
 
 from collections.abc import Callable
 
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.identity import digest_of
 from storage.records import KNOWN_KEYS_ONLY, Output
 from storage.store import Store
 
 
-class Pooled(Output):
+class CachedShard(Output):
     model_config = KNOWN_KEYS_ONLY
 
     redone_by: str | None = None
 
 
-class Pool:
+class ShardCache:
     def __init__(
-        self, store: Store, recipe: Recipe, model: object = None, redone_by: str | None = None
+        self, store: Store, key: ArtifactKey, model: object = None, redone_by: str | None = None
     ) -> None:
         """A run that is named in `redone_by` finds only what it has made itself."""
         self.store = store
-        self._stage = recipe.stage
-        self._method = digest_of([recipe.version, recipe.config, model])
+        self._stage = key.stage
+        self._method = digest_of([key.version, key.config, model])
         self._redone_by = redone_by
 
     def find(self, input_digest: str) -> Output | None:
-        found = self.store.read_if_whole(self._path(input_digest), Pooled)
+        found = self.store.try_read(self._path(input_digest), CachedShard)
         counts = found is not None and self._redone_by in (None, found.redone_by)
-        return found if found and counts and self.store.holds(found) else None
+        return found if found and counts and self.store.has_files(found) else None
 
-    def find_or_make(self, input_digest: str, make: Callable[[], Output]) -> Output:
+    def get_or_build(self, input_digest: str, make: Callable[[], Output]) -> Output:
         if (output := self.find(input_digest)) is None:
-            output = Pooled(**dict(make()), redone_by=self._redone_by)
+            output = CachedShard(**dict(make()), redone_by=self._redone_by)
             self.store.replace(self._path(input_digest), output)
         return output
 

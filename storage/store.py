@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage.filesystems import is_refusal, is_remote, is_taken, open_location, size_of
+from storage.filesystems import is_permission_error, is_remote, is_taken, open_location, size_of
 from storage.identity import digest_of
 from storage.records import FORMAT, File, Output, Record
 from thenwhat.environment import cache_home
@@ -32,7 +32,7 @@ _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 _Record = TypeVar("_Record", bound=Record)
 
 
-class DamageError(ThenwhatError):
+class CorruptArtifactError(ThenwhatError):
     def __init__(self, path: str) -> None:
         super().__init__(path)
 
@@ -40,7 +40,7 @@ class DamageError(ThenwhatError):
         return f"{self.args[0]} is damaged or missing: `thenwhat verify` says how to repair it."
 
 
-class ForeignFileError(DamageError):
+class ForeignFileError(CorruptArtifactError):
     """Whole JSON that bears no mark of a record: most likely a file of the user's."""
 
 
@@ -90,7 +90,7 @@ class Store:
     def _is_marked(self) -> bool:
         try:
             return self.read(_MARKER, Record) is not None
-        except DamageError as error:
+        except CorruptArtifactError as error:
             raise ThenwhatError(
                 f"{self.path(_MARKER)} is damaged, or is not a store's. If this is a store, repair "
                 f'it by making that file hold just {{"format": {FORMAT}}}.'
@@ -103,7 +103,7 @@ class Store:
             yield
         except Exception as error:
             wrong_place = (FileNotFoundError, FileExistsError, NotADirectoryError)
-            if not (is_refusal(error) or isinstance(error, wrong_place)):
+            if not (is_permission_error(error) or isinstance(error, wrong_place)):
                 raise
             why = getattr(error, "strerror", None) or error
             raise InputError(f"{self.root} cannot be the store ({why}).") from error
@@ -169,16 +169,16 @@ class Store:
                 raise ForeignFileError(path)
             # Records of earlier releases have no checksum.
             if values.pop("checksum", None) not in (None, _checksum(values)):
-                raise DamageError(path)
+                raise CorruptArtifactError(path)
             return kind.model_validate(check_format(values, FORMAT, path))
         except InputError:
             raise
         except (ValueError, AttributeError, TypeError, RecursionError) as error:
-            raise DamageError(path) from error
+            raise CorruptArtifactError(path) from error
 
-    def read_if_whole(self, relative: str, kind: type[_Record]) -> _Record | None:
+    def try_read(self, relative: str, kind: type[_Record]) -> _Record | None:
         """For a record that can be made again."""
-        with contextlib.suppress(DamageError):
+        with contextlib.suppress(CorruptArtifactError):
             return self.read(relative, kind)
         return None
 
@@ -257,7 +257,7 @@ class Store:
     def read_table(self, file: File, columns: list[str] | None = None) -> pa.Table:
         return self._parquet(file).read(columns)
 
-    def read_in_parts(self, file: File, columns: list[str]) -> Iterator[pa.RecordBatch]:
+    def read_batches(self, file: File, columns: list[str]) -> Iterator[pa.RecordBatch]:
         """Only the compressed file is ever whole in memory."""
         return self._parquet(file).iter_batches(_ROWS_IN_A_PART, columns=columns, use_threads=False)
 
@@ -267,7 +267,7 @@ class Store:
         except FileNotFoundError:
             content = b""
         if hashlib.sha256(content).hexdigest() != digest:
-            raise DamageError(self.path(relative))
+            raise CorruptArtifactError(self.path(relative))
         return content
 
     def _parquet(self, file: File) -> pq.ParquetFile:
@@ -280,11 +280,11 @@ class Store:
         for file in files:
             yield from self.read_table(file).to_pylist()
 
-    def holds(self, output: Output) -> bool:
+    def has_files(self, output: Output) -> bool:
         """Whether every file is still there, at its size."""
-        return all(size_of(self.fs, self.path(f.path)) == f.size for f in output.every_file())
+        return all(size_of(self.fs, self.path(f.path)) == f.size for f in output.all_files())
 
-    def flaw_of(self, file: File) -> str | None:
+    def check_file(self, file: File) -> str | None:
         """What is wrong with a file, found by reading all of it."""
         size = size_of(self.fs, self.path(file.path))
         if size != file.size:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, field_validator
 
 from storage import leases
 from storage.records import Record, Redacted
-from storage.store import DamageError, Store
+from storage.store import CorruptArtifactError, Store
 from thenwhat.errors import InputError
 
 CORPUS = "corpus"  # among a point's settings, beside the config keys
@@ -65,18 +65,18 @@ def find(store: Store, name: str) -> Sweep:
     """A sweep that has not begun has no points."""
     try:
         return store.read(record_path(name), Sweep) or Sweep(name=name)
-    except DamageError as error:
+    except CorruptArtifactError as error:
         raise _corrupt(error) from None
 
 
-def every(store: Store) -> list[Sweep]:
+def load_all(store: Store) -> list[Sweep]:
     try:
         return store.records_in("sweeps", Sweep, lambda sweep: sweep.name)
-    except DamageError as error:
+    except CorruptArtifactError as error:
         raise _corrupt(error) from None
 
 
-def _corrupt(error: DamageError) -> InputError:
+def _corrupt(error: CorruptArtifactError) -> InputError:
     return InputError(f"{error.args[0]} is damaged: delete it, and run that sweep again.")
 
 

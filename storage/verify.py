@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from storage import artifacts, layout, names, runs
-from storage.migrations import can_be_made_again
+from storage.migrations import can_be_rebuilt
 from storage.records import Manifest, Output, Record, Reference
-from storage.store import DamageError, ForeignFileError, Store, is_record_file
+from storage.store import CorruptArtifactError, ForeignFileError, Store, is_record_file
 
 _FROM_A_BACKUP = "restore it from a backup, or "
 # By the folder of a record that cannot be read. Any other is written again when it is needed.
@@ -46,7 +46,7 @@ def unreadable_records(store: Store) -> Iterator[Damage]:
 def _is_readable(store: Store, path: str) -> bool:
     try:
         record = store.read(path, layout.record_kind(path) or Record)
-    except DamageError as error:
+    except CorruptArtifactError as error:
         if isinstance(error, ForeignFileError) and not layout.record_kind(path):
             return True
         return path.startswith("artifacts/") and artifacts.has_later_attempt(store, path)
@@ -80,8 +80,8 @@ def _unreadable_sweeps_and_ratings(store: Store) -> Iterator[Damage]:
 def _damage_to_what_is_needed(store: Store) -> Iterator[Damage]:
     version_paths = map(names.version_path, names.version_names(store))
     pointer_paths = filter(layout.record_kind, store.files_under("names"))
-    versions = (store.read_if_whole(path, names.Version) for path in version_paths)
-    pointers = (store.read_if_whole(path, names.Pointer) for path in pointer_paths)
+    versions = (store.try_read(path, names.Version) for path in version_paths)
+    pointers = (store.try_read(path, names.Pointer) for path in pointer_paths)
     waiting = [version.report for version in filter(None, versions)]
     waiting += (pointer.model for pointer in filter(None, pointers))
     last = next((run for run in runs.newest_first(store) if run.version), None)
@@ -97,7 +97,7 @@ def _damage_to_what_is_needed(store: Store) -> Iterator[Damage]:
                 newest.add(entry.label)
                 # A run that only kept an older dataset could not make it again.
                 if entry.state == "built" or (result.stage, result.artifact) not in made_by:
-                    can_repair = can_be_made_again(run, result.stage)
+                    can_repair = can_be_rebuilt(run, result.stage)
                     made_by[result.stage, result.artifact] = run.id if can_repair else None
 
     visited, checked = set(), set()
@@ -111,18 +111,18 @@ def _damage_to_what_is_needed(store: Store) -> Iterator[Damage]:
         repair = reference.stage, made_by.get((reference.stage, reference.artifact))
         try:
             manifest = artifacts.load(store, reference)
-        except DamageError:
+        except CorruptArtifactError:
             yield Damage(artifacts.manifest_path(reference), "missing or unreadable", *repair)
             continue
         queue += manifest.inputs.values()
-        for file in manifest.every_file() if queue is waiting else []:
-            if file.path not in checked and (flaw := store.flaw_of(file)):
+        for file in manifest.all_files() if queue is waiting else []:
+            if file.path not in checked and (flaw := store.check_file(file)):
                 yield Damage(file.path, flaw, *repair, manifest.stage_version)
             checked.add(file.path)
 
 
 def discard_damaged(store: Store, output: Output) -> bool:
     """Remove the damaged files, so that just their shards are redone. Says if there were any."""
-    damaged = [file.path for file in output.every_file() if store.flaw_of(file)]
+    damaged = [file.path for file in output.all_files() if store.check_file(file)]
     store.remove(damaged)
     return bool(damaged)

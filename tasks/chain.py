@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from storage import schemas, views
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.records import File, Manifest, Output
 from storage.store import Store
 from tasks import sql
@@ -89,7 +89,7 @@ _LINKED = {
 def chain(run: Run, documents: Manifest, events: Manifest, config: ChainConfig) -> Manifest:
     ready = documents.files.get("ready_chains", [])
     inputs = {"events": events, "documents": documents} if ready else {"events": events}
-    recipe = Recipe("chain", _VERSION, config.identity(), inputs)
+    key = ArtifactKey("chain", _VERSION, config.identity(), inputs)
 
     def build() -> Output:
         output = link_events(run, documents, events, config, "chain")
@@ -102,17 +102,17 @@ def chain(run: Run, documents: Manifest, events: Manifest, config: ChainConfig) 
             )
         return output
 
-    return run.materialise(recipe, build)
+    return run.materialise(key, build)
 
 
 def link_events(
     run: Run, documents: Output, events: Output, config: ChainConfig, label: str
 ) -> Output:
-    pool = run.pool(Recipe("chain", _VERSION, config.identity()))
+    cache = run.shard_cache(ArtifactKey("chain", _VERSION, config.identity()))
     work = partial(chain_shard, config=config)
-    jobs = [ShardJob(pool, shard, work) for shard in events.files.get("events", [])]
+    jobs = [ShardJob(cache, shard, work) for shard in events.files.get("events", [])]
     ready = documents.files.get("ready_chains", [])
-    jobs += (ShardJob(pool, shard, _ready_shard) for shard in ready)
+    jobs += (ShardJob(cache, shard, _ready_shard) for shard in ready)
     return shards.on_driver(run, label, jobs)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from storage import schemas
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.identity import file_digest
 from storage.records import File, Manifest, Output
 from storage.store import Store
@@ -55,7 +55,7 @@ def prepare(
     revisions = {"benchmarks": files, **labeller_revision(config, archive)}
     if only_stories := sorted(places.keys() & unscored):
         revisions["only_stories"] = only_stories
-    recipe = Recipe("prepare", _VERSION, config.identity(), revisions=revisions)
+    key = ArtifactKey("prepare", _VERSION, config.identity(), revisions=revisions)
 
     def build() -> Output:
         stored = labelling.share(run.store, config, archive)
@@ -72,7 +72,7 @@ def prepare(
         output.details["tasks"] = {name: part.details["task"] for name, part in parts.items()}
         return output
 
-    return run.materialise(recipe, build)
+    return run.materialise(key, build)
 
 
 def prepare_benchmark(store: Store, name: str, place: Path, labeller: Labeller) -> Output:

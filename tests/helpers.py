@@ -27,7 +27,7 @@ def json_lines(text):
 
 def publish(store, table, rows, schema):
     output = Output(files={table: store.write_rows(rows, schema)})
-    return artifacts.publish(store, artifacts.Recipe(table, 1), output, 0)
+    return artifacts.publish(store, artifacts.ArtifactKey(table, 1), output, 0)
 
 
 def record_run(store, run_id, stages, **more):

@@ -120,7 +120,7 @@ class Streamed(NamedTuple):
         parts = []
         for file in pool.files:
             start = 0
-            for part in self.store.read_in_parts(file, _COLUMNS):
+            for part in self.store.read_batches(file, _COLUMNS):
                 first = (pool.offset - start) % pool.stride
                 parts.append(part.take(np.arange(first, len(part), pool.stride)))
                 start += len(part)

@@ -14,7 +14,7 @@ import torch.distributed as dist
 
 from storage import schemas
 from storage.folders import write_folder
-from storage.leases import repeating
+from storage.leases import periodically
 from storage.records import Output
 from thenwhat.malloc import return_freed_memory
 from thenwhat.nn.objective import Calibrated, Objective, Validated
@@ -112,7 +112,7 @@ class _Run:
         store, work, board = self._place
         self._board = until.enter_context(closing(Board(store, board, self.progress.step + 1)))
         until.enter_context(
-            repeating(
+            periodically(
                 lambda: announce(store, work, self.progress.step), _SECONDS_BETWEEN_ANNOUNCEMENTS
             )
         )

@@ -78,8 +78,8 @@ def share(base: BaseModel, store: Store) -> BaseModel:
 
 def copy_in(store: Store, key: str) -> BaseModel | None:
     with store.opening():
-        copy = store.read_if_whole(_copy_path(key), _Copy)
-    if not (copy and store.holds(copy)):
+        copy = store.try_read(_copy_path(key), _Copy)
+    if not (copy and store.has_files(copy)):
         return None
     return BaseModel(key, copy.revision, partial(local_folder, store, copy.files["model"]), True)
 

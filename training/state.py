@@ -40,7 +40,7 @@ def announce(store: Store, work: str, step: int) -> None:
 
 
 def steps_taken(store: Store, work: str) -> int:
-    announced = store.read_if_whole(f"{work}/progress.json", _Announcement)
+    announced = store.try_read(f"{work}/progress.json", _Announcement)
     return announced.step if announced else 0
 
 
@@ -101,8 +101,8 @@ def whole_at(store: Store, work: str, step: int) -> Checkpoint | None:
 
 
 def _whole(store: Store, work: str, name: str) -> Checkpoint | None:
-    found = store.read_if_whole(f"{work}/{name}.json", Checkpoint)
-    return found if found and not any(map(store.flaw_of, found.every_file())) else None
+    found = store.try_read(f"{work}/{name}.json", Checkpoint)
+    return found if found and not any(map(store.check_file, found.all_files())) else None
 
 
 def newest_step(store: Store, work: str) -> int:
@@ -133,5 +133,5 @@ def unfinish(store: Store, work: str) -> None:
 
 
 def finished(store: Store, work: str) -> Output | None:
-    output = store.read_if_whole(f"{work}/{_FINISHED}", Output)
-    return output if output and store.holds(output) else None
+    output = store.try_read(f"{work}/{_FINISHED}", Output)
+    return output if output and store.has_files(output) else None

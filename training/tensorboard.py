@@ -8,7 +8,7 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.summary import scalar
 
-from storage.leases import tolerating_faults
+from storage.leases import logging_errors
 from storage.store import Store
 
 _SECONDS_BETWEEN_UPLOADS = 60
@@ -36,7 +36,7 @@ class Board:
     def upload(self) -> None:
         self._uploaded = time.monotonic()
         if self._store.is_remote:
-            with tolerating_faults():
+            with logging_errors():
                 self._store.write(f"{self._folder}/{self._file.name}", self._file.read_bytes())
 
     def close(self) -> None:

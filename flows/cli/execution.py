@@ -14,7 +14,7 @@ from flows.logs import divert_output
 from flows.planning import Request
 from flows.preflight import Inputs, check
 from storage import names, runs
-from storage.filesystems import is_storage_error, require_room
+from storage.filesystems import is_storage_error, require_free_space
 from storage.store import Store
 from tasks.config import RetryConfig
 from tasks.runtime.cluster import require_ray
@@ -87,7 +87,7 @@ def logged(store: Store, name: str) -> Iterator[None]:
         raise
     except Exception as error:
         logging.getLogger(__name__).exception("The command failed")
-        require_room(log.parent)
+        require_free_space(log.parent)
         advice = "The same command resumes from here; see" if is_retryable(error) else "See"
         raise ThenwhatError(f"{describe(error).rstrip('.')}. {advice} {log}.") from error
 

@@ -11,10 +11,10 @@ from storage import names
 from storage.ratings import (
     Filled,
     Sheet,
-    filled_copies,
     filled_path,
-    keep_filled,
-    keep_sheet,
+    filled_sheets,
+    save_filled,
+    save_sheet,
     sheets,
 )
 from storage.store import Store
@@ -40,7 +40,7 @@ def export(
         raise InputError(f"The sheet is CSV, so its name should end in .csv, unlike {file}.")
     opened = Store.existing(store)
     sheet = draw_sheet(opened, names.find_version(opened, version), examples, seed)
-    keep_sheet(opened, sheet)
+    save_sheet(opened, sheet)
     try:
         with file.expanduser().open("xb") as written:
             written.write(as_csv(sheet))
@@ -91,8 +91,8 @@ def _read_all(files: list[Path], known: list[Sheet]) -> list[Filled]:
 
 
 def _keep(store: Store, filled: Filled, sheet: Sheet) -> None:
-    earlier = {one.rater: one.answers for one in filled_copies(store, sheet.name)}
-    keep_filled(store, filled)
+    earlier = {one.rater: one.answers for one in filled_sheets(store, sheet.name)}
+    save_filled(store, filled)
     given, asked = sum(map(len, filled.answers.values())), len(sheet.items) * len(QUESTIONS)
     replaced = ", in place of their earlier ones" * (filled.rater in earlier)
     terminal.note(f"{filled.rater}: {given:,} of {asked:,} answers{replaced}")

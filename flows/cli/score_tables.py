@@ -19,7 +19,7 @@ def show_scores(store: Store, version: Version) -> None:
     for benchmark in dict.fromkeys(score["benchmark"] for score in scores):
         _show_benchmark(benchmark, [score for score in scores if score["benchmark"] == benchmark])
         terminal.print()
-    evaluation = artifacts.load_if_whole(store, version.evaluation)
+    evaluation = artifacts.try_load(store, version.evaluation)
     not_run = evaluation.details.get("not_run", {}) if evaluation else {}
     for benchmark, why in not_run.items():
         if not benchmark_named(benchmark).is_variant:
@@ -27,7 +27,7 @@ def show_scores(store: Store, version: Version) -> None:
     for system, budget in {s["system"]: s["budget"] for s in scores if s["budget"]}.items():
         terminal.print(f"{system}: {budget}")
         reference = version.models.get(system)
-        if reference and (model := artifacts.load_if_whole(store, reference)):
+        if reference and (model := artifacts.try_load(store, reference)):
             terminal.print(f"  {in_brief(store, model)}")
     _explain_marks(scores)
     if smoke_tests(store, version):

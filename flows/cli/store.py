@@ -18,7 +18,7 @@ from flows.unread_keys import refuse_unread
 from storage import artifacts, runs, views
 from storage import gc as garbage
 from storage.records import Manifest
-from storage.store import DamageError, Store
+from storage.store import CorruptArtifactError, Store
 from storage.verify import Damage, find_damage
 from tasks.config import EVALUATION_VERSION, REPORT_VERSION, SAMPLE_VERSION
 from tasks.evaluate.systems import from_outside
@@ -66,7 +66,7 @@ def status(
 def _manifest(store: Store, entry: runs.StageRecord) -> Manifest | None:
     try:
         return artifacts.load(store, entry.result) if entry.result else None
-    except DamageError as error:
+    except CorruptArtifactError as error:
         entry.state, entry.result, entry.error = "failed", None, str(error)
         return None
 
@@ -151,9 +151,9 @@ def gc(
 ) -> None:
     """Remove the store's own files that no name, kept version or run needs."""
     found = garbage.collect(Store.existing(store), keep_versions, min_age * 3600, dry_run)
-    if found.spared_for:
+    if found.blocked_by:
         terminal.note(
-            f"Nothing is removed while the run {found.spared_for} is going, since it may reuse "
+            f"Nothing is removed while the run {found.blocked_by} is going, since it may reuse "
             "any file. Try again when it has ended."
         )
         return

@@ -60,7 +60,7 @@ class SizeCurve(NamedTuple):
 
 
 def size_curves(store: Store) -> Iterator[SizeCurve]:
-    for sweep in sweeps.every(store):
+    for sweep in sweeps.load_all(store):
         by_benchmark = defaultdict(list)
         for row in filter(_is_on_a_curve, summary(sweep)):
             by_benchmark[row["benchmark"]].append(row)

@@ -24,7 +24,7 @@ class CachedPrompted(Prompted):
     def _answer(self, prompt: str, event_count: int) -> str:
         digest = digest_of([self._config.url, chat.request_for(prompt, self._config)])
         path = f"answers/{digest[:2]}/{digest[:32]}.json"
-        cached = self._store.read_if_whole(path, _Answer)
+        cached = self._store.try_read(path, _Answer)
         if cached and (cached.finished or _ends_with_an_order(cached.text, event_count)):
             return cached.text
         try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.identity import digest_of
 from storage.records import File, Manifest, Output
 from storage.store import Store
@@ -79,7 +79,7 @@ def predict(
     jobs, label = [*_jobs(run, system, sets, config)], f"evaluate {system.name}"
     if system.weights is None:
         return shards.on_driver(run, label, jobs)
-    if system.budget and not all(job.pool.find(job.shard.digest) for job in jobs):
+    if system.budget and not all(job.cache.find(job.shard.digest) for job in jobs):
         reachable = system.weights._replace(fetch=for_workers(run, system.weights))
         jobs = [*_jobs(run, system._replace(weights=reachable), sets, config)]
     return shards.on_ray(run, label, jobs, Sizing(most_on_cpus=_MOST_WORKERS))
@@ -108,11 +108,11 @@ def _jobs(
         files, task = sets[name]
         settings = {"decoding": decoding, "beams": config.beams}
         settings |= {"precision": precision} if precision != "fp32" else {}
-        method = Recipe("evaluate", EVALUATION_VERSION, settings)
-        pool = run.pool(method, [name, system.name, system.revision])
+        method = ArtifactKey("evaluate", EVALUATION_VERSION, settings)
+        cache = run.shard_cache(method, [name, system.name, system.revision])
         cell = Cell(system.name, system.kind, fetch, name, task, decoding or "beam", config.beams)
         cell = cell._replace(endpoint=system.endpoint, precision=precision)
-        yield from (ShardJob(pool, shard, partial(answer_shard, cell=cell)) for shard in files)
+        yield from (ShardJob(cache, shard, partial(answer_shard, cell=cell)) for shard in files)
 
 
 def _as_task(work: Callable[[], Output], label: str, retry: RetryConfig) -> Output:
@@ -149,7 +149,7 @@ def evaluate(
         "systems": {one.name: one.budget and one.revision for one in everyone},
         "asked_for": [name for name in BENCHMARKS if name in config.benchmarks],
     }
-    recipe = Recipe("evaluate", EVALUATION_VERSION, config.identity(), inputs, revisions)
+    key = ArtifactKey("evaluate", EVALUATION_VERSION, config.identity(), inputs, revisions)
 
     def build() -> Output:
         sets = _example_sets(run.store, prepared, dataset, config)
@@ -164,7 +164,7 @@ def evaluate(
         }
         return output
 
-    return run.materialise(recipe, build)
+    return run.materialise(key, build)
 
 
 def _digest(store: Store, benchmark: str, files: Sequence[File]) -> str:

@@ -3,7 +3,7 @@
 from contextlib import closing
 from functools import partial
 
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.records import Manifest, Output
 from tasks.config import ExtractConfig
 from tasks.evaluate.worker import extract_shard, try_passage
@@ -29,16 +29,16 @@ def labeller_revision(config: ExtractConfig, archive: ArchiveFiles) -> dict[str,
 def extract(run: Run, documents: Manifest, config: ExtractConfig) -> Manifest:
     archive = labelling.archive_files(config)
     revision = labeller_revision(config, archive)
-    recipe = Recipe("extract", _VERSION, config.identity(), {"documents": documents}, revision)
+    key = ArtifactKey("extract", _VERSION, config.identity(), {"documents": documents}, revision)
     build = partial(label_passages, run, documents, config, archive, "extract")
-    return run.materialise(recipe, build)
+    return run.materialise(key, build)
 
 
 def label_passages(
     run: Run, documents: Output, config: ExtractConfig, archive: ArchiveFiles, label: str
 ) -> Output:
-    method = Recipe("extract", _VERSION, config.identity())
-    pool = run.pool(method, labeller_revision(config, archive))
+    method = ArtifactKey("extract", _VERSION, config.identity())
+    cache = run.shard_cache(method, labeller_revision(config, archive))
     passages = documents.rows("documents")
     reasons: dict[str, str] = {}
 
@@ -64,7 +64,7 @@ def label_passages(
 
     labeller = labelling.share(run.store, config, archive)
     work = partial(extract_shard, labeller=labeller)
-    jobs = [ShardJob(pool, shard, work) for shard in documents.files["documents"]]
+    jobs = [ShardJob(cache, shard, work) for shard in documents.files["documents"]]
     rescue = partial(without_killers, labeller)
     output = shards.on_ray(run, label, jobs, Sizing(per_gpu=_WORKERS_PER_GPU), rescue)
     limit(output.rows("set_aside"))

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from storage.filesystems import is_refusal, is_remote, open_location, size_of
+from storage.filesystems import is_permission_error, is_remote, open_location, size_of
 from storage.identity import digest_of, file_digest
 from storage.records import Record
 from storage.store import Store
@@ -69,7 +69,7 @@ class Source(NamedTuple):
             return content_digest(Path(self.location))
         key = [self.location, self.revision, *_version_suffix(Path(self.location))]
         memory = f"objects/{digest_of(key)[:32]}.json"
-        if known := store.read_if_whole(memory, _Known):
+        if known := store.try_read(memory, _Known):
             return known.digest
         with self.on_this_machine() as path:
             digest = content_digest(path)
@@ -179,7 +179,7 @@ def confirm_removals(
     listed = {source.location for source in sources}
     unreadable = {path for path in listed if os.path.lexists(path) and not _can_be_opened(path)}
     listed -= unreadable
-    last = store.read_if_whole(memory, _Listed)
+    last = store.try_read(memory, _Listed)
     # Where names ignore case, a file that was renamed so would seem to be still there.
     folded = {displayable(location).casefold() for location in listed}
     gone = [path for path in (last.locations if last else []) if path.casefold() not in folded]
@@ -217,7 +217,7 @@ def _objects(entry: str, is_store: Callable[[str], bool]) -> tuple[list[Source],
     except FileNotFoundError:
         found = {}
     except Exception as error:
-        if not is_refusal(error):
+        if not is_permission_error(error):
             raise
         raise InputError(f"{entry} cannot be listed ({error}).") from error
     if not found:

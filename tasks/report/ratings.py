@@ -73,7 +73,7 @@ def paired_p(gains: Sequence[float], stories: Sequence[str]) -> float:
 def _rated(store: Store, version: Version) -> dict[tuple[str, str], dict[str, _Rated]]:
     """By system and metric, and then by example."""
     sheets = {sheet.name: sheet for sheet in ratings.sheets(store)}
-    copies = [filled for name in sheets for filled in ratings.filled_copies(store, name)]
+    copies = [filled for name in sheets for filled in ratings.filled_sheets(store, name)]
     infilled = infilled_in(store, version) if copies else {}
     cells: dict[tuple[str, str], dict[str, _Rated]] = defaultdict(dict)
     # Of what a rater met on two sheets, the later import stands.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from prefect.artifacts import create_table_artifact
 
 from storage import artifacts, leases, names, schemas
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.records import Manifest, Output
 from storage.store import Store
 from tasks.config import REPORT_VERSION, EvaluateConfig, ReportConfig
@@ -40,14 +40,14 @@ def report(
     dataset: Manifest | None,
     config: ReportConfig,
 ) -> Manifest:
-    recipe = Recipe("report", REPORT_VERSION, config.identity(), {"evaluation": evaluation})
+    key = ArtifactKey("report", REPORT_VERSION, config.identity(), {"evaluation": evaluation})
 
     def build() -> Output:
         scores = scores_in_context(run.store, evaluation, models, dataset, config)
         files = run.store.write_rows(scores, schemas.SCORES)
         return Output(files={"scores": files}, counts={"scores": len(scores)})
 
-    manifest = run.materialise(recipe, build)
+    manifest = run.materialise(key, build)
     version = names.record_version(
         run.store,
         run.record.id,

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from functools import partial
 
 from storage import artifacts, gc, leases, runs
-from storage.artifacts import Recipe
-from storage.leases import Pulse, repeating, tolerating_faults
+from storage.artifacts import ArtifactKey
+from storage.leases import Heartbeat, logging_errors, periodically
 from storage.records import Manifest, Output, Reference
 from storage.runs import RunRecord, StageRecord
-from storage.shard_cache import Pool
+from storage.shard_cache import ShardCache
 from storage.store import Store
 from tasks.config import RetryConfig
 from tasks.runtime.cluster import Cluster
@@ -38,7 +38,7 @@ class Run:
         """Tell other processes that this run is going, before it looks at any artifact."""
         self._save()
         try:
-            with repeating(self._save):
+            with periodically(self._save):
                 waiting = partial(self.display.note, "Waiting for `thenwhat gc` to finish.")
                 leases.wait_for(self.store, gc.LEASE, waiting)
                 yield
@@ -46,7 +46,7 @@ class Run:
             self.record.error = describe(error)
             raise
         finally:
-            with tolerating_faults():
+            with logging_errors():
                 self._save(ended=True)
 
     @contextmanager
@@ -55,7 +55,7 @@ class Run:
         before = entry.result
         entry.state, entry.result, entry.error = "running", None, None
         try:
-            with tolerating_faults():
+            with logging_errors():
                 self._save()
             yield entry
             if not (before and entry.result and before.digest == entry.result.digest):
@@ -73,19 +73,19 @@ class Run:
         finally:
             self.display.stage_ended(entry, self._manifests[entry.result] if entry.result else None)
 
-    def materialise(self, recipe: Recipe, build: Callable[[], Output]) -> Manifest:
+    def materialise(self, key: ArtifactKey, build: Callable[[], Output]) -> Manifest:
         """The store alone decides whether `build` has to run."""
-        self._entry.artifact = recipe.artifact
-        if found := self._reusable(recipe):
+        self._entry.artifact = key.artifact
+        if found := self._reusable(key):
             return self.reuse(found)
         self._save()
-        waiting = partial(self.display.note, f"{recipe.stage}: waiting for another run to make it")
-        with leases.hold(self.store, f"{recipe.stage}-{recipe.artifact}", waiting):
-            if found := self._reusable(recipe):
+        waiting = partial(self.display.note, f"{key.stage}: waiting for another run to make it")
+        with leases.hold(self.store, f"{key.stage}-{key.artifact}", waiting):
+            if found := self._reusable(key):
                 return self.reuse(found)
             started = time.monotonic()
             output = build()
-            manifest = artifacts.publish(self.store, recipe, output, time.monotonic() - started)
+            manifest = artifacts.publish(self.store, key, output, time.monotonic() - started)
         self._entry.state = "built"
         # Prefect takes a string that two results share for an edge of its graph; these are fresh.
         return self._finish(artifacts.load(self.store, manifest.reference()))
@@ -98,7 +98,7 @@ class Run:
         """A stage's result. It is the same object each time, by which Prefect draws the graph."""
         result = self._entry_of(stage, system).result
         manifest = result and (
-            self._manifests.get(result) or artifacts.load_if_whole(self.store, result)
+            self._manifests.get(result) or artifacts.try_load(self.store, result)
         )
         if not (result and manifest):
             raise ThenwhatError(
@@ -120,12 +120,12 @@ class Run:
         newest = runs.newest_with(self.store, stage) if self.record.redoes else None
         return newest is not None and newest.origin > self.record.origin
 
-    def pool(self, recipe: Recipe, model: object = None) -> Pool:
-        redone_by = self.record.id if recipe.stage == self.forced_stage else None
-        return Pool(self.store, recipe, model, redone_by)
+    def shard_cache(self, key: ArtifactKey, model: object = None) -> ShardCache:
+        redone_by = self.record.id if key.stage == self.forced_stage else None
+        return ShardCache(self.store, key, model, redone_by)
 
-    def _reusable(self, recipe: Recipe) -> Manifest | None:
-        return None if self.is_forced(recipe.stage) else artifacts.find(self.store, recipe)
+    def _reusable(self, key: ArtifactKey) -> Manifest | None:
+        return None if self.is_forced(key.stage) else artifacts.find(self.store, key)
 
     def _finish(self, manifest: Manifest) -> Manifest:
         self._entry.artifact, self._entry.result = manifest.artifact, manifest.reference()
@@ -139,7 +139,7 @@ class Run:
         for entry in stages[stages.index(self._entry) + 1 :]:
             if entry.result and not entry.inherited:
                 current = {other.result.digest for other in stages if other.result}
-                manifest = artifacts.load_if_whole(self.store, entry.result)
+                manifest = artifacts.try_load(self.store, entry.result)
                 inputs = manifest.inputs.values() if manifest else []
                 if any(one.stage in changed and one.digest not in current for one in inputs):
                     entry.state, entry.artifact, entry.result = "pending", None, None
@@ -150,5 +150,5 @@ class Run:
 
     def _save(self, ended: bool = False) -> None:
         with self._saving:
-            self.record.pulse = None if ended else Pulse.now()
+            self.record.pulse = None if ended else Heartbeat.now()
             self.store.replace(runs.record_path(self.record.id), self.record)

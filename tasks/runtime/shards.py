@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from storage.records import File, Output
-from storage.shard_cache import Pool
+from storage.shard_cache import ShardCache
 from storage.store import Store
 from storage.views import THREADS
 from tasks.runtime.actors import Crash, Sizing, run_all
@@ -40,14 +40,14 @@ _CRASHES_AT_A_TIME = 8
 
 
 class ShardJob(NamedTuple):
-    pool: Pool
+    cache: ShardCache
     shard: File
     work: Callable[[Store, File], Output]  # must pickle, and be a function of the shard alone
 
     def result(self) -> Output:
         """A worker puts this in the pool itself, so it outlives a driver that dies."""
-        make = partial(self.work, self.pool.store, self.shard)
-        return self.pool.find_or_make(self.shard.digest, make)
+        make = partial(self.work, self.cache.store, self.shard)
+        return self.cache.get_or_build(self.shard.digest, make)
 
 
 def on_driver(run: Run, label: str, jobs: Sequence[ShardJob]) -> Output:
@@ -68,7 +68,7 @@ def on_ray(
 ) -> Output:
     """`rescue` turns a job that keeps killing its worker into one that may not."""
     results = {
-        at: found for at, job in enumerate(jobs) if (found := job.pool.find(job.shard.digest))
+        at: found for at, job in enumerate(jobs) if (found := job.cache.find(job.shard.digest))
     }
     missing = {at: job for at, job in enumerate(jobs) if at not in results}
     done, rescued = _rows(jobs[at] for at in results), set()

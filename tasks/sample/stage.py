@@ -8,9 +8,9 @@ import duckdb
 import pyarrow as pa
 
 from storage import schemas, views
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.records import File, Manifest, Output
-from storage.store import DamageError, Store
+from storage.store import CorruptArtifactError, Store
 from tasks import sql
 from tasks.config import SAMPLE_VERSION, SampleConfig
 from tasks.prepare import write_examples
@@ -46,9 +46,9 @@ def sample(
     """The `last` dataset stays, and so its models do, until enough of the chains have changed."""
     inputs = {"documents": documents, "chains": chains, "stories": benchmarks}
     revisions = {"packaged": packaged.revision()} if config.packaged_share else {}
-    recipe = Recipe("sample", SAMPLE_VERSION, config.identity(), inputs, revisions)
-    if min_change and last and last.artifact != recipe.artifact and run.forced_stage != "sample":
-        change = retraining.share_of_change(run.store, last, recipe)
+    key = ArtifactKey("sample", SAMPLE_VERSION, config.identity(), inputs, revisions)
+    if min_change and last and last.artifact != key.artifact and run.forced_stage != "sample":
+        change = retraining.share_of_change(run.store, last, key)
         if change is not None and change < min_change:
             run.display.note(
                 f"sample: {change:.1%} of the chains have changed, less than retrain.min_change, "
@@ -63,11 +63,11 @@ def sample(
         return draw_examples(run.store, inputs, config, stories)
 
     try:
-        return run.materialise(recipe, build)
+        return run.materialise(key, build)
     except duckdb.Error as error:
-        files = (file for manifest in inputs.values() for file in manifest.every_file())
-        if damaged := next(filter(run.store.flaw_of, files), None):
-            raise DamageError(run.store.path(damaged.path)) from error
+        files = (file for manifest in inputs.values() for file in manifest.all_files())
+        if damaged := next(filter(run.store.check_file, files), None):
+            raise CorruptArtifactError(run.store.path(damaged.path)) from error
         raise
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from storage import artifacts, names, schemas, views
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.records import Manifest
 from storage.store import Store
 from tasks import sql
@@ -30,18 +30,18 @@ def last_dataset(
     models = (last_model(store, name, base, config_of(name)) for name, base in bases.items())
     datasets = {model.inputs["dataset"] if model else None for model in models}
     only = datasets.pop()
-    return artifacts.load_if_whole(store, only) if only and not datasets else None
+    return artifacts.try_load(store, only) if only and not datasets else None
 
 
-def share_of_change(store: Store, dataset: Manifest, recipe: Recipe) -> float | None:
+def share_of_change(store: Store, dataset: Manifest, key: ArtifactKey) -> float | None:
     """The share of chains that came or went since a dataset, or None if more than that changed."""
-    documents, chains = recipe.inputs["documents"], recipe.inputs["chains"]
-    before = artifacts.load_if_whole(store, dataset.inputs["chains"])
+    documents, chains = key.inputs["documents"], key.inputs["chains"]
+    before = artifacts.try_load(store, dataset.inputs["chains"])
     if (
         before is None
-        or (dataset.stage_version, dataset.config) != (recipe.version, recipe.config)
-        or dataset.revisions != recipe.revisions
-        or dataset.inputs["stories"].digest != recipe.input_digests["stories"]
+        or (dataset.stage_version, dataset.config) != (key.version, key.config)
+        or dataset.revisions != key.revisions
+        or dataset.inputs["stories"].digest != key.input_digests["stories"]
         or before.config != chains.config
         or _lost_a_file(store, dataset, documents)
     ):
@@ -55,7 +55,7 @@ def share_of_change(store: Store, dataset: Manifest, recipe: Recipe) -> float | 
 
 def may_continue(store: Store, model: Manifest, dataset: Manifest) -> bool:
     """Not if it learnt from what is now removed, excluded or held out."""
-    before = artifacts.load_if_whole(store, model.inputs["dataset"])
+    before = artifacts.try_load(store, model.inputs["dataset"])
     return not (
         before is None
         or before.inputs["stories"].digest != dataset.inputs["stories"].digest

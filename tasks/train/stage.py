@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from storage import artifacts, names
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.folders import local_folder
-from storage.leases import repeating
+from storage.leases import periodically
 from storage.migrations import is_smoke_test, validation_files
 from storage.records import Manifest, Output
 from storage.store import Store
@@ -60,11 +60,11 @@ def train(
     if last and last.inputs["dataset"].digest == dataset.digest:
         return _named(run, system, run.reuse(last))
     parent = last if last and retraining.may_continue(run.store, last, dataset) else None
-    recipe = _recipe(
+    key = _artifact_key(
         run.store, system, dataset, base, parent, teacher, config, run.recorded_artifact
     )
-    # Checkpoints serve only a run with the same recipe and the very same examples.
-    work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
+    # Checkpoints serve only a run with the same id and the very same examples.
+    work = f"checkpoints/{key.artifact}-{dataset.digest[:8]}"
     data_sets, sizes = (dataset.details.get(key, []) for key in ("data_sets", "sizes"))
     settled = config.on(system, data_sets, sizes) if isinstance(config, RankerTraining) else config
 
@@ -77,13 +77,13 @@ def train(
             else:
                 fetch = for_workers(run, base)
             data = Streamed(run.store, dataset.files["train"], validation_files(dataset))
-            place = state.Place(run.store, work, f"tensorboard/{system}/{recipe.artifact}")
+            place = state.Place(run.store, work, f"tensorboard/{system}/{key.artifact}")
             taught = partial(local_folder, run.store, teacher.files["model"]) if teacher else None
             job = partial(train_model, system, fetch, data, settled, place, deadline, taught)
             steps_taken = partial(state.steps_taken, run.store, work)
             with (
                 run.display.progress(f"train {system}", config.steps) as show,
-                repeating(lambda: show(steps_taken()), _SECONDS_BETWEEN_LOOKS),
+                periodically(lambda: show(steps_taken()), _SECONDS_BETWEEN_LOOKS),
             ):
                 _launch_until_stuck(run, job, work, config)
                 if config.max_minutes and state.finished(run.store, work) is None:
@@ -110,10 +110,10 @@ def train(
         details = {"budget": budget, "shares": {"corpus": 1 - packaged, "packaged": packaged}}
         return output.model_copy(update={"details": output.details | details})
 
-    return _named(run, system, run.materialise(recipe, build))
+    return _named(run, system, run.materialise(key, build))
 
 
-def _recipe(
+def _artifact_key(
     store: Store,
     system: str,
     dataset: Manifest,
@@ -122,17 +122,17 @@ def _recipe(
     teacher: Manifest | None,
     config: TrainConfig,
     recorded: str | None,
-) -> Recipe:
+) -> ArtifactKey:
     """The inputs are every dataset that it learns from. Its parent's weights need not be kept."""
     others = {"continued": parent, "teacher": teacher}
     earlier = (one for model in others.values() if model for one in model.inputs.values())
     inputs = {f"earlier {one.artifact}": artifacts.load(store, one) for one in earlier}
     revisions = {"base": base.revision} | {key: one.digest for key, one in others.items() if one}
     inputs = {"dataset": dataset, **inputs}
-    recipe = Recipe("train", _VERSION, config.identity_for(system), inputs, revisions)
+    key = ArtifactKey("train", _VERSION, config.identity_for(system), inputs, revisions)
     # A stored run's id may hold unread keys too, and its checkpoints lie under that id.
-    stored = replace(recipe, config={"model": system, **config.identity()})
-    return stored if stored.artifact == recorded else recipe
+    stored = replace(key, config={"model": system, **config.identity()})
+    return stored if stored.artifact == recorded else key
 
 
 def _named(run: Run, system: str, model: Manifest) -> Manifest:

@@ -21,7 +21,7 @@ from storage import artifacts, names, runs, schemas
 from storage.store import DEFAULT_STORE, Store
 from tasks.config import ReportConfig
 from tasks.report.stage import scores_in_context
-from tasks.train.stage import _recipe
+from tasks.train.stage import _artifact_key
 from tests.compatibility.freeze import EVENTS, FOLDER, QUESTIONS
 from tests.helpers import json_lines
 from training import state
@@ -142,8 +142,8 @@ def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
     dataset = artifacts.load(frozen, killed.entries("sample")[0].result)
     base, config = preflight.check(request).bases[_INDEXED], request.config.train
     recorded = request.stages[planning.STAGES.index("train")].artifact
-    recipe = _recipe(frozen, _INDEXED, dataset, base, None, None, config, recorded)
-    work = f"checkpoints/{recipe.artifact}-{dataset.digest[:8]}"
+    key = _artifact_key(frozen, _INDEXED, dataset, base, None, None, config, recorded)
+    work = f"checkpoints/{key.artifact}-{dataset.digest[:8]}"
     before = state.newest_whole(frozen, work).history
 
     data, place = Streamed(frozen, dataset.files["train"]), state.Place(frozen, work, "board")
@@ -169,7 +169,7 @@ def test_a_stored_runs_id_stands_though_it_holds_keys_that_its_model_does_not_re
     request = planning.again(runs.find_run(frozen), "train", True, planning.Choices(frozen.root))
     dataset = artifacts.load(frozen, runs.find_run(frozen).entries("sample")[0].result)
     base, config = preflight.check(request).bases[_INDEXED], request.config.train
-    recipe = partial(_recipe, frozen, "pointer", dataset, base, None, None, config)
-    stored = replace(recipe(None), config={"model": "pointer", **config.identity()})
-    assert "order_weight" in stored.config.keys() - recipe(None).config.keys()
-    assert recipe(stored.artifact) == stored
+    key = partial(_artifact_key, frozen, "pointer", dataset, base, None, None, config)
+    stored = replace(key(None), config={"model": "pointer", **config.identity()})
+    assert "order_weight" in stored.config.keys() - key(None).config.keys()
+    assert key(stored.artifact) == stored

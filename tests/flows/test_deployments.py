@@ -135,7 +135,7 @@ def test_training_and_evaluation_are_flows_of_their_own(api, s3, s3_url, folder,
     assert [entry.result for entry in trained.entries("train")] == [
         entry.result for entry in runs.find_run(store_in(folder)).entries("train")
     ]
-    assert (trained.has_made("train"), trained.version, evaluated.version) == (True, None, "v2")
+    assert (trained.has_built("train"), trained.version, evaluated.version) == (True, None, "v2")
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def evaluated(store, written, people=PEOPLE):
         "predictions": store.write_rows(predictions, schemas.PREDICTIONS),
         "examples infilling": store.write_rows(examples, schemas.EXAMPLES),
     }
-    made = artifacts.publish(store, artifacts.Recipe("evaluate", 1), Output(files=files), 0)
+    made = artifacts.publish(store, artifacts.ArtifactKey("evaluate", 1), Output(files=files), 0)
     return names.record_version(store, "run", made.reference(), made.reference(), {})
 
 

@@ -166,7 +166,7 @@ def test_a_point_that_fails_or_pauses_does_not_stop_the_next(store, monkeypatch)
             return record.model_copy(update={"stages": [StageRecord(stage="train")]})
         assert [point.state for point in sweeps.find(store, "s").points] == ["failed", "paused"]
         drawn = Output(counts={"training chains": 7})
-        dataset = artifacts.publish(store, artifacts.Recipe("sample", 1), drawn, 0).reference()
+        dataset = artifacts.publish(store, artifacts.ArtifactKey("sample", 1), drawn, 0).reference()
         report = publish(store, "scores", [score], None).reference()
         record.version = names.record_version(store, run_id, report, report, {}).name
         record.stages.append(StageRecord(stage="sample", result=dataset))
@@ -197,7 +197,7 @@ def test_a_sweep_reuses_what_its_points_share_and_averages_their_seeds(copy, ser
     asked = ["books", "--data=data", *options, "--vary=train.seed=0,1", "--name=seeds"]
     done = succeeds(copy, "sweep", *asked, "--workers=1", "--json")
 
-    [sweep] = sweeps.every(store)
+    [sweep] = sweeps.load_all(store)
     assert [(one.state, one.training_chains) for one in sweep.points] == [("done", drawn)] * 2
     records = [runs.find_run(store, one.run) for one in sweep.points]
     assert [[e.stage for e in run.stages if e.state == "built"] for run in records] == [

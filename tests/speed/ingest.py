@@ -10,8 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from storage.artifacts import Recipe
-from storage.shard_cache import Pool
+from storage.artifacts import ArtifactKey
+from storage.shard_cache import ShardCache
 from storage.store import Store
 from tasks.config import IngestConfig
 from tasks.ingest.sources import list_corpus
@@ -42,8 +42,8 @@ def main(layout: str, count: int) -> None:
         store, config = Store(root), IngestConfig()
         started, cpu_started = time.monotonic(), time.process_time()
         by_digest = {one.digest(store): one for one in list_corpus([corpus], store).sources}
-        pool = Pool(store, Recipe("ingest", 0, config.identity()))
-        output = read_corpus(pool, by_digest, config, lambda done: None)
+        cache = ShardCache(store, ArtifactKey("ingest", 0, config.identity()))
+        output = read_corpus(cache, by_digest, config, lambda done: None)
         measured = {
             "seconds": round(time.monotonic() - started, 1),
             "cpu_seconds": round(time.process_time() - cpu_started, 1),

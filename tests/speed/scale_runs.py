@@ -75,7 +75,7 @@ def new_store(folder: Path) -> Store:
 
 
 def publish(store: Store, stage: str, **files: Any) -> Manifest:
-    return artifacts.publish(store, artifacts.Recipe(stage, 0), Output(files=files), 0)
+    return artifacts.publish(store, artifacts.ArtifactKey(stage, 0), Output(files=files), 0)
 
 
 def result_of(store: Store, stage: str) -> Manifest:

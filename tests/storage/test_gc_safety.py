@@ -10,7 +10,7 @@ import pytest
 from storage import artifacts, gc, layout, names, runs
 from storage.folders import write_folder
 from storage.records import Manifest
-from storage.store import DamageError, Store
+from storage.store import CorruptArtifactError, Store
 from storage.verify import find_damage
 from tests.helpers import ROOT, thenwhat
 from thenwhat.errors import ThenwhatError
@@ -39,7 +39,7 @@ def with_checksums(store):
 def needed(store):
     results = [entry.result for run in runs.newest_first(store) for entry in run.stages]
     made = artifacts.ancestry(store, filter(None, results))
-    files = {file.path for manifest in made for file in manifest.every_file()}
+    files = {file.path for manifest in made for file in manifest.all_files()}
     return files | {artifacts.manifest_path(manifest.reference()) for manifest in made}
 
 
@@ -104,7 +104,7 @@ def test_a_manifest_whose_key_is_a_bit_off_is_damage_and_not_an_empty_table(old)
 def test_a_changed_value_fails_the_checksum(store):
     store.replace("runs/a.json", names.Pointer(model=_reference()))
     store.write("runs/a.json", store.local_path("runs/a.json").read_bytes().replace(b": 7", b": 6"))
-    with pytest.raises(DamageError):
+    with pytest.raises(CorruptArtifactError):
         store.read("runs/a.json", names.Pointer)
 
 

@@ -15,7 +15,7 @@ from flows.cli.terminal import terminal
 from storage import artifacts, gc, leases, names, ratings, runs, schemas, sweeps, views
 from storage.folders import local_folder, write_folder
 from storage.records import Output
-from storage.store import DamageError, Store
+from storage.store import CorruptArtifactError, Store
 from storage.verify import find_damage
 from tests.helpers import json_lines, publish, record_run
 from thenwhat.errors import InputError
@@ -34,7 +34,7 @@ def flip_a_bit(path):
 
 def stored_model(store, source=BUNDLED):
     files = write_folder(store, lambda folder: shutil.copytree(source, folder, dirs_exist_ok=True))
-    key = artifacts.Recipe("train", 1, {"model": "ranknet-small"})
+    key = artifacts.ArtifactKey("train", 1, {"model": "ranknet-small"})
     model = artifacts.publish(store, key, Output(files={"model": files}, details={"shares": {}}), 0)
     names.name_model(store, "latest", model)
     return local_folder(store, files)
@@ -46,7 +46,7 @@ def stored_passages(store, run_id="r", location="a.txt"):
         "documents": store.write_rows(rows, schemas.DOCUMENTS, per_file=1),
         "origins": store.write_rows([{"source_id": "s", "file": "f"}], schemas.INGESTED["origins"]),
     }
-    key = artifacts.Recipe("ingest", 2, revisions={"files": ["f"]})
+    key = artifacts.ArtifactKey("ingest", 2, revisions={"files": ["f"]})
     manifest = artifacts.publish(store, key, Output(files=files), 0)
     artifacts.record_locations(store, manifest.artifact, {"f": location})
     stage = runs.StageRecord(stage="ingest", result=manifest.reference())
@@ -64,7 +64,7 @@ def test_sql_checks_the_files_that_a_query_reads(store):
     last = stored_passages(store)[-1]
     assert sql(store, "SELECT DISTINCT text FROM documents") == [{"text": "Al pumped."}]
     flip_a_bit(store.local_path(last.path))
-    with pytest.raises(DamageError, match=last.digest):
+    with pytest.raises(CorruptArtifactError, match=last.digest):
         sql(store, "SELECT DISTINCT text FROM documents")
     assert sql(store, "FROM chains") == []
 
@@ -72,7 +72,7 @@ def test_sql_checks_the_files_that_a_query_reads(store):
 def test_a_stage_s_query_checks_them_too(any_store):
     files = stored_passages(any_store)
     any_store.write(files[-1].path, any_store.read_verified(files[0].path, files[0].digest))
-    with pytest.raises(DamageError), views.connect(any_store) as connection:
+    with pytest.raises(CorruptArtifactError), views.connect(any_store) as connection:
         views.add_numbered_view(connection, "passages", files)
         connection.sql("FROM passages").fetchall()
 
@@ -84,10 +84,10 @@ def test_a_model_is_checked_however_it_is_named(store, tmp_path):
     assert thenwhat.load(folder).order(EVENTS) == thenwhat.load().order(EVENTS)
     flip_a_bit(weights := next(folder.glob("*.safetensors")))
     for name in ("latest", None, folder, str(folder), link):
-        with pytest.raises(DamageError, match=weights.name):
+        with pytest.raises(CorruptArtifactError, match=weights.name):
             thenwhat.load(name, store=store.root)
     for as_a_setting in (in_folder, lambda folder: locate(str(folder), store)):
-        with pytest.raises(DamageError):
+        with pytest.raises(CorruptArtifactError):
             as_a_setting(folder)
 
 
@@ -133,16 +133,16 @@ def test_a_stray_file_beside_any_record_is_ignored(store, stray):
     stored_passages(store, runs.new_run_id())
     stored_model(store)
     sweeps.add(store, "rates", sweeps.Point(settings={}))
-    ratings.keep_sheet(store, ratings.Sheet(name="a1", version="v1", seed=0, items={}, written={}))
-    ratings.keep_filled(store, ratings.Filled(sheet="a1", rater="zoë", imported=0, answers={}))
+    ratings.save_sheet(store, ratings.Sheet(name="a1", version="v1", seed=0, items={}, written={}))
+    ratings.save_filled(store, ratings.Filled(sheet="a1", rater="zoë", imported=0, answers={}))
 
     def contents():
         return (
             [*runs.newest_first(store)],
             [*names.models_newest_first(store)],
-            sweeps.every(store),
+            sweeps.load_all(store),
             ratings.sheets(store),
-            ratings.filled_copies(store, "a1"),
+            ratings.filled_sheets(store, "a1"),
             leases.wait_for(store, "sweep-rates", pytest.fail),
         )
 

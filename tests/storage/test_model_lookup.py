@@ -25,10 +25,10 @@ def trained(store, system, copy_of=None, **config):
         mark_folder(folder, system)
         (folder / "settings.txt").write_text(repr(config))
 
-    recipe = artifacts.Recipe("train", 1, {"model": system, **config})
+    key = artifacts.ArtifactKey("train", 1, {"model": system, **config})
     details = {} if config.items() >= OLD_DEMO.items() else {"shares": {}}
     output = Output(files={"model": write_folder(store, write)}, details=details)
-    model = artifacts.publish(store, recipe, output, 0)
+    model = artifacts.publish(store, key, output, 0)
     _named(SimpleNamespace(store=store, is_outdated=lambda _: False), system, model)
     return model
 

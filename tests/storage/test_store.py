@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from storage import artifacts, leases, names, runs, schemas, views
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.folders import local_folder, write_folder
 from storage.identity import digest_of
-from storage.leases import Pulse
+from storage.leases import Heartbeat
 from storage.records import Output, Record, Reference
-from storage.shard_cache import Pool
+from storage.shard_cache import ShardCache
 from storage.store import Store
 from tests.helpers import publish, record_run, thenwhat
 from thenwhat.errors import InputError, ThenwhatError
@@ -24,7 +24,7 @@ def stories(store, text):
 
 
 def test_everything_in_a_recipe_is_in_its_id(store):
-    recipe = Recipe("train", 1, {"seed": 0}, {}, {"base": "a"})
+    key = ArtifactKey("train", 1, {"seed": 0}, {}, {"base": "a"})
     changes = {
         "stage": "other",
         "version": 2,
@@ -32,7 +32,7 @@ def test_everything_in_a_recipe_is_in_its_id(store):
         "inputs": {"stories": stories(store, "a")},
         "revisions": {"base": "b"},
     }
-    variants = [recipe, *(replace(recipe, **{name: value}) for name, value in changes.items())]
+    variants = [key, *(replace(key, **{name: value}) for name, value in changes.items())]
     assert len({variant.artifact for variant in variants}) == 6
 
 
@@ -51,22 +51,27 @@ def test_nothing_unstable_is_hashed():
 def test_reuse_needs_the_same_input_content_and_whole_files(store):
     first, second = stories(store, "a"), stories(store, "b")
     assert (second.artifact, second.attempt) == (first.artifact, 2)
-    recipe = Recipe("next", 1, inputs={"stories": first})
-    assert artifacts.find(store, recipe) is None
-    made = artifacts.publish(store, recipe, Output(files=second.files), 0)
-    assert artifacts.find(store, recipe) == made
-    assert artifacts.find(store, replace(recipe, inputs={"stories": second})) is None
+    key = ArtifactKey("next", 1, inputs={"stories": first})
+    assert artifacts.find(store, key) is None
+    made = artifacts.publish(store, key, Output(files=second.files), 0)
+    assert artifacts.find(store, key) == made
+    assert artifacts.find(store, replace(key, inputs={"stories": second})) is None
     store.local_path(made.files["stories"][0].path).write_bytes(b"cut")
-    assert artifacts.find(store, recipe) is None
+    assert artifacts.find(store, key) is None
 
 
 def test_the_pool_is_keyed_by_method_and_input(store):
-    made = Pool(store, Recipe("extract", 1), "model").find_or_make("input", Output)
-    assert Pool(store, Recipe("extract", 1, revisions={"a": 1}), "model").find("input") == made
-    assert Pool(store, Recipe("extract", 1), "model").find("other") is None
-    assert Pool(store, Recipe("extract", 1), "other").find("input") is None
-    assert Pool(store, Recipe("extract", 1, {"a": 1}), "model").find("input") is None
-    assert Pool(store, Recipe("extract", 1), "model", redone_by="run").find("input") is None
+    made = ShardCache(store, ArtifactKey("extract", 1), "model").get_or_build("input", Output)
+    assert (
+        ShardCache(store, ArtifactKey("extract", 1, revisions={"a": 1}), "model").find("input")
+        == made
+    )
+    assert ShardCache(store, ArtifactKey("extract", 1), "model").find("other") is None
+    assert ShardCache(store, ArtifactKey("extract", 1), "other").find("input") is None
+    assert ShardCache(store, ArtifactKey("extract", 1, {"a": 1}), "model").find("input") is None
+    assert (
+        ShardCache(store, ArtifactKey("extract", 1), "model", redone_by="run").find("input") is None
+    )
 
 
 def test_racing_reports_get_a_version_each_and_keep_it(any_store):
@@ -88,7 +93,7 @@ def test_racing_reports_get_a_version_each_and_keep_it(any_store):
 def test_a_run_without_a_heartbeat_has_failed(store):
     def state(**pulse):
         stages = [runs.StageRecord(stage="train", state="running")]
-        record_run(store, "r", stages, pulse=Pulse.now().model_copy(update=pulse))
+        record_run(store, "r", stages, pulse=Heartbeat.now().model_copy(update=pulse))
         return runs.find_run(store).stages[0].state
 
     assert state() == state(host="elsewhere", process=2**22 + 1) == "running"
@@ -104,7 +109,7 @@ def test_a_rerun_of_an_old_run_is_not_the_newest(store):
 
 def test_a_lease_has_one_holder_and_outlives_none(any_store, monkeypatch):
     monkeypatch.setattr(leases, "_SECONDS_BETWEEN_TRIES", 0.01)
-    long_ago = Pulse(host="elsewhere", process=1, time=time.time() - 600)
+    long_ago = Heartbeat(host="elsewhere", process=1, time=time.time() - 600)
     any_store.create("leases/work/1.json", leases.Lease(pulse=long_ago))
     inside, seen = set(), []
 
@@ -179,6 +184,6 @@ def test_arrow_holds_no_memory_of_pythons_which_would_abort_an_exit(store, monke
     content = bytearray(store.fs.cat_file(store.path(file.path)))
     with monkeypatch.context() as patch:
         patch.setattr(store.fs, "cat_file", lambda _: content)
-        parts = store.read_in_parts(file, ["text"])
+        parts = store.read_batches(file, ["text"])
     content.clear()  # a BufferError while anything holds it
     assert [part.to_pylist() for part in parts] == [[{"text": "a"}]]

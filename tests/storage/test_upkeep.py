@@ -3,11 +3,11 @@ import random
 import pytest
 
 from storage import artifacts, gc, names, schemas
-from storage.artifacts import Recipe
-from storage.leases import Pulse
+from storage.artifacts import ArtifactKey
+from storage.leases import Heartbeat
 from storage.records import Output
 from storage.runs import StageRecord
-from storage.shard_cache import Pool
+from storage.shard_cache import ShardCache
 from storage.verify import find_damage
 from tests.helpers import record_run
 from training import state as saved
@@ -22,9 +22,9 @@ def table(store, text):
 
 
 def artifact(store, stage, text, **inputs):
-    recipe = Recipe(stage, 1, {"text": text}, inputs)
-    output = Pool(store, recipe).find_or_make("", lambda: table(store, f"{stage} {text}"))
-    return artifacts.publish(store, recipe, Output.merge([output]), 0)
+    key = ArtifactKey(stage, 1, {"text": text}, inputs)
+    output = ShardCache(store, key).get_or_build("", lambda: table(store, f"{stage} {text}"))
+    return artifacts.publish(store, key, Output.merge([output]), 0)
 
 
 def whole_run(store, name, corpus, seed):
@@ -51,7 +51,7 @@ def test_gc_takes_all_and_only_what_nothing_needs(store, seed):
     assert len(names.versions(store)) == keep
     assert not list(find_damage(store))
     roots = [best.reference(), *(version.report for version in names.versions(store))]
-    needed = {f.path for made in artifacts.ancestry(store, roots) for f in made.every_file()}
+    needed = {f.path for made in artifacts.ancestry(store, roots) for f in made.all_files()}
     assert store.files_under("data").keys() == needed
     assert len(store.files_under("pool")) == len(needed)
     assert not collect(store, keep)
@@ -65,7 +65,9 @@ def test_gc_spares_the_young_the_live_the_unfinished_and_the_foreign(any_store, 
     assert not collect(store, min_age=3600)
     assert not collect(store, keep=None)
 
-    shard = Pool(store, Recipe("extract", 1)).find_or_make("", lambda: table(store, "half done"))
+    shard = ShardCache(store, ArtifactKey("extract", 1)).get_or_build(
+        "", lambda: table(store, "half done")
+    )
     artifact_id, events = "a" * 16, "events.out.tfevents.1.host.01234567"
     weights = f"checkpoints/{artifact_id}-01234567/step-00000001-01234567/weights.safetensors"
     board = f"tensorboard/model/{artifact_id}/{events}"
@@ -76,14 +78,14 @@ def test_gc_spares_the_young_the_live_the_unfinished_and_the_foreign(any_store, 
         StageRecord(stage=one, state="running", artifact=artifact_id)
         for one in ("extract", "train")
     ]
-    record_run(store, run_id(3), going, pulse=Pulse.now())
+    record_run(store, run_id(3), going, pulse=Heartbeat.now())
     assert not collect(store)
     record_run(store, run_id(3), [entry.model_copy(update={"state": state}) for entry in going])
     record_run(
         store, run_id(3, "b"), [StageRecord(stage="train", state="failed", artifact="other")]
     )
     assert "versions/v1.json" in collect(store)
-    assert store.holds(shard)
+    assert store.has_files(shard)
     assert {weights, "notes.txt"} <= store.files_under("").keys()
     assert [*store.files_under("tensorboard")] == [board]
     assert whole_run(store, run_id(4), "c", 0)
@@ -98,7 +100,7 @@ def test_verify_traces_damage_to_its_run_and_a_new_attempt_heals_it(any_store):
     assert [(one.stage, one.run) for one in find_damage(store)] == [("train", run_id(1))]
     artifact(store, "train", "a 0", chains=artifacts.load(store, old.inputs["chains"]))
     assert not list(find_damage(store))
-    store.remove([old.every_file()[0].path])
+    store.remove([old.all_files()[0].path])
     assert [one.flaw for one in find_damage(store)] == ["missing"]
 
 

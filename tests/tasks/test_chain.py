@@ -140,7 +140,7 @@ def test_ready_chains_alone_are_a_corpus(store):
         {"chain_id": f"d{n}:0", "doc_id": f"d{n}", "length": n, "events": plain_events(*"abc"[:n])}
         for n in (2, 3)
     ]
-    no_events = artifacts.publish(store, artifacts.Recipe("extract", 1), Output(), 0)
+    no_events = artifacts.publish(store, artifacts.ArtifactKey("extract", 1), Output(), 0)
     made = chain_stage(store, publish(store, "ready_chains", ready, schemas.CHAINS), no_events)
     assert [row["chain_id"] for row in store.read_rows(made.files["chains"])] == ["d2:0", "d3:0"]
     assert made.counts == {"chains": 2, "of 3 or more events": 1, "ready-made": 2}

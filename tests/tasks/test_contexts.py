@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 from flows.cli import app
 from flows.cli.terminal import terminal
 from storage import artifacts, schemas
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.records import Output
-from storage.shard_cache import Pool
+from storage.shard_cache import ShardCache
 from tasks.config import IngestConfig, SampleConfig
 from tasks.ingest.sources import list_corpus
 from tasks.ingest.stage import read_corpus
@@ -30,12 +30,14 @@ def chains_of(data, *arguments):
 def sampled(store, file, lines, excluded=""):
     file.write_text("\n".join(map(json.dumps, lines)))
     by_digest = {one.digest(store): one for one in list_corpus([str(file)], store).sources}
-    read = read_corpus(Pool(store, Recipe("ingest", 1)), by_digest, IngestConfig(), lambda _: None)
+    read = read_corpus(
+        ShardCache(store, ArtifactKey("ingest", 1)), by_digest, IngestConfig(), lambda _: None
+    )
     chains = Output(files={"chains": read.files["ready_chains"]})
     stories = [{"benchmark": "caters", "doc_id": "one", "text": excluded}]
     inputs = {
-        "documents": artifacts.publish(store, Recipe("ingest", 1), read, 0),
-        "chains": artifacts.publish(store, Recipe("chain", 1), chains, 0),
+        "documents": artifacts.publish(store, ArtifactKey("ingest", 1), read, 0),
+        "chains": artifacts.publish(store, ArtifactKey("chain", 1), chains, 0),
         "stories": publish(store, "stories", stories, schemas.STORIES),
     }
     return draw_examples(store, inputs, SampleConfig(deletion=0))

@@ -4,8 +4,8 @@ import pickle
 import pytest
 
 from flows.config import RunConfig
-from storage.artifacts import Recipe
-from storage.shard_cache import Pool
+from storage.artifacts import ArtifactKey
+from storage.shard_cache import ShardCache
 from tasks.config import IngestConfig
 from tasks.ingest import shards
 from tasks.ingest.sources import list_corpus
@@ -29,8 +29,8 @@ def ingested(store, folder, shard_sentences=20):
     """Its output, and a function that gives a table's rows with the names of their files."""
     by_digest = {one.digest(store): one for one in list_corpus([str(folder)], store).sources}
     config = IngestConfig(shard_sentences=shard_sentences)
-    pool = Pool(store, Recipe("ingest", 1, config.identity()))
-    output = read_corpus(pool, by_digest, config, lambda done: None)
+    cache = ShardCache(store, ArtifactKey("ingest", 1, config.identity()))
+    output = read_corpus(cache, by_digest, config, lambda done: None)
     names = {digest: one.location.rpartition("/")[2] for digest, one in by_digest.items()}
 
     def rows(table):

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 from storage import artifacts, names, schemas
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.records import Output
 from tasks.config import EvaluateConfig
 from tasks.report import stage as promote
@@ -29,8 +29,8 @@ def test_best_moves_only_when_the_held_out_score_holds(store, monkeypatch):
         dataset = publish(store, "train", examples(learnt), schemas.EXAMPLES)
         config, known[name] = {"model": name}, (skill, learnt)
         files = {"model": store.write_rows([{"text": name}], schemas.STORIES)}
-        recipe = Recipe("model", 1, config, {"dataset": dataset})
-        return artifacts.publish(store, recipe, Output(files=files), 0)
+        key = ArtifactKey("model", 1, config, {"dataset": dataset})
+        return artifacts.publish(store, key, Output(files=files), 0)
 
     def best_after(*models, held_out="ab"):
         run = SimpleNamespace(store=store, display=Display(), record=SimpleNamespace(version="v1"))

@@ -1,6 +1,6 @@
 import pytest
 
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.records import Output
 from storage.runs import RunRecord, StageRecord
 from tasks.config import RetryConfig
@@ -23,7 +23,9 @@ def test_a_paused_rerun_goes_on_with_just_the_models_that_it_has_not_made_anew(s
 
         for system in "abc":
             with run.attempting("train", system):
-                made.append(run.materialise(Recipe("train", 1, {"model": system}), build).attempt)
+                made.append(
+                    run.materialise(ArtifactKey("train", 1, {"model": system}), build).attempt
+                )
         return made
 
     assert attempts() == [1, 1, 1]

@@ -77,7 +77,7 @@ def test_a_point_run_again_replaces_itself_but_a_failure_loses_no_scores(store):
         sweeps.add(store, "size.2", one)
     sweeps.add(store, "other", failed)
     gc.collect(store, keep_versions=1, min_age=0, dry_run=False)
-    assert sweeps.every(store) == [
+    assert sweeps.load_all(store) == [
         Sweep(name="other", points=[failed]),
         Sweep(name="size.2", points=[point(60), point(70, seed=1)]),
     ]

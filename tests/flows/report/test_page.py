@@ -116,10 +116,10 @@ def test_imported_ratings_fill_table_4(store):
         [prediction(one, "infilling", "e", [1], [], text=text) for one, text in written.items()],
         {"infilling": [example("e", [0], "Al woke", "Al ate")]},
     )
-    ratings.keep_sheet(store, sheet := draw_sheet(store, version, 1, 0))
+    ratings.save_sheet(store, sheet := draw_sheet(store, version, 1, 0))
     answers = {item: {"coherence": 2 * ("washed" in text)} for item, text in sheet.items.items()}
     filled = ratings.Filled(sheet=sheet.name, rater="r", imported=0, answers=answers)
-    ratings.keep_filled(store, filled)
+    ratings.save_filled(store, filled)
     text = text_of(page(store, version))
     assert "of 4 2.00 0.41–2.00 1.50 1.03" in text
     assert f"gpt2 {INDEXED} coherence -2.00 1 " in text

@@ -1,7 +1,7 @@
 """Versions that are put together directly, with no run."""
 
 from storage import artifacts, names, schemas
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.records import Output
 from tests.helpers import plain_events
 
@@ -50,8 +50,10 @@ def prediction(system, benchmark, name, gold, predicted, accuracy=None, **more):
 
 
 def make(store, stage, output, inputs=None, config=None, **revisions):
-    recipe = Recipe(stage, 2, config or {}, inputs or {}, {"of": output.model_dump(), **revisions})
-    return artifacts.publish(store, recipe, output, 0)
+    key = ArtifactKey(
+        stage, 2, config or {}, inputs or {}, {"of": output.model_dump(), **revisions}
+    )
+    return artifacts.publish(store, key, output, 0)
 
 
 def version_of(store, scores, predictions=(), examples=None, models=None, inputs=None, **details):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from flows.report.sweeps import section
 from storage import artifacts
-from storage.artifacts import Recipe
+from storage.artifacts import ArtifactKey
 from storage.records import Output
 from tasks.prepare import write_examples
 from tasks.report.scores import score_predictions
@@ -221,10 +221,10 @@ def test_a_users_own_benchmark_keeps_its_contexts(tmp_path, store):
 def test_a_model_is_in_domain_on_all_that_it_ever_learnt_from(store):
     def dataset(name):
         output = Output(details={"near_copies": {}, "data_sets": [name]})
-        return artifacts.publish(store, Recipe("sample", 1, {"set": name}), output, 0)
+        return artifacts.publish(store, ArtifactKey("sample", 1, {"set": name}), output, 0)
 
     inputs = {"dataset": dataset("esl"), "earlier": dataset("storycommonsense")}
-    model = artifacts.publish(store, Recipe("train", 1, {}, inputs), Output(), 0)
+    model = artifacts.publish(store, ArtifactKey("train", 1, {}, inputs), Output(), 0)
     origins = {*map(origin_of, _sources_of(store, model))}
     shared = {name for name in evaluation_sets() if origin_of(name) in origins}
     assert shared == evaluation_sets().keys() - {"mctaco"}
