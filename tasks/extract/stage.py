@@ -6,9 +6,8 @@ from functools import partial
 from storage.artifacts import ArtifactKey
 from storage.records import Manifest, Output
 from tasks.config import ExtractConfig
-from tasks.evaluate.worker import extract_shard, try_passage
 from tasks.extract import worker as labelling
-from tasks.extract.worker import ArchiveFiles, StoredLabeller
+from tasks.extract.worker import ArchiveFiles, StoredLabeller, extract_shard, try_passage
 from tasks.runtime import shards
 from tasks.runtime.actors import Crash, Sizing, run_all
 from tasks.runtime.run import Run
