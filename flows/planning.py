@@ -12,7 +12,7 @@ from storage import runs
 from storage.migrations import ran_as_smoke_test
 from storage.runs import RunRecord, StageRecord
 from storage.store import Store
-from tasks.ingest.sources import anchored
+from tasks.ingest.sources import absolute_entry
 from tasks.runtime.cluster import check_address
 from thenwhat.devices import usable_gpus
 from thenwhat.errors import InputError
@@ -92,7 +92,7 @@ def sweep_point(corpus: Sequence[str], choices: Choices, to_do: Sequence[str] = 
     if not corpus:
         raise InputError("The corpus is empty: name at least one file, folder or glob.")
     config = resolve(choices.preset or DEFAULT_PRESET, choices.config_file, choices.settings)
-    request = _request([*map(anchored, corpus)], config, choices, _pending(to_do, config))
+    request = _request([*map(absolute_entry, corpus)], config, choices, _pending(to_do, config))
     if choices.preset is None and "train" in to_do and usable_gpus():
         hint = "This machine has a GPU: `--preset gpu` trains a much better model on it."
         return request._replace(notes=[*request.notes, hint])

@@ -10,7 +10,9 @@ from flows.planning import Request
 from storage.store import Store
 from tasks.config import EvaluateConfig, IngestConfig
 from tasks.evaluate.systems import System, from_outside, prompted
-from tasks.extract import worker as labelling
+from tasks.extract.worker import (
+    check_labeller,
+)
 from tasks.ingest.shards import CorpusFile
 from tasks.ingest.sources import Listing, Source, list_corpus
 from thenwhat.benchmarks import evaluation_sets
@@ -39,7 +41,7 @@ def check(request: Request) -> Inputs:
     if "prepare" in to_do:
         benchmarks = _in_data(request.data, config.evaluate) | _own(config.evaluate)
     if "extract" in to_do or benchmarks:
-        labelling.check(config.extract, labels_here=not request.ray or bool(benchmarks))
+        check_labeller(config.extract, labels_here=not request.ray or bool(benchmarks))
     if "train" in to_do:
         _check_for_a_teacher(config.models)
     bases = bases_of(config, request.store) if to_do & {"sample", "train"} else {}
@@ -75,7 +77,7 @@ def _check_for_a_passage(sources: list[Source], config: IngestConfig) -> None:
     problem = None
     drops: Counter[str] = Counter()
     for source in sources:
-        with source.on_this_machine() as path:
+        with source.local_copy() as path:
             file = CorpusFile(path, config)
             if any(file.rows()):
                 return

@@ -10,8 +10,11 @@ from storage.identity import file_digest
 from storage.records import File, Manifest, Output
 from storage.store import Store
 from tasks.config import ExtractConfig
-from tasks.extract import worker as labelling
 from tasks.extract.stage import labeller_revision
+from tasks.extract.worker import (
+    read_archive_files,
+    store_labeller,
+)
 from tasks.runtime.run import Run
 from tasks.runtime.stage import stage
 from thenwhat.benchmarks import custom, evaluation_sets
@@ -51,14 +54,14 @@ def prepare(
         for name, place in places.items()
     }
     # With no benchmark nothing is labelled, so the archive may well be gone by now.
-    archive = labelling.archive_files(config) if places else {}
+    archive = read_archive_files(config) if places else {}
     revisions = {"benchmarks": files, **labeller_revision(config, archive)}
     if only_stories := sorted(places.keys() & unscored):
         revisions["only_stories"] = only_stories
     key = ArtifactKey("prepare", _VERSION, config.identity(), revisions=revisions)
 
     def build() -> Output:
-        stored = labelling.share(run.store, config, archive)
+        stored = store_labeller(run.store, config, archive)
         parts = {}
         excluded = [_only_stories(run.store, name, places[name]) for name in only_stories]
         for name, place in places.items():

@@ -54,7 +54,7 @@ def skipped_store_note(folder: str) -> str:
 
 
 def _first(source: Source, config: IngestConfig) -> Iterator[dict[str, Any]]:
-    with source.on_this_machine() as path:
+    with source.local_copy() as path:
         for found in islice(read_documents(path, config), _DOCUMENTS_SHOWN):
             if isinstance(found, Problem):
                 yield {"file": source.location, "problem": found.detail, "reason": found.reason}

@@ -6,8 +6,15 @@ from functools import partial
 from storage.artifacts import ArtifactKey
 from storage.records import Manifest, Output
 from tasks.config import ExtractConfig
-from tasks.extract import worker as labelling
-from tasks.extract.worker import ArchiveFiles, StoredLabeller, extract_shard, try_passage
+from tasks.extract.worker import (
+    ArchiveFiles,
+    StoredLabeller,
+    extract_shard,
+    labeller_digests,
+    read_archive_files,
+    store_labeller,
+    try_passage,
+)
 from tasks.runtime import shards
 from tasks.runtime.actors import Crash, Sizing, run_all
 from tasks.runtime.run import Run
@@ -21,12 +28,12 @@ _WORKERS_PER_GPU = 4  # most of tagging is spent on the CPU, so one worker leave
 
 def labeller_revision(config: ExtractConfig, archive: ArchiveFiles) -> dict[str, object]:
     """What decides a text's events: the weights, and the code that reads their tags."""
-    return labelling.digests(config, archive) | {"extraction": _VERSION}
+    return labeller_digests(config, archive) | {"extraction": _VERSION}
 
 
 @stage
 def extract(run: Run, documents: Manifest, config: ExtractConfig) -> Manifest:
-    archive = labelling.archive_files(config)
+    archive = read_archive_files(config)
     revision = labeller_revision(config, archive)
     key = ArtifactKey("extract", _VERSION, config.identity(), {"documents": documents}, revision)
     build = partial(label_passages, run, documents, config, archive, "extract")
@@ -61,7 +68,7 @@ def label_passages(
         own = {one: reasons[one] for one in ids if one in reasons}
         return job._replace(work=partial(extract_shard, labeller=labeller, set_aside=own))
 
-    labeller = labelling.share(run.store, config, archive)
+    labeller = store_labeller(run.store, config, archive)
     work = partial(extract_shard, labeller=labeller)
     jobs = [ShardJob(cache, shard, work) for shard in documents.files["documents"]]
     rescue = partial(without_killers, labeller)

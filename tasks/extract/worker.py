@@ -30,7 +30,7 @@ class StoredLabeller(NamedTuple):
         return load_labeller(self.name, folder)
 
 
-def archive_files(config: ExtractConfig) -> ArchiveFiles:
+def read_archive_files(config: ExtractConfig) -> ArchiveFiles:
     """The archive, tried first, so that a refusal comes early and names the user's own path."""
     if not config.archive:
         return {}
@@ -43,13 +43,13 @@ def archive_files(config: ExtractConfig) -> ArchiveFiles:
     return archive.files()
 
 
-def digests(config: ExtractConfig, archive: ArchiveFiles) -> dict[str, object]:
+def labeller_digests(config: ExtractConfig, archive: ArchiveFiles) -> dict[str, object]:
     files = {name: hashlib.sha256(content).hexdigest() for name, content in archive.items()}
     bundled: dict[str, object] = {"labeller": folder_digest(BACKENDS[config.labeller].folder)}
     return bundled | {"archive": digest_of(files)} if archive else bundled
 
 
-def share(store: Store, config: ExtractConfig, archive: ArchiveFiles) -> StoredLabeller:
+def store_labeller(store: Store, config: ExtractConfig, archive: ArchiveFiles) -> StoredLabeller:
     def write(folder: Path) -> None:
         for name, content in archive.items():
             (folder / name).write_bytes(content)
@@ -57,11 +57,11 @@ def share(store: Store, config: ExtractConfig, archive: ArchiveFiles) -> StoredL
     return StoredLabeller(config.labeller, write_folder(store, write) if archive else ())
 
 
-def check(config: ExtractConfig, labels_here: bool) -> None:
+def check_labeller(config: ExtractConfig, labels_here: bool) -> None:
     """Before any service starts. On a cluster it may be that only the workers label."""
     if labels_here:
         BACKENDS[config.labeller].require()
-    archive_files(config)
+    read_archive_files(config)
 
 
 def extract_shard(

@@ -166,7 +166,7 @@ class Part(NamedTuple):
 
     def _files(self) -> Iterator[tuple[str, Path]]:
         for digest, source in self.sources.items():
-            with source.on_this_machine() as path:
+            with source.local_copy() as path:
                 yield digest, path
                 if content_digest(path) != digest:
                     raise TransientError(f"{source.location} changed while it was being read.")

@@ -48,7 +48,7 @@ class Source(NamedTuple):
         return os.path.getsize(self.location) if os.path.isfile(self.location) else 0
 
     @contextmanager
-    def on_this_machine(self) -> Iterator[Path]:
+    def local_copy(self) -> Iterator[Path]:
         if not is_remote(self.location):
             yield Path(self.location)
             return
@@ -71,7 +71,7 @@ class Source(NamedTuple):
         memory = f"objects/{digest_of(key)[:32]}.json"
         if known := store.try_read(memory, _Known):
             return known.digest
-        with self.on_this_machine() as path:
+        with self.local_copy() as path:
             digest = content_digest(path)
         store.replace(memory, _Known(digest=digest))
         return digest
@@ -102,7 +102,7 @@ def _can_be_opened(location: str) -> bool:
     return os.path.isfile(location) and os.access(location, os.R_OK)
 
 
-def anchored(entry: str) -> str:
+def absolute_entry(entry: str) -> str:
     """A corpus entry that means the same from any folder."""
     if is_remote(entry):
         open_location(entry)

@@ -43,7 +43,7 @@ def bart(settings, fault, scores):
 
 def run(store, name, deadline=math.inf, fault=None, scores=None, **settings):
     if settings["base"].endswith("bert"):
-        gold = read_propbank(ROOT / "tests/thenwhat/tiny.conll")
+        gold = read_propbank(ROOT / "tests/thenwhat/srl/tiny.conll")
         build = partial(TaggerObjective, gold, Design(settings["base"], feed_forward=12))
         data = InMemory(gold, [len(sentence.words) for sentence in gold])
     else:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from thenwhat.corpus import FORMATS, suffix_of
-from thenwhat.corpus.document import Unreadable
+from thenwhat.corpus.document import UnreadableError
 from thenwhat.corpus.encoding import read_text
 from thenwhat.corpus.file import File
 from thenwhat.corpus.readers import pickles
-from thenwhat.corpus.ready_chains import ReadyChain, given_event, listed_chain, name_in, plain_text
+from thenwhat.corpus.ready_chains import ReadyChain, parse_chain, parse_event, parse_id, plain_text
 from thenwhat.errors import InputError
 from thenwhat.types import Event
 
@@ -49,8 +49,8 @@ def _values(file: Path) -> list[tuple[str, Any]]:
     packed = File.on_disk(file)
     try:
         if pickles.recognises(packed) or suffix_of(file) in FORMATS["pickle"].suffixes:
-            return _numbered([*pickles.records(packed)])
-    except Unreadable as error:
+            return _numbered([*pickles.load_records(packed)])
+    except UnreadableError as error:
         raise InputError(f"{file}: {error}.") from None
     text = read_text(file)
     if text.lstrip().startswith("[") and not _LIST_THEN_LIST.match(text):
@@ -72,7 +72,7 @@ def _parsed(text: str, file: Path, first_line: int = 1) -> Any:
 
 
 def _chain(record: dict[str, Any]) -> ReadyChain:
-    chain = listed_chain(record)
+    chain = parse_chain(record)
     if len(chain.events) < 2:
         raise InputError("has fewer than two events")
     return chain._replace(sentences=_told(record, "text"))
@@ -88,12 +88,12 @@ def _question(record: dict[str, Any]) -> Question:
         raise InputError('has no "temp_rel" of BEFORE or AFTER')
     events = [*map(_either_event, [*context, record["candidate_event"]])]
     is_after = str(relation).upper() == "AFTER"
-    return Question(events, name_in(record), _told(record, "context"), asked, is_after)
+    return Question(events, parse_id(record), _told(record, "context"), asked, is_after)
 
 
 def _either_event(given: object) -> Event:
     is_theirs = isinstance(given, dict) and "V_toks" in given
-    return pickles.event_in(given) if is_theirs else given_event(given)
+    return pickles.parse_event(given) if is_theirs else parse_event(given)
 
 
 def _told(record: dict[str, Any], key: str) -> list[str]:
@@ -107,7 +107,7 @@ def _told(record: dict[str, Any], key: str) -> list[str]:
 
 # By the key that tells each from the others.
 _LAYOUTS: dict[str, Callable[[dict[str, Any]], Record]] = {
-    "varg_seq": pickles.chain_in,
+    "varg_seq": pickles.parse_chain,
     "context_events": _question,
     "events": _chain,
 }

@@ -10,7 +10,7 @@ from zipfile import ZipFile, ZipInfo
 
 from thenwhat.corpus.compression import member_name
 from thenwhat.corpus.config import ReadingConfig
-from thenwhat.corpus.document import Document, Problem, Unreadable
+from thenwhat.corpus.document import Document, Problem, UnreadableError
 from thenwhat.corpus.file import File
 from thenwhat.corpus.readers import (
     delimited,
@@ -37,15 +37,15 @@ def _is_zip(file: File) -> bool:
 def _read_zip(file: File) -> Iterator[Document | Problem]:
     """An archive is read as a folder is."""
     if file.in_archive:
-        raise Unreadable("it is an archive within an archive: unpack the outer one")
+        raise UnreadableError("it is an archive within an archive: unpack the outer one")
     with file.as_zip() as archive:
         if "[Content_Types].xml" in archive.namelist():
-            raise Unreadable("it is a Word or Excel file: save it as plain text or CSV")
+            raise UnreadableError("it is a Word or Excel file: save it as plain text or CSV")
         members = list(_visible_members(archive))
         # Gzip declares no size. Opening a member tries it out, so a bomb is refused unparsed.
         for path, member in members:
             if path.suffix.lower() == ".gz" and has_known_suffix(path):
-                with suppress(Unreadable):
+                with suppress(UnreadableError):
                     _ = file.member(archive, member).magic
                 file.budget.check()
         for path, member in members:
@@ -115,7 +115,7 @@ def _read(file: File, suffix: str) -> Iterator[Document | Problem]:
             if isinstance(found, Problem) or found.text.strip():
                 is_empty = False
                 yield found
-    except Unreadable as error:
+    except UnreadableError as error:
         file.skipped.append(Problem(error.reason, str(error)))
     yield from file.skipped or [Problem("empty file", "it holds no text")] * is_empty
 

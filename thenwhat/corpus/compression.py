@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any, cast
 
 from thenwhat.corpus import limits
-from thenwhat.corpus.document import Unreadable
+from thenwhat.corpus.document import UnreadableError
 from thenwhat.errors import is_full_disk
 
 Opener = Callable[[], IO[bytes]]
@@ -31,11 +31,11 @@ def unpacked(opener: Opener, charge: Charge) -> Iterator["io.BufferedReader[Any]
             is_packed = stream.peek(2).startswith(_GZIP_MAGIC)
             yield io.BufferedReader(_Gunzipped(stream, charge), _BLOCK) if is_packed else stream
     except _DAMAGE:
-        raise Unreadable("its packed data is damaged or cut short") from None
+        raise UnreadableError("its packed data is damaged or cut short") from None
     except OSError as error:
         if is_full_disk(error):
             raise
-        raise Unreadable(f"it cannot be read ({error.strerror or error})") from None
+        raise UnreadableError(f"it cannot be read ({error.strerror or error})") from None
 
 
 class _Gunzipped(io.RawIOBase):
@@ -63,7 +63,7 @@ def open_zip(file: IO[bytes], charge: Charge) -> zipfile.ZipFile:
     try:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise Unreadable("it is not a zip archive, or is cut short") from None
+        raise UnreadableError("it is not a zip archive, or is cut short") from None
     charge(sum(member.file_size for member in archive.infolist()))
     return archive
 
@@ -80,8 +80,10 @@ def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
     try:
         return archive.open(member)
     except NotImplementedError:
-        raise Unreadable("it is packed by a method that Python lacks: unpack it first") from None
+        raise UnreadableError(
+            "it is packed by a method that Python lacks: unpack it first"
+        ) from None
     except RuntimeError:
-        raise Unreadable("it needs a password: unpack it first") from None
+        raise UnreadableError("it needs a password: unpack it first") from None
     except ValueError:
-        raise Unreadable("its packed data is damaged or cut short") from None
+        raise UnreadableError("its packed data is damaged or cut short") from None

@@ -30,7 +30,7 @@ class Problem:
     place: str | None = None  # within the file
 
 
-class Unreadable(InputError):
+class UnreadableError(InputError):
     """Ends the reading of one file."""
 
     def __init__(self, detail: str, reason: str = "unreadable file") -> None:

@@ -11,7 +11,7 @@ from typing import IO, Any
 import charset_normalizer
 
 from thenwhat.corpus.compression import unpacked
-from thenwhat.corpus.document import Unreadable
+from thenwhat.corpus.document import UnreadableError
 from thenwhat.errors import InputError
 
 # Declared encodings lie, and in English text what is not UTF-8 is nearly always this.
@@ -47,9 +47,9 @@ def as_text(stream: "io.BufferedReader[Any]", encoding: str = USUAL_ENCODING) ->
     if wide := _detect_wide_utf(sample):
         return io.TextIOWrapper(stream, wide, "replace")
     if len(_CONTROL.findall(sample)) > 2 + len(sample) / 50 or sample.startswith(_BINARY_MAGICS):
-        raise Unreadable("it is not a text file")
+        raise UnreadableError("it is not a text file")
     if encoding == USUAL_ENCODING and _MAC_APOSTROPHE.search(head):
-        raise Unreadable(
+        raise UnreadableError(
             "its apostrophes are not Windows-1252: try --set ingest.encoding=mac-roman",
             "ambiguous file",
         )

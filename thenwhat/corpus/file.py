@@ -14,7 +14,7 @@ from zipfile import ZipFile, ZipInfo
 from thenwhat.corpus import limits
 from thenwhat.corpus.compression import Opener, open_member, open_zip, unpacked
 from thenwhat.corpus.config import ReadingConfig
-from thenwhat.corpus.document import Problem, Unreadable
+from thenwhat.corpus.document import Problem, UnreadableError
 from thenwhat.corpus.encoding import as_text, tidied
 
 _HEAD_BYTES = 2**16
@@ -34,7 +34,7 @@ class File:
     def on_disk(cls, path: Path, config: ReadingConfig | None = None) -> Self:
         def open_file() -> IO[bytes]:
             if os.path.lexists(path) and not path.is_file():
-                raise Unreadable("it is a broken link, or not a regular file")
+                raise UnreadableError("it is a broken link, or not a regular file")
             limits.check_size(path.stat().st_size, limits.FILE_BYTES)
             return path.open("rb")
 

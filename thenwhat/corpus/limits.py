@@ -1,6 +1,6 @@
 """Sizes beyond any real corpus. What exceeds one is refused before it costs time or memory."""
 
-from thenwhat.corpus.document import Unreadable
+from thenwhat.corpus.document import UnreadableError
 
 FILE_BYTES = 200 * 10**9
 PICKLE_BYTES = 2 * 10**9
@@ -13,7 +13,7 @@ ALWAYS_UNPACKED_BYTES = 200 * 10**6
 
 def check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise Unreadable(f"it is over the limit of {limit / 1e9:g} GB: split it", "too large")
+        raise UnreadableError(f"it is over the limit of {limit / 1e9:g} GB: split it", "too large")
 
 
 def max_unpacked(packed: int) -> int:
@@ -22,7 +22,7 @@ def max_unpacked(packed: int) -> int:
 
 def check_unpacked(unpacked: int, packed: int) -> None:
     if unpacked > max_unpacked(packed):
-        raise Unreadable(
+        raise UnreadableError(
             f"it unpacks to over {UNPACKED_RATIO} times its size: if that is right, unpack it",
             "too large",
         )

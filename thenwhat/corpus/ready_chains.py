@@ -37,13 +37,13 @@ class ReadyChain(NamedTuple):
         )
 
 
-def listed_chain(record: Mapping[str, Any]) -> ReadyChain:
+def parse_chain(record: Mapping[str, Any]) -> ReadyChain:
     """From `{"id": …, "events": […]}`."""
     if not isinstance(listed := record.get("events"), list):
         raise InputError('has no "events" list')
     context, data_set = (_text_in(record, key) for key in ("context", "data_set"))
-    events = [_located(given_event(one), one) if context else given_event(one) for one in listed]
-    return ReadyChain(events, name_in(record), context=context, data_set=data_set or None)
+    events = [_located(parse_event(one), one) if context else parse_event(one) for one in listed]
+    return ReadyChain(events, parse_id(record), context=context, data_set=data_set or None)
 
 
 def _text_in(record: Mapping[str, Any], key: str) -> str:
@@ -59,13 +59,13 @@ def _located(event: Event, given: object) -> Event:
     return event
 
 
-def name_in(record: Mapping[str, Any]) -> str | None:
+def parse_id(record: Mapping[str, Any]) -> str | None:
     if isinstance(name := record.get("id"), list | dict):
         raise InputError('has an "id" that is neither text nor a number')
     return None if name is None else encodable(str(name)).strip() or None
 
 
-def given_event(given: object) -> Event:
+def parse_event(given: object) -> Event:
     """A string has no predicate yet."""
     match given:
         case str():

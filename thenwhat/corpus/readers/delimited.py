@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from thenwhat.corpus import limits
 from thenwhat.corpus.config import DELIMITERS, ReadingConfig
-from thenwhat.corpus.document import Document, Problem, Unreadable, bad_record
+from thenwhat.corpus.document import Document, Problem, UnreadableError, bad_record
 from thenwhat.corpus.file import File
 from thenwhat.corpus.readers import records
 from thenwhat.corpus.readers.records import Columns
@@ -44,15 +44,15 @@ def find_layout(head: list[str], config: ReadingConfig) -> tuple[Layout, Columns
         candidates = islice(header_candidates(head, config.delimiter), 20)
         layout = max(candidates, key=_fullness, default=Layout(0, ",", []))
         if _has_prose(layout):
-            raise Unreadable(
+            raise UnreadableError(
                 "it has no header: give the text's column by its number, from 1, "
                 "with --set ingest.text_columns=NUMBER",
                 "ambiguous file",
             )
     try:
         return layout, records.choose(tuple(layout.names), config.text_columns)
-    except Unreadable as error:
-        raise Unreadable(f"it {error}", error.reason) from None
+    except UnreadableError as error:
+        raise UnreadableError(f"it {error}", error.reason) from None
 
 
 def find_header(head: list[str], config: ReadingConfig) -> Layout | None:
@@ -127,7 +127,7 @@ def _without_a_header(head: list[str], config: ReadingConfig) -> Layout:
     if not fitting and "1" in config.text_columns and len(config.text_columns) == 1:
         fitting[NO_DELIMITER] = 1
     if len(fitting) != 1:
-        raise Unreadable(
+        raise UnreadableError(
             "it has no header to show what parts its cells: say so with "
             f"--set ingest.delimiter=NAME ({', '.join(DELIMITERS)})",
             "ambiguous file",

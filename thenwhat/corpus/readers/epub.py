@@ -12,7 +12,7 @@ from zipfile import ZipFile, ZipInfo
 from lxml import etree
 
 from thenwhat.corpus.compression import member_name, open_member
-from thenwhat.corpus.document import Document, Problem, Unreadable
+from thenwhat.corpus.document import Document, Problem, UnreadableError
 from thenwhat.corpus.file import File
 from thenwhat.corpus.readers.text import GAP, books_in
 
@@ -41,7 +41,7 @@ def prose_of(page: str) -> str:
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True, remove_pis=True)
     root = etree.fromstring(page.encode(), parser)
     if errors := parser.error_log.filter_from_fatals():
-        raise Unreadable(f"it does not parse ({errors[0].message.partition(',')[0]})")
+        raise UnreadableError(f"it does not parse ({errors[0].message.partition(',')[0]})")
     text = "" if root is None else "".join(_text_pieces(root))
     return "\n".join(" ".join(line.split()) for line in text.split("\n")) + "\n\n"
 
@@ -90,7 +90,7 @@ def read(file: File) -> Iterator[Document | Problem]:
         folder = posixpath.dirname(package_path)
         chapters = list(dict.fromkeys(container.resolve(href, folder) for href in _spine(package)))
         if container.encrypted().intersection(chapters):
-            raise Unreadable("it is locked by DRM")
+            raise UnreadableError("it is locked by DRM")
         title = " ".join(package.findtext(".//{*}title", "").split()) or None
         yield from books_in(_chapter_texts(container, chapters, file), title, "EPUB")
 
@@ -112,12 +112,12 @@ class _Container:
 
     def xml(self, path: str) -> ElementTree.Element:
         if path not in self.members:
-            raise Unreadable(f"it is not an EPUB, as it lacks {path or 'a package file'}")
+            raise UnreadableError(f"it is not an EPUB, as it lacks {path or 'a package file'}")
         try:
             with open_member(self.archive, self.members[path]) as member:
                 return ElementTree.parse(member).getroot()
         except (ElementTree.ParseError, LookupError, ValueError) as error:
-            raise Unreadable(f"its {path} does not parse ({error})") from None
+            raise UnreadableError(f"its {path} does not parse ({error})") from None
 
     def encrypted(self) -> set[str]:
         """The paths of encrypted members. Many books without DRM list their fonts here."""
@@ -152,7 +152,7 @@ def _chapter_texts(container: _Container, chapters: list[str], book: File) -> It
         chapter = book.member(container.archive, container.members[path])
         try:
             yield prose_of("".join(chapter.lines()))
-        except Unreadable as error:
+        except UnreadableError as error:
             book.budget.check()
             book.skipped.append(Problem("bad record", f"its chapter {path}: {error}", path))
         book.skipped += chapter.skipped

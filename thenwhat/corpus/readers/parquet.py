@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from thenwhat.corpus.document import Document, Problem, Unreadable
+from thenwhat.corpus.document import Document, Problem, UnreadableError
 from thenwhat.corpus.file import File
 from thenwhat.corpus.readers import records
 from thenwhat.errors import describe
@@ -26,7 +26,7 @@ def read(file: File) -> Iterator[Document | Problem]:
         try:
             yield from _documents(stream, file)
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise Unreadable(f"it is not Parquet, or is damaged ({describe(error)})") from None
+            raise UnreadableError(f"it is not Parquet, or is damaged ({describe(error)})") from None
 
 
 def _documents(stream: IO[bytes], file: File) -> Iterator[Document | Problem]:
@@ -37,8 +37,8 @@ def _documents(stream: IO[bytes], file: File) -> Iterator[Document | Problem]:
     try:
         # Only these are read, so they are chosen again, from among themselves.
         used = [names[index] for index in records.choose(tuple(names), wanted).used()]
-    except Unreadable as error:
-        raise Unreadable(f"it {error}", error.reason) from None
+    except UnreadableError as error:
+        raise UnreadableError(f"it {error}", error.reason) from None
     chosen = records.choose(tuple(used), wanted)
     for number, row in enumerate(_rows(stream, table, used, file), start=1):
         yield chosen.document([row[name] for name in used], f"row {number}", "Parquet")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from thenwhat.corpus import limits
-from thenwhat.corpus.document import Document, Problem, Unreadable, bad_record
+from thenwhat.corpus.document import Document, Problem, UnreadableError, bad_record
 from thenwhat.corpus.file import File
 from thenwhat.corpus.ready_chains import ReadyChain
 from thenwhat.corpus.treebank import as_prose
@@ -28,15 +28,15 @@ def recognises(file: File) -> bool:
 
 
 def read(file: File) -> Iterator[Document | Problem]:
-    with closing(records(file)) as loaded:
+    with closing(load_records(file)) as loaded:
         for number, record in enumerate(loaded, start=1):
             try:
-                yield chain_in(record).document()
+                yield parse_chain(record).document()
             except InputError as flaw:
                 yield bad_record(f"record {number}", str(flaw))
 
 
-def records(file: File) -> Generator[Any, None, None]:
+def load_records(file: File) -> Generator[Any, None, None]:
     """As plain data. One that is nested too deeply is None."""
     with file.seekable() as stream:
         limits.check_size(stream.seek(0, 2), limits.PICKLE_BYTES)
@@ -51,7 +51,7 @@ def records(file: File) -> Generator[Any, None, None]:
                 loader.kill()
     if loader.returncode:
         why = why if why.startswith("it ") else "it crashed the loader, or the memory ran out"
-        raise Unreadable(why, "refused pickle")
+        raise UnreadableError(why, "refused pickle")
 
 
 def _parsed(line: str) -> Any:
@@ -61,13 +61,13 @@ def _parsed(line: str) -> Any:
         return None
 
 
-def chain_in(record: Any) -> ReadyChain:
+def parse_chain(record: Any) -> ReadyChain:
     with _as_a_flaw():
         shuffled, positions = record["varg_seq"], record["permutation"]
         if sorted(positions) != list(range(len(shuffled))):
             raise InputError("has a permutation that does not fit its events")
         in_order = [shuffled[at] for at in sorted(range(len(shuffled)), key=positions.__getitem__)]
-        events = [*map(event_in, in_order)]
+        events = [*map(parse_event, in_order)]
         # Its sentences, where it keeps them, show an evaluation story better than its events do.
         told = (_prose(one.get("sent_toks", [])) for one in in_order)
         sentences = [sentence or event.text for sentence, event in zip(told, events, strict=True)]
@@ -77,7 +77,7 @@ def chain_in(record: Any) -> ReadyChain:
     return ReadyChain(events, name, sentences, [*map(int, positions)])
 
 
-def event_in(given: Any) -> Event:
+def parse_event(given: Any) -> Event:
     with _as_a_flaw():
         event = _event(given)
     if not (event.predicate and event.text):

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from thenwhat.corpus.document import Document, Problem, Unreadable, bad_record, joined
+from thenwhat.corpus.document import Document, Problem, UnreadableError, bad_record, joined
 from thenwhat.corpus.file import File
-from thenwhat.corpus.ready_chains import listed_chain
+from thenwhat.corpus.ready_chains import parse_chain
 from thenwhat.errors import InputError
 from thenwhat.text import encodable
 
@@ -72,9 +72,9 @@ def choose(names: tuple[str, ...], wanted: tuple[str, ...]) -> Columns:
         if not wanted:
             raise _ambiguous(f"no text column among {_listed(names)}")
         cause = f"has only {_listed(names)}: add its text column to ingest.text_columns"
-        raise Unreadable(cause, "ambiguous file")
+        raise UnreadableError(cause, "ambiguous file")
     if doubled := next((names[at] for at in texts if plain.count(plain[at]) > 1), None):
-        raise Unreadable(f"has two columns called {doubled}: rename one", "ambiguous file")
+        raise UnreadableError(f"has two columns called {doubled}: rename one", "ambiguous file")
     is_cloze = all(name in plain for name in _ENDING) and plain[texts[-1]] == "inputsentence4"
     return Columns(
         tuple(texts),
@@ -112,8 +112,10 @@ def _by_their_names(plain: list[str], names: Sequence[str]) -> list[int]:
     return choices[0] if choices else []
 
 
-def _ambiguous(cause: str) -> Unreadable:
-    return Unreadable(f"has {cause}: choose with --set ingest.text_columns=NAME", "ambiguous file")
+def _ambiguous(cause: str) -> UnreadableError:
+    return UnreadableError(
+        f"has {cause}: choose with --set ingest.text_columns=NAME", "ambiguous file"
+    )
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -153,7 +155,7 @@ def recognises(file: File) -> bool:
 
 def read(file: File) -> Iterator[Document | Problem]:
     if (start := _JSON.match("".join(file.head[:100]))) and start["array"]:
-        raise Unreadable("it is one JSON array: save it as JSON Lines, an object on each line")
+        raise UnreadableError("it is one JSON array: save it as JSON Lines, an object on each line")
     for number, line in enumerate(file.lines(), start=1):
         if line.strip():
             yield _document(line, f"line {number}", file.config.text_columns)
@@ -170,14 +172,14 @@ def _document(line: str, place: str, wanted: tuple[str, ...]) -> Document | Prob
         return _chain(record, place)
     try:
         chosen = choose(tuple(record), wanted)
-    except Unreadable as error:
+    except UnreadableError as error:
         return bad_record(place, str(error))
     return chosen.document([*record.values()], place, "JSON Lines")
 
 
 def _chain(record: dict[str, Any], place: str) -> Document | Problem:
     try:
-        chain = listed_chain(record)
+        chain = parse_chain(record)
         # Only the tagger could find a string's verb, and no model has a part in reading a corpus.
         if not all(event.predicate for event in chain.events):
             raise InputError(

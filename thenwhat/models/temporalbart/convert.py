@@ -20,7 +20,7 @@ from thenwhat.models.temporalbart.tokenization import (
     INDEXED_TAGS,
     EventTokens,
 )
-from thenwhat.srl.allennlp.archive import read_members, refusing
+from thenwhat.srl.allennlp.archive import archive_errors, read_members
 from thenwhat.srl.allennlp.network import unpickle_weights
 
 # MERGED What is in a checkpoint of TemporalBART's authors: an AllenNLP archive around a BART.
@@ -95,7 +95,7 @@ def convert(archive: Path, folder: Path, tokenizer: Path | str) -> None:
     if os.path.lexists(folder):
         raise InputError(f"{folder} already exists: name a new folder.")
     words = _bart_tokenizer(tokenizer)
-    with refusing(archive):
+    with archive_errors(archive):
         added, indexed, weights = read_authors_archive(archive)
         config = _config(weights)
         _check(weights, config)

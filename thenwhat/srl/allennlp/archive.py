@@ -110,7 +110,7 @@ class Archive:
 
 
 @contextmanager
-def refusing(path: Path) -> Iterator[None]:
+def archive_errors(path: Path) -> Iterator[None]:
     """Makes a sentence of each reason that is raised inside."""
     try:
         yield
@@ -119,7 +119,7 @@ def refusing(path: Path) -> Iterator[None]:
 
 
 def read_archive(path: Path) -> Archive:
-    with refusing(path):
+    with archive_errors(path):
         members = read_members(path, [_CONFIG, _PIECES, *_LABELS, *_WEIGHTS])
         bert, tokenizer = _bert_and_tokenizer(_one_of(members, _CONFIG))
         labels, weights = _lines(_one_of(members, *_LABELS)), _one_of(members, *_WEIGHTS)

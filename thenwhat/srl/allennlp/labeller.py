@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from thenwhat.errors import InputError
 from thenwhat.nn.batching import by_length
-from thenwhat.srl.allennlp.archive import Archive, refusing
+from thenwhat.srl.allennlp.archive import Archive, archive_errors
 from thenwhat.srl.allennlp.pieces import Pieces
 from thenwhat.srl.frames import Frame, Words, spans_from_tags
 
@@ -83,7 +83,7 @@ class ArchiveLabeller:
 def check_for_tags(archive: Archive, tag: Tag) -> None:
     """Weights of the right shapes may still say nothing, which would pass for a text's fault."""
     if all(set(tags) == {"O"} for tags in tag(_PLAIN_SENTENCES)):
-        with refusing(archive.path):
+        with archive_errors(archive.path):
             raise InputError("it tags every word of plain sentences as O, even their verbs")
 
 

@@ -8,7 +8,7 @@ from torch import nn
 from transformers import BertConfig, BertModel
 
 from thenwhat.errors import InputError
-from thenwhat.srl.allennlp.archive import Archive, refusing
+from thenwhat.srl.allennlp.archive import Archive, archive_errors
 
 # A constant, which only some releases of transformers saved.
 POSITIONS = "bert_model.embeddings.position_ids"
@@ -29,7 +29,7 @@ class Network(nn.Module):
 
 
 def checked_weights(archive: Archive) -> dict[str, torch.Tensor]:
-    with refusing(archive.path):
+    with archive_errors(archive.path):
         weights = unpickle_weights(archive.weights)
         weights.pop(POSITIONS, None)
         if archive.shape.hidden_size % archive.shape.num_attention_heads:

@@ -4,7 +4,13 @@ import pytest
 
 from storage.identity import digest_of, file_digest
 from storage.store import Store
-from tasks.ingest.sources import Source, anchored, confirm_removals, content_digest, list_corpus
+from tasks.ingest.sources import (
+    Source,
+    absolute_entry,
+    confirm_removals,
+    content_digest,
+    list_corpus,
+)
 from thenwhat.errors import InputError, TransientError
 
 
@@ -32,7 +38,7 @@ def test_an_anchored_glob_means_the_same_from_elsewhere(store, tmp_path, monkeyp
     (here := tmp_path / "[draft]").mkdir()
     (here / "a.txt").write_text("Al woke.")
     monkeypatch.chdir(here)
-    entries = [anchored("*.txt"), anchored("a.txt"), anchored(".")]
+    entries = [absolute_entry("*.txt"), absolute_entry("a.txt"), absolute_entry(".")]
     monkeypatch.chdir(tmp_path)
     for entry in entries:
         assert list_corpus([entry], store).sources == [Source(str(here / "a.txt"))]

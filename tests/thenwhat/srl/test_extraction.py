@@ -89,7 +89,7 @@ def test_viterbi_equals_brute_force():
 
 
 def test_propbank_keeps_verbs_but_not_auxiliaries_or_nouns():
-    [sentence, _] = read_propbank(ROOT / "tests" / "thenwhat" / "tiny.conll")
+    [sentence, _] = read_propbank(ROOT / "tests/thenwhat/srl/tiny.conll")
     assert sentence.frames == [Frame(2, (Span("ARG0", 0, 1), Span("V", 2, 4), Span("ARG1", 4, 6)))]
     assert sentence.kinds[1:4] == [WordKind.AUXILIARY, WordKind.VERB, WordKind.PARTICLE]
 

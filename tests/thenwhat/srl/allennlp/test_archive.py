@@ -13,8 +13,12 @@ import torch
 import thenwhat
 from flows.config import resolve
 from tasks.config import ExtractConfig
-from tasks.extract import worker as labelling
-from tests.allennlp.agreement import ARCHIVE, FIXTURE
+from tasks.extract.worker import (
+    labeller_digests,
+    read_archive_files,
+    store_labeller,
+)
+from tests.thenwhat.srl.allennlp.agreement import ARCHIVE, FIXTURE
 from thenwhat.errors import InputError
 from thenwhat.srl.allennlp import archive
 from thenwhat.srl.allennlp import archive as members
@@ -34,7 +38,7 @@ def unpacked(tmp_path):
 
 def digest(path):
     config = ExtractConfig(labeller="srl-bert", archive=str(path))
-    return labelling.digests(config, labelling.archive_files(config))["archive"]
+    return labeller_digests(config, read_archive_files(config))["archive"]
 
 
 @cache
@@ -211,7 +215,7 @@ def test_the_archives_whole_path_is_recorded_and_is_no_part_of_the_id(monkeypatc
 
 def test_a_node_needs_only_the_store(any_store, unpacked):
     config = ExtractConfig(labeller="srl-bert", archive=str(unpacked))
-    stored = labelling.share(any_store, config, labelling.archive_files(config))
+    stored = store_labeller(any_store, config, read_archive_files(config))
     shutil.rmtree(unpacked)
     shutil.rmtree(unpacked.with_name(BERT))
     [[frame]] = stored.load(any_store).frames([["She", "sold", "the", "house", "."]])

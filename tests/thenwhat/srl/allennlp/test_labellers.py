@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import thenwhat
-from tests.allennlp.agreement import ARCHIVE, FIXTURE, tags_for
 from tests.flows.driving import made, rows, still_running, store_in, succeeds
 from tests.helpers import json_lines, wait_until
 from tests.needs import lacking
+from tests.thenwhat.srl.allennlp.agreement import ARCHIVE, FIXTURE, tags_for
 from thenwhat.errors import InputError, ThenwhatError, TransientError
 from thenwhat.srl import load_labeller
 from thenwhat.srl.allennlp import environment

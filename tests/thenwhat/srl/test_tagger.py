@@ -100,6 +100,6 @@ def test_a_tagger_of_format_1_computes_in_floats(sentences, tmp_path):
 
 
 def test_training_can_start_from_a_taggers_encoder():
-    folder, gold = BACKENDS["tagger"].folder, read_propbank(ROOT / "tests/thenwhat/tiny.conll")
+    folder, gold = BACKENDS["tagger"].folder, read_propbank(ROOT / "tests/thenwhat/srl/tiny.conll")
     encoder = TaggerObjective(gold, Design(str(folder))).model.encoder
     torch.testing.assert_close(dict(encoder.state_dict()), load_tagger(folder).encoder)
