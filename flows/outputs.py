@@ -1,4 +1,4 @@
-"""Write the files that a user asks for: whole, and never over a file of another kind."""
+"""Write the files that a user asks for: atomically, and never over a file of another kind."""
 
 import re
 import uuid
@@ -10,14 +10,37 @@ from typing import NamedTuple
 from storage.layout import HEAD_BYTES
 from thenwhat.errors import InputError
 
+# The signature for a file that the caller has already read and validated.
+ALREADY_CHECKED = re.compile("")
+
 
 class OutputFile(NamedTuple):
-    text: str
-    signature: re.Pattern[str]  # how a file of its kind begins
+    content: str | bytes
+    signature: re.Pattern[str]  # how a file of this kind begins
+
+
+def write_files(files: Mapping[Path, OutputFile]) -> None:
+    """Write several files. None is replaced until all are checked and fully written."""
+    for path, file in files.items():
+        check_replaceable(path, file.signature)
+    targets: dict[Path, Path] = {}  # by temporary file
+    try:
+        for path, (content, _) in files.items():
+            with writing_to(path):
+                target = path.resolve()
+                target.parent.mkdir(parents=True, exist_ok=True)
+                temporary = target.with_name(f".{uuid.uuid4().hex}.partial")
+                targets[temporary] = target
+                temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+        for temporary, target in targets.items():
+            temporary.replace(target)
+    finally:
+        for temporary in targets:
+            temporary.unlink(missing_ok=True)
 
 
 def check_replaceable(path: Path, signature: re.Pattern[str]) -> None:
-    """An empty file holds nothing to lose."""
+    """Raise unless the path is free, or holds an empty file or one with this signature."""
     if path.is_dir():
         raise InputError(f"{path} is a folder, so no file can be written in its place.")
     with writing_to(path):
@@ -34,28 +57,9 @@ def check_replaceable(path: Path, signature: re.Pattern[str]) -> None:
     )
 
 
-def write_files(files: Mapping[Path, OutputFile]) -> None:
-    """None is replaced until all are checked and written in full beside their places."""
-    for path, file in files.items():
-        check_replaceable(path, file.signature)
-    drafts: dict[Path, Path] = {}
-    try:
-        for path, file in files.items():
-            with writing_to(path):
-                target = path.resolve()
-                target.parent.mkdir(parents=True, exist_ok=True)
-                draft = target.with_name(f".{uuid.uuid4().hex}.partial")
-                drafts[draft] = target
-                draft.write_bytes(file.text.encode())
-        for draft, target in drafts.items():
-            draft.replace(target)
-    finally:
-        for draft in drafts:
-            draft.unlink(missing_ok=True)
-
-
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
+    """Turn the errors of an unwritable path into one that names it."""
     try:
         yield
     except (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError) as error:

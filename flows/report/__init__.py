@@ -18,7 +18,7 @@ from tasks.report.ratings import rated_differences, rated_scores
 from tasks.report.scores import examples_in, predictions_of, scores_of
 from thenwhat.benchmarks import HELD_OUT, benchmark_named
 from thenwhat.benchmarks.base import RATED
-from thenwhat.benchmarks.papers import LEARNING_CURVE_NOTE, TEMPORALBART
+from thenwhat.benchmarks.papers import LEARNING_CURVE_NOTE, MAIN_PAPER
 from thenwhat.errors import InputError
 
 _TO_RUN = "`thenwhat evaluate --data DIR`"
@@ -44,7 +44,7 @@ def page(store: Store, version: Version) -> str:
         version=version,
         report=artifacts.load(store, version.report),
         smoke_tests=smoke_tests(store, version),
-        paper=TEMPORALBART,
+        paper=MAIN_PAPER,
         learning_curve_note=LEARNING_CURVE_NOTE,
         tables=tabulate([*scores, *ratings], _not_run(evaluation)),
         rated=RATED,

@@ -8,7 +8,7 @@ from flows.grid import as_text
 from flows.report.figures import SIZE
 from flows.report.tables import Score
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT
-from thenwhat.benchmarks.papers import LEARNING_CURVE_NOTE, TEMPORALBART
+from thenwhat.benchmarks.papers import LEARNING_CURVE_NOTE, MAIN_PAPER
 
 
 class SweepTable(NamedTuple):
@@ -31,7 +31,7 @@ def section(name: str, summary: Sequence[Score]) -> Section:
     if any(row["undertrained"] for row in rows):
         notes.append("* Undertrained: a run's interval does not lie above chance.")
     if any(SIZE in row["settings"] for row in rows):
-        notes.append(f"{TEMPORALBART.setup} {LEARNING_CURVE_NOTE}")
+        notes.append(f"{MAIN_PAPER.setup} {LEARNING_CURVE_NOTE}")
     return Section(name, sweep_tables(rows), notes)
 
 

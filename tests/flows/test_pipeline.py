@@ -20,6 +20,7 @@ from tests.flows.driving import (
     succeeds,
     watched,
 )
+from tests.flows.report.versions import exported_predictions
 from tests.helpers import json_lines, thenwhat, wait_until
 from tests.needs import program
 from tests.training.boards import board_scalars
@@ -160,7 +161,7 @@ def test_export_merges_and_publishes_no_text(folder, first, tmp_path):
     for _ in range(2):
         own = json_lines(thenwhat("report", "--export", tmp_path, "--json", cwd=folder).stdout)
     assert len(json_lines((tmp_path / "scores.jsonl").read_text())) == len(own) + 1
-    rows = json_lines((tmp_path / "predictions/caters/temporalbart.in-domain.jsonl").read_text())
+    rows = exported_predictions(tmp_path)["caters", "temporalbart", None, "in-domain"]
     assert [sorted(row) for row in rows] == [["doc_id", "example_id", "gold", "predicted"]] * 4
 
 

@@ -27,6 +27,12 @@ def benchmark_named(name: str, task: str | None = None) -> BenchmarkSpec:
     return BENCHMARKS.get(name) or custom.spec(name, task)
 
 
+def spec_name(benchmark: str, subset: str) -> str:
+    """The name of the spec behind a score: it has the subset only if that is run separately."""
+    name = f"{benchmark}/{subset}"
+    return name if name in BENCHMARKS else benchmark
+
+
 def default_benchmarks() -> tuple[str, ...]:
     return tuple(name for name, spec in BENCHMARKS.items() if spec.runs_by_default)
 

@@ -16,6 +16,8 @@ METR = Paper(
     "an order, accuracy by place equals macro-F1, and its two figures differ.",
     setting="in-domain",
 )
+# What the report means by "the paper", unless a table's note says otherwise.
+MAIN_PAPER = TEMPORALBART
 # The paper's learning curve: its benchmark, and what it shows.
 LEARNING_CURVE_BENCHMARK = "caters"
 LEARNING_CURVE_NOTE = (

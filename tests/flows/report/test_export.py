@@ -1,18 +1,32 @@
 import json
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+from urllib.parse import unquote
 
+import pyarrow.parquet as pq
 import pytest
 
-from flows.report import export as exporting
 from flows.report.export import export, export_folder
-from tests.flows.report.versions import INDEXED, every_task, prediction, score, version_of
+from tests.flows.report.versions import (
+    INDEXED,
+    every_task,
+    exported_predictions,
+    prediction,
+    score,
+    version_of,
+)
 from tests.helpers import json_lines
 from thenwhat.errors import InputError
 
 
 def written(folder):
     files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
-    return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in files}
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes().decode(errors="backslashreplace")
+        for path in files
+    }
 
 
 def only(store, system, value, **more):
@@ -22,25 +36,24 @@ def only(store, system, value, **more):
 
 def test_every_benchmark_is_published_without_its_text(store, tmp_path):
     export(store, every_task(store), tmp_path / "out")
-    files = written(tmp_path / "out")
-    assert not any("Al " in text or "script>" in text for text in files.values())
-    rows = {
-        name.removeprefix("predictions/").removesuffix(f"/{INDEXED}.zero-shot.jsonl"): text
-        for name, text in files.items()
-        if name.startswith("predictions/")
-    }
-    assert json_lines(rows.pop("infilling")) == [
+    predictions = exported_predictions(tmp_path / "out")
+    published_text = str([written(tmp_path / "out"), predictions])
+    assert "Al " not in published_text and "script>" not in published_text
+    assert {key[1:] for key in predictions} == {(INDEXED, None, "zero-shot")}
+    rows = {key[0]: run for key, run in predictions.items()}
+    assert rows.pop("infilling") == [
         {
             "example_id": "gap",
             "doc_id": "gap",
             "gold": [1],
+            "predicted": [],
             "rouge_l": 0.25,
             "same_verb": False,
             "novel": True,
         }
     ]
     assert rows.keys() == {"caters", "caters/authors_protocol", "mctaco", "insertion", "mine"}
-    keys = {tuple(row) for text in rows.values() for row in json_lines(text)}
+    keys = {tuple(row) for run in rows.values() for row in run}
     assert keys == {("example_id", "doc_id", "gold", "predicted")}
 
 
@@ -57,15 +70,20 @@ def test_tables_are_of_the_merged_scores(store, tmp_path):
     assert r"{pointer} &  & 52.0 & 54.1 &  & 52.3 \\" in files["tables.tex"]
     # What the system's newer run did not run stays.
     assert "authors_protocol" in files["scores.jsonl"]
-    assert f"predictions/caters/authors_protocol/{INDEXED}.ours.zero-shot.jsonl" in files
-    assert f"predictions/mctaco/{INDEXED}.ours.zero-shot.jsonl" in files
+    predictions = exported_predictions(out)
+    assert ("caters/authors_protocol", INDEXED, "ours", "zero-shot") in predictions
+    assert ("mctaco", INDEXED, "ours", "zero-shot") in predictions
+    assert [row["example_id"] for row in predictions["caters", INDEXED, "ours", "zero-shot"]] == [
+        "e"
+    ]
 
 
 def test_names_are_text(store, tmp_path):
     export(store, every_task(store, own="..", system=r"../é|\b*"), tmp_path / "a" / "out")
     files = written(tmp_path / "a")
     assert all(name.startswith("out/") for name in files)
-    assert "out/predictions/%2E%2E/%2E.%2Fé%7C%5Cb%2A.zero-shot.jsonl" in files
+    assert "out/predictions/%2E%2E.parquet" in files
+    assert ("..", r"../é|\b*", None, "zero-shot") in exported_predictions(tmp_path / "a/out")
     assert r"| ../é\|\\b\* | Zero-shot |" in files["out/tables.md"]
     assert r"{../é\textbar{}\textbackslash{}b{*}} &" in files["out/tables.tex"]
 
@@ -81,7 +99,9 @@ def test_ratings_stay_for_as_long_as_the_events_that_were_rated(store, tmp_path,
         "n": 30,
         "raters": 5,
     }
-    monkeypatch.setattr(exporting, "rated_scores", lambda _, one: [rating] * (one == rated))
+    monkeypatch.setattr(
+        "flows.report.export.rated_scores", lambda _, version: [rating] if version == rated else []
+    )
     for version in (rated, rated, only(store, "pointer", 52.0)):
         export(store, version, out, "ours")
     assert len(json_lines(written(out)["ratings.jsonl"])) == 1
@@ -107,9 +127,9 @@ def published(folder):
 def test_no_export_replaces_another_runs_rows(store, tmp_path):
     first, second = only(store, INDEXED, 58.0), only(store, INDEXED, 70.0)
     notes = [export(store, version, tmp_path / "out") for version in (first, second, first, second)]
-    assert [len(own) for own in notes] == [0, 1, 0, 1] and "stands beside it" in notes[1][0]
+    assert [len(note) for note in notes] == [0, 1, 0, 1] and "stands beside it" in notes[1][0]
     assert published(tmp_path / "out") == [(INDEXED, 58, False), (INDEXED, 70, True)]
-    assert len([*tmp_path.glob("out/predictions/caters/*")]) == 2
+    assert len(exported_predictions(tmp_path / "out")) == 2
 
 
 def test_rows_with_no_model_stay_once_for_each_set_of_examples(store, tmp_path):
@@ -122,22 +142,7 @@ def test_rows_with_no_model_stay_once_for_each_set_of_examples(store, tmp_path):
     assert len(published(tmp_path / "out")) == 2
 
 
-def test_an_export_of_format_1_is_merged_into_and_from(store, tmp_path):
-    export(store, only(store, INDEXED, 58.0), old := tmp_path / "old")
-    [row] = json_lines((old / "scores.jsonl").read_text())
-    del row["run"], row["model"]
-    (old / "scores.jsonl").write_text(json.dumps(row | {"format": 1}))
-    export_folder(old, out := tmp_path / "out", "gpu")
-    assert published(out) == [(INDEXED, 58, True)]
-    [before], [after] = (folder.glob("predictions/caters/*") for folder in (old, out))
-    assert (after.name, after.read_text()) == (f"{INDEXED}.gpu.zero-shot.jsonl", before.read_text())
-    export(store, only(store, "pointer", 52.0), old)
-    assert len(json_lines((old / "scores.jsonl").read_text())) == 2
-
-
-@pytest.mark.parametrize(
-    "name", ["tables.md", "tables.tex", f"predictions/caters/{INDEXED}.zero-shot.jsonl"]
-)
+@pytest.mark.parametrize("name", ["tables.md", "tables.tex", "predictions/caters.parquet"])
 def test_a_file_of_the_users_stops_the_whole_export(store, tmp_path, name):
     (path := tmp_path / "out" / name).parent.mkdir(parents=True)
     path.write_text("# Scores of my own")
@@ -149,5 +154,122 @@ def test_a_file_of_the_users_stops_the_whole_export(store, tmp_path, name):
 def test_exports_at_once_take_turns(store, tmp_path):
     versions = [only(store, f"system-{number}", 60.0) for number in range(6)]
     with ThreadPoolExecutor(6) as threads:
-        [*threads.map(lambda version: export(store, version, tmp_path / "out"), versions)]
-    assert len(published(tmp_path / "out")) == 6
+        list(threads.map(lambda version: export(store, version, tmp_path / "out"), versions))
+    assert len(published(tmp_path / "out")) == len(exported_predictions(tmp_path / "out")) == 6
+
+
+@pytest.fixture
+def old_export(tmp_path):
+    """Written by the last release that kept predictions as JSON Lines."""
+    with tarfile.open(Path(__file__).with_name("export-format-2.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path / "export"
+
+
+def old_predictions(folder):
+    runs = {}
+    for path in folder.glob("predictions/**/*.jsonl"):
+        benchmark = unquote(path.parent.relative_to(folder / "predictions").as_posix())
+        system, *run, setting = path.stem.split(".")
+        runs[benchmark, system, ".".join(run) or None, setting] = json_lines(path.read_text())
+    assert len(runs) == 7
+    return runs
+
+
+def test_an_old_export_is_migrated_by_the_first_export_into_it(store, old_export):
+    before, old_scores = old_predictions(old_export), published(old_export)
+    (old_export / "predictions/caters/notes.jsonl").write_text("Mine")
+    export(store, only(store, "pointer", 52.0), old_export)
+    after = exported_predictions(old_export)
+    assert after.pop(("caters", "pointer", None, "zero-shot"))
+    assert after == before
+    assert published(old_export) == sorted([*old_scores, ("pointer", 52.0, False)])
+    assert {row["format"] for row in json_lines(written(old_export)["scores.jsonl"])} == {3}
+    left = {path.name for path in old_export.glob("predictions/**/*") if path.suffix != ".parquet"}
+    assert left == {"caters", "notes.jsonl"}
+
+
+def test_an_old_export_is_read_and_left_unchanged(old_export, tmp_path):
+    before = written(old_export)
+    export_folder(old_export, out := tmp_path / "out")
+    assert exported_predictions(out) == old_predictions(old_export)
+    assert written(old_export) == before
+    export_folder(out, again := tmp_path / "again")
+    assert written(again) == written(out)
+
+
+def test_an_export_of_format_1_is_merged_into_and_from(store, old_export, tmp_path):
+    rows = [row for row in json_lines(written(old_export)["scores.jsonl"]) if not row.pop("run")]
+    for row in rows:
+        del row["model"]
+    lines = (json.dumps(row | {"format": 1}) + "\n" for row in rows)
+    (old_export / "scores.jsonl").write_text("".join(lines))
+    export_folder(old_export, out := tmp_path / "out", "gpu")
+    assert published(out) == sorted((INDEXED, row["value"], True) for row in rows)
+    assert exported_predictions(out) == {
+        (benchmark, system, "gpu", setting): run
+        for (benchmark, system, _, setting), run in old_predictions(old_export).items()
+        if system == INDEXED
+    }
+    export(store, only(store, "pointer", 52.0), old_export)
+    assert len(published(old_export)) == len(rows) + 1
+
+
+@pytest.mark.parametrize("files_replaced", [0, 3, 6, 7])
+def test_an_interrupted_migration_loses_nothing(old_export, monkeypatch, files_replaced):
+    before, replace, calls = old_predictions(old_export), Path.replace, count()
+
+    def interrupted_replace(source, target):
+        if next(calls) == files_replaced:
+            raise KeyboardInterrupt
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted_replace)
+    with pytest.raises(KeyboardInterrupt):
+        export_folder(old_export, old_export)
+    export_folder(old_export, old_export)
+    assert exported_predictions(old_export) == before
+
+
+@pytest.mark.parametrize("line", ["{", "7", "null", '{"gold": [1], "note": "mine"}', '{"gold": 1}'])
+def test_an_edited_old_file_stops_the_migration(store, old_export, line):
+    (old_export / f"predictions/mctaco/{INDEXED}.zero-shot.jsonl").write_text(line)
+    before = written(old_export)
+    with pytest.raises(InputError, match=r"zero-shot\.jsonl .* nothing was merged"):
+        export(store, only(store, "pointer", 52.0), old_export)
+    assert written(old_export) == before
+
+
+def rewritten(path, metadata):
+    pq.write_table(pq.read_table(path).replace_schema_metadata(metadata), path)
+
+
+def flip_a_bit(path):
+    content = bytearray(path.read_bytes())
+    content[content.index(b"caters")] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda path: rewritten(path, {}), "not written by thenwhat"),
+        (lambda path: rewritten(path, {"thenwhat.predictions": '{"format": 4}'}), "upgrade"),
+        (lambda path: path.write_bytes(path.read_bytes()[:100]), "cannot be read"),
+        (flip_a_bit, "cannot be read"),
+    ],
+)
+def test_a_foreign_newer_or_corrupt_parquet_file_is_kept(store, tmp_path, change, message):
+    export(store, only(store, INDEXED, 58.0), out := tmp_path / "out")
+    change(out / "predictions/caters.parquet")
+    before = written(out)
+    with pytest.raises(InputError, match=message):
+        export(store, only(store, "pointer", 52.0), out)
+    assert written(out) == before
+
+
+def test_an_export_without_its_predictions_is_no_source(store, tmp_path):
+    export(store, only(store, INDEXED, 58.0), source := tmp_path / "source")
+    (source / "predictions/caters.parquet").unlink()
+    with pytest.raises(InputError, match=f"lacks the predictions of {INDEXED} on caters"):
+        export_folder(source, tmp_path / "out")

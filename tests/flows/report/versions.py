@@ -1,5 +1,7 @@
 """Versions that are put together directly, with no run."""
 
+import pyarrow.parquet as pq
+
 from storage import artifacts, names, schemas
 from storage.artifacts import ArtifactKey
 from storage.records import Output
@@ -65,6 +67,16 @@ def version_of(store, scores, predictions=(), examples=None, models=None, inputs
     report = make(store, "report", scored, {"evaluation": evaluation})
     trained = {system: model.reference() for system, model in (models or {}).items()}
     return names.record_version(store, "run", report.reference(), evaluation.reference(), trained)
+
+
+def exported_predictions(folder):
+    """An export's predictions as any Parquet reader sees them, by run and without null columns."""
+    runs = {}
+    for path in folder.glob("predictions/*.parquet"):
+        for row in pq.ParquetFile(path).read().to_pylist():
+            key = tuple(row.pop(name) for name in ("benchmark", "system", "run", "setting"))
+            runs.setdefault(key, []).append({k: v for k, v in row.items() if v is not None})
+    return runs
 
 
 def every_task(store, own="mine", system=INDEXED):
