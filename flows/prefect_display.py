@@ -1,4 +1,4 @@
-"""A run's progress and notes in the Prefect UI, as well as wherever they already go."""
+"""Mirror a run's progress and notes in the Prefect UI."""
 
 import re
 import time
@@ -10,7 +10,7 @@ from uuid import UUID
 from prefect import get_run_logger
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
-from flows.estimate import Estimate
+from flows.progress import describe_progress, silent_progress
 from storage.leases import logging_errors
 from storage.records import Manifest
 from storage.runs import StageRecord
@@ -25,31 +25,35 @@ class _PrefectDisplay(Display):
 
     @contextmanager
     def progress(self, label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-        card: UUID | None = None
-        title = re.sub("[^a-z0-9]+", "-", label.lower())  # all that Prefect allows in a key
-        estimate, shown_at = Estimate(total, done), 0.0
+        artifact_id: UUID | None = None
+        key = re.sub("[^a-z0-9]+", "-", label.lower())  # all that Prefect allows in a key
+        tracker, published_at = silent_progress(), 0.0
+        task_id = tracker.add_task(label, total=total, completed=done)
 
-        def publish(done: int) -> None:
-            nonlocal card, shown_at
-            shown_at = time.monotonic()
-            percent, text = 100 * done / total, estimate.describe(done, shown_at)
+        def publish() -> None:
+            nonlocal artifact_id, published_at
+            published_at = time.monotonic()
+            [task] = tracker.tasks
+            percent, text = task.percentage, describe_progress(task)
             with logging_errors():
-                if card:
-                    update_progress_artifact(card, percent, text)
+                if artifact_id:
+                    update_progress_artifact(artifact_id, percent, text)
                 else:
-                    card = cast(UUID, create_progress_artifact(percent, title, text))
+                    artifact_id = cast(UUID, create_progress_artifact(percent, key, text))
 
         def show(done: int) -> None:
             show_inner(done)
-            if total and time.monotonic() - shown_at > _SECONDS_BETWEEN_UPDATES:
-                publish(done)
+            tracker.update(task_id, completed=done)
+            if total and time.monotonic() - published_at > _SECONDS_BETWEEN_UPDATES:
+                publish()
 
         with self._inner.progress(label, total, done) as show_inner:
             if total:
-                publish(done)  # the first result may be minutes away
+                publish()  # the first result may be minutes away
             yield show
         if total:
-            publish(total)
+            tracker.update(task_id, completed=total)
+            publish()
 
     def stage_ended(self, entry: StageRecord, manifest: Manifest | None) -> None:
         self._inner.stage_ended(entry, manifest)

@@ -1,4 +1,4 @@
-"""The settings of each stage but training. They stand apart so that they load without Prefect."""
+"""The config of every stage but training, kept apart so that it loads without Prefect."""
 
 from typing import Annotated, Literal
 
@@ -14,7 +14,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 _Name = Annotated[str, Field(min_length=1)]
 _Benchmark = Annotated[str, one_of(BENCHMARKS)]
 _Pretrained = Annotated[str, one_of(PRETRAINED)]
-_LONGEST_DELAY = 3600.0
+_MAX_DELAY_SECONDS = 3600.0
 SAMPLE_VERSION, EVALUATION_VERSION, REPORT_VERSION = 3, 2, 4
 
 
@@ -54,16 +54,18 @@ class RetryConfig(Config):
     first_delay: NonNegativeFloat = 5.0
 
     def delays(self) -> list[float]:
-        return [min(self.first_delay * 3**number, _LONGEST_DELAY) for number in range(self.times)]
+        return [
+            min(self.first_delay * 3**number, _MAX_DELAY_SECONDS) for number in range(self.times)
+        ]
 
 
-def _spelt_out(names: object) -> object:
+def _expand_groups(names: object) -> object:
     if not isinstance(names, list | tuple):
         return names
-    return [one for name in names for one in expand_group(name)]
+    return [member for name in names for member in expand_group(name)]
 
 
-_Benchmarks = Annotated[tuple[_Benchmark, ...], BeforeValidator(_spelt_out)]
+_Benchmarks = Annotated[tuple[_Benchmark, ...], BeforeValidator(_expand_groups)]
 
 
 class EvaluateConfig(Config):
@@ -71,7 +73,7 @@ class EvaluateConfig(Config):
     beams: PositiveInt = 4
     precision: Annotated[Literal["auto", "fp32", "bf16"], UNLESS_DEFAULT] = "fp32"
     stories: Annotated[PositiveInt | None, UNLESS_DEFAULT] = None
-    # The artifact id takes these in its own way: as sets, and files and models by their content.
+    # These enter the artifact id separately: as sets, and files and models by their content.
     benchmarks: Annotated[_Benchmarks, EXECUTION_ONLY] = default_benchmarks()
     files: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
     folders: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
@@ -80,7 +82,7 @@ class EvaluateConfig(Config):
     gpt2_large: Annotated[_Name, EXECUTION_ONLY] = "openai-community/gpt2-large"
 
     def unscored_sources(self) -> set[str]:
-        """EORank's take minutes to tag, so unless asked for they are only kept out of training."""
+        """The datasets that are only kept out of training, since tagging them takes minutes."""
         names = (*default_benchmarks(), *self.benchmarks)
         return evaluation_sets().keys() - {BENCHMARKS[name].dataset.name for name in names}
 

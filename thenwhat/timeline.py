@@ -1,4 +1,4 @@
-"""All the events of a document in time order, however many they are."""
+"""Order all the events of a document, by merging a model's orders of overlapping windows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,11 +13,13 @@ from thenwhat.protocols import Ordering
 from thenwhat.text import Offsets
 from thenwhat.types import Event
 
-_SENTENCES_BESIDE = 3
-_WINDOWS_AT_A_TIME = 8
+_CONTEXT_SENTENCES = 3
+_WINDOWS_PER_BATCH = 8
 
 
-class Told(NamedTuple):
+class Narrative(NamedTuple):
+    """A text with its sentences and its extracted events."""
+
     text: str
     sentences: Sequence[Offsets]
     events: Sequence[Event]  # in the order of the text
@@ -30,34 +32,39 @@ class Timeline(NamedTuple):
     abridged: int  # windows in which it read only the text nearest to the events
 
 
-def timeline_of(told: Told, model: Model, window: int) -> Timeline:
-    """Windows of events overlap by half. An event goes by the mean of its places in them."""
-    windows = [*_windows(range(len(told.events)), window)]
-    found = [
-        one
-        for start in range(0, len(windows), _WINDOWS_AT_A_TIME)
-        for one in _orderings(told, model, windows[start : start + _WINDOWS_AT_A_TIME])
+def timeline_of(narrative: Narrative, model: Model, window: int) -> Timeline:
+    """Order windows that overlap by half, and sort the events by their mean position in them."""
+    windows = list(_windows(range(len(narrative.events)), window))
+    results = [
+        result
+        for start in range(0, len(windows), _WINDOWS_PER_BATCH)
+        for result in _orderings(narrative, model, windows[start : start + _WINDOWS_PER_BATCH])
     ]
-    places = defaultdict(list)
-    votes: Counter[tuple[int, int]] = Counter()
-    for events, ordering in found:
-        in_time = [events[at] for at in ordering.order] if ordering else events
+    positions = defaultdict(list)
+    votes: Counter[tuple[int, int]] = Counter()  # how often the first came before the second
+    for events, ordering in results:
+        in_time = [events[i] for i in ordering.order] if ordering else events
         votes.update(combinations(in_time, 2))
-        for event, place in zip(in_time, events, strict=True):
-            places[event].append(place)
-    order = _with_neighbours_put_right(sorted(places, key=lambda at: fmean(places[at])), votes)
-    read = [ordering for _, ordering in found if ordering]
-    return Timeline(order, len(read), len(found) - len(read), sum(one.unread > 0 for one in read))
+        for event, position in zip(in_time, events, strict=True):
+            positions[event].append(position)
+    by_mean = sorted(positions, key=lambda event: fmean(positions[event]))
+    orderings = [ordering for _, ordering in results if ordering]
+    return Timeline(
+        order=_swap_outvoted_neighbours(by_mean, votes),
+        windows=len(orderings),
+        too_long=len(results) - len(orderings),
+        abridged=sum(ordering.unread > 0 for ordering in orderings),
+    )
 
 
-def _with_neighbours_put_right(order: list[int], votes: Counter[tuple[int, int]]) -> list[int]:
-    """Means blur what only one window has seen, as at the edge of another."""
+def _swap_outvoted_neighbours(order: list[int], votes: Counter[tuple[int, int]]) -> list[int]:
+    """Insertion-sort by the votes, since means blur a pair that only one window has seen."""
     for last in range(1, len(order)):
-        for at in range(last, 0, -1):
-            first, second = order[at - 1 : at + 1]
+        for i in range(last, 0, -1):
+            first, second = order[i - 1 : i + 1]
             if votes[first, second] >= votes[second, first]:
                 break
-            order[at - 1 : at + 1] = second, first
+            order[i - 1 : i + 1] = second, first
     return order
 
 
@@ -68,30 +75,31 @@ def _windows(events: range, size: int) -> Iterator[range]:
 
 
 def _orderings(
-    told: Told, model: Model, windows: Sequence[range]
+    narrative: Narrative, model: Model, windows: Sequence[range]
 ) -> Iterator[tuple[range, Ordering | None]]:
-    """A window that is too long for the model is read as smaller ones."""
-    batch, contexts = zip(*(_excerpt(told, window) for window in windows), strict=True)
+    """Order each window, splitting any that is too long. A pair that is too long gets None."""
+    batch, contexts = zip(*(_excerpt(narrative, window) for window in windows), strict=True)
     try:
-        found = model.order_many(batch, contexts=contexts if model.reads_context else None)
+        orderings = model.order_many(batch, contexts=contexts if model.reads_context else None)
     except InputError:
         if len(windows) > 1:
             smaller = [[window] for window in windows]
         elif (size := len(windows[0])) > 2:
-            smaller = [[*_windows(windows[0], (size + 1) // 2)]]
+            smaller = [list(_windows(windows[0], (size + 1) // 2))]
         else:
             yield windows[0], None
             return
-        for some in smaller:
-            yield from _orderings(told, model, some)
+        for retry in smaller:
+            yield from _orderings(narrative, model, retry)
     else:
-        yield from zip(windows, found, strict=True)
+        yield from zip(windows, orderings, strict=True)
 
 
-def _excerpt(told: Told, window: range) -> tuple[list[Event], str]:
-    events = [told.events[at] for at in window]
-    first = max(events[0].sentence - _SENTENCES_BESIDE, 0)
-    around = told.sentences[first : events[-1].sentence + _SENTENCES_BESIDE + 1]
+def _excerpt(narrative: Narrative, window: range) -> tuple[list[Event], str]:
+    """A window's events and the text around them, with offsets into that text."""
+    events = [narrative.events[i] for i in window]
+    first = max(events[0].sentence - _CONTEXT_SENTENCES, 0)
+    around = narrative.sentences[first : events[-1].sentence + _CONTEXT_SENTENCES + 1]
     start, end = around[0][0], around[-1][1]
-    moved = [replace(event, start=event.start - start, end=event.end - start) for event in events]
-    return moved, told.text[start:end]
+    shifted = [replace(event, start=event.start - start, end=event.end - start) for event in events]
+    return shifted, narrative.text[start:end]

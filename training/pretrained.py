@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from huggingface_hub import hf_hub_download, snapshot_download
+import huggingface_hub  # loads lazily, so after the command has set the hub's environment variables
 
 from storage.folders import local_folder, verified_folder, write_folder
 from storage.identity import digest_of, folder_digest
@@ -95,10 +95,10 @@ def _copy_files(source: Path, target: Path) -> None:
 
 def _download(name: str, snapshot: Path) -> Path:
     if not _has(snapshot, _TOKENIZERS):
-        snapshot_download(name, revision=snapshot.name, allow_patterns=_SMALL_FILES)
+        huggingface_hub.snapshot_download(name, revision=snapshot.name, allow_patterns=_SMALL_FILES)
     for weights in _WEIGHTS:
         if not _has(snapshot, _WEIGHTS):
-            snapshot_download(name, revision=snapshot.name, allow_patterns=weights)
+            huggingface_hub.snapshot_download(name, revision=snapshot.name, allow_patterns=weights)
     return _whole(name, snapshot)
 
 
@@ -115,7 +115,9 @@ def _has(folder: Path, any_of: tuple[str, ...]) -> bool:
 def _hub_config(name: str, key: str) -> Path:
     for cached in (True, False):
         try:
-            return Path(hf_hub_download(name, "config.json", local_files_only=cached))
+            return Path(
+                huggingface_hub.hf_hub_download(name, "config.json", local_files_only=cached)
+            )
         except (OSError, ValueError) as error:
             cause = error
     raise InputError(

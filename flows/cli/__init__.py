@@ -9,42 +9,52 @@ import typer
 
 import thenwhat
 from flows.cli import data, pipeline, predict, ratings, report, store, sweep, text
+from flows.cli.help import Command, add_section, command_group
 from flows.cli.terminal import terminal
 from storage.filesystems import is_storage_error
 from thenwhat.environment import SUPPORTED_PLATFORMS, loopback_without_proxy
 from thenwhat.errors import InputError, ThenwhatError, describe
 
-app = typer.Typer(
-    help="Learn from narrative text what happens in which order. Start with `thenwhat demo`.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+app = command_group(
+    "thenwhat",
+    "Put events in time order, and train models that do so on your own text.\n\n"
+    "Run `thenwhat COMMAND --help` for a command's options.",
 )
-for command in (
-    pipeline.demo,
-    pipeline.run,
-    pipeline.extract,
-    pipeline.train,
-    pipeline.evaluate,
-    pipeline.rerun,
-    sweep.sweep,
-    store.status,
-    report.report,
-    store.sql,
-    text.events,
-    predict.order,
-    predict.insert,
-    predict.infill,
-    text.timeline,
-    store.verify,
-    store.gc,
-    store.doctor,
-):
-    app.command()(command)
-app.command("import")(predict.import_model)
-app.add_typer(data.data, name="data")
-app.add_typer(ratings.ratings, name="ratings")
+_SECTIONS = {
+    "Use a model (these work at once)": [
+        Command("order", predict.order, '"Mia ate the cake" "Mia baked a cake"'),
+        Command("timeline", text.timeline, "story.txt --html story.html"),
+        Command("events", text.events, "story.txt"),
+        Command("insert", predict.insert, '"Al woke" "Al left" --event "Al got dressed"'),
+        Command("infill", predict.infill, '"Al woke" "Al left" --place 1'),
+    ],
+    "Train on your own text": [
+        Command("demo", pipeline.demo, ""),
+        Command("run", pipeline.run, "books/ --dry-run"),
+        Command("extract", pipeline.extract, "books/"),
+        Command("train", pipeline.train, "--set train.steps=2000"),
+        Command("evaluate", pipeline.evaluate, "--data data"),
+        Command("sweep", sweep.sweep, "books/ --name seeds --vary train.seed=0,1,2"),
+    ],
+    "Look at the results": [
+        Command("status", store.status, ""),
+        Command("report", report.report, "--html report.html"),
+        Command("sql", store.sql, '"SELECT predicate, text FROM events LIMIT 10"'),
+        Command("ratings", ratings.ratings, "export sheet.csv"),
+    ],
+    "Get data and models": [
+        Command("import", predict.import_model, "model.tar.gz my-model/"),
+        Command("data", data.data, "fetch caters mctaco --data data"),
+    ],
+    "Maintain a store or a cluster": [
+        Command("rerun", pipeline.rerun, "train --onward"),
+        Command("verify", store.verify, ""),
+        Command("gc", store.gc, "--keep-versions 3 --dry-run"),
+        Command("doctor", store.doctor, "--ray auto --preset gpu"),
+    ],
+}
+for _title, _commands in _SECTIONS.items():
+    add_section(app, _title, _commands)
 
 
 @app.callback(invoke_without_command=True)
@@ -61,7 +71,7 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    if isinstance(sys.stdout, io.TextIOWrapper):  # whose encoding may lack the user's letters
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may not cover the user's text
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()

@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from flows import planning
 from flows.cli import options
-from flows.cli.execution import execute
+from flows.cli.execution import execute, store_option
 from flows.cli.plan import show_plan
-from flows.cli.terminal import store_option, terminal
+from flows.cli.terminal import terminal
 from flows.planning import Choices, Request
 from storage import runs
 from storage.store import Store
@@ -25,16 +25,19 @@ def demo(
     settings: options.Settings = None,
     as_json: options.Json = False,
 ) -> None:
-    """Run every stage, small, on the packaged stories."""
+    """Try the whole pipeline on sample stories, in a few minutes.
+
+    It downloads a pretrained model once. The model that it trains is only a smoke test.
+    """
     corpus = [str(path) for path in sorted(_SAMPLE.iterdir()) if path.suffix != ".md"]
     run(corpus, "demo", None, settings, store, data, workers, ray, as_json=as_json)
-    where = store_option(Store(store))
+    in_store = store_option(Store(store))
     terminal.note(
         "\nThis model is only a smoke test, so `order` and `infill` use it only if it is named.\n"
         "Next:\n"
-        f'  thenwhat order{where} "Mia ate the cake" "Mia baked a cake"\n'
-        f'  thenwhat sql{where} "SELECT predicate, text FROM events LIMIT 10"\n'
-        f"  thenwhat run{where} YOUR_BOOKS/    # your own model, in an hour or two"
+        f'  thenwhat order{in_store} "Mia ate the cake" "Mia baked a cake"\n'
+        f'  thenwhat sql{in_store} "SELECT predicate, text FROM events LIMIT 10"\n'
+        f"  thenwhat run{in_store} YOUR_BOOKS/    # your own model, in an hour or two"
     )
 
 
@@ -50,9 +53,12 @@ def run(
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
-    """Go from a corpus to a trained model and its scores, reusing what the store holds."""
+    """Extract events from a corpus, train a model, and score it.
+
+    Stages that the store already holds are reused, so the same command resumes a stopped run.
+    """
     choices = Choices(store, preset, config, settings or [], data, workers, ray)
-    _do(planning.from_corpus(corpus, choices), as_json, dry_run)
+    _run_or_plan(planning.from_corpus(corpus, choices), as_json, dry_run)
 
 
 def extract(
@@ -66,11 +72,11 @@ def extract(
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
-    """Go from a corpus to events and chains."""
+    """Extract events and chains from a corpus, without training."""
     choices = Choices(store, preset, config, settings or [], None, workers, ray)
-    if _do(planning.from_corpus(corpus, choices, planning.EXTRACTION), as_json, dry_run):
-        where = store_option(Store(store))
-        terminal.note(f'\nNext: thenwhat sql{where} "SELECT * FROM chains LIMIT 5"')
+    if _run_or_plan(planning.from_corpus(corpus, choices, planning.EXTRACTION), as_json, dry_run):
+        in_store = store_option(Store(store))
+        terminal.note(f'\nNext: thenwhat sql{in_store} "SELECT * FROM chains LIMIT 5"')
 
 
 def train(
@@ -84,9 +90,12 @@ def train(
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train on the newest chains, by default with the config of the run that made them."""
+    """Train a model on the most recently extracted chains.
+
+    By default it uses the config of the run that extracted them.
+    """
     choices = Choices(store, preset, config, settings or [], data, workers, ray)
-    if _do(planning.training(choices), as_json, dry_run):
+    if _run_or_plan(planning.training(choices), as_json, dry_run):
         terminal.note(f"\nNext: thenwhat evaluate{store_option(Store(store))}")
 
 
@@ -98,30 +107,37 @@ def evaluate(
     ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score the newest models, or those named by --set models=A,B, as a numbered version."""
+    """Score the newest models on the benchmarks.
+
+    The scores are saved as a numbered version. Use --set models=A,B to choose the models.
+    """
     choices = Choices(store, None, None, settings or [], data, workers, ray)
     execute(planning.evaluation(choices), as_json)
 
 
 def rerun(
-    stage: Annotated[str, Argument(help=", ".join(planning.STAGES), show_default=False)],
-    onward: Annotated[bool, Option("--onward", help="Then do the stages after it.")] = False,
+    stage: Annotated[str, Argument(metavar="STAGE", help=f"One of {', '.join(planning.STAGES)}.")],
+    onward: Annotated[bool, Option("--onward", help="Also run the stages after it.")] = False,
     run_id: options.RunId = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     workers: options.Workers = None,
     ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
-    """Finish, repair or redo one stage, with the config that its run recorded."""
+    """Resume, repair or redo one stage of a run.
+
+    It uses the config that the run recorded.
+    """
     opened = Store.existing(store)
-    with_stage = (one for one in runs.newest_first(opened) if one.entries(stage) and not run_id)
+    with_stage = (run for run in runs.newest_first(opened) if run.entries(stage) and not run_id)
     recorded = next(with_stage, None) or runs.find_run(opened, run_id)
     choices = Choices(store, workers=workers, ray=ray)
     execute(planning.again(recorded, stage, onward, choices), as_json)
 
 
-def _do(request: Request, as_json: bool, dry_run: bool) -> bool:
-    """Says whether the stages were run to their end."""
+def _run_or_plan(request: Request, as_json: bool, dry_run: bool) -> bool:
+    """Return whether every stage was run to its end."""
     if dry_run:
         show_plan(request, as_json)
-    return not dry_run and execute(request, as_json).first_unfinished() is None
+        return False
+    return execute(request, as_json).first_unfinished() is None

@@ -6,9 +6,10 @@ from itertools import islice
 from textwrap import shorten
 from typing import Any
 
+from flows.cli.execution import check_requests
 from flows.cli.terminal import terminal
 from flows.planning import Request
-from flows.preflight import check, notes_for
+from flows.preflight import notes_for
 from tasks.config import IngestConfig
 from tasks.ingest.sources import Source
 from thenwhat.corpus import read_documents
@@ -22,12 +23,12 @@ _WIDTH = 200
 
 
 def show_plan(request: Request, as_json: bool) -> None:
-    inputs = check(request)
+    [inputs] = check_requests([request])
     config, files = request.config.by_key(), [source.location for source in inputs.sources]
     scored = [
         name for name in inputs.benchmarks if name not in request.config.evaluate.unscored_sources()
     ]
-    for note in [*notes_for(request), *map(skipped_store_note, inputs.stores)]:
+    for note in notes_for(request):
         terminal.note(note)
     if as_json:
         read = [one for source in inputs.sources for one in _first(source, request.config.ingest)]
@@ -42,15 +43,6 @@ def show_plan(request: Request, as_json: bool) -> None:
         _show_file(source, request.config.ingest)
     if len(files) > _FILES_ON_A_TERMINAL:
         terminal.note(f"\nThese are the first {_FILES_ON_A_TERMINAL:,} files; --json shows all.")
-    if inputs.passed_over:
-        examples = ", ".join(path.rpartition("/")[2] for path in inputs.passed_over[:10])
-        terminal.note(
-            f"\nIn no known format, passed over: {len(inputs.passed_over):,} ({examples})"
-        )
-
-
-def skipped_store_note(folder: str) -> str:
-    return f"Passed over the store {folder}. To read files of your own in it, name them."
 
 
 def _first(source: Source, config: IngestConfig) -> Iterator[dict[str, Any]]:

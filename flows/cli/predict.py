@@ -1,4 +1,4 @@
-"""Commands that ask a model about the events at hand, with no cluster."""
+"""Commands that order, insert or infill events with a model, and one that imports a model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -9,8 +9,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from flows.cli import inputs, options
-from flows.cli.inputs import Line, load_model
+from flows.cli import options
+from flows.cli.batch import Line, answer_lines, read_lines
+from flows.cli.inputs import load_model
+from flows.cli.progress import live_display
 from flows.cli.terminal import terminal
 from thenwhat import Event, InputError, Model, Ordering
 from thenwhat.models import DECODINGS, STUDENT, TEACHER
@@ -18,30 +20,37 @@ from thenwhat.models.inputs import as_event, as_events
 from thenwhat.models.model import checked_gap
 from thenwhat.protocols import Capability, Sampling
 
-_Batch = Annotated[
+_BatchFile = Annotated[
     str | None,
-    Option("--input", metavar="FILE", help='Lines of {"events": [...]}; - is standard input.'),
+    Option(
+        "--input",
+        metavar="FILE",
+        help='Answer a batch: JSON Lines of {"events": [...]}, or - for standard input.',
+    ),
 ]
-_InOrder = Annotated[
-    list[str] | None, Argument(metavar="[EVENT]...", help="Events, the earliest first.")
+_OrderedEvents = Annotated[
+    list[str] | None, Argument(metavar="EVENT", help="Events in time order, each a quoted phrase.")
 ]
-_USUAL = Sampling()
+_DEFAULT = Sampling()
 
 
 def order(
-    given: Annotated[
-        list[str] | None, Argument(metavar="[EVENT]...", help="Events in any order.")
+    events: Annotated[
+        list[str] | None,
+        Argument(metavar="EVENT", help="Events in any order, each a quoted phrase."),
     ] = None,
     top: Annotated[
         int | None, Option(min=1, metavar="N", help="Show the N best orders, with their scores.")
     ] = None,
     context: Annotated[
-        str | None, Option(metavar="TEXT", help="The text around them, for a model that reads it.")
+        str | None,
+        Option(metavar="TEXT", help="The text around the events, for a model that reads it."),
     ] = None,
     model: options.ModelName = None,
-    batch: _Batch = None,
+    batch: _BatchFile = None,
     decoding: Annotated[
-        str | None, Option(metavar="NAME", help=f"A TemporalBART's: {', '.join(DECODINGS)}.")
+        str | None,
+        Option(metavar="NAME", help=f"How a TemporalBART decodes: {', '.join(DECODINGS)}."),
     ] = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
@@ -53,81 +62,113 @@ def order(
     def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
         if context and not lines:
             loaded.order([], context=context)
-        lists = [*map(_events, lines)]
-        # To any other model a line's "context" is one more key of the user's own.
+        queries = [_events(line) for line in lines]
+        if top is not None:
+            return [
+                {"order": ranked[0].order, "ranked": [asdict(candidate) for candidate in ranked]}
+                for ranked in loaded.rank_many(queries, top)
+            ]
+        # To a model that reads no context, a line's "context" is just another key of the user's.
         contexts = [
             line.get("context", context) if loaded.reads_context else context for line in lines
         ]
-        if top is None:
-            orderings = loaded.order_many(lists, contexts=contexts)
-            return [*map(partial(_ordered, loaded), orderings, lines)]
-        found = loaded.rank_many(lists, top)
-        return [{"order": best[0].order, "ranked": [*map(asdict, best)]} for best in found]
+        orderings = loaded.order_many(queries, contexts=contexts)
+        return [
+            _order_fields(loaded, ordering, line)
+            for ordering, line in zip(orderings, lines, strict=True)
+        ]
 
-    # Only a TemporalBART ranks orders or has decodings, and only it can infill.
-    needs = (
-        Capability.ORDER_TRIGGERS
-        if context
-        else Capability.INFILL
-        if top or decoding
-        else Capability.ORDER
-    )
+    if context:
+        needs = Capability.ORDER_TRIGGERS
+    elif top or decoding:
+        needs = Capability.INFILL  # only a generative model ranks orders or has decodings
+    else:
+        needs = Capability.ORDER
     load = partial(load_model, model, store, needs, decoding)
-    _serve(load, answer, {"events": given}, batch, None if as_json else _show_order)
+    _serve(load, answer, {"events": events}, batch, None if as_json else _show_order)
 
 
 def insert(
-    given: _InOrder = None,
-    event: Annotated[str | None, Option(metavar="TEXT", help="The event to place.")] = None,
+    events: _OrderedEvents = None,
+    event: Annotated[str | None, Option(metavar="TEXT", help="The new event to place.")] = None,
     model: options.ModelName = None,
-    batch: _Batch = None,
+    batch: _BatchFile = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
-    """Find where a new event belongs among events that are in their order."""
+    """Find where a new event belongs in a sequence of events."""
     if (event is None) == (batch is None):
         raise InputError('Give either --event TEXT, or --input FILE with "event" on each line.')
 
     def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
-        asked = [(_events(line), _event(line["event"])) for line in lines]
-        return [*map(asdict, loaded.insert_many(asked))]
+        queries = [(_events(line), _event(line["event"])) for line in lines]
+        return [asdict(insertion) for insertion in loaded.insert_many(queries)]
 
-    line, show = {"events": given, "event": event}, None if as_json else _show_places
+    line, show = {"events": events, "event": event}, None if as_json else _show_places
     load = partial(load_model, model, store, Capability.INSERT)
-    _serve(load, answer, line, batch, show, _check_insertion, also_needs="event")
+    _serve(load, answer, line, batch, show, _check_insertion, required_key="event")
 
 
 def infill(
-    given: _InOrder = None,
+    events: _OrderedEvents = None,
     place: Annotated[
         int | None,
-        Option(min=0, metavar="N", help="How many of the events come before it. By default, all."),
+        Option(
+            min=0, metavar="N", help="Write it after the first N events. By default, after all."
+        ),
     ] = None,
-    samples: Annotated[int, Option(min=1, metavar="N", help="How many to write.")] = _USUAL.samples,
-    seed: Annotated[int, Option(min=0, metavar="N", help="Another gives others.")] = _USUAL.seed,
-    top_p: Annotated[float, Option(metavar="P", help="The nucleus.")] = _USUAL.top_p,
+    samples: Annotated[
+        int, Option(min=1, metavar="N", help="How many candidates to write.")
+    ] = _DEFAULT.samples,
+    seed: Annotated[
+        int, Option(min=0, metavar="N", help="The random seed for sampling.")
+    ] = _DEFAULT.seed,
+    top_p: Annotated[
+        float, Option(metavar="P", help="The top-p of nucleus sampling.")
+    ] = _DEFAULT.top_p,
     model: options.ModelName = None,
-    batch: _Batch = None,
+    batch: _BatchFile = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
-    """Write a new event before, between or after events that are in their order.
+    """Write a new event into a sequence of events.
 
-    With no trained TemporalBART in the store it uses large, which downloads 1.6 GB once.
+    Unless the store has a trained TemporalBART, it uses the model large, which downloads 1.6 GB
+    once.
     """
 
     def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
-        wanted = [line.get("place", place) for line in lines]
-        gaps = [
-            (events, len(events) if at is None else at)
-            for events, at in zip(map(_events, lines), wanted, strict=True)
-        ]
+        gaps = []
+        for line in lines:
+            position = line.get("place", place)
+            gaps.append((_events(line), len(line["events"]) if position is None else position))
         written = loaded.infill_many(gaps, samples=samples, seed=seed, top_p=top_p)
-        return [{"place": at, "written": new} for (_, at), new in zip(gaps, written, strict=True)]
+        return [
+            {"place": position, "written": candidates}
+            for (_, position), candidates in zip(gaps, written, strict=True)
+        ]
 
     show = None if as_json else _show_written
     load = partial(load_model, model, store, Capability.INFILL)
-    _serve(load, answer, {"events": given}, batch, show, partial(_check_gap, place))
+    _serve(load, answer, {"events": events}, batch, show, partial(_check_gap, place))
+
+
+def import_model(
+    archive: Annotated[
+        Path, Argument(metavar="ARCHIVE", help="The authors' model.tar.gz, or its unpacked folder.")
+    ],
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A new folder for the model.")],
+    tokenizer: Annotated[
+        str,
+        Option(metavar="NAME|DIR", help="A BART model whose tokenizer has the same vocabulary."),
+    ] = "facebook/bart-base",
+) -> None:
+    """Convert a checkpoint that TemporalBART's authors released."""
+    from thenwhat.models.temporalbart.convert import convert
+
+    with live_display("convert the checkpoint"):
+        convert(archive.expanduser(), folder.expanduser(), tokenizer)
+    terminal.note(f"The model is in {folder}: give that to --model.")
 
 
 def _check_events(line: Line) -> None:
@@ -150,13 +191,14 @@ def _serve(
     batch: str | None,
     show: Callable[[Line], None] | None,
     check: Callable[[Line], None] = _check_events,
-    also_needs: str | None = None,
+    required_key: str | None = None,
 ) -> None:
+    """Answer the query on the command line, or each line of the batch file."""
     if bool(line["events"]) == bool(batch):
         raise InputError("Give either the events, or --input FILE.")
     if batch:
-        lines = inputs.read_lines(batch, check, also_needs)
-        terminal.json(inputs.answered(lines, partial(answer, load()), batch))
+        lines = read_lines(batch, check, required_key)
+        terminal.json(answer_lines(lines, partial(answer, load()), batch))
     elif show:
         show(answer(load(), [line])[0] | line)
     else:
@@ -164,40 +206,45 @@ def _serve(
 
 
 def _events(line: Line) -> list[str | Event]:
-    return [*map(_event, line["events"])]
+    return [_event(value) for value in line["events"]]
 
 
-def _event(given: Any) -> str | Event:
-    if isinstance(given, str):
-        return given
-    match given:
+def _event(value: Any) -> str | Event:
+    if isinstance(value, str):
+        return value
+    match value:
         case {"start": int(start), "end": int(end)}:
-            return Event(given["predicate"], given["text"], start=start, end=end)
-    return Event(given["predicate"], given["text"])
+            return Event(value["predicate"], value["text"], start=start, end=end)
+    return Event(value["predicate"], value["text"])
 
 
-def _ordered(model: Model, found: Ordering, line: Line) -> Line:
-    more = {"confidences": found.confidences, "unread": found.unread}
-    due = {"confidences"} if model.name in (TEACHER, STUDENT) else set()
-    if "order" in line:  # another model's answer, none of which may stay beside this one
-        due |= line.keys()
-    return {"order": found.order} | {key: one for key, one in more.items() if one or key in due}
+def _order_fields(model: Model, ordering: Ordering, line: Line) -> Line:
+    optional = {"confidences": ordering.confidences, "unread": ordering.unread}
+    required = {"confidences"} if model.name in (TEACHER, STUDENT) else set()
+    if "order" in line:  # it holds another model's answer, all of which must be overwritten
+        required |= line.keys()
+    fields = {key: value for key, value in optional.items() if value or key in required}
+    return {"order": ordering.order, **fields}
 
 
 def _show_order(line: Line) -> None:
-    for number, found in enumerate(line.get("ranked", [line])):
-        if "score" in found:
-            tags = found["tags_score"]
-            of_tags = "" if tags is None else f", of its tags {tags:.2f}"
-            terminal.print("\n" * (number > 0) + f"Log-probability {found['score']:.2f}{of_tags}")
-        notes = [f"  ({one:.0%} before the next)" for one in found.get("confidences", [])]
-        for place, (index, note) in enumerate(zip_longest(found["order"], notes, fillvalue=""), 1):
-            terminal.print(f"{place}. {line['events'][index]}{note}")
+    for rank, candidate in enumerate(line.get("ranked", [line])):
+        if rank:
+            terminal.print()
+        if "score" in candidate:
+            tags_score = candidate["tags_score"]
+            of_tags = "" if tags_score is None else f", of its tags {tags_score:.2f}"
+            terminal.print(f"Log-probability {candidate['score']:.2f}{of_tags}")
+        notes = [f"  ({prob:.0%} before the next)" for prob in candidate.get("confidences", [])]
+        rows = zip_longest(candidate["order"], notes, fillvalue="")
+        for position, (index, note) in enumerate(rows, start=1):
+            terminal.print(f"{position}. {line['events'][index]}{note}")
 
 
 def _show_places(line: Line) -> None:
     for place, probability in enumerate(line["probabilities"]):
-        terminal.print(f"{probability:>4.0%}" + f"  > {line['event']}" * (place == line["place"]))
+        chosen = f"  > {line['event']}" if place == line["place"] else ""
+        terminal.print(f"{probability:>4.0%}{chosen}")
         if place < len(line["events"]):
             terminal.print(f"        {line['events'][place]}")
 
@@ -207,23 +254,3 @@ def _show_written(line: Line) -> None:
     for mark, texts in ((" ", before), (">", line["written"]), (" ", after)):
         for text in texts:
             terminal.print(f"{mark} {text}")
-
-
-# MERGED `thenwhat import`: a checkpoint of TemporalBART's authors, as a model folder.
-def import_model(
-    archive: Annotated[
-        Path, Argument(metavar="ARCHIVE", help="Their model.tar.gz, packed or not.")
-    ],
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="A new folder for the model.")],
-    tokenizer: Annotated[
-        str, Option(metavar="NAME|DIR", help="A BART with the same vocabulary.")
-    ] = "facebook/bart-base",
-) -> None:
-    """Convert a checkpoint that TemporalBART's authors released."""
-    from transformers.utils.logging import disable_progress_bar
-
-    from thenwhat.models.temporalbart.convert import convert
-
-    disable_progress_bar()
-    convert(archive.expanduser(), folder.expanduser(), tokenizer)
-    terminal.note(f"The model is in {folder}: give that to --model.")

@@ -1,11 +1,12 @@
-"""Commands that hand infilled events to people, and score what they answer."""
+"""Commands for human evaluation: export a rating sheet of infilled events, and score it."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from flows.cli import options
+from flows.cli.help import Command, add_section, command_group
 from flows.cli.terminal import terminal
 from storage import names
 from storage.ratings import (
@@ -22,20 +23,24 @@ from tasks.report.rating_sheets import QUESTIONS, as_csv, draw_sheet, read_fille
 from tasks.report.ratings import rated_differences, rated_scores
 from thenwhat.errors import InputError
 
-ratings = Typer(
-    help="Have people rate infilled events.", no_args_is_help=True, rich_markup_mode=None
-)
+ratings = command_group("thenwhat ratings", "Have people rate the events that models wrote.")
 
 
-@ratings.command()
 def export(
-    file: Annotated[Path, Argument(metavar="FILE.csv", help="A file that is not there yet.")],
-    version: Annotated[str, Option(metavar="NAME", help="v1, v2, ... or latest.")] = names.LATEST,
-    examples: Annotated[int, Option(min=1, metavar="N", help="How many to draw.")] = 30,
-    seed: Annotated[int, Option(min=0, metavar="N", help="For the draw and the order.")] = 0,
+    file: Annotated[
+        Path, Argument(metavar="FILE.csv", help="The sheet to write. It must not exist.")
+    ],
+    version: Annotated[
+        str, Option(metavar="NAME", help="The version to rate: v1, v2, ... or latest.")
+    ] = names.LATEST,
+    examples: Annotated[int, Option(min=1, metavar="N", help="How many examples to sample.")] = 30,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the sample and its order.")] = 0,
     store: options.StoreUrl = options.DEFAULT_STORE,
 ) -> None:
-    """Write a blind, shuffled sheet. Its key stays in the store."""
+    """Write a blind, shuffled rating sheet.
+
+    Which model wrote each event is recorded only in the store.
+    """
     if file.suffix.lower() != ".csv":
         raise InputError(f"The sheet is CSV, so its name should end in .csv, unlike {file}.")
     opened = Store.existing(store)
@@ -48,30 +53,35 @@ def export(
         raise InputError(f"{file} is already there, and may hold ratings: name another.") from None
     except OSError as error:
         raise InputError(f"{file} cannot be written ({error.strerror}).") from error
-    drawn = max(map(len, sheet.written.values()))
+    sampled = max(map(len, sheet.written.values()))
+    count = f"all {sampled:,}" if sampled < examples else f"{sampled:,}"
     terminal.note(
-        f"Wrote {len(sheet.items):,} items to {file}: {'all ' * (drawn < examples)}{drawn:,} "
+        f"Wrote {len(sheet.items):,} items to {file}: {count} "
         f"examples of {sheet.version}, by {', '.join(sheet.written)}.\n"
         "Give each rater a copy, and import each under its rater's name."
     )
 
 
-@ratings.command("import")
 def import_filled(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Each named after its rater.")],
+    files: Annotated[
+        list[Path], Argument(metavar="FILE", help="A filled sheet, named after its rater.")
+    ],
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
-    """Keep filled sheets, and show the scores. A rater's new file replaces their last."""
+    """Save filled sheets in the store, and show the scores.
+
+    A rater's new file replaces their previous one.
+    """
     opened = Store.existing(store)
     known = {sheet.name: sheet for sheet in sheets(opened)}
-    read = _read_all([file.expanduser() for file in files], list(known.values()))
-    for filled in read:
-        _keep(opened, filled, known[filled.sheet])
+    imported = _read_all([file.expanduser() for file in files], list(known.values()))
+    for filled in imported:
+        _save(opened, filled, known[filled.sheet])
     # `gc` may have removed a sheet's version, whose ratings may still hold for the latest.
     kept = {version.name for version in names.versions(opened)}
-    of_sheets = (known[filled.sheet].version for filled in read)
-    for name in dict.fromkeys(one if one in kept else names.LATEST for one in of_sheets):
+    rated = (known[filled.sheet].version for filled in imported)
+    for name in dict.fromkeys(name if name in kept else names.LATEST for name in rated):
         _show(opened, names.find_version(opened, name), as_json)
 
 
@@ -90,11 +100,11 @@ def _read_all(files: list[Path], known: list[Sheet]) -> list[Filled]:
     return [filled for _, filled in read.values()]
 
 
-def _keep(store: Store, filled: Filled, sheet: Sheet) -> None:
-    earlier = {one.rater: one.answers for one in filled_sheets(store, sheet.name)}
+def _save(store: Store, filled: Filled, sheet: Sheet) -> None:
+    earlier = {other.rater: other.answers for other in filled_sheets(store, sheet.name)}
     save_filled(store, filled)
     given, asked = sum(map(len, filled.answers.values())), len(sheet.items) * len(QUESTIONS)
-    replaced = ", in place of their earlier ones" * (filled.rater in earlier)
+    replaced = ", in place of their earlier ones" if filled.rater in earlier else ""
     terminal.note(f"{filled.rater}: {given:,} of {asked:,} answers{replaced}")
     for rater, answers in earlier.items():
         if rater != filled.rater and answers == filled.answers:
@@ -117,9 +127,19 @@ def _show(store: Store, version: names.Version, as_json: bool) -> None:
         ([cell.format(**row) for cell in cells] for row in scores),
     )
     if differences:
-        terminal.print("\nSystem less other, with the two-sided p of a paired bootstrap\n")
+        terminal.print("\nSystem minus other, with the two-sided p of a paired bootstrap\n")
         cells = "{system}", "{other}", "{metric}", "{difference:+.2f}", "{p:.4f}"
         terminal.table(
             ["system", "other", "metric", "difference", "p"],
             ([cell.format(**row) for cell in cells] for row in differences),
         )
+
+
+add_section(
+    ratings,
+    "Commands",
+    [
+        Command("export", export, "sheet.csv --examples 30"),
+        Command("import", import_filled, "rater-1.csv rater-2.csv"),
+    ],
+)

@@ -59,39 +59,47 @@ def _difference(row: dict[str, Any]) -> str:
 
 
 def report(
-    version: Annotated[str, Argument(help="v1, v2, ... or latest.")] = names.LATEST,
-    other: Annotated[str | None, Argument(help="A second version, to compare it with.")] = None,
+    version: Annotated[
+        str, Argument(metavar="VERSION", help="v1, v2, ... or latest, which is the default.")
+    ] = names.LATEST,
+    other: Annotated[
+        str | None, Argument(metavar="OTHER", help="A second version, to compare it with.")
+    ] = None,
     trace: Annotated[
-        bool, Option("--lineage", help="Show what it was made from, back to the corpus files.")
+        bool, Option("--lineage", help="Trace the version back to the corpus files.")
     ] = False,
     training: Annotated[
-        bool, Option("--training", help="Show its models' loss, rate, throughput and validation.")
+        bool, Option("--training", help="Show the loss, learning rate and validation curves.")
     ] = False,
     baseline: Annotated[
         str | None,
-        Option("--against", metavar="SYSTEM", help="Compare each of its systems with this one."),
+        Option("--against", metavar="SYSTEM", help="Compare every system with this one."),
     ] = None,
     sweep: Annotated[
-        str | None, Option(metavar="NAME", help="Show or export a sweep, and no version.")
+        str | None, Option(metavar="NAME", help="Show or export a sweep instead of a version.")
     ] = None,
     html: Annotated[
-        Path | None, Option("--html", metavar="FILE", help="Write it as one self-contained page.")
+        Path | None, Option("--html", metavar="FILE", help="Write a self-contained HTML report.")
     ] = None,
     folder: Annotated[
         Path | None,
         Option(
             "--export",
             metavar="DIR",
-            help="Merge its scores and predictions into a folder, with Markdown and LaTeX tables.",
+            help="Merge the scores and predictions into a folder, with Markdown and LaTeX tables.",
         ),
     ] = None,
     run_name: Annotated[
         str | None,
-        Option(metavar="NAME", help="Export under this name, in place of any rows that have it."),
+        Option(metavar="NAME", help="Export under this name, replacing any rows that have it."),
     ] = None,
     source: Annotated[
         Path | None,
-        Option("--from", metavar="DIR", help="Export another export's folder, and no version."),
+        Option(
+            "--from",
+            metavar="DIR",
+            help="With --export, copy from another export instead of a version.",
+        ),
     ] = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,

@@ -1,7 +1,7 @@
-"""Commands that read a store."""
+"""Commands that inspect and maintain a store, and check a cluster."""
 
 from collections import Counter
-from typing import Annotated
+from typing import Annotated, Any
 
 import duckdb
 import typer
@@ -9,14 +9,15 @@ from rich import filesize
 from typer import Argument, Option
 
 from flows.cli import options
-from flows.cli.execution import logged
-from flows.cli.terminal import command_to_go_on, rerun_command, stage_row, terminal
+from flows.cli.execution import logged, rerun_command, resume_command
+from flows.cli.progress import live_display, stage_row
+from flows.cli.terminal import terminal
 from flows.config import keys_of, resolve
 from flows.preflight import bases_of
 from flows.presets import DEFAULT_PRESET
 from flows.unread_keys import refuse_unread
 from storage import artifacts, runs, views
-from storage import gc as garbage
+from storage.gc import collect
 from storage.records import Manifest
 from storage.store import CorruptArtifactError, Store
 from storage.verify import Damage, find_damage
@@ -27,7 +28,13 @@ from tasks.runtime.display import summary
 from tasks.runtime.doctor import examine
 from thenwhat.errors import InputError
 
-_ROWS_IN_A_TABLE = 1000
+_MAX_TABLE_ROWS = 1000
+# An artifact from an older version of these stages cannot be rebuilt by today's code.
+_STAGE_VERSIONS = {
+    "sample": SAMPLE_VERSION,
+    "evaluate": EVALUATION_VERSION,
+    "report": REPORT_VERSION,
+}
 
 
 def status(
@@ -35,32 +42,37 @@ def status(
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
-    """Show each stage of the newest run, and how to go on from a failed one."""
+    """Show each stage of the newest run, and how to resume it."""
     opened = Store.existing(store)
     run = runs.find_run(opened, run_id)
     stages = [(entry, _manifest(opened, entry)) for entry in run.stages]
-    log, command = opened.path(runs.log_path(run.id)), command_to_go_on(opened, run)
+    log, command = opened.path(runs.log_path(run.id)), resume_command(opened, run)
     if as_json:
-        help_for = {state: {"log": log, "command": command} for state in ("failed", "paused")}
-        terminal.json(stage_row(e, made) | help_for.get(e.state, {}) for e, made in stages)
+        advice = {state: {"log": log, "command": command} for state in ("failed", "paused")}
+        terminal.json(
+            stage_row(entry, manifest) | advice.get(entry.state, {}) for entry, manifest in stages
+        )
         return
     terminal.print(f"Run {run.id}" + (f", version {run.version}\n" if run.version else "\n"))
     terminal.table(
         ["stage", "state", "artifact", "result"],
-        [[e.label, e.state, e.artifact, _result(made, run)] for e, made in stages],
+        [
+            [entry.label, entry.state, entry.artifact, _result(manifest, run)]
+            for entry, manifest in stages
+        ],
     )
     terminal.print()
-    for entry, made in stages:
+    for entry, manifest in stages:
         if entry.error:
             terminal.print(f"{entry.label} failed: {entry.error}")
-        elif made and entry.system:
-            folder = made.files["model"][0].path.rpartition("/")[0]
+        elif manifest and entry.system:
+            folder = manifest.files["model"][0].path.rpartition("/")[0]
             terminal.print(f"{entry.system}: {opened.path(folder)}")
     if run.error and not any(entry.error for entry in run.stages):
         terminal.print(f"The run failed between stages: {run.error}")
     terminal.print(f"Log: {log}")
     if command:
-        terminal.print(f"To go on: {command}")
+        terminal.print(f"To resume: {command}")
 
 
 def _manifest(store: Store, entry: runs.StageRecord) -> Manifest | None:
@@ -75,18 +87,21 @@ def _result(manifest: Manifest | None, run: runs.RunRecord) -> str:
     if manifest is None:
         return ""
     lines = [summary(manifest.counts)]
-    lines += (f"left out, {why}: {count:,}" for why, count in manifest.drops.items() if count)
+    lines += (f"dropped, {reason}: {count:,}" for reason, count in manifest.drops.items() if count)
     if manifest.commit != run.commit:
-        lines.append(f"made by other code ({manifest.commit or manifest.libraries['thenwhat']})")
+        lines.append(f"built by other code ({manifest.commit or manifest.libraries['thenwhat']})")
     return "\n".join(lines)
 
 
 def sql(
-    query: Annotated[str, Argument(help="A DuckDB query.", show_default=False)],
+    query: Annotated[str, Argument(metavar="QUERY", help="A DuckDB query.")],
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
-    """Query the newest run: documents, problems, events, chains, predictions and scores."""
+    """Query the newest run's tables with SQL.
+
+    They are documents, problems, events, set_aside, chains, predictions and scores.
+    """
     opened = Store.existing(store)
     try:
         with views.connect_to_run(opened, runs.find_run(opened)) as connection:
@@ -98,86 +113,93 @@ def sql(
                 rows = iter(result.fetchone, None)
                 terminal.json(dict(zip(columns, row, strict=True)) for row in rows)
                 return
-            terminal.table(columns, result.fetchmany(_ROWS_IN_A_TABLE))
+            terminal.table(columns, result.fetchmany(_MAX_TABLE_ROWS))
             if result.fetchone():
-                terminal.note(f"These are the first {_ROWS_IN_A_TABLE:,} rows; --json prints all.")
+                terminal.note(f"These are the first {_MAX_TABLE_ROWS:,} rows; --json prints all.")
     except duckdb.Error as error:
         raise InputError(str(error).split("\n\nLINE")[0]) from None
 
 
-# MERGED Commands that check and tidy a store, and check a cluster.
-# What an older version of these stages made, today's would not make again.
-_VERSIONS = {"sample": SAMPLE_VERSION, "evaluate": EVALUATION_VERSION, "report": REPORT_VERSION}
-
-
 def verify(store: options.StoreUrl = options.DEFAULT_STORE, as_json: options.Json = False) -> None:
-    """Check every record, and every file that a version, a name or the newest results need."""
+    """Check the store for corrupt or missing files.
+
+    It reads every record, and every file that a version, a model name or the newest results
+    need, and says how to repair what is wrong.
+    """
     opened = Store.existing(store)
     rows = [
-        {key: getattr(one, key) for key in ("path", "flaw", "stage", "run")}
-        | {"repair": _repair(opened, one)}
-        for one in find_damage(opened)
+        {key: getattr(damage, key) for key in ("path", "flaw", "stage", "run")}
+        | {"repair": _repair(opened, damage)}
+        for damage in find_damage(opened)
     ]
     if as_json:
         terminal.json(rows)
-    for repair in [] if as_json else dict.fromkeys(row["repair"] for row in rows):
+    else:
+        _show_by_repair(rows)
+    if rows:
+        raise typer.Exit(1)
+    terminal.note("Every file is intact.")
+
+
+def _show_by_repair(rows: list[dict[str, Any]]) -> None:
+    for repair in dict.fromkeys(row["repair"] for row in rows):
         for row in rows:
             if row["repair"] == repair:
                 terminal.print(f"{row['path']}: {row['flaw']}")
         terminal.print(f"  To repair: {repair}")
-    if rows:
-        raise typer.Exit(1)
-    terminal.note("Every file is whole.")
 
 
 def _repair(store: Store, damage: Damage) -> str:
-    newest = _VERSIONS.get(damage.stage or "", 0)
+    newest = _STAGE_VERSIONS.get(damage.stage or "", 0)
     if damage.stage and damage.run and (damage.stage_version or newest) >= newest:
         return rerun_command(store, damage.stage, damage.run)
-    lost = "restore it from a backup, or remove what needs it; no recorded run can make it again"
+    lost = "restore it from a backup, or remove what needs it; no recorded run can rebuild it"
     return damage.repair or lost
 
 
 def gc(
     keep_versions: Annotated[
-        int | None, Option(min=1, metavar="N", help="Keep only the newest N. [default: all]")
+        int | None, Option(min=1, metavar="N", help="Keep only the newest N versions, not all.")
     ] = None,
     min_age: Annotated[
-        float, Option(min=0, metavar="HOURS", help="Spare what is younger than this.")
+        float, Option(min=0, metavar="HOURS", help="Keep any file that is younger than this.")
     ] = 24,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would be removed.")] = False,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
-    """Remove the store's own files that no name, kept version or run needs."""
-    found = garbage.collect(Store.existing(store), keep_versions, min_age * 3600, dry_run)
-    if found.blocked_by:
+    """Free disk space by removing what the store no longer needs.
+
+    It keeps all that a model name, a kept version or a run needs, and any file of your own.
+    """
+    garbage = collect(Store.existing(store), keep_versions, min_age * 3600, dry_run)
+    if garbage.blocked_by:
         terminal.note(
-            f"Nothing is removed while the run {found.blocked_by} is going, since it may reuse "
+            f"Nothing is removed while the run {garbage.blocked_by} is active, since it may reuse "
             "any file. Try again when it has ended."
         )
         return
     if as_json:
-        terminal.json({"path": path, "size": one} for path, one in found.files.items())
-    elif found.files:
+        terminal.json({"path": path, "size": size} for path, size in garbage.files.items())
+    elif garbage.files:
         counts: Counter[str] = Counter()
         sizes: Counter[str] = Counter()
-        for path, one in found.files.items():
+        for path, size in garbage.files.items():
             counts[folder := path.partition("/")[0]] += 1
-            sizes[folder] += one
+            sizes[folder] += size
         terminal.table(
             ["folder", "files", "size"],
-            ([f, counts[f], filesize.decimal(sizes[f])] for f in counts),
+            ([name, count, filesize.decimal(sizes[name])] for name, count in counts.items()),
         )
     verb = "Would remove" if dry_run else "Removed"
     terminal.note(
-        f"{verb} {len(found.files):,} files, {filesize.decimal(sum(found.files.values()))}."
+        f"{verb} {len(garbage.files):,} files, {filesize.decimal(sum(garbage.files.values()))}."
     )
 
 
 def doctor(
     prefetch: Annotated[
-        bool, Option("--prefetch", help="Put pretrained models in the store, for offline nodes.")
+        bool, Option("--prefetch", help="Copy pretrained models to the store, for offline nodes.")
     ] = False,
     preset: options.Preset = None,
     config: options.ConfigFile = None,
@@ -187,7 +209,7 @@ def doctor(
     ray: options.Ray = None,
     as_json: options.Json = False,
 ) -> None:
-    """Try on every node what a long run will need."""
+    """Check that every node has what a long run will need."""
     resolved, opened = resolve(preset or DEFAULT_PRESET, config, settings or []), Store(store)
     refuse_unread(keys_of(settings or []), [resolved])
     require_ray()
@@ -196,6 +218,7 @@ def doctor(
     address, healthy = check_address(ray), True
     with (
         logged(opened, f"doctor-{runs.new_run_id()}"),
+        live_display("check the nodes"),
         Cluster(opened, workers, address) as cluster,
     ):
         labeller, zero_stage = resolved.extract.labeller, resolved.train.zero_stage

@@ -8,26 +8,31 @@ from typer import Argument, Option
 
 from flows import embedded, grid
 from flows.cli import options
-from flows.cli.execution import checked, logged, storage_retries
+from flows.cli.execution import check_requests, logged, storage_retries
+from flows.cli.progress import live_display
 from flows.cli.score_tables import show_sweep
-from flows.cli.terminal import LiveDisplay, terminal
+from flows.cli.terminal import terminal
 from flows.grid import Planned, as_text
 from flows.planning import Choices
 from storage import runs, sweeps
 from storage.sweeps import Point
 from tasks.report.sweeps import summary
 from tasks.runtime.cluster import require_ray
-from tasks.runtime.display import current_display
 
 
 def sweep(
-    name: Annotated[str, Option(help="Of the sweep to make or add to.", show_default=False)],
+    name: Annotated[
+        str, Option("--name", metavar="NAME", help="The sweep to create, or to add points to.")
+    ],
     corpus: Annotated[
-        list[str] | None,
-        Argument(help="Files, folders, quoted globs or s3:// URLs.", show_default=False),
+        list[str] | None, Argument(metavar="CORPUS", help=options.CORPUS_HELP)
     ] = None,
     vary: Annotated[
-        list[str] | None, Option(metavar="KEY=A,B,C", help="A config key, or corpus.")
+        list[str] | None,
+        Option(
+            metavar="KEY=A,B,C",
+            help="A config key, or `corpus`, and the values to try. May be repeated.",
+        ),
     ] = None,
     preset: options.Preset = None,
     config: options.ConfigFile = None,
@@ -36,16 +41,21 @@ def sweep(
     data: options.Data = None,
     workers: options.Workers = None,
     ray: options.Ray = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Check and list the points.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only check and list the points.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Run the pipeline for each combination of values, and average the scores over seeds."""
+    """Run the pipeline over a grid of settings.
+
+    Each combination of values is a point. Scores are averaged over points that differ only in
+    their seeds.
+    """
     sweeps.check_name(name)
     if not dry_run:
         require_ray()
     choices = Choices(store, preset, config, settings or [], data, workers, ray)
     planned = grid.points(corpus or [], grid.read_axes(vary or []), choices)
-    checked([point.request for point in planned])
+    with live_display("check the inputs"):
+        check_requests([point.request for point in planned])
     opened = planned[0].request.store
     with_retries = storage_retries(planned[0].request.config.retry)
     with opened.opening():
@@ -54,9 +64,9 @@ def sweep(
         return _show_points(planned, as_json)
 
     with_retries(opened.initialise)
-    with logged(opened, f"sweep-{runs.new_run_id()}"):
-        current_display.set(LiveDisplay(as_json=False))
-        embedded.start_prefect()
+    with logged(opened, f"sweep-{runs.new_run_id()}"), live_display("sweep") as display:
+        with display.progress("start Prefect", 0):
+            embedded.start_prefect()
         points = _as_flow(name, planned)
     rows = summary(sweeps.find(opened, name))
     if as_json:

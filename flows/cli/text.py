@@ -1,4 +1,4 @@
-"""The command that shows the events of the text at hand, with no cluster."""
+"""Commands that extract the events of one file, and put them in time order."""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from typer import Argument, Option
 import thenwhat
 from flows.cli import options
 from flows.cli.inputs import load_model, named_documents
+from flows.cli.progress import live_display
 from flows.cli.terminal import terminal
 from flows.config import resolve_for_reading
 from flows.outputs import OutputFile, check_replaceable, write_files
@@ -22,17 +23,24 @@ from thenwhat.errors import InputError
 from thenwhat.protocols import Capability
 from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
-from thenwhat.timeline import Timeline, Told, timeline_of
+from thenwhat.timeline import Narrative, Timeline, timeline_of
 
 _BATCH_SENTENCES = 512
+_PAGE_SIGNATURE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat timeline", re.DOTALL)
+_Window = Annotated[
+    int, Option(min=2, max=30, metavar="N", help="How many events the model orders index a time.")
+]
+_File = Annotated[
+    str, Argument(metavar="FILE", help="A book or other text, or - for standard input.")
+]
 
 
 def events(
-    file: Annotated[str, Argument(help="A corpus file, or - for standard input.")],
+    file: _File,
     settings: options.Settings = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show the events of one file, dialogue included."""
+    """Extract the events of one file, dialogue included."""
     config = resolve_for_reading(settings or [])
     documents = named_documents(file, config.ingest)
     first = list(islice(documents, 1))
@@ -44,9 +52,52 @@ def events(
     if as_json:
         terminal.json(rows)
     else:
-        is_several = any(one.is_one_of_several for one in first)
-        columns = ["doc_id"] * is_several + ["sentence", "predicate", "text"]
+        is_several = any(document.is_one_of_several for document in first)
+        columns = ["sentence", "predicate", "text"]
+        if is_several:
+            columns.insert(0, "doc_id")
         terminal.table(columns, ([row[column] for column in columns] for row in rows))
+
+
+def timeline(
+    file: _File,
+    model: options.ModelName = None,
+    window: _Window = 8,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page instead.")] = None,
+    settings: options.Settings = None,
+    store: options.StoreUrl = options.DEFAULT_STORE,
+    as_json: options.Json = False,
+) -> None:
+    """Extract a document's events, and show them in time order."""
+    page = html.expanduser() if html else None
+    if page and _is_same_file(page, Path(file).expanduser()):
+        raise InputError(f"--html would write over {file}: give the page another name.")
+    if page:
+        check_replaceable(page, _PAGE_SIGNATURE)
+    config = resolve_for_reading(settings or [])
+    loaded = load_model(model, store, Capability.ORDER)
+    loaded.order([])  # refuse a model that cannot order before doing any work
+    pages = []
+    for name, is_one_of_several, document in named_documents(file, config.ingest):
+        with live_display("extract events") as display:
+            narrative = _extract(document, config.extract, file)
+            display.relabel(f"order {len(narrative.events):,} events")
+            result = timeline_of(narrative, loaded, window)
+        notes = _notes(narrative, result, window)
+        for note in notes:
+            terminal.note(f"{name}: {note}")
+        if html:
+            pages.append((name, narrative, result.order, notes))
+        if as_json:
+            events = (asdict(narrative.events[index]) | {"event": index} for index in result.order)
+            terminal.json({"doc_id": name, "place": i, **event} for i, event in enumerate(events))
+        elif not html:
+            _show(name if is_one_of_several else "", narrative, result)
+    if page:
+        from flows.report.timeline import timeline_page
+
+        write_files({page: OutputFile(timeline_page(pages, loaded.name), _PAGE_SIGNATURE)})
+        terminal.note(f"Page: {html}")
 
 
 def _events_of(document: Document, config: ExtractConfig) -> Iterator[thenwhat.Event]:
@@ -62,80 +113,35 @@ def _events_of(document: Document, config: ExtractConfig) -> Iterator[thenwhat.E
             yield replace(event, sentence=start + event.sentence)
 
 
-# MERGED The command that puts a document's events in time order, with no cluster.
-_PAGE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat timeline", re.DOTALL)
-_Window = Annotated[int, Option(min=2, max=30, metavar="N", help="Events to order at a time.")]
+def _is_same_file(path: Path, other: Path) -> bool:
+    return path.exists() and other.exists() and path.samefile(other)
 
 
-def timeline(
-    file: Annotated[str, Argument(help="A corpus file, or - for standard input.")],
-    model: options.ModelName = None,
-    window: _Window = 8,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Write a page instead.")] = None,
-    settings: options.Settings = None,
-    store: options.StoreUrl = options.DEFAULT_STORE,
-    as_json: options.Json = False,
-) -> None:
-    """Extract a document's events, and show them in time order."""
-    page = html.expanduser() if html else None
-    if page and _are_one_file(page, Path(file).expanduser()):
-        raise InputError(f"--html would write over {file}: give the page another name.")
-    if page:
-        check_replaceable(page, _PAGE)
-    config = resolve_for_reading(settings or [])
-    loaded = load_model(model, store, Capability.ORDER)
-    loaded.order([])  # one that cannot order is refused before any work
-    pages = []
-    for name, is_one_of_several, document in named_documents(file, config.ingest):
-        told = _told(document, config.extract, file)
-        with terminal.messages.status(f"Ordering {len(told.events):,} events"):
-            found = timeline_of(told, loaded, window)
-        notes = _notes(told, found, window)
-        for note in notes:
-            terminal.note(f"{name}: {note}")
-        if html:
-            pages.append((name, told, found.order, notes))
-        if as_json:
-            events = (asdict(told.events[at]) | {"event": at} for at in found.order)
-            terminal.json({"doc_id": name, "place": at, **e} for at, e in enumerate(events))
-        elif not html:
-            _show(name * is_one_of_several, told, found)
-    if page:
-        from flows.report.timeline import timeline_page
-
-        write_files({page: OutputFile(timeline_page(pages, loaded.name), _PAGE)})
-        terminal.note(f"Page: {html}")
-
-
-def _are_one_file(one: Path, other: Path) -> bool:
-    return one.exists() and other.exists() and one.samefile(other)
-
-
-def _told(document: Document, config: ExtractConfig, file: str) -> Told:
+def _extract(document: Document, config: ExtractConfig, file: str) -> Narrative:
     if document.chain:
         raise InputError(f"{file} holds ready-made chains, not text: use `thenwhat order --input`.")
     sentences, labeller = sentences_of(document), load_labeller(config.labeller, config.archive)
     [events] = extract_events(labeller, [(document.text, sentences)])
-    return Told(document.text, sentences, events)
+    return Narrative(document.text, sentences, events)
 
 
-def _notes(told: Told, found: Timeline, window: int) -> list[str]:
-    notes = ["No event was found."] * (not told.events)
-    if found.windows > 1:
+def _notes(narrative: Narrative, result: Timeline, window: int) -> list[str]:
+    notes = [] if narrative.events else ["No event was found."]
+    if result.windows > 1:
         notes.append(
-            f"Its {len(told.events):,} events were read in {found.windows:,} overlapping windows "
-            f"of up to {window}, so those that lie further apart keep the order of the text."
+            f"Its {len(narrative.events):,} events were read in {result.windows:,} overlapping "
+            f"windows of up to {window}, so those that lie further apart keep the text's order."
         )
-    if found.too_long:
-        notes.append(f"Neighbouring pairs that were too long for the model: {found.too_long:,}.")
-    if found.abridged:
-        notes.append(f"Windows read with only the text nearest to the events: {found.abridged:,}.")
+    if result.too_long:
+        notes.append(f"Neighbouring pairs that were too long for the model: {result.too_long:,}.")
+    if result.abridged:
+        notes.append(f"Windows read with only the text nearest to the events: {result.abridged:,}.")
     return notes
 
 
-def _show(heading: str, told: Told, found: Timeline) -> None:
+def _show(heading: str, narrative: Narrative, result: Timeline) -> None:
     if heading:
         terminal.print(f"\n{heading}")
-    if events := [told.events[at] for at in found.order]:
+    if events := [narrative.events[index] for index in result.order]:
         rows = ([place, event.text, event.sentence] for place, event in enumerate(events, start=1))
         terminal.table(["", "event", "sentence"], rows)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from flows.report.rendering import render
 from thenwhat.text import encodable
-from thenwhat.timeline import Told
+from thenwhat.timeline import Narrative
 
 
 class _Piece(NamedTuple):
@@ -20,7 +20,9 @@ class _Sentence(NamedTuple):
     pieces: list[_Piece]
 
 
-def timeline_page(documents: Sequence[tuple[str, Told, list[int], list[str]]], model: str) -> str:
+def timeline_page(
+    documents: Sequence[tuple[str, Narrative, list[int], list[str]]], model: str
+) -> str:
     """Each is a name, what is told, its events' order, and notes."""
     shown = [
         {
@@ -34,7 +36,7 @@ def timeline_page(documents: Sequence[tuple[str, Told, list[int], list[str]]], m
     return encodable(render("timeline.html", documents=shown, model=model))
 
 
-def _sentences(told: Told, order: Sequence[int]) -> Iterator[_Sentence]:
+def _sentences(told: Narrative, order: Sequence[int]) -> Iterator[_Sentence]:
     verbs = defaultdict(list)
     for place, at in enumerate(order, start=1):
         event = told.events[at]

@@ -15,6 +15,7 @@ from typing import Any
 
 from storage.store import Store
 from tasks.runtime import nodes
+from tasks.runtime.display import current_display
 from tasks.runtime.orphans import WORKDIR, watched_folder
 from thenwhat.devices import usable_gpus
 from thenwhat.environment import SUPPORTED_PLATFORMS, cache_home, usable_cpus
@@ -117,7 +118,8 @@ class Cluster(contextlib.ExitStack):
         self._usable: dict[str, int] = {}  # GPUs, by node id
 
     def start(self) -> None:
-        self.join()
+        with current_display.get().progress("start Ray", 0):
+            self.join()
         if not self._checked:
             nodes.require_store_and_release(self.store)
             self._checked = True

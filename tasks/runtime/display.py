@@ -13,7 +13,7 @@ class Display:
 
     @contextmanager
     def progress(self, label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-        """Yields a function to call with the amount done so far."""
+        """Show a step, with a total of 0 if unknown. Yields a callback for the amount done."""
         yield lambda done: None
 
     def stage_ended(self, entry: StageRecord, manifest: Manifest | None) -> None:

@@ -57,7 +57,8 @@ class Run:
         try:
             with logging_errors():
                 self._save()
-            yield entry
+            with self.display.progress(entry.label, 0):
+                yield entry
             if not (before and entry.result and before.digest == entry.result.digest):
                 self._mark_dependants()
         except Paused:

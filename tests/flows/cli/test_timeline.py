@@ -14,17 +14,17 @@ from flows.cli.terminal import terminal
 from tests.browser import read_in_a_browser
 from tests.helpers import json_lines
 from thenwhat import Event, InputError, Ordering
-from thenwhat.timeline import Told, timeline_of
+from thenwhat.timeline import Narrative, timeline_of
 from thenwhat.types import OrderingInput
 
 STORY = "Mia ate the cake that she had baked.\n\nShe sold <script>a</script> & left."
 
 
-def told_at(times):
+def narrative_with_times(times):
     """A sentence for each event, whose verb is its time."""
     words = [f"{time:03}" for time in times]
     events = [Event(word, word, (), at, 5 * at, 5 * at + 3) for at, word in enumerate(words)]
-    return Told(". ".join(words) + ".", [(e.start, e.end + 1) for e in events], events)
+    return Narrative(". ".join(words) + ".", [(e.start, e.end + 1) for e in events], events)
 
 
 def knowing_the_times(refuses=lambda events: False):
@@ -43,7 +43,7 @@ def knowing_the_times(refuses=lambda events: False):
 )
 def test_every_event_is_there_once_and_none_moves_past_its_window(times, window, most):
     model = knowing_the_times(lambda events: len(events) > most)
-    found = timeline_of(told_at(times), model, window)
+    found = timeline_of(narrative_with_times(times), model, window)
     assert sorted(found.order) == [*range(len(times))]
     assert all(a - b < 2 * window for at, a in enumerate(found.order) for b in found.order[at:])
     if len(times) <= min(window, most):
@@ -55,7 +55,7 @@ def test_every_event_is_there_once_and_none_moves_past_its_window(times, window,
 
 def test_a_flashback_in_a_long_text_is_put_right():
     times = [*range(20), 22, 23, 20, 21, *range(24, 40)]
-    found = timeline_of(told_at(times), knowing_the_times(), 8)
+    found = timeline_of(narrative_with_times(times), knowing_the_times(), 8)
     assert ([times[at] for at in found.order], found.windows) == ([*range(40)], 9)
 
 
@@ -63,7 +63,7 @@ def test_a_flashback_in_a_long_text_is_put_right():
 @pytest.mark.parametrize("at", range(15))
 def test_two_neighbours_are_swapped_wherever_they_stand(window, at):
     times = [*range(at), at + 1, at, *range(at + 2, 16)]
-    found = timeline_of(told_at(times), knowing_the_times(), window)
+    found = timeline_of(narrative_with_times(times), knowing_the_times(), window)
     assert [times[event] for event in found.order] == [*range(16)]
 
 

@@ -75,4 +75,4 @@ def test_a_dry_run_names_the_store_that_it_skips_and_reads_any_file_name(tmp_pat
     Store(str(tmp_path / "other")).initialise()
     done = thenwhat("extract", ".", "--dry-run", cwd=tmp_path)
     assert "Al woke. | Al left." in done.stdout
-    assert f"Passed over the store {tmp_path}/other." in done.stderr
+    assert f"Skipped the store {tmp_path}/other." in done.stderr

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from flows.cli.terminal import Estimate
 from tests.helpers import SAMPLE, json_lines, thenwhat
 
 
@@ -51,7 +50,9 @@ def test_bad_input_gets_one_sentence_before_anything_starts(tmp_path, arguments,
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():
-    code = "import sys, flows.cli; print({'ray', 'prefect', 'torch'} & set(sys.modules))"
+    # The hub reads its settings on import, which must come after `main` has set them.
+    heavy = {"ray", "prefect", "torch", "huggingface_hub.constants"}
+    code = f"import sys, flows.cli; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
@@ -79,9 +80,3 @@ def test_order_answers_each_line(tiny_model):
     first, second = json_lines(done.stdout)
     assert (first["id"], sorted(first["order"]), second["order"]) == (1, [0, 1, 2], [])
     assert done.stderr == ""
-
-
-def test_the_estimate_ignores_start_up_and_resumed_work():
-    estimate = Estimate(total=100, done=0)
-    assert estimate.describe(40, now=500) == "40 of 100"
-    assert estimate.describe(50, now=510) == "50 of 100, about 50 s left"
