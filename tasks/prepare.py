@@ -86,7 +86,7 @@ def prepare_benchmark(store: Store, name: str, place: Path, labeller: Labeller) 
         counts[f"{name} questions"] = questions
     else:
         lengths = [len(chain) for story in stories for chain in story.chains]
-        lengths += [len(scene.events) for story in stories for scene in story.scenes]
+        lengths += [len(scene.events) for story in stories for scene in story.context_chains]
         counts[f"{name} chains"] = len(lengths)
         counts[f"{name} chains of 3 or more events"] = sum(length >= 3 for length in lengths)
     return Output(

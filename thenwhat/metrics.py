@@ -1,4 +1,4 @@
-"""Pairwise accuracy, ROUGE-L, macro-F1, and intervals."""
+"""Pairwise accuracy, ROUGE-L, macro-F1, and bootstrap confidence intervals."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _RESAMPLES = 2000
-_FEWEST_GROUPS = 10  # to trust a bootstrap: one group gives an interval of no width
+_MIN_GROUPS = 10  # to trust a bootstrap: one group gives an interval of no width
 _Z = 1.96
 
 
@@ -21,26 +21,26 @@ class Estimate(NamedTuple):
 
 def pairwise_accuracy(gold: Sequence[int], predicted: Sequence[int]) -> float:
     """The share of gold pairs that are in order. An omitted event's pairs are wrong."""
-    place = {event: at for at, event in enumerate(predicted)}
+    rank = {event: i for i, event in enumerate(predicted)}
     pairs = list(combinations(gold, 2))
-    return sum(a in place and b in place and place[a] < place[b] for a, b in pairs) / len(pairs)
+    return sum(a in rank and b in rank and rank[a] < rank[b] for a, b in pairs) / len(pairs)
 
 
 def rouge_l(first: Sequence[str], second: Sequence[str]) -> float:
     """The F1 of the longest common subsequence of words."""
     longest = [0] * (len(second) + 1)
     for word in first:
-        before = longest.copy()
-        for at, other in enumerate(second):
-            longest[at + 1] = before[at] + 1 if word == other else max(before[at + 1], longest[at])
+        above = longest.copy()
+        for i, other in enumerate(second):
+            longest[i + 1] = above[i] + 1 if word == other else max(above[i + 1], longest[i])
     return 2 * longest[-1] / max(len(first) + len(second), 1)
 
 
 def macro_f1(confusion: NDArray[np.float64]) -> float:
-    """Of two classes. For each true one: how often the answer was the first, second, or neither."""
+    """Macro-F1 of two classes, from how often each got the first, the second or no prediction."""
     table = confusion.reshape(2, 3)
-    either = table.sum(axis=1) + table.sum(axis=0)[:2]
-    return float(np.mean(2 * table.diagonal() / np.maximum(either, 1)))
+    gold_and_predicted = table.sum(axis=1) + table.sum(axis=0)[:2]
+    return float(np.mean(2 * table.diagonal() / np.maximum(gold_and_predicted, 1)))
 
 
 def bootstrap(
@@ -55,20 +55,22 @@ def bootstrap(
     """
     _, group_of = np.unique(groups, return_inverse=True)
     totals = np.stack([np.bincount(group_of, column) for column in np.transpose(counts)], axis=1)
-    random = np.random.default_rng(0)
-    draws = (random.integers(len(totals), size=len(totals)) for _ in range(_RESAMPLES))
+    rng = np.random.default_rng(0)
+    draws = (rng.integers(len(totals), size=len(totals)) for _ in range(_RESAMPLES))
     low, high = np.percentile([statistic(totals[draw].sum(axis=0)) for draw in draws], [2.5, 97.5])
     value = float(statistic(totals.sum(axis=0)))
-    if len(totals) < _FEWEST_GROUPS:
-        least, span = bounds[0], bounds[1] - bounds[0]
-        lower, upper = _wilson((value - least) / span, len(totals))
-        low, high = min(low, least + span * lower), max(high, least + span * upper)
+    if len(totals) < _MIN_GROUPS:
+        minimum, span = bounds[0], bounds[1] - bounds[0]
+        lower, upper = _wilson((value - minimum) / span, len(totals))
+        low, high = min(low, minimum + span * lower), max(high, minimum + span * upper)
     return Estimate(value, float(low), float(high))
 
 
-def _wilson(share: float, count: int) -> tuple[float, float]:
-    centre = (share * count + _Z**2 / 2) / (count + _Z**2)
-    margin = _Z * math.sqrt(max(0, count * share * (1 - share)) + _Z**2 / 4) / (count + _Z**2)
+def _wilson(proportion: float, count: int) -> tuple[float, float]:
+    centre = (proportion * count + _Z**2 / 2) / (count + _Z**2)
+    margin = (
+        _Z * math.sqrt(max(0, count * proportion * (1 - proportion)) + _Z**2 / 4) / (count + _Z**2)
+    )
     return max(0, centre - margin), min(1, centre + margin)
 
 

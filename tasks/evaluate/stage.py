@@ -30,7 +30,7 @@ from thenwhat.benchmarks import (
 )
 from thenwhat.benchmarks.base import Dataset, SyntheticDataset
 from thenwhat.errors import InputError, ThenwhatError, describe
-from thenwhat.examples import examples_in, of_some_stories
+from thenwhat.examples import examples_in, sample_stories
 
 # MERGED Evaluation's fan-out. A cell is one system on one benchmark, and succeeds or fails alone.
 _MOST_WORKERS = 4  # each holds a whole model, and shares out the cores
@@ -190,7 +190,7 @@ def _example_sets(
         else:
             continue
         if config.stories and BENCHMARKS[name].takes_story_limit:
-            examples = of_some_stories(config.stories, examples)
+            examples = sample_stories(config.stories, examples)
         sets[name] = ExampleSet(write_examples(store, BENCHMARKS[name].examples(examples)))
     for name in prepared.revisions["benchmarks"]:
         if name not in evaluation_sets():

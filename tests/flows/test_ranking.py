@@ -54,7 +54,7 @@ def test_a_ranker_trains_on_a_set_and_is_scored_beside_the_prompted_model(
     assert [scores["prompted", f"{n}_events", "invalid"]["value"] for n in (2, 4)] == [0, 100]
     assert scores["text-order", "3_events", "exact_match"]["value"] == 100
     assert scores["mcm", "5_events", "accuracy"]["milliseconds"] > 0
-    assert "EORank on Story Cloze: accuracy" in (fresh / "results/tables.md").read_text()
+    assert "EORank on Story Cloze: Accuracy" in (fresh / "results/tables.md").read_text()
     assert "storycloze/5_events" in (fresh / "thenwhat-store/reports/v1.html").read_text()
     assert ("prompted", "held-out") not in {(row["system"], row["benchmark"]) for row in rows}
     assert {asked[1] for asked in chat.asked} == {f"Bearer {_KEY}"}

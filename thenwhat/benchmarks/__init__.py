@@ -23,7 +23,7 @@ for _module in (caters, mctaco, insertion, infilling, timex, rocstories, esl):
 
 
 def benchmark_named(name: str, task: str | None = None) -> BenchmarkSpec:
-    """A name that is not registered is the held-out chains, or a user's file with that task."""
+    """Look up a spec. An unregistered name is the held-out chains, or a user's file."""
     return BENCHMARKS.get(name) or custom.spec(name, task)
 
 

@@ -52,7 +52,7 @@ class Metric(NamedTuple):
 
     counts: Callable[[Row], Sequence[float]]
     of_totals: Callable[[NDArray[np.float64]], float]  # from `lowest` to 1
-    chance: Callable[[Row], float] | None
+    chance: Callable[[Row], float] | None  # the expected score of a random guess
     lowest: float = 0
 
 
@@ -75,6 +75,7 @@ class Task(NamedTuple):
 
 
 def mean_of(value: Callable[[Row], float], chance: Callable[[Row], float] | None = None) -> Metric:
+    """A metric that is the mean of a value over the examples."""
     return Metric(lambda row: (value(row), 1), lambda totals: totals[0] / totals[1], chance)
 
 
@@ -124,6 +125,7 @@ class TableLayout:
     # Keep only the systems that have a score in this subset, and those of `controls`.
     only_systems_in: str = ""
     controls: tuple[str, ...] = ()
+    chart_metric: str = ""  # for the chart at the top of the report; by default the first
 
 
 def title_of(name: str) -> str:
@@ -132,7 +134,8 @@ def title_of(name: str) -> str:
 
 
 def by_length(row: Row) -> list[str]:
-    return [*BY_LENGTH] if (row.get("length") or len(row["gold"])) >= 3 else ["all"]
+    """Score a prediction in `all`, and in `3_or_more` if its chain is that long."""
+    return list(BY_LENGTH) if (row.get("length") or len(row["gold"])) >= 3 else ["all"]
 
 
 def unsplit(_: Row) -> list[str]:
@@ -147,7 +150,7 @@ class BenchmarkSpec:
     dataset: Dataset | SyntheticDataset
     task: Task
     needs: Capability = Capability.ORDER
-    examples: Callable[[Iterable[Example]], Iterator[Example]] = iter  # from the dataset's
+    examples: Callable[[Iterable[Example]], Iterator[Example]] = iter  # transforms the dataset's
     subsets: Callable[[Row], list[str]] = by_length  # in which a prediction is scored
     tables: tuple[TableLayout, ...] = ()  # a score that is in none gets a plain table
     training_sets: tuple[Dataset, ...] = ()  # what `thenwhat data chains` offers to train on
@@ -158,6 +161,7 @@ class BenchmarkSpec:
     ranks_orders: bool = False  # so exact decoding replaces free generation, as in the paper
 
     def decoding(self, configured: str) -> str | None:
+        """The decoding to use here in place of the configured one, or None if none applies."""
         if self.needs in Capability.INSERT | Capability.INFILL:
             return None
         if Capability.SCORE_TAGS in self.needs:

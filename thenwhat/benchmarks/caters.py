@@ -1,4 +1,4 @@
-"""CaTeRS (Mostafazadeh et al., 2016) as an ordering task, by TemporalBART's appendix D."""
+"""CaTeRS (Mostafazadeh et al., 2016) as an ordering task, following TemporalBART's appendix D."""
 
 import re
 from collections import Counter
@@ -7,21 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from thenwhat.benchmarks import matres
-from thenwhat.benchmarks.base import (
-    BY_LENGTH,
-    BenchmarkSpec,
-    Dataset,
-    PublishedScores,
-    TableLayout,
-)
+from thenwhat.benchmarks.base import BY_LENGTH, BenchmarkSpec, Dataset, PublishedScores, TableLayout
 from thenwhat.benchmarks.papers import TEMPORALBART
-from thenwhat.benchmarks.relation_graph import (
-    source_to_sink_paths,
-    verb_links,
-)
-from thenwhat.benchmarks.tasks import (
-    ORDERING,
-)
+from thenwhat.benchmarks.relation_graph import source_to_sink_paths, verb_links
+from thenwhat.benchmarks.tasks import ORDERING
 from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.examples import Story, half_unshuffled
@@ -49,7 +38,7 @@ class Annotated(NamedTuple):
 
 
 def files(folder: Path) -> list[Path]:
-    """Each `.ann` that has its text, and that text. The others are second opinions."""
+    """Each `.ann` file and its `.txt`. One without a text is a second annotator's."""
     pairs = ((path, path.with_suffix(".txt")) for path in sorted(folder.rglob("[!.]*.ann")))
     return [path for pair in pairs if pair[1].exists() for path in pair]
 
@@ -58,19 +47,21 @@ def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
     stories = []
     for path in files(folder)[::2]:
         annotated = read_brat(path)
-        sentences = _stories(annotated.text)
-        extracted = extract_events(labeller, [(annotated.text, one) for one in sentences])
-        for number, (offsets, events) in enumerate(zip(sentences, extracted, strict=True)):
+        story_offsets = _split_stories(annotated.text)
+        extracted = extract_events(
+            labeller, [(annotated.text, offsets) for offsets in story_offsets]
+        )
+        for number, (offsets, events) in enumerate(zip(story_offsets, extracted, strict=True)):
             start, end = offsets[0][0], offsets[-1][1]
             chains = _chains(annotated, range(start, end), events, drops)
             stories.append(Story(f"{path.stem}-{number}", clean(annotated.text[start:end]), chains))
     return stories
 
 
-def _stories(text: str) -> list[list[Offsets]]:
-    """One sentence a line, and `***` after each story."""
+def _split_stories(text: str) -> list[list[Offsets]]:
+    """The sentence offsets of each story. A sentence is a line, and `***` ends a story."""
     lines = groupby(re.finditer(r"\S[^\r\n]*", text), key=lambda line: line[0].strip() == "***")
-    return [[line.span() for line in group] for is_rule, group in lines if not is_rule]
+    return [[line.span() for line in group] for is_separator, group in lines if not is_separator]
 
 
 def _chains(
@@ -83,7 +74,7 @@ def _chains(
         if not kind.startswith(_NOT_BEFORE) and first in marked and second in marked
     }
     links = verb_links(marked, before, events, drops)
-    return [[events[at] for at in path] for path in source_to_sink_paths(links)]
+    return [[events[i] for i in path] for path in source_to_sink_paths(links)]
 
 
 def read_brat(annotations: Path) -> Annotated:
@@ -116,7 +107,7 @@ _PUBLISHED = PublishedScores(
     note="The paper has 1,684 examples from 842 chains of 320 stories, decoded by free "
     "generation. By the authors' script, half of its inputs were probably in the true "
     "order.",
-    columns=[*product(BY_LENGTH, ["pairwise_accuracy"])],
+    columns=list(product(BY_LENGTH, ["pairwise_accuracy"])),
     by_system={
         "random": [50.4, 50.2],
         "pairwise-ssvm": [65.7, 62.3],

@@ -1,4 +1,4 @@
-"""Event StoryLine 1.0 (Caselli and Vossen, 2017): news, with plot links between trigger words."""
+"""Event StoryLine 1.0 (Caselli and Vossen, 2017): news with plot links between trigger words."""
 
 from collections import Counter
 from functools import partial
@@ -8,22 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from thenwhat.benchmarks.base import (
-    BenchmarkSpec,
-    Dataset,
-    PublishedScores,
-    TableLayout,
-)
+from thenwhat.benchmarks.base import BenchmarkSpec, Dataset, PublishedScores, TableLayout
+from thenwhat.benchmarks.files import read_xml
 from thenwhat.benchmarks.papers import METR
-from thenwhat.benchmarks.relation_graph import (
-    Links,
-    has_cycle,
-    paths_of,
-)
-from thenwhat.benchmarks.tasks import (
-    RANKING,
-)
-from thenwhat.corpus.encoding import read_text
+from thenwhat.benchmarks.relation_graph import Links, has_cycle, paths_of
+from thenwhat.benchmarks.tasks import RANKING
 from thenwhat.corpus.ready_chains import plain_text
 from thenwhat.errors import InputError
 from thenwhat.examples import Story
@@ -31,11 +20,11 @@ from thenwhat.protocols import Capability
 from thenwhat.srl.frames import Labeller
 from thenwhat.types import Event, OrderingInput
 
-# Those that the corpus sets apart for development. Articles of one topic tell the same story.
+# The corpus's development topics. Articles of one topic tell the same story.
 _TEST_TOPICS = ("5", "7", "8", "32", "33", "35")
 _SOURCE_IS_EARLIER = {"PRECONDITION": True, "FALLING_ACTION": False}
-_WORDS_BESIDE = 4  # in an event's text, for a reader who lacks the article
-_CLINGING = ("'s", "n't", *".,;:!?%)")
+_WINDOW_WORDS = 4  # in an event's text, for a model that reads no context
+_NO_SPACE_BEFORE = ("'s", "n't", *".,;:!?%)")
 
 
 class _Token(NamedTuple):
@@ -46,8 +35,8 @@ class _Token(NamedTuple):
 
 def _files(folder: Path, is_test: bool) -> list[Path]:
     """The publisher's folders `dev` and `test` repeat the files of the topics."""
-    found = sorted(folder.rglob("v1.0/*/[!.]*.xml"))
-    in_topics = (path for path in found if path.parent.name.isdecimal())
+    paths = sorted(folder.rglob("v1.0/*/[!.]*.xml"))
+    in_topics = (path for path in paths if path.parent.name.isdecimal())
     return [path for path in in_topics if (path.parent.name in _TEST_TOPICS) == is_test]
 
 
@@ -56,39 +45,41 @@ def _read(
 ) -> list[Story]:
     stories = []
     for path in _files(folder, is_test):
-        text, events, links = _article(path, drops)
+        text, events, links = _read_article(path, drops)
         if has_cycle(links):
             drops["story with a cycle"] += 1
             links = set()
-        chains = ([events[at] for at in one] for size in sizes for one in paths_of(size, links))
-        scenes = [OrderingInput(chain, text, [(e.start, e.end) for e in chain]) for chain in chains]
-        stories.append(Story(path.name.partition(".")[0], text, [], scenes=scenes))
+        chains = (
+            [events[i] for i in indices] for size in sizes for indices in paths_of(size, links)
+        )
+        inputs = [OrderingInput(chain, text, [(e.start, e.end) for e in chain]) for chain in chains]
+        stories.append(Story(path.name.partition(".")[0], text, [], context_chains=inputs))
     return stories
 
 
-def _article(path: Path, drops: Counter[str]) -> tuple[str, list[Event], Links]:
-    try:
-        root = ElementTree.fromstring(read_text(path).lstrip())
-    except ElementTree.ParseError as error:
-        raise InputError(f"{path} is not XML ({error}).") from None
+def _read_article(path: Path, drops: Counter[str]) -> tuple[str, list[Event], Links]:
+    root = read_xml(path)
     if not (tokens := _tokens(root)):
         raise InputError(f"{path} is not an article of Event StoryLine: it has no tokens.")
     text, offsets = "", []
     for token in tokens:
-        text += " " * bool(text and token.word not in _CLINGING) + token.word
+        if text and token.word not in _NO_SPACE_BEFORE:
+            text += " "
+        text += token.word
         offsets.append((len(text) - len(token.word), len(text)))
 
-    number_of = {token.id: at for at, token in enumerate(tokens)}
+    index_of = {token.id: i for i, token in enumerate(tokens)}
     events: list[Event] = []
     event_of = {}
     for markable in root.iterfind("Markables/*"):
         anchors = (anchor.get("t_id") for anchor in markable.iter("token_anchor"))
-        if "ACTION" in markable.tag and (own := [number_of[t] for t in anchors if t in number_of]):
-            first, last = min(own), max(own)
-            around = range(
-                max(0, first - _WORDS_BESIDE), min(len(tokens), last + _WORDS_BESIDE + 1)
+        indices = [index_of[anchor] for anchor in anchors if anchor in index_of]
+        if "ACTION" in markable.tag and indices:
+            first, last = min(indices), max(indices)
+            window = range(
+                max(0, first - _WINDOW_WORDS), min(len(tokens), last + _WINDOW_WORDS + 1)
             )
-            near = [offsets[at] for at in around if tokens[at].sentence == tokens[first].sentence]
+            near = [offsets[i] for i in window if tokens[i].sentence == tokens[first].sentence]
             start, end = offsets[first][0], offsets[last][1]
             event_of[markable.get("m_id")] = len(events)
             events.append(Event(text[start:end], text[near[0][0] : near[-1][1]], (), 0, start, end))
@@ -96,14 +87,15 @@ def _article(path: Path, drops: Counter[str]) -> tuple[str, list[Event], Links]:
 
 
 def _tokens(root: ElementTree.Element) -> list[_Token]:
-    """Less the web address that an article may begin with."""
+    """The article's tokens, without the URL that it may begin with."""
     tokens = (
-        _Token(one.get("t_id", ""), one.get("sentence", ""), plain_text(one.text or ""))
-        for one in root.iter("token")
+        _Token(node.get("t_id", ""), node.get("sentence", ""), plain_text(node.text or ""))
+        for node in root.iter("token")
     )
     by_sentence = groupby((token for token in tokens if token.word), attrgetter("sentence"))
-    sentences = ([*own] for _, own in by_sentence)
-    return [token for own in sentences if own[0].word not in ("http", "https") for token in own]
+    sentences = (list(sentence) for _, sentence in by_sentence)
+    prose = (sentence for sentence in sentences if sentence[0].word not in ("http", "https"))
+    return [token for sentence in prose for token in sentence]
 
 
 def _links(
@@ -114,7 +106,7 @@ def _links(
         ends = [end.get("m_id") for side in ("source", "target") for end in link.iterfind(side)]
         if (kind := link.get("relType", "")) not in _SOURCE_IS_EARLIER:
             drops["link with no direction"] += 1
-        elif len({*ends}) != 2 or not {*ends} <= event_of.keys():
+        elif len(set(ends)) != 2 or not set(ends) <= event_of.keys():
             drops["link that does not join two events of the text"] += 1
         else:
             source, target = event_of[ends[0]], event_of[ends[-1]]
@@ -122,14 +114,14 @@ def _links(
     return links
 
 
-def _split(name: str, is_test: bool, sizes: tuple[int, ...]) -> Dataset:
+def _dataset(name: str, is_test: bool, sizes: tuple[int, ...]) -> Dataset:
     files, read = partial(_files, is_test=is_test), partial(_read, is_test=is_test, sizes=sizes)
     return Dataset(name, "esl", "esl", files, read, has_gold_events=True)
 
 
-TEST = _split("eorank/esl", is_test=True, sizes=(3,))
+TEST = _dataset("eorank/esl", is_test=True, sizes=(3,))
 # Most links are on no path of three, and there is little else to learn from.
-TRAIN = _split("esl", is_test=False, sizes=(2, 3))
+TRAIN = _dataset("esl", is_test=False, sizes=(2, 3))
 _PUBLISHED = PublishedScores(
     paper=METR,
     note="It trains on 1,450 examples and tests on 294, and does not say how it made or split "

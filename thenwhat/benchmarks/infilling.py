@@ -1,18 +1,10 @@
 """Infilling: generate an event for a gap in a CaTeRS chain."""
 
 from thenwhat.benchmarks import caters
-from thenwhat.benchmarks.base import (
-    RATED,
-    BenchmarkSpec,
-    PublishedScores,
-    TableLayout,
-    unsplit,
-)
+from thenwhat.benchmarks.base import RATED, BenchmarkSpec, PublishedScores, TableLayout, unsplit
 from thenwhat.benchmarks.papers import TEMPORALBART
-from thenwhat.benchmarks.tasks import (
-    INFILLING,
-)
-from thenwhat.examples import one_gap_a_story
+from thenwhat.benchmarks.tasks import INFILLING
+from thenwhat.examples import one_gap_per_story
 from thenwhat.protocols import Capability
 
 _PUBLISHED = PublishedScores(
@@ -55,7 +47,7 @@ SPECS = (
         caters.DATASET,
         INFILLING,
         needs=Capability.INFILL,
-        examples=one_gap_a_story,
+        examples=one_gap_per_story,
         subsets=unsplit,
         tables=(_RATINGS_TABLE, _AUTOMATIC_TABLE),
         runs_by_default=True,

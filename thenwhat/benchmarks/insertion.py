@@ -3,24 +3,17 @@
 from itertools import product
 
 from thenwhat.benchmarks import caters
-from thenwhat.benchmarks.base import (
-    BY_LENGTH,
-    BenchmarkSpec,
-    PublishedScores,
-    TableLayout,
-)
+from thenwhat.benchmarks.base import BY_LENGTH, BenchmarkSpec, PublishedScores, TableLayout
 from thenwhat.benchmarks.papers import TEMPORALBART
-from thenwhat.benchmarks.tasks import (
-    INSERTION,
-)
-from thenwhat.examples import less_one_event
+from thenwhat.benchmarks.tasks import INSERTION
+from thenwhat.examples import remove_one_event
 from thenwhat.protocols import Capability
 
 _METRICS = ("exact_match", "top_2")
 _PUBLISHED = PublishedScores(
     paper=TEMPORALBART,
     note="The paper has 842 chains, 60% of 3 or more events. Its GPT-2 is gpt2-medium.",
-    columns=[*product(BY_LENGTH, _METRICS)],
+    columns=list(product(BY_LENGTH, _METRICS)),
     by_system={
         "random": [34.1, 69.5, 23.7, 48.7],
         "haqae": [37.1, 71.9, 28.7, 53.2],
@@ -47,7 +40,7 @@ SPECS = (
         caters.DATASET,
         INSERTION,
         needs=Capability.INSERT,
-        examples=less_one_event,
+        examples=remove_one_event,
         tables=(_TABLE,),
         runs_by_default=True,
     ),

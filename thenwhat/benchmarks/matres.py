@@ -1,4 +1,4 @@
-"""MATRES (Ning et al., 2018) as chains to train on, made as those of CaTeRS are."""
+"""MATRES (Ning et al., 2018) as chains to train on, built in the same way as those of CaTeRS."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from thenwhat.benchmarks.base import (
-    Dataset,
-)
+from thenwhat.benchmarks.base import Dataset
+from thenwhat.benchmarks.files import read_xml
 from thenwhat.benchmarks.relation_graph import (
     source_to_sink_paths,
     transitive_reduction,
@@ -47,10 +46,10 @@ def files(folder: Path) -> list[Path]:
 
 
 def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
-    found = files(folder)
-    paths = {path.stem: path for path in found if path.suffix == ".tml"}
+    all_files = files(folder)
+    paths = {path.stem: path for path in all_files if path.suffix == ".tml"}
     stories = []
-    for name, pairs in _pairs([path for path in found if path.suffix == ".txt"]).items():
+    for name, pairs in _pairs([path for path in all_files if path.suffix == ".txt"]).items():
         if name not in paths:
             raise InputError(f"{folder} has labels for {name}, but no {name}.tml.")
         article = read_timeml(paths[name])
@@ -87,33 +86,30 @@ def _chains(
     marked = {name: [article.instances[name]] for pair in before for name in pair}
     # All pairs of nearby verbs are labelled, so most paths would only skip events of a longer one.
     links = transitive_reduction(verb_links(marked, before, events, drops))
-    return [[events[at] for at in path] for path in source_to_sink_paths(links)]
+    return [[events[i] for i in path] for path in source_to_sink_paths(links)]
 
 
 def read_timeml(path: Path) -> Article:
-    try:
-        root = ElementTree.fromstring(read_text(path).lstrip())
-    except ElementTree.ParseError as error:
-        raise InputError(f"{path} is not XML ({error}).") from None
+    root = read_xml(path)
     if (body := root.find("TEXT")) is None:
         raise InputError(f"{path} is not TimeML: it has no TEXT.")
     text, words = "", {}
-    for piece, event in _pieces(body):
-        start, text = len(text), text + _TYPEWRITER_QUOTES.sub('"', piece)
+    for run, event in _text_runs(body):
+        start, text = len(text), text + _TYPEWRITER_QUOTES.sub('"', run)
         if event:
             words[event] = (start, len(text))
-    instances = ((one.get("eiid", ""), one.get("eventID")) for one in root.iter("MAKEINSTANCE"))
+    instances = ((node.get("eiid", ""), node.get("eventID")) for node in root.iter("MAKEINSTANCE"))
     return Article(text, {name: words[event] for name, event in instances if event in words})
 
 
-def _pieces(element: ElementTree.Element) -> Iterator[tuple[str, str | None]]:
+def _text_runs(element: ElementTree.Element) -> Iterator[tuple[str, str | None]]:
     """Each run of text, with its `eid` if it is an event."""
     if element.tag == "EVENT":
         yield "".join(element.itertext()), element.get("eid")
         return
     yield element.text or "", None
     for child in element:
-        yield from _pieces(child)
+        yield from _text_runs(child)
         yield child.tail or "", None
 
 

@@ -1,4 +1,4 @@
-"""MC-TACO (Zhou et al., 2019) as before/after questions, by TemporalBART's appendix D.2."""
+"""MC-TACO (Zhou et al., 2019) as before/after questions, following TemporalBART's appendix D.2."""
 
 import csv
 import re
@@ -9,17 +9,9 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from thenwhat.benchmarks.base import (
-    BenchmarkSpec,
-    Dataset,
-    PublishedScores,
-    TableLayout,
-    unsplit,
-)
+from thenwhat.benchmarks.base import BenchmarkSpec, Dataset, PublishedScores, TableLayout, unsplit
 from thenwhat.benchmarks.papers import TEMPORALBART
-from thenwhat.benchmarks.tasks import (
-    BEFORE_OR_AFTER,
-)
+from thenwhat.benchmarks.tasks import BEFORE_OR_AFTER
 from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.examples import BeforeOrAfter, Story, unshuffled
@@ -69,7 +61,7 @@ class _Row(NamedTuple):
 
 
 def files(folder: Path) -> list[Path]:
-    """No model here is tuned on the development file, so it is for testing too."""
+    """Both splits are test data, since no model here is tuned on the development file."""
     return [path for path in sorted(folder.rglob("[!.]*")) if path.suffix.lower() == ".tsv"]
 
 
@@ -88,8 +80,8 @@ def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
     stories = []
     for number, (sentence, rows) in enumerate(rows_of.items()):
         outcomes = [_question(row, events_of) for row in rows]
-        drops.update(one for one in outcomes if isinstance(one, str))
-        questions = [one for one in outcomes if isinstance(one, BeforeOrAfter)]
+        drops.update(outcome for outcome in outcomes if isinstance(outcome, str))
+        questions = [outcome for outcome in outcomes if isinstance(outcome, BeforeOrAfter)]
         stories.append(Story(f"sentence-{number}", sentence, [], questions))
     return stories
 
@@ -99,7 +91,7 @@ def _is_likely(row: _Row) -> bool:
 
 
 def _question(row: _Row, events_of: dict[str, list[Event]]) -> BeforeOrAfter | str:
-    """The row's question, or why it has none."""
+    """The row's question, or the reason that it is dropped."""
     if not _is_likely(row):
         return "answer marked unlikely"
     if (asked := parse_question(row.question)) is None:
@@ -128,7 +120,7 @@ def _rows(path: Path) -> Iterator[_Row]:
 
 
 def _cells(line: str) -> list[str]:
-    """The release quotes nothing, but a spreadsheet that saves it again does."""
+    """Split a line. The published files quote nothing, but a spreadsheet may have saved them."""
     if "\t" not in line:
         splits = (next(csv.reader([line], delimiter=delimiter)) for delimiter in ";,")
         return next((cells for cells in splits if len(cells) == len(_Row._fields)), [line])
@@ -144,16 +136,16 @@ def best_match(phrase: str, events: Sequence[Event]) -> int | None:
     words = _lemmas(phrase)
     content = set(words) - set(_FUNCTION_WORDS.split())
     scores = {
-        at: (not content.isdisjoint(_lemmas(event.predicate)), rouge_l(words, other))
-        for at, event in enumerate(events)
+        i: (not content.isdisjoint(_lemmas(event.predicate)), rouge_l(words, other))
+        for i, event in enumerate(events)
         if not content.isdisjoint(other := _lemmas(event.text))
     }
     return max(scores, key=scores.__getitem__, default=None)
 
 
 def _lemmas(text: str) -> list[str]:
-    """A question says "after leaving" where its sentence has "left"."""
-    from lemminflect import getAllLemmas  # only now, since it imports spaCy where that is installed
+    """Lemmatize, since a question says "after leaving" where its sentence has "left"."""
+    from lemminflect import getAllLemmas  # lazily: it imports spaCy if that is installed
 
     lemmas = []
     for word in re.findall(r"\w+", text.lower()):
@@ -163,13 +155,13 @@ def _lemmas(text: str) -> list[str]:
 
 
 def parse_question(question: str) -> Asked | None:
-    """None for a question of yes or no, "What happened next?", or one that points both ways."""
+    """Returns None for a yes/no question, "What happened next?", or one that points both ways."""
     question = " ".join(question.split()).rstrip("?. ")
     if _BOTH_WAYS.match(question):
         return None
     for template, is_inverted in _TEMPLATES:
-        if found := template.fullmatch(question):
-            return Asked(found["event"], bool(found["after"]) != is_inverted)
+        if match := template.fullmatch(question):
+            return Asked(match["event"], bool(match["after"]) != is_inverted)
     return None
 
 
@@ -179,7 +171,7 @@ _PUBLISHED = PublishedScores(
     paper=TEMPORALBART,
     note='The paper has 585 questions, 90.6% of them answered "after". Its script leaves each '
     "input in text order, with the answer last.",
-    columns=[*product(["all", "tags_only"], _METRICS)],
+    columns=list(product(["all", "tags_only"], _METRICS)),
     by_system={
         "majority": [90.6, 47.5],
         "pairwise-ssvm": [67.2, 47.0],
@@ -197,6 +189,7 @@ _TABLE = TableLayout(
     "are shuffled. Most answers are after, so go by macro-F1.",
     number="Table 2",
     published=_PUBLISHED,
+    chart_metric="macro_f1",
 )
 _TAGS_TABLE = TableLayout(
     "MCTaco, scoring only the tags",

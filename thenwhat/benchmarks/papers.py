@@ -13,7 +13,7 @@ METR = Paper(
     citation='"Multi-Event Temporal Ordering by Event Order Ranking"',
     setup='The paper here is "Multi-Event Temporal Ordering by Event Order Ranking", which trains '
     "a RoBERTa-large for each set and size. Its measure is unclear: where every answer is "
-    "an order, accuracy by place equals macro-F1, and its two figures differ.",
+    "an order, accuracy by position equals macro-F1, and its two figures differ.",
     setting="in-domain",
 )
 # What the report means by "the paper", unless a table's note says otherwise.

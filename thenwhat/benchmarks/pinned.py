@@ -1,7 +1,7 @@
 """The bundled tagger's frames for the sentences of CaTeRS and MCTaco, as one CPU gave them.
 
-Another CPU rounds otherwise and tags a few sentences otherwise, and scores compare only on the same
-examples. After a change to the tagger, run `python -m thenwhat.benchmarks.pinned DATA`.
+Another CPU rounds differently and so tags a few sentences differently, but scores compare only on
+the same examples. After a change to the tagger, run `python -m thenwhat.benchmarks.pinned DATA`.
 """
 
 import gzip
@@ -18,20 +18,22 @@ from thenwhat.srl import load_labeller
 from thenwhat.srl.frames import Frame, Labeller, Span, Words
 
 _FORMAT = 1
-_FILE = Path(__file__).with_name("pinned_frames.json.gz")  # digests and word numbers, and no text
+_FILE = Path(__file__).with_name("pinned_frames.json.gz")  # digests and word indices, no text
 _Pins = dict[str, list[Frame]]
 
 
 class Pinned:
-    """A sentence that has no pin is tagged, and keeps those frames."""
+    """A labeller that returns pinned frames, and tags and pins any other sentence."""
 
     def __init__(self, tagger: Labeller, pins: _Pins) -> None:
         self._tagger, self.pins = tagger, pins
 
     def frames(self, sentences: Sequence[Words]) -> list[list[Frame]]:
-        keys = [sha256(json.dumps([*words]).encode()).hexdigest()[:12] for words in sentences]
-        new = {key: one for key, one in zip(keys, sentences, strict=True) if key not in self.pins}
-        self.pins.update(zip(new, self._tagger.frames([*new.values()]), strict=True))
+        keys = [sha256(json.dumps(list(words)).encode()).hexdigest()[:12] for words in sentences]
+        new = {
+            key: words for key, words in zip(keys, sentences, strict=True) if key not in self.pins
+        }
+        self.pins.update(zip(new, self._tagger.frames(list(new.values())), strict=True))
         return [self.pins[key] for key in keys]
 
 
@@ -53,6 +55,6 @@ def pins_from(data: Path) -> _Pins:
 
 if __name__ == "__main__":
     pins = pins_from(Path(sys.argv[1]))
-    listed = {key: [[frame.verb, frame.spans] for frame in frames] for key, frames in pins.items()}
-    text = json.dumps({"format": _FORMAT, "frames": listed}, sort_keys=True)
+    records = {key: [[frame.verb, frame.spans] for frame in frames] for key, frames in pins.items()}
+    text = json.dumps({"format": _FORMAT, "frames": records}, sort_keys=True)
     _FILE.write_bytes(gzip.compress(text.encode(), mtime=0))

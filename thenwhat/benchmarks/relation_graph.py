@@ -18,12 +18,12 @@ def verb_links(
     events: list[Event],
     drops: Counter[str],
 ) -> Links:
-    """Those of `before` whose ends are both verbs of `events`. A story with a cycle has none."""
+    """The links of `before` that join two verbs of `events`. A story with a cycle has none."""
     verb_of = {}
     for name, parts in marked.items():
         verbs = (
-            at
-            for at, event in enumerate(events)
+            i
+            for i, event in enumerate(events)
             if any(start < event.end and event.start < end for start, end in parts)
         )
         if (verb := next(verbs, None)) is None:
@@ -50,39 +50,41 @@ def has_cycle(links: Iterable[tuple[_Node, _Node]]) -> bool:
 
 
 def transitive_reduction(links: Links) -> Links:
-    """Less each link that a longer path implies."""
-    following = _following(links)
-    beyond: dict[int, set[int]] = {}  # what takes two links or more to reach
-    for node in TopologicalSorter(following).static_order():
-        onward = following.get(node, [])
-        beyond[node] = {far for near in onward for far in (*following.get(near, []), *beyond[near])}
-    return {(earlier, later) for earlier, later in links if later not in beyond[earlier]}
+    """Remove each link that a longer path implies."""
+    successors = _successors(links)
+    indirect: dict[int, set[int]] = {}  # what takes two links or more to reach
+    for node in TopologicalSorter(successors).static_order():
+        children = successors.get(node, [])
+        indirect[node] = {
+            later for child in children for later in (*successors.get(child, []), *indirect[child])
+        }
+    return {(earlier, later) for earlier, later in links if later not in indirect[earlier]}
 
 
 def source_to_sink_paths(links: Links) -> Iterator[list[int]]:
-    following = _following(links)
+    successors = _successors(links)
 
-    def onward(path: list[int]) -> Iterator[list[int]]:
-        if path[-1] not in following:
+    def extend(path: list[int]) -> Iterator[list[int]]:
+        if path[-1] not in successors:
             yield path
-        for later in following.get(path[-1], []):
-            yield from onward([*path, later])
+        for later in successors.get(path[-1], []):
+            yield from extend([*path, later])
 
-    for source in sorted(following.keys() - {later for _, later in links}):
-        yield from onward([source])
+    for source in sorted(successors.keys() - {later for _, later in links}):
+        yield from extend([source])
 
 
 def paths_of(length: int, links: Links) -> list[list[int]]:
-    """All those of so many events, wherever they begin and end."""
-    following = _following(links)
-    paths = [[node] for node in following]
+    """Every path of `length` events, wherever it begins and ends."""
+    successors = _successors(links)
+    paths = [[node] for node in successors]
     for _ in range(length - 1):
-        paths = [[*path, later] for path in paths for later in following.get(path[-1], [])]
+        paths = [[*path, later] for path in paths for later in successors.get(path[-1], [])]
     return paths
 
 
-def _following(links: Links) -> dict[int, list[int]]:
-    following = defaultdict(list)
+def _successors(links: Links) -> dict[int, list[int]]:
+    successors = defaultdict(list)
     for earlier, later in sorted(links):
-        following[earlier].append(later)
-    return dict(following)
+        successors[earlier].append(later)
+    return dict(successors)

@@ -6,23 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import NamedTuple
 
-from thenwhat.benchmarks.base import (
-    BenchmarkSpec,
-    Dataset,
-    PublishedScores,
-    TableLayout,
-    title_of,
-)
-from thenwhat.benchmarks.named_columns import records
+from thenwhat.benchmarks.base import BenchmarkSpec, Dataset, PublishedScores, TableLayout, title_of
+from thenwhat.benchmarks.files import read_columns
 from thenwhat.benchmarks.papers import METR
-from thenwhat.benchmarks.tasks import (
-    ENDING,
-    RANKING,
-)
+from thenwhat.benchmarks.tasks import ENDING, RANKING
 from thenwhat.corpus.ready_chains import plain_text
 from thenwhat.errors import InputError
 from thenwhat.examples import Story, of_size
@@ -38,95 +29,97 @@ _ENDINGS = ["RandomFifthSentenceQuiz1", "RandomFifthSentenceQuiz2"]
 _SENTENCES = [f"sentence{number}" for number in range(1, 6)]
 
 
-class _Told(NamedTuple):
+class _RawStory(NamedTuple):
     sentences: list[str]
     wrong_ending: str = ""
 
     @property
     def id(self) -> str:
-        """Some stories come with none."""
+        """A digest of the text, since some files give no id."""
         return sha256(" ".join(self.sentences).encode()).hexdigest()[:16]
 
 
-_Reader = Callable[[Path], Iterator[_Told]]
-_Asking = Callable[[_Told], list[tuple[list[str], list[str]]]]  # events, and their background
+_Reader = Callable[[Path], Iterator[_RawStory]]
+_Selection = tuple[list[str], list[str]]  # the sentences to order, and the background
+_Selector = Callable[[_RawStory], list[_Selection]]
 
 
-def _story_cloze(file: Path) -> Iterator[_Told]:
-    for line, (*texts, right) in records(file, [*_BEGINNING, *_ENDINGS, "AnswerRightEnding"]):
+def _story_cloze(file: Path) -> Iterator[_RawStory]:
+    for line, (*texts, right) in read_columns(file, [*_BEGINNING, *_ENDINGS, "AnswerRightEnding"]):
         if (right := right.strip().removesuffix(".0")) not in ("1", "2"):
             raise InputError(f"Line {line} of {file} does not say which ending is right.")
         *beginning, first, second = _sentences(texts, line, file)
         ending, wrong = (first, second) if right == "1" else (second, first)
-        yield _Told([*beginning, ending], wrong)
+        yield _RawStory([*beginning, ending], wrong)
 
 
-def _story_commonsense(file: Path, split: str) -> Iterator[_Told]:
-    for line, (partition, *texts) in records(file, ["partition", *_SENTENCES]):
+def _story_commonsense(file: Path, split: str) -> Iterator[_RawStory]:
+    for line, (partition, *texts) in read_columns(file, ["partition", *_SENTENCES]):
         if (partition := partition.strip().lower()) not in ("train", "dev", "test"):
             raise InputError(f"Line {line} of {file} has no partition of train, dev or test.")
         if partition == split:
-            yield _Told(_sentences(texts, line, file))
+            yield _RawStory(_sentences(texts, line, file))
 
 
 def _sentences(texts: list[str], line: int, file: Path) -> list[str]:
-    sentences = [*map(plain_text, texts)]
-    if not all(map(_as_event, sentences)):
+    sentences = [plain_text(text) for text in texts]
+    if not all(map(_event_text, sentences)):
         raise InputError(f"Line {line} of {file} lacks a sentence.")
     return sentences
 
 
-def _as_event(sentence: str) -> str:
+def _event_text(sentence: str) -> str:
     return sentence.rstrip(". ")
 
 
-def _each_size(story: _Told) -> list[tuple[list[str], list[str]]]:
-    asked = []
+def _each_size(story: _RawStory) -> list[_Selection]:
+    selections = []
     for size in SIZES:
         chosen = random.Random(f"{story.id}/{size}").sample(range(len(story.sentences)), size)
-        rest = [one for at, one in enumerate(story.sentences) if at not in chosen]
-        asked.append(([story.sentences[at] for at in sorted(chosen)], rest))
-    return asked
+        rest = [sentence for i, sentence in enumerate(story.sentences) if i not in chosen]
+        selections.append(([story.sentences[i] for i in sorted(chosen)], rest))
+    return selections
 
 
-def _both_endings(story: _Told) -> list[tuple[list[str], list[str]]]:
+def _both_endings(story: _RawStory) -> list[_Selection]:
     return [([story.sentences[-1], story.wrong_ending], story.sentences[:-1])]
 
 
 def _dataset(
-    name: str, folder_name: str, pattern: str, reader: _Reader, asking: _Asking
+    name: str, folder_name: str, pattern: str, reader: _Reader, select: _Selector
 ) -> Dataset:
     def files(folder: Path) -> list[Path]:
         return sorted(path for path in folder.rglob(pattern) if not path.name.startswith("."))
 
     def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
-        every = [story for file in files(folder) for story in reader(file)]
-        told = {story.id: story for story in every}
-        if repeats := len(every) - len(told):
-            drops["story that repeats another"] += repeats
-        asked = {story_id: asking(story) for story_id, story in told.items()}
-        sentences = sorted({s for own in asked.values() for events, _ in own for s in events})
-        texts = [*map(_as_event, sentences)]
+        rows = [story for file in files(folder) for story in reader(file)]
+        stories = {story.id: story for story in rows}
+        if duplicates := len(rows) - len(stories):
+            drops["story that repeats another"] += duplicates
+        selections = {story_id: select(story) for story_id, story in stories.items()}
+        all_selections = chain.from_iterable(selections.values())
+        sentences = sorted({sentence for chosen, _ in all_selections for sentence in chosen})
+        texts = [_event_text(sentence) for sentence in sentences]
         events = dict(zip(sentences, map(Event, main_verbs(labeller, texts), texts), strict=True))
         return [
             Story(
                 story_id,
-                " ".join(told[story_id].sentences),
-                [],
-                scenes=[
-                    OrderingInput([events[s] for s in chosen], " ".join(rest))
-                    for chosen, rest in own
+                " ".join(story.sentences),
+                chains=[],
+                context_chains=[
+                    OrderingInput([events[sentence] for sentence in chosen], " ".join(rest))
+                    for chosen, rest in selections[story_id]
                 ],
             )
-            for story_id, own in asked.items()
+            for story_id, story in stories.items()
         ]
 
     return Dataset(name, folder_name, "rocstories", files, read, has_gold_events=True)
 
 
-def _cloze(name: str, part: str, asking: _Asking) -> Dataset:
+def _cloze(name: str, part: str, select: _Selector) -> Dataset:
     """As in the MEtR paper, the "test" file is trained on, and the "val" file is the test set."""
-    return _dataset(name, "storycloze", f"*test_{part}*.csv", _story_cloze, asking)
+    return _dataset(name, "storycloze", f"*test_{part}*.csv", _story_cloze, select)
 
 
 def _commonsense(name: str, split: str) -> Dataset:
@@ -134,7 +127,7 @@ def _commonsense(name: str, split: str) -> Dataset:
     return _dataset(name, "storycommonsense", "stories.csv", reader, _each_size)
 
 
-_COLUMNS = [*product(_SUBSETS, ["accuracy", "macro_f1"])]
+_COLUMNS = list(product(_SUBSETS, ["accuracy", "macro_f1"]))
 _CLOZE_PUBLISHED = PublishedScores(
     paper=METR,
     note="It tests on the same 1,871 stories, with its own draws of events.",
@@ -158,13 +151,13 @@ _COMMONSENSE_PUBLISHED = PublishedScores(
 )
 _CAPTIONS = {
     "accuracy": "Some sentences of a story are shuffled, and the rest are background. Accuracy is "
-    "the share of them that get their true place.",
-    "macro_f1": "The mean over places of their F1. It is the accuracy if every answer is an order.",
-    "exact_match": "How often every event gets its true place.",
+    "the share of them that get their true position.",
+    "macro_f1": "The mean F1 over positions. It is the accuracy if every answer is an order.",
+    "exact_match": "How often every event gets its true position.",
     "pairwise_accuracy": "The share of pairs in the true order. A tie is wrong.",
     "kendalls_tau": "Pairs in order minus pairs out of order, from -100 to 100.",
-    "invalid": "How often the model's own answer is no order: a repeated place for mcm, a cycle "
-    "for bere, or text that does not parse for prompted.",
+    "invalid": "How often the model's raw answer is not an order: a repeated position for mcm, a "
+    "cycle for bere, or text that does not parse for prompted.",
 }
 
 

@@ -9,11 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thenwhat.benchmarks.base import (
-    Metric,
-    Task,
-    mean_of,
-)
+from thenwhat.benchmarks.base import Metric, Task, mean_of
 from thenwhat.examples import Row, shown_events, shown_input
 from thenwhat.metrics import macro_f1, pairwise_accuracy, rouge_l
 from thenwhat.models.baselines import Majority
@@ -26,23 +22,29 @@ from thenwhat.types import Event
 
 class Answer(NamedTuple):
     gold: list[int]  # input indices, earliest first
-    predicted: list[int]  # the same, less any that the model left out
+    predicted: list[int]  # the same, without any that the model left out
     pairwise_accuracy: float
 
 
 def answers(orderer: Orderer, examples: Sequence[Row]) -> list[Answer]:
+    """Order each example, with its context if the model reads one."""
     if isinstance(orderer, ContextRanker):
-        orderings = [
-            one.ordering() for one in orderer.rank_in_context([*map(shown_input, examples)])
-        ]
+        rankings = orderer.rank_in_context([shown_input(example) for example in examples])
+        orderings = [ranking.ordering() for ranking in rankings]
     else:
-        orderings = orderer.order_many([*map(shown_events, examples)])
-    written = (one.order[: len(one.order) - one.omitted] for one in orderings)
-    return [_answer(*pair) for pair in zip(examples, written, strict=True)]
+        orderings = orderer.order_many([shown_events(example) for example in examples])
+    return [
+        _answer(example, ordering.order[: len(ordering.order) - ordering.omitted])
+        for example, ordering in zip(examples, orderings, strict=True)
+    ]
+
+
+def _gold_order(example: Row) -> list[int]:
+    return sorted(range(len(example["shown"])), key=example["shown"].__getitem__)
 
 
 def _answer(example: Row, predicted: list[int]) -> Answer:
-    gold = sorted(range(len(example["shown"])), key=example["shown"].__getitem__)
+    gold = _gold_order(example)
     return Answer(gold, predicted, pairwise_accuracy(gold, predicted))
 
 
@@ -68,14 +70,13 @@ AFTER, BEFORE = [0, 1], [1, 0]
 def _predict_pair(system: Orderer | Majority, examples: Sequence[Row]) -> list[Row]:
     if isinstance(system, Majority):
         return [_pair_prediction(example, AFTER) for example in examples]
-    found = []
+    predictions = []
     for example, answer in zip(examples, answers(system, examples), strict=True):
         pair = [example["asked"], len(example["events"]) - 1]
-        positions = (example["shown"][at] for at in answer.predicted)
-        found.append(
-            _pair_prediction(example, [pair.index(one) for one in positions if one in pair])
-        )
-    return found
+        positions = (example["shown"][i] for i in answer.predicted)
+        predicted = [pair.index(position) for position in positions if position in pair]
+        predictions.append(_pair_prediction(example, predicted))
+    return predictions
 
 
 def _pair_prediction(example: Row, predicted: list[int]) -> Row:
@@ -84,8 +85,8 @@ def _pair_prediction(example: Row, predicted: list[int]) -> Row:
 
 
 def _confusion(row: Row) -> list[float]:
-    said = [row["predicted"] == AFTER, row["predicted"] == BEFORE, len(row["predicted"]) < 2]
-    return [one and row["gold"] == gold for gold in (AFTER, BEFORE) for one in said]
+    outcomes = [row["predicted"] == AFTER, row["predicted"] == BEFORE, len(row["predicted"]) < 2]
+    return [outcome and row["gold"] == gold for gold in (AFTER, BEFORE) for outcome in outcomes]
 
 
 BEFORE_OR_AFTER = Task(
@@ -103,23 +104,23 @@ BEFORE_OR_AFTER = Task(
 # Ranking (EORank): give each event its position, with the rest of its text as context.
 
 
-_MOST_PLACES = 5
+_MAX_POSITIONS = 5
 
 
 def _predict_ranking(system: ContextRanker | Orderer, examples: Sequence[Row]) -> list[Row]:
-    scenes = [*map(shown_input, examples)]
+    inputs = [shown_input(example) for example in examples]
     if isinstance(system, ContextRanker):
-        rankings = system.rank_in_context(scenes)
+        rankings = system.rank_in_context(inputs)
     else:
-        orderings = system.order_many([scene.events for scene in scenes])
-        rankings = [Ranking.of(one.order, one.omitted) for one in orderings]
+        orderings = system.order_many([model_input.events for model_input in inputs])
+        rankings = [Ranking.of(ordering.order, ordering.omitted) for ordering in orderings]
     return [_ranking_prediction(*pair) for pair in zip(examples, rankings, strict=True)]
 
 
 def _ranking_prediction(example: Row, ranking: Ranking) -> Row:
-    gold = sorted(range(len(example["shown"])), key=example["shown"].__getitem__)
+    gold = _gold_order(example)
     answer = {"gold": gold, "places": ranking.places, "is_invalid": ranking.is_invalid}
-    signs = _signs(answer)
+    signs = _pair_signs(answer)
     return {
         **answer,
         "unread": ranking.unread,
@@ -131,55 +132,59 @@ def _ranking_prediction(example: Row, ranking: Ranking) -> Row:
 def _refused_ranking(example: Row) -> Row:
     count = len(example["shown"])
     return _ranking_prediction(
-        example, Ranking.of([*range(count)], omitted=count)._replace(is_invalid=False)
+        example, Ranking.of(list(range(count)), omitted=count)._replace(is_invalid=False)
     )
 
 
-def _given(row: Row) -> list[int]:
-    """The place that each event was given, the truly earliest first."""
+def _predicted_positions(row: Row) -> list[int]:
+    """The predicted position of each event, in gold order."""
     return [row["places"][event] for event in row["gold"]]
 
 
-def _signs(row: Row) -> list[int]:
+def _pair_signs(row: Row) -> list[int]:
     """For each pair: 1 if it is in order, 0 if it is tied, and otherwise -1."""
-    pairs = combinations(_given(row), 2)
+    pairs = combinations(_predicted_positions(row), 2)
     return [-1 if min(a, b) < 0 else (a < b) - (a > b) for a, b in pairs]
 
 
 def _accuracy(row: Row) -> float:
-    return sum(true == given for true, given in enumerate(_given(row))) / len(row["gold"])
+    return sum(gold == predicted for gold, predicted in enumerate(_predicted_positions(row))) / len(
+        row["gold"]
+    )
 
 
-def _by_place(row: Row) -> list[float]:
-    """For each place: whether its event got it, how many events did, and whether it exists."""
-    given = _given(row)
+def _position_counts(row: Row) -> list[float]:
+    """For each position: its true positives, its predicted count and its gold count."""
+    predicted = _predicted_positions(row)
     return [
         count
-        for place in range(_MOST_PLACES)
-        for count in (given[place : place + 1] == [place], given.count(place), place < len(given))
+        for i in range(_MAX_POSITIONS)
+        for count in (predicted[i : i + 1] == [i], predicted.count(i), i < len(predicted))
     ]
 
 
 def _macro_f1(totals: NDArray[np.float64]) -> float:
     table = totals.reshape(-1, 3)
-    right, said, true = table[table[:, 2] > 0].T
-    return float(np.mean(2 * right / (said + true)))
+    true_positives, predicted, gold = table[table[:, 2] > 0].T
+    return float(np.mean(2 * true_positives / (predicted + gold)))
 
 
 def _one_in_n(row: Row) -> float:
     return 1 / len(row["gold"])
 
 
-_TAU = mean_of(lambda row: float(np.mean(_signs(row))), lambda _: 0.0)._replace(lowest=-1)
-_EXACT = mean_of(lambda row: _accuracy(row) == 1, lambda row: 1 / math.factorial(len(row["gold"])))
+_TAU = mean_of(lambda row: float(np.mean(_pair_signs(row))), lambda _: 0.0)._replace(lowest=-1)
+_EXACT_POSITIONS = mean_of(
+    lambda row: _accuracy(row) == 1, lambda row: 1 / math.factorial(len(row["gold"]))
+)
 RANKING = Task(
     "ranking",
     _predict_ranking,
     _refused_ranking,
     {
         "accuracy": mean_of(_accuracy, _one_in_n),
-        "macro_f1": Metric(_by_place, _macro_f1, _one_in_n),
-        "exact_match": _EXACT,
+        "macro_f1": Metric(_position_counts, _macro_f1, _one_in_n),
+        "exact_match": _EXACT_POSITIONS,
         "pairwise_accuracy": mean_of(itemgetter("pairwise_accuracy"), lambda _: 0.5),
         "kendalls_tau": _TAU,
         "invalid": mean_of(itemgetter("is_invalid")),
@@ -196,7 +201,7 @@ ENDING = RANKING._replace(
 
 
 def _gap_position(example: Row) -> int:
-    [missing] = {*range(len(example["events"]))} - {*example["shown"]}
+    [missing] = set(range(len(example["events"]))) - set(example["shown"])
     return missing
 
 
@@ -205,27 +210,28 @@ def _removed_event(example: Row) -> Event:
 
 
 def _insert(inserter: Inserter, examples: Sequence[Row]) -> list[Row]:
-    scores = inserter.place_scores([(shown_events(one), _removed_event(one)) for one in examples])
+    scores = inserter.place_scores(
+        [(shown_events(example), _removed_event(example)) for example in examples]
+    )
     return [_insertion_prediction(*pair) for pair in zip(examples, scores, strict=True)]
 
 
 def _insertion_prediction(example: Row, scores: Sequence[float]) -> Row:
-    places = sorted(range(len(scores)), key=lambda at: -scores[at])
+    places = sorted(range(len(scores)), key=lambda i: -scores[i])
     return {"gold": [_gap_position(example)], "predicted": places}
 
 
-def _top_k(count: int) -> Metric:
+def _top_k(k: int) -> Metric:
     return mean_of(
-        lambda row: row["gold"][0] in row["predicted"][:count], lambda row: count / row["length"]
+        lambda row: row["gold"][0] in row["predicted"][:k], lambda row: k / row["length"]
     )
 
 
 def _infill(infiller: Infiller, examples: Sequence[Row]) -> list[Row]:
-    written = infiller.fill(
-        [Gap(shown_events(one), _gap_position(one)) for one in examples], Sampling()
-    )
+    gaps = [Gap(shown_events(example), _gap_position(example)) for example in examples]
+    samples = infiller.fill(gaps, Sampling())
     return [
-        _infill_prediction(example, text) for example, [text] in zip(examples, written, strict=True)
+        _infill_prediction(example, text) for example, [text] in zip(examples, samples, strict=True)
     ]
 
 
@@ -236,7 +242,7 @@ def _infill_prediction(example: Row, text: str) -> Row:
         "predicted": [],
         "text": text,
         "rouge_l": rouge_l(words, words_in(removed.text)),
-        "same_verb": bool(words) and {*words_in(removed.predicate)} <= {*words},
+        "same_verb": bool(words) and set(words_in(removed.predicate)) <= set(words),
         "novel": is_novel(text, [event.text for event in shown_events(example)]),
     }
 

@@ -1,18 +1,11 @@
-"""Synthetic events that only their times put in order, by TemporalBART's appendix F."""
+"""Synthetic events that only their times put in order, following TemporalBART's appendix F."""
 
 import random
 from itertools import product
 
-from thenwhat.benchmarks.base import (
-    BenchmarkSpec,
-    PublishedScores,
-    SyntheticDataset,
-    TableLayout,
-)
+from thenwhat.benchmarks.base import BenchmarkSpec, PublishedScores, SyntheticDataset, TableLayout
 from thenwhat.benchmarks.papers import TEMPORALBART
-from thenwhat.benchmarks.tasks import (
-    EXACT_ORDERING,
-)
+from thenwhat.benchmarks.tasks import EXACT_ORDERING
 from thenwhat.examples import Row, Story, one_shuffle
 from thenwhat.protocols import Capability
 from thenwhat.types import Event
@@ -26,7 +19,7 @@ _DAILY = [
 ]
 _DEATHS = [Event("died", f"{name} died") for name in ("Mary", "John", "Alice")]
 
-# Spelt out, as `calendar` would follow the machine's language.
+# Written out, since `calendar` follows the locale.
 _MONTHS = "January February March April May June July August September October November December"
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _CLOCK = [(hour, minute) for hour in range(24) for minute in range(60)]
@@ -50,10 +43,10 @@ def stories() -> list[Story]:
 
 def _story(kind: str, number: int) -> Story:
     name, times = f"{kind}-{number}", _TIMES[kind]
-    chance = random.Random(f"timex {name}")
+    rng = random.Random(f"timex {name}")
     # Any event may get the earliest time, so that only the times give the order away.
-    events = chance.sample(_DEATHS if kind == "year" else _DAILY, 3)
-    moments = sorted(chance.sample(range(len(times)), 3))
+    events = rng.sample(_DEATHS if kind == "year" else _DAILY, 3)
+    moments = sorted(rng.sample(range(len(times)), 3))
     chain = [
         Event(event.predicate, f"{event.text} {times[moment]}")
         for event, moment in zip(events, moments, strict=True)
@@ -68,7 +61,7 @@ def _by_kind(row: Row) -> list[str]:
 _PUBLISHED = PublishedScores(
     paper=TEMPORALBART,
     note="The paper made up 100 examples of its own for each kind. Its GPT-2 is gpt2-medium.",
-    columns=[*product(KINDS, ["exact_match", "pairwise_accuracy"])],
+    columns=list(product(KINDS, ["exact_match", "pairwise_accuracy"])),
     by_system={
         "random": [26.0, 53.0, 21.0, 51.0, 18.0, 52.0, 18.0, 50.7, 13.0, 52.7],
         "gpt2": [18.0, 49.0, 14.0, 45.3, 18.0, 55.3, 12.0, 43.3, 15.0, 46.7],
@@ -83,8 +76,8 @@ _TABLES = (
         "timex",
         subsets=KINDS,
         metrics=("exact_match",),
-        caption="Three events that only their dates or times put in order. How often is all of it "
-        "right?",
+        caption="Three events that only their dates or times put in order. How often is the whole "
+        "order right?",
         number="Table 6",
         published=_PUBLISHED,
     ),

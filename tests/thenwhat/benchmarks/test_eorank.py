@@ -20,7 +20,7 @@ from tests.rankers import story_of, write_article, write_story_cloze, write_tabl
 from thenwhat.benchmarks import BENCHMARKS, custom, evaluation_sets, origin_of, training_sets
 from thenwhat.benchmarks.tasks import RANKING
 from thenwhat.errors import InputError
-from thenwhat.examples import examples_in, of_some_stories, shown_input
+from thenwhat.examples import examples_in, sample_stories, shown_input
 from thenwhat.models.baselines import TextOrder, UnchangedInput
 from thenwhat.protocols import Ranking
 
@@ -149,7 +149,7 @@ def test_story_commonsense_keeps_its_split_and_needs_no_ids(tmp_path):
     assert [story.text[:2] for story in test] == ["Cy", "Di"]
     assert drops == {"story that repeats another": 1}
     assert [story.text[:2] for story in read("storycommonsense", tmp_path)] == ["Al"]
-    few = [*of_some_stories(1, examples_in(test))]
+    few = [*sample_stories(1, examples_in(test))]
     assert (len(few), len({example["doc_id"] for example in few})) == (8, 1)
 
 
@@ -173,7 +173,7 @@ def test_a_flawed_table_is_refused_by_its_line(tmp_path, rows, message):
 def test_plot_links_become_marked_triggers_and_the_text_order_is_a_baseline(tmp_path):
     write_article(tmp_path, 5, NEWS, LINKS)
     [story] = read("eorank/esl", tmp_path, drops := Counter())
-    [(events, text, marks)] = story.scenes
+    [(events, text, marks)] = story.context_chains
     assert text == "Police held Ida's son after the fire. He had smoked, & lied."
     assert [text[start:end] for start, end in marks] == ["smoked", "fire", "held"]
     assert events[1].text == "'s son after the fire."
@@ -185,8 +185,10 @@ def test_plot_links_become_marked_triggers_and_the_text_order_is_a_baseline(tmp_
 def test_topics_split_the_articles_and_a_cycle_gives_no_example(tmp_path):
     write_article(tmp_path, 1, NEWS, LINKS)
     file = write_article(tmp_path, 5, NEWS, [*LINKS, ("held", "PRECONDITION", "smoked")])
-    assert [len(scene.events) for scene in read("esl", tmp_path)[0].scenes] == [2, 2, 3]
-    assert [(one.id, one.scenes) for one in read("eorank/esl", tmp_path)] == [("5_1ecbplus", [])]
+    assert [len(scene.events) for scene in read("esl", tmp_path)[0].context_chains] == [2, 2, 3]
+    assert [(one.id, one.context_chains) for one in read("eorank/esl", tmp_path)] == [
+        ("5_1ecbplus", [])
+    ]
     file.write_text("<Document>")
     with pytest.raises(InputError, match=r"5_1ecbplus\.xml\.xml is not XML"):
         read("eorank/esl", tmp_path)

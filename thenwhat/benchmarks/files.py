@@ -1,18 +1,26 @@
-"""A benchmark's table, with known columns. Any flaw ends the reading: no row may go missing."""
+"""Strict readers for benchmark files. Any error stops the run, so that no example goes missing."""
 
 import csv
 import io
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from xml.etree import ElementTree
 
 from thenwhat.corpus.encoding import read_text
 from thenwhat.corpus.readers.delimited import best_header
 from thenwhat.errors import InputError
 
 
-def records(file: Path, names: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    """The number of each row's last line, and its cells in these columns."""
+def read_xml(path: Path) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(read_text(path).lstrip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path} is not XML ({error}).") from None
+
+
+def read_columns(file: Path, names: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number of each row of a CSV file, and its cells in the named columns."""
     text = read_text(file)
     required = [name.lower() for name in names]
     header_line, delimiter, header = best_header(text, required, lambda name: name.strip().lower())
