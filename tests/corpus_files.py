@@ -2,18 +2,24 @@
 
 import io
 import zipfile
+from collections import Counter
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.config import ReadingConfig
+from thenwhat.corpus.segmentation import passages
 
 
 def read(folder, name, content, **settings):
     path = folder / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return list(read_documents(path, ReadingConfig(**settings)))
+
+
+def narration(document):
+    return [passage.text for passage in passages(document, document.is_book, Counter())]
 
 
 def parquet(**columns):
@@ -37,7 +43,7 @@ def epub(chapters, spine, more=None, folder="OPS", full_path="OPS/book.opf"):
     package = (
         '<package xmlns="http://www.idpf.org/2007/opf" xmlns:dc="http://purl.org/dc/elements/1.1/">'
         f"<metadata><dc:title>Rafts</dc:title></metadata><manifest>{items}</manifest>"
-        f"<spine>{''.join(f'<itemref {one}/>' for one in spine)}</spine></package>"
+        f"<spine>{''.join(f'<itemref {ref}/>' for ref in spine)}</spine></package>"
     )
     container = (
         '<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container">'
@@ -54,5 +60,5 @@ def epub(chapters, spine, more=None, folder="OPS", full_path="OPS/book.opf"):
 
 def ready_chain(texts, permutation, **more):
     """A record of the authors' pickles. Each text has its verb second."""
-    events = [{"V_toks": [texts[at].split()[1]], "Description": texts[at]} for at in permutation]
+    events = [{"V_toks": [texts[i].split()[1]], "Description": texts[i]} for i in permutation]
     return {"varg_seq": events, "permutation": permutation, **more}

@@ -1,4 +1,4 @@
-"""Sentences and words of English prose, as offsets so that they point back into the text."""
+"""Split English prose into sentences and words, as offsets into it, and normalize it."""
 
 import os
 import re
@@ -13,9 +13,9 @@ _TITLES = (
     "mr|mrs|ms|messrs|mme|mlle|dr|prof|st|mt|capt|col|gen|lieut|lt|sgt|rev|hon|gov|vs|e\\.g|i\\.e"
 )
 # After one of these it does, but only before a capital.
-_SHORTENED = r"(?:[a-z]\.)+[a-z]|etc|jr|sr|inc|ltd|co|jan|feb|aug|sept|oct|nov|dec|ft|lbs?|oz"
+_ABBREVIATIONS = r"(?:[a-z]\.)+[a-z]|etc|jr|sr|inc|ltd|co|jan|feb|aug|sept|oct|nov|dec|ft|lbs?|oz"
 _TITLE_OR_INITIAL = re.compile(rf"(?<![\w.'’])(?:(?i:{_TITLES})|[A-HJ-Z]|(?:[A-Z]\.)+[A-LN-Z])$")
-_ABBREVIATION = re.compile(rf"(?<![\w.])(?:{_SHORTENED})$", re.IGNORECASE)
+_ABBREVIATION = re.compile(rf"(?<![\w.])(?:{_ABBREVIATIONS})$", re.IGNORECASE)
 _POSSIBLE_END = re.compile(
     r"""(?P<blank>(?:\r\n?+|\n)[^\S\r\n]*[\r\n])
       | (?<![.!?…])(?P<stop>[.!?…]++["'”’)\]_]*+)(?=\s+["'“‘(\[_]*(?P<next>\S))
@@ -23,8 +23,8 @@ _POSSIBLE_END = re.compile(
     re.VERBOSE,
 )
 _LETTER = r"(?:[^\W_]|[\u0300-\u036f\u00ad])"
-# Emoji and what cannot be seen play no role, and a tagger would take each for an unknown word.
-_NO_WORD = (
+# Emoji and invisible characters play no role, and the tagger would take each for an unknown word.
+_IGNORED_CHARACTERS = (
     r"\s_\x00-\x1f\x7f-\x9f\u200b-\u200f\u2060\u2600-\u27bf\ud800-\udfff\ufe0f\ufeff"
     r"\U0001f000-\U0001faff"
 )
@@ -32,7 +32,7 @@ _CLITIC = rf"(?:n['’]t|['’](?:s|d|m|ll|re|ve))(?!{_LETTER})"
 _WORD = re.compile(
     rf"""{_CLITIC} | (?:{_TITLES})\. | (?:[a-z]\.){{2,}} | \d+(?:[.,:]\d+)+ | can(?=not\b)
        | (?:(?!{_CLITIC})(?:{_LETTER}|(?<={_LETTER})['’](?={_LETTER})))+
-       | -{{2,}} | \.{{2,}} | [^{_NO_WORD}]""",
+       | -{{2,}} | \.{{2,}} | [^{_IGNORED_CHARACTERS}]""",
     re.VERBOSE | re.IGNORECASE,
 )
 _PLAIN_TYPOGRAPHY = str.maketrans(
@@ -52,20 +52,38 @@ _CONTRACTIONS = {
     "'re": "are",
     "'ve": "have",
 }
+_TREEBANK_ESCAPES = {
+    "-LRB-": "(",
+    "-RRB-": ")",
+    "-LSB-": "[",
+    "-RSB-": "]",
+    "-LCB-": "{",
+    "-RCB-": "}",
+    "\\/": "/",
+    "\\*": "*",
+    "`` ": '"',
+    " ''": '"',
+    "``": '"',
+    "''": '"',
+    "` ": "'",
+}
+_TREEBANK_SPACE = re.compile(
+    r" (?=[.,;:!?%)\]}]|(?:n't|'s|'d|'m|'ll|'re|'ve|')(?!\w))|(?<=[(\[{$]) "
+)
 
 
 def encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which neither Parquet nor a tokenizer takes."""
+    """Replace lone surrogates, which JSON can hold but Parquet and tokenizers reject."""
     return text.encode(errors="replace").decode()
 
 
 def displayable(path: str) -> str:
-    """A path that any UTF-8 output takes: each byte that is not UTF-8 becomes a `\\xNN` escape."""
+    """Make a path printable: each byte that is not UTF-8 becomes a `\\xNN` escape."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def clean(text: str) -> str:
-    """One spelling for quotes, dashes and accents, on one line, without `_italics_` marks."""
+    """Normalize quotes, dashes, accents and white space, and remove `_italics_` marks."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_PLAIN_TYPOGRAPHY)
     if "-" in text:
@@ -95,12 +113,12 @@ def _ends_sentence(text: str, match: re.Match[str]) -> bool:
 
 
 def split_words(text: str, sentence: Offsets) -> list[Offsets]:
-    """Words as the treebank cuts them: "didn't" is "did" and "n't", and a hyphen stands alone."""
+    """Tokenize as the Penn Treebank does: "didn't" is "did" and "n't", a hyphen stands alone."""
     return [match.span() for match in _WORD.finditer(text, *sentence)]
 
 
 def words_of(text: str, sentence: Offsets) -> tuple[list[Offsets], list[str]]:
-    """Where a sentence's words are, and each in its clean spelling."""
+    """A sentence's words: their offsets, and their normalized text."""
     offsets = split_words(text, sentence)
     words = [text[start:end] for start, end in offsets]
     return offsets, [word if word.isascii() else clean(word) for word in words]
@@ -109,3 +127,10 @@ def words_of(text: str, sentence: Offsets) -> tuple[list[Offsets], list[str]]:
 def expand_contraction(word: str) -> str:
     """The full form of half a contraction, or else the word itself."""
     return _CONTRACTIONS.get(word, word)
+
+
+def detokenize(tokens: str) -> str:
+    """Undo Penn Treebank tokenization, so that events read like those of any other text."""
+    for escape, plain in _TREEBANK_ESCAPES.items():
+        tokens = tokens.replace(escape, plain)
+    return _TREEBANK_SPACE.sub("", clean(tokens))

@@ -16,7 +16,7 @@ from storage.identity import digest_of, file_digest
 from storage.records import Record
 from storage.store import Store
 from thenwhat.corpus import has_known_suffix, is_hidden, limits, reader_version, suffix_of
-from thenwhat.corpus.discovery import empty_corpus, find_files
+from thenwhat.corpus.discovery import empty_corpus_error, find_files
 from thenwhat.errors import InputError, TransientError
 from thenwhat.text import displayable
 
@@ -126,7 +126,7 @@ def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
     local = [entry for entry in corpus if not is_remote(entry)]
     listing = find_files(local, exclude=lambda folder: is_store(str(folder)))
     sources = {Source(str(path)) for path in listing.files}
-    passed_over, stores = set(map(str, listing.passed_over)), set(map(str, listing.excluded))
+    passed_over, stores = set(map(str, listing.unsupported)), set(map(str, listing.excluded))
     for entry in filter(is_remote, corpus):
         objects, nested_stores = _objects(entry, is_store)
         stores |= nested_stores
@@ -145,7 +145,7 @@ def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
     if not sources and stores:
         raise InputError(f"The corpus is empty: {min(stores)} is a store, and is not read as text.")
     if not sources:
-        raise empty_corpus(corpus)
+        raise empty_corpus_error(corpus)
     return Listing(sorted(sources), sorted(passed_over), sorted(stores))
 
 

@@ -1,4 +1,4 @@
-"""Bytes out of gzip and zip, within the limits, with damage as a clear error."""
+"""Open gzip and zip data within the size limits, and report corrupt data clearly."""
 
 import gzip
 import io
@@ -16,35 +16,43 @@ from thenwhat.errors import is_full_disk
 Opener = Callable[[], IO[bytes]]
 Charge = Callable[[int], None]  # takes a decompressed size, and raises if that is too much
 
+ZIP_MAGIC = b"PK\x03\x04"
+_CORRUPT = "its compressed data is corrupt or truncated"
 _GZIP_MAGIC = b"\x1f\x8b"
 _UTF8_FLAG = 0x800
-_BLOCK = 2**16
-_DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_BUFFER_BYTES = 2**16
+_CORRUPTION_ERRORS = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 @contextmanager
-def unpacked(opener: Opener, charge: Charge) -> Iterator["io.BufferedReader[Any]"]:
-    """A file's bytes, gzipped or not."""
+def open_decompressed(opener: Opener, charge: Charge) -> Iterator["io.BufferedReader[Any]"]:
+    """Open a file for reading bytes, decompressing it if it is gzipped."""
     try:
         with opener() as file:
-            stream = io.BufferedReader(cast(io.RawIOBase, file), _BLOCK)
-            is_packed = stream.peek(2).startswith(_GZIP_MAGIC)
-            yield io.BufferedReader(_Gunzipped(stream, charge), _BLOCK) if is_packed else stream
-    except _DAMAGE:
-        raise UnreadableError("its packed data is damaged or cut short") from None
+            stream = io.BufferedReader(cast(io.RawIOBase, file), _BUFFER_BYTES)
+            is_gzipped = stream.peek(2).startswith(_GZIP_MAGIC)
+            yield (
+                io.BufferedReader(_LimitedGzip(stream, charge), _BUFFER_BYTES)
+                if is_gzipped
+                else stream
+            )
+    except _CORRUPTION_ERRORS:
+        raise UnreadableError(_CORRUPT) from None
     except OSError as error:
         if is_full_disk(error):
             raise
         raise UnreadableError(f"it cannot be read ({error.strerror or error})") from None
 
 
-class _Gunzipped(io.RawIOBase):
-    def __init__(self, packed: IO[bytes], charge: Charge) -> None:
+class _LimitedGzip(io.RawIOBase):
+    """A gzip stream that raises once it has expanded too far."""
+
+    def __init__(self, compressed: IO[bytes], charge: Charge) -> None:
         self._charge = charge
-        self._packed = packed
-        self._file = gzip.GzipFile(fileobj=packed)
-        # To unpack is far quicker than to parse, so a suspicious start is tried out first.
-        while self.read(2**22) and self._file.tell() > limits.UNPACKED_RATIO * packed.tell():
+        self._compressed = compressed
+        self._file = gzip.GzipFile(fileobj=compressed)
+        # Decompressing is far faster than parsing, so a suspicious ratio is followed up first.
+        while self.read(2**22) and self._file.tell() > limits.COMPRESSION_RATIO * compressed.tell():
             pass
         self._file.seek(0)
 
@@ -53,23 +61,23 @@ class _Gunzipped(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         count = self._file.readinto(buffer)
-        limits.check_unpacked(self._file.tell(), self._packed.tell())
+        limits.check_decompressed(self._file.tell(), self._compressed.tell())
         self._charge(self._file.tell())
         return count
 
 
 def open_zip(file: IO[bytes], charge: Charge) -> zipfile.ZipFile:
-    """No member yields more than the size that it declares, so those can be checked up front."""
+    """Open a zip, and charge its members' declared sizes, which none can exceed."""
     try:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise UnreadableError("it is not a zip archive, or is cut short") from None
+        raise UnreadableError("it is not a zip archive, or is truncated") from None
     charge(sum(member.file_size for member in archive.infolist()))
     return archive
 
 
 def member_name(member: zipfile.ZipInfo) -> str:
-    """Many tools write UTF-8 names without the flag, and Python then reads code page 437."""
+    """A member's name. Many tools write UTF-8 unflagged, which Python reads as code page 437."""
     if not member.flag_bits & _UTF8_FLAG:
         with suppress(UnicodeError):
             return member.filename.encode("cp437").decode()
@@ -80,10 +88,8 @@ def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
     try:
         return archive.open(member)
     except NotImplementedError:
-        raise UnreadableError(
-            "it is packed by a method that Python lacks: unpack it first"
-        ) from None
+        raise UnreadableError("its compression method is not supported: unpack it first") from None
     except RuntimeError:
         raise UnreadableError("it needs a password: unpack it first") from None
     except ValueError:
-        raise UnreadableError("its packed data is damaged or cut short") from None
+        raise UnreadableError(_CORRUPT) from None

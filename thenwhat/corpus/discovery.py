@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from thenwhat.corpus import SUFFIXES, has_known_suffix, is_hidden
+from thenwhat.corpus import has_known_suffix, is_hidden, known_suffixes
 from thenwhat.errors import InputError
 
 
 class Listing(NamedTuple):
     files: list[Path]
-    passed_over: list[Path]  # in no format that we read
+    unsupported: list[Path]  # in no format that we read
     excluded: list[Path]  # folders
 
 
@@ -22,10 +22,10 @@ def find_files(
     """List a corpus. Folders are searched recursively, without hidden names.
 
     `exclude` is asked about each folder that a search or a wildcard reaches, and never about one
-    that an entry spells out.
+    that an entry names.
     """
     files: set[Path] = set()
-    passed_over: set[Path] = set()
+    unsupported: set[Path] = set()
     excluded: set[Path] = set()
     for entry in corpus:
         search = _Search(exclude)
@@ -35,16 +35,18 @@ def find_files(
         for match in matches:
             for path in search.files_under(match) if match.is_dir() else [match]:
                 # A bare name inside a folder is more often a LICENSE than a story.
-                wanted = has_known_suffix(path) and (path == match or bool(path.suffix))
-                (files if wanted else passed_over).add(path)
+                is_supported = has_known_suffix(path) and (path == match or bool(path.suffix))
+                (files if is_supported else unsupported).add(path)
         excluded |= search.excluded
-    return Listing(*(sorted(paths, key=str) for paths in (files, passed_over - files, excluded)))
+    return Listing(
+        sorted(files, key=str), sorted(unsupported - files, key=str), sorted(excluded, key=str)
+    )
 
 
-def empty_corpus(corpus: Sequence[str]) -> InputError:
+def empty_corpus_error(corpus: Sequence[str]) -> InputError:
     return InputError(
         f"The corpus is empty: {', '.join(corpus)} has no file that thenwhat reads "
-        f"({', '.join(sorted(filter(None, SUFFIXES)))}, gzipped or not); "
+        f"({', '.join(sorted(filter(None, known_suffixes())))}, gzipped or not); "
         "save a Word or Excel file as text or CSV."
     )
 

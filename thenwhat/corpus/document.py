@@ -1,4 +1,4 @@
-"""What a corpus reader yields."""
+"""What a corpus reader yields: documents, and problems with what it could not read."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from thenwhat.types import Event
 
 @dataclass(frozen=True)
 class Document:
-    """A source document. Blank lines part its paragraphs."""
+    """A source document. Blank lines separate its paragraphs."""
 
     text: str
     name: str | None = None  # a record's id or a book's title; never a path
@@ -17,8 +17,8 @@ class Document:
     sentences: tuple[Offsets, ...] | None = None  # where the format gives them
     chain: tuple[Event, ...] = ()  # in time order, where the format gives one ready-made
     context: str = ""  # of that chain
-    data_set: str | None = None  # the public one that it is from
-    read_as: str = "plain text"  # for the user to check
+    data_set: str | None = None  # the public data set that it is from
+    read_as: str = "plain text"  # how it was parsed, which a dry run shows
 
 
 @dataclass(frozen=True)
@@ -31,19 +31,19 @@ class Problem:
 
 
 class UnreadableError(InputError):
-    """Ends the reading of one file."""
+    """A file cannot be read further. Its message completes "FILE: …"."""
 
     def __init__(self, detail: str, reason: str = "unreadable file") -> None:
         super().__init__(detail)
         self.reason = reason
 
 
-def bad_record(place: str, flaw: str) -> Problem:
-    return Problem("bad record", f"{place} {flaw}", place)
+def bad_record(place: str, cause: str) -> Problem:
+    return Problem("bad record", f"{place} {cause}", place)
 
 
-def joined(sentences: list[str]) -> tuple[str, tuple[Offsets, ...]]:
-    """The sentences as one text, and where each lies in it."""
+def join_sentences(sentences: list[str]) -> tuple[str, tuple[Offsets, ...]]:
+    """Join sentences into one text, and return it with their offsets."""
     offsets, start = [], 0
     for sentence in sentences:
         offsets.append((start, start + len(sentence)))

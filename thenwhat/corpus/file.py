@@ -1,4 +1,4 @@
-"""What a corpus reader is given: a file, or a member of an archive."""
+"""The input of a corpus reader: a file on disk, or a member of an archive."""
 
 import io
 import os
@@ -12,15 +12,17 @@ from typing import IO, Any, Self
 from zipfile import ZipFile, ZipInfo
 
 from thenwhat.corpus import limits
-from thenwhat.corpus.compression import Opener, open_member, open_zip, unpacked
+from thenwhat.corpus.compression import Opener, open_decompressed, open_member, open_zip
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.corpus.document import Problem, UnreadableError
-from thenwhat.corpus.encoding import as_text, tidied
+from thenwhat.corpus.encoding import open_text, strip_control_codes
 
 _HEAD_BYTES = 2**16
 
 
 class File:
+    """A file's content as bytes, lines or a zip, decompressed and within the size limits."""
+
     def __init__(
         self, opener: Opener, config: ReadingConfig, budget: limits.Budget, member_path: str = ""
     ) -> None:
@@ -28,7 +30,7 @@ class File:
         self.config = config
         self.budget = budget
         self._member_path = member_path
-        self.skipped: list[Problem] = []
+        self.skipped: list[Problem] = []  # reported after the file's documents
 
     @classmethod
     def on_disk(cls, path: Path, config: ReadingConfig | None = None) -> Self:
@@ -55,7 +57,7 @@ class File:
         self.budget.charge(f"{self._member_path}:{layer}", size)
 
     def _open(self, opener: Opener) -> AbstractContextManager["io.BufferedReader[Any]"]:
-        return unpacked(opener, partial(self.charge, "gzip"))
+        return open_decompressed(opener, partial(self.charge, "gzip"))
 
     @contextmanager
     def as_zip(self) -> Iterator[ZipFile]:
@@ -63,22 +65,24 @@ class File:
             yield archive
 
     @cached_property
-    def magic(self) -> bytes:
-        """Its first bytes, which for a short file are all that is ever read from the disk."""
+    def first_bytes(self) -> bytes:
+        """The start of the file. For a short file, nothing else is read from disk."""
         with self._open(self._opener) as stream:
             return stream.read(_HEAD_BYTES)
 
     @cached_property
-    def head(self) -> list[str]:
-        """The first lines, of which the last may be cut short."""
-        stream = io.BufferedReader(io.BytesIO(self.magic), _HEAD_BYTES)
-        return tidied(as_text(stream, self.config.encoding).read()).split("\n")
+    def first_lines(self) -> list[str]:
+        """The first lines, of which the last may be truncated."""
+        stream = io.BufferedReader(io.BytesIO(self.first_bytes), _HEAD_BYTES)
+        return strip_control_codes(open_text(stream, self.config.encoding).read()).split("\n")
 
     def lines(self) -> Iterator[str]:
-        """One that is too long goes to `skipped`, and a blank one keeps its place."""
-        is_short = len(self.magic) < _HEAD_BYTES
-        with self._open((lambda: io.BytesIO(self.magic)) if is_short else self._opener) as stream:
-            text, number = as_text(stream, self.config.encoding), 0
+        """Stream the lines. One that is too long is reported in `skipped`, and yielded blank."""
+        is_short = len(self.first_bytes) < _HEAD_BYTES
+        with self._open(
+            (lambda: io.BytesIO(self.first_bytes)) if is_short else self._opener
+        ) as stream:
+            text, number = open_text(stream, self.config.encoding), 0
             while line := text.readline(limits.LINE_CHARACTERS + 1):
                 number += 1
                 if len(line) > limits.LINE_CHARACTERS and not line.endswith("\n"):
@@ -87,11 +91,11 @@ class File:
                     detail = f"line {number} has over {limits.LINE_CHARACTERS:,} characters"
                     self.skipped.append(Problem("too large", detail, f"line {number}"))
                     line = "\n"
-                yield tidied(line)
+                yield strip_control_codes(line)
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """Its bytes as a real file, which for what is packed is a temporary one."""
+        """The bytes as a real file: a temporary copy, if they are compressed or in an archive."""
         with self._open(self._opener) as stream:
             if stream.seekable() and not self.in_archive:
                 yield stream

@@ -1,4 +1,4 @@
-"""Sizes beyond any real corpus. What exceeds one is refused before it costs time or memory."""
+"""Limits beyond any real corpus, so that an oversized file costs neither time nor memory."""
 
 from thenwhat.corpus.document import UnreadableError
 
@@ -6,9 +6,9 @@ FILE_BYTES = 200 * 10**9
 PICKLE_BYTES = 2 * 10**9
 LINE_CHARACTERS = 50 * 10**6
 NESTING_DEPTH = 100
-# Prose packs to between a third and a tenth of its size.
-UNPACKED_RATIO = 100
-ALWAYS_UNPACKED_BYTES = 200 * 10**6
+# Prose compresses to between a third and a tenth of its size.
+COMPRESSION_RATIO = 100
+MIN_BUDGET_BYTES = 200 * 10**6  # any file may decompress to this, whatever the ratio
 
 
 def check_size(size: int, limit: int) -> None:
@@ -16,17 +16,17 @@ def check_size(size: int, limit: int) -> None:
         raise UnreadableError(f"it is over the limit of {limit / 1e9:g} GB: split it", "too large")
 
 
-def max_unpacked(packed: int) -> int:
-    return max(ALWAYS_UNPACKED_BYTES, UNPACKED_RATIO * packed)
+def max_decompressed(compressed: int) -> int:
+    return max(MIN_BUDGET_BYTES, COMPRESSION_RATIO * compressed)
 
 
-def check_unpacked(unpacked: int, packed: int) -> None:
-    if unpacked > max_unpacked(packed):
+def check_decompressed(decompressed: int, compressed: int) -> None:
+    if decompressed > max_decompressed(compressed):
         raise UnreadableError(
-            f"it unpacks to over {UNPACKED_RATIO} times its size: if that is right, unpack it",
+            f"it unpacks to over {COMPRESSION_RATIO} times its size: if that is right, unpack it",
             "too large",
         )
-    check_size(unpacked, FILE_BYTES)
+    check_size(decompressed, FILE_BYTES)
 
 
 class Budget:
@@ -39,7 +39,7 @@ class Budget:
 
     @property
     def limit(self) -> int:
-        return max_unpacked(self._file_size)
+        return max_decompressed(self._file_size)
 
     def charge(self, part: str, size: int) -> None:
         """Record that `part` decompresses to at least `size`. To read it again costs nothing."""
@@ -49,7 +49,7 @@ class Budget:
         self.check()
 
     def check(self) -> None:
-        check_unpacked(self._total, self._file_size)
+        check_decompressed(self._total, self._file_size)
 
 
 def is_too_deep(value: object) -> bool:

@@ -1,31 +1,38 @@
-"""Chains that a file gives ready-made. Each error here is a flaw, and completes "line 3 …"."""
+"""Parse the event chains that a file gives ready-made.
+
+Each error's message here completes a sentence such as "line 3 …".
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from thenwhat.corpus.document import Document, joined
+from thenwhat.corpus.document import Document, join_sentences
 from thenwhat.errors import InputError
 from thenwhat.text import clean, encodable
 from thenwhat.types import Event
 
-_MOST_EVENTS = 30  # there are as many indexed tags
+_MAX_EVENTS = 30  # there are as many indexed tags
 
 
 class ReadyChain(NamedTuple):
+    """Events in time order, with whatever else their file says about them."""
+
     events: list[Event]  # in time order
     name: str | None = None  # of its source document
-    sentences: Sequence[str] = ()  # that tell it, where the file has them
+    sentences: Sequence[str] = ()  # of the source text, if the file has them
     shown: list[int] | None = None  # the file's own shuffle, as positions in `events`
     context: str = ""
     data_set: str | None = None
 
     def document(self) -> Document:
-        if not 2 <= len(self.events) <= _MOST_EVENTS:
-            raise InputError(f"has {len(self.events)} events, not 2 to {_MOST_EVENTS}")
+        if not 2 <= len(self.events) <= _MAX_EVENTS:
+            raise InputError(f"has {len(self.events)} events, not 2 to {_MAX_EVENTS}")
         sentences = self.sentences or [self.context, *(event.text for event in self.events)]
-        text, offsets = joined([*filter(None, dict.fromkeys(sentences))])
-        chain = tuple(replace(event, sentence=at) for at, event in enumerate(self.events))
+        text, offsets = join_sentences(
+            [sentence for sentence in dict.fromkeys(sentences) if sentence]
+        )
+        chain = tuple(replace(event, sentence=i) for i, event in enumerate(self.events))
         return Document(
             text,
             self.name,
@@ -38,25 +45,14 @@ class ReadyChain(NamedTuple):
 
 
 def parse_chain(record: Mapping[str, Any]) -> ReadyChain:
-    """From `{"id": …, "events": […]}`."""
-    if not isinstance(listed := record.get("events"), list):
+    """Parse a record such as `{"id": …, "events": […]}`."""
+    if not isinstance(values := record.get("events"), list):
         raise InputError('has no "events" list')
-    context, data_set = (_text_in(record, key) for key in ("context", "data_set"))
-    events = [_located(parse_event(one), one) if context else parse_event(one) for one in listed]
+    context, data_set = (_optional_text(record, key) for key in ("context", "data_set"))
+    events = [parse_event(value) for value in values]
+    if context:
+        events = [_with_offsets(event, value) for event, value in zip(events, values, strict=True)]
     return ReadyChain(events, parse_id(record), context=context, data_set=data_set or None)
-
-
-def _text_in(record: Mapping[str, Any], key: str) -> str:
-    """Anything else under that key is the user's own business, as other keys are."""
-    pieces: list[Any] = given if isinstance(given := record.get(key), list) else [given]
-    return encodable(" ".join(pieces)) if all(isinstance(one, str) for one in pieces) else ""
-
-
-def _located(event: Event, given: object) -> Event:
-    match given:
-        case {"start": int(start), "end": int(end)}:
-            return replace(event, start=start, end=end)
-    return event
 
 
 def parse_id(record: Mapping[str, Any]) -> str | None:
@@ -65,11 +61,11 @@ def parse_id(record: Mapping[str, Any]) -> str | None:
     return None if name is None else encodable(str(name)).strip() or None
 
 
-def parse_event(given: object) -> Event:
-    """A string has no predicate yet."""
-    match given:
+def parse_event(value: object) -> Event:
+    """Parse an event from an object, or from a string, which leaves its predicate empty."""
+    match value:
         case str():
-            event = Event("", plain_text(given).rstrip(". "))
+            event = Event("", plain_text(value).rstrip(". "))
         case {"predicate": str(predicate), "text": str(text)} if plain_text(predicate):
             event = Event(plain_text(predicate), plain_text(text))
         case _:
@@ -81,3 +77,17 @@ def parse_event(given: object) -> Event:
 
 def plain_text(text: str) -> str:
     return clean(encodable(text))
+
+
+def _optional_text(record: Mapping[str, Any], key: str) -> str:
+    """A string or a list of strings, joined. Any other value is ignored, as other keys are."""
+    value = record.get(key)
+    pieces: list[Any] = value if isinstance(value, list) else [value]
+    return encodable(" ".join(pieces)) if all(isinstance(piece, str) for piece in pieces) else ""
+
+
+def _with_offsets(event: Event, value: object) -> Event:
+    match value:
+        case {"start": int(start), "end": int(end)}:
+            return replace(event, start=start, end=end)
+    return event

@@ -9,6 +9,6 @@ _FILES = [*ROOT.glob("thenwhat/data/*/*.jsonl"), ROOT / "flows/sample/stories.js
 
 @pytest.mark.parametrize("path", sorted(_FILES), ids=lambda path: "/".join(path.parts[-2:]))
 def test_every_line_is_read(path):
-    found = [*read_documents(path)]
-    assert [one for one in found if not isinstance(one, Document)] == []
-    assert len(found) == len(path.read_bytes().splitlines())
+    results = list(read_documents(path))
+    assert [result for result in results if not isinstance(result, Document)] == []
+    assert len(results) == len(path.read_bytes().splitlines())

@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""One module for each corpus format, with its `read` and `recognises` functions."""

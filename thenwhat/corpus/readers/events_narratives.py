@@ -6,15 +6,15 @@ This is the layout of its news file. Its novel and blog files have not been trie
 import re
 from collections.abc import Iterator
 
-from thenwhat.corpus.document import Document, joined
+from thenwhat.corpus.document import Document, join_sentences
 from thenwhat.corpus.file import File
-from thenwhat.corpus.treebank import as_prose
+from thenwhat.text import detokenize
 
 _TAGGED = re.compile(r"\s*<(doc_id|word)>(.*)")
 
 
 def recognises(file: File) -> bool:
-    return any(map(_TAGGED.match, file.head[:20]))
+    return any(_TAGGED.match(line) for line in file.first_lines[:20])
 
 
 def read(file: File) -> Iterator[Document]:
@@ -27,11 +27,11 @@ def read(file: File) -> Iterator[Document]:
                 yield _document(name, sentences)
             name, sentences = content, []
         elif content:
-            sentences.append(as_prose(content))
+            sentences.append(detokenize(content))
     if sentences:
         yield _document(name, sentences)
 
 
 def _document(name: str | None, sentences: list[str]) -> Document:
-    text, offsets = joined(sentences)
+    text, offsets = join_sentences(sentences)
     return Document(text, name, sentences=offsets, read_as="EventsNarratives")

@@ -1,4 +1,4 @@
-"""Parquet: one document a row."""
+"""Parquet: each row is a document."""
 
 from collections.abc import Iterator
 from typing import IO, Any
@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from thenwhat.corpus.document import Document, Problem, UnreadableError
 from thenwhat.corpus.file import File
-from thenwhat.corpus.readers import records
+from thenwhat.corpus.readers.columns import choose_columns
 from thenwhat.errors import describe
 
 _BATCH_ROWS = 64  # a row may be a book
@@ -18,7 +18,7 @@ _STRING_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def recognises(file: File) -> bool:
-    return file.magic.startswith(b"PAR1\x15")
+    return file.first_bytes.startswith(b"PAR1\x15")
 
 
 def read(file: File) -> Iterator[Document | Problem]:
@@ -26,22 +26,22 @@ def read(file: File) -> Iterator[Document | Problem]:
         try:
             yield from _documents(stream, file)
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise UnreadableError(f"it is not Parquet, or is damaged ({describe(error)})") from None
+            raise UnreadableError(f"it is not Parquet, or is corrupt ({describe(error)})") from None
 
 
 def _documents(stream: IO[bytes], file: File) -> Iterator[Document | Problem]:
     table = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
     groups = [table.metadata.row_group(index) for index in range(table.num_row_groups)]
     file.charge("parquet", sum(group.total_byte_size for group in groups))
-    names, wanted = table.schema_arrow.names, file.config.text_columns
+    names, requested = table.schema_arrow.names, file.config.text_columns
     try:
         # Only these are read, so they are chosen again, from among themselves.
-        used = [names[index] for index in records.choose(tuple(names), wanted).used()]
+        used = [names[index] for index in choose_columns(tuple(names), requested).used()]
     except UnreadableError as error:
         raise UnreadableError(f"it {error}", error.reason) from None
-    chosen = records.choose(tuple(used), wanted)
+    columns = choose_columns(tuple(used), requested)
     for number, row in enumerate(_rows(stream, table, used, file), start=1):
-        yield chosen.document([row[name] for name in used], f"row {number}", "Parquet")
+        yield columns.document([row[name] for name in used], f"row {number}", "Parquet")
 
 
 def _rows(

@@ -13,9 +13,8 @@ from thenwhat.corpus import limits
 from thenwhat.corpus.document import Document, Problem, UnreadableError, bad_record
 from thenwhat.corpus.file import File
 from thenwhat.corpus.ready_chains import ReadyChain
-from thenwhat.corpus.treebank import as_prose
 from thenwhat.errors import InputError
-from thenwhat.text import encodable
+from thenwhat.text import detokenize, encodable
 from thenwhat.types import Event
 
 _LOADER = [sys.executable, "-I", str(Path(__file__).with_name("unpickling.py"))]
@@ -24,7 +23,7 @@ _DOCUMENT_ID = re.compile(r"(.+)_#\d+")
 
 
 def recognises(file: File) -> bool:
-    return bool(re.match(rb"\x80[\x02-\x05]", file.magic))
+    return bool(re.match(rb"\x80[\x02-\x05]", file.first_bytes))
 
 
 def read(file: File) -> Iterator[Document | Problem]:
@@ -32,61 +31,64 @@ def read(file: File) -> Iterator[Document | Problem]:
         for number, record in enumerate(loaded, start=1):
             try:
                 yield parse_chain(record).document()
-            except InputError as flaw:
-                yield bad_record(f"record {number}", str(flaw))
+            except InputError as error:
+                yield bad_record(f"record {number}", str(error))
 
 
 def load_records(file: File) -> Generator[Any, None, None]:
-    """As plain data. One that is nested too deeply is None."""
+    """Unpickle a list in a child process, as plain data. A record nested too deeply is None."""
     with file.seekable() as stream:
         limits.check_size(stream.seek(0, 2), limits.PICKLE_BYTES)
-        pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        with subprocess.Popen(_LOADER, stdin=stream, text=True, **pipes) as loader:
+        with subprocess.Popen(
+            _LOADER, stdin=stream, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        ) as loader:
             assert loader.stdout and loader.stderr
             try:
-                yield from map(_parsed, loader.stdout)
-                why = loader.stderr.read().strip()
+                yield from map(_parse_line, loader.stdout)
+                cause = loader.stderr.read().strip()
                 loader.wait()
             finally:
                 loader.kill()
     if loader.returncode:
-        why = why if why.startswith("it ") else "it crashed the loader, or the memory ran out"
-        raise UnreadableError(why, "refused pickle")
+        cause = cause if cause.startswith("it ") else "it crashed the loader, or the memory ran out"
+        raise UnreadableError(cause, "refused pickle")
 
 
-def _parsed(line: str) -> Any:
+def parse_chain(record: Any) -> ReadyChain:
+    with _as_input_error():
+        shuffled, positions = record["varg_seq"], record["permutation"]
+        if sorted(positions) != list(range(len(shuffled))):
+            raise InputError("has a permutation that does not fit its events")
+        in_order = [shuffled[i] for i in sorted(range(len(shuffled)), key=positions.__getitem__)]
+        events = [parse_event(event) for event in in_order]
+        # Its sentences, where it keeps them, show an evaluation story better than its events do.
+        source_sentences = (_prose(event.get("sent_toks", [])) for event in in_order)
+        sentences = [
+            sentence or event.text for sentence, event in zip(source_sentences, events, strict=True)
+        ]
+        match = _DOCUMENT_ID.match(str(record.get("_id")))
+        name = match[1] if match else record.get("doc_id")
+    name = None if name is None else _prose(str(name))
+    return ReadyChain(events, name, sentences, [int(position) for position in positions])
+
+
+def parse_event(value: Any) -> Event:
+    with _as_input_error():
+        event = _event(value)
+    if not (event.predicate and event.text):
+        raise InputError("has an event without words")
+    return event
+
+
+def _parse_line(line: str) -> Any:
     try:
         return json.loads(line)
     except (ValueError, RecursionError):
         return None
 
 
-def parse_chain(record: Any) -> ReadyChain:
-    with _as_a_flaw():
-        shuffled, positions = record["varg_seq"], record["permutation"]
-        if sorted(positions) != list(range(len(shuffled))):
-            raise InputError("has a permutation that does not fit its events")
-        in_order = [shuffled[at] for at in sorted(range(len(shuffled)), key=positions.__getitem__)]
-        events = [*map(parse_event, in_order)]
-        # Its sentences, where it keeps them, show an evaluation story better than its events do.
-        told = (_prose(one.get("sent_toks", [])) for one in in_order)
-        sentences = [sentence or event.text for sentence, event in zip(told, events, strict=True)]
-        named = _DOCUMENT_ID.match(str(record.get("_id")))
-        name = named[1] if named else record.get("doc_id")
-    name = None if name is None else _prose(str(name))
-    return ReadyChain(events, name, sentences, [*map(int, positions)])
-
-
-def parse_event(given: Any) -> Event:
-    with _as_a_flaw():
-        event = _event(given)
-    if not (event.predicate and event.text):
-        raise InputError("has an event without words")
-    return event
-
-
 @contextmanager
-def _as_a_flaw() -> Iterator[None]:
+def _as_input_error() -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -110,4 +112,4 @@ def _event(event: dict[str, Any]) -> Event:
 
 def _prose(tokens: str | list[str]) -> str:
     text = tokens if isinstance(tokens, str) else " ".join(tokens)
-    return as_prose(encodable(text))
+    return detokenize(encodable(text))

@@ -21,8 +21,8 @@ def table(rows, **dialect):
     return text.getvalue()
 
 
-def texts(found):
-    return [one.text if isinstance(one, Document) else one.detail for one in found]
+def texts(results):
+    return [result.text if isinstance(result, Document) else result.detail for result in results]
 
 
 def sentences(document):
@@ -53,8 +53,8 @@ def test_a_table_reads_the_same_however_it_was_saved(
         [2, "", TEXTS[1]],
     ]
     text = table(rows, delimiter=delimiter, lineterminator=line_end, quoting=quoting)
-    found = read(tmp_path_factory.getbasetemp(), name, text.encode(encoding))
-    assert [(one.name, one.text) for one in found] == [("1", TEXTS[0]), ("2", TEXTS[1])]
+    results = read(tmp_path_factory.getbasetemp(), name, text.encode(encoding))
+    assert [(result.name, result.text) for result in results] == [("1", TEXTS[0]), ("2", TEXTS[1])]
 
 
 def test_sentence_columns_go_by_their_numbers(tmp_path):
@@ -119,8 +119,8 @@ def test_with_no_header_the_delimiter_may_be_ambiguous(tmp_path):
     text = "1;Al woke, at last.\n2;Bo woke, too.\n"
     [problem] = read(tmp_path, "a.csv", text, text_columns=["2"])
     assert "ingest.delimiter" in problem.detail
-    found = read(tmp_path, "a.csv", text, text_columns=["2"], delimiter="semicolon")
-    assert texts(found) == ["Al woke, at last.", "Bo woke, too."]
+    results = read(tmp_path, "a.csv", text, text_columns=["2"], delimiter="semicolon")
+    assert texts(results) == ["Al woke, at last.", "Bo woke, too."]
 
 
 def test_a_column_that_was_asked_for_is_never_replaced_by_another(tmp_path):
@@ -131,13 +131,13 @@ def test_a_column_that_was_asked_for_is_never_replaced_by_another(tmp_path):
 @pytest.mark.parametrize("name", ["a.parquet", "a.parquet.gz", "a"])
 def test_parquet(tmp_path, name):
     content = parquet(score=[1, 2, 3], Text=[*TEXTS, None], id=[7, 8, 9])
-    found = read(tmp_path, name, gzip.compress(content) if name.endswith("gz") else content)
-    assert texts(found) == [*TEXTS, 'row 3 has no text in "Text"']
-    assert (found[0].name, found[2].place) == ("7", "row 3")
+    results = read(tmp_path, name, gzip.compress(content) if name.endswith("gz") else content)
+    assert texts(results) == [*TEXTS, 'row 3 has no text in "Text"']
+    assert (results[0].name, results[2].place) == ("7", "row 3")
 
 
 def test_parquet_that_cannot_be_read_says_why(tmp_path):
-    assert "or is damaged" in read(tmp_path, "a.parquet", parquet(text=TEXTS)[:-9])[0].detail
+    assert "or is corrupt" in read(tmp_path, "a.parquet", parquet(text=TEXTS)[:-9])[0].detail
     assert "ingest.text_columns" in read(tmp_path, "a.parquet", parquet(tale=TEXTS))[0].detail
     assert "other than text" in read(tmp_path, "a.parquet", parquet(text=[1]))[0].detail
 
@@ -153,12 +153,14 @@ def test_a_list_is_the_sentences_of_a_story(tmp_path):
 def test_a_list_in_a_cell_is_sentences_too(tmp_path, cell):
     given, text = ["Al woke", "Al didn't"], "['Tis true] Al woke."
     *lists, other = read(tmp_path, "a.csv", table([["text"], [cell], [json.dumps(given)], [text]]))
-    assert ([sentences(one) for one in lists], other.text) == ([given, given], text)
+    assert ([sentences(result) for result in lists], other.text) == ([given, given], text)
 
 
 def test_of_two_like_names_the_exact_one_is_taken(tmp_path):
     line = json.dumps({"_id": "x", "id": "a", "#text": "Al woke.", "Text": "", "text": "Bo woke."})
-    assert [(one.name, one.text) for one in read(tmp_path, "a.jsonl", line)] == [("a", "Bo woke.")]
+    assert [(result.name, result.text) for result in read(tmp_path, "a.jsonl", line)] == [
+        ("a", "Bo woke.")
+    ]
     assert texts(read(tmp_path, "a.jsonl", line, text_columns=["#text"])) == ["Al woke."]
     assert "two columns" in read(tmp_path, "a.csv", "text,text\na,b")[0].detail
 
@@ -180,8 +182,8 @@ def test_quotes_in_unquoted_tabs_do_not_join_rows(tmp_path):
 def test_neither_a_title_nor_a_row_is_taken_for_the_header(tmp_path):
     text = "Stories, as told, 1920\nid,story\n1,Al woke up."
     assert texts(read(tmp_path, "a.csv", text)) == ["Al woke up."]
-    found = read(tmp_path, "a.csv", "1,al woke up\n2,bo woke up\n", text_columns=["2"])
-    assert texts(found) == ["al woke up", "bo woke up"]
+    results = read(tmp_path, "a.csv", "1,al woke up\n2,bo woke up\n", text_columns=["2"])
+    assert texts(results) == ["al woke up", "bo woke up"]
 
 
 def test_a_json_array_is_not_read_as_prose(tmp_path):

@@ -1,0 +1,47 @@
+import glob
+import os
+
+import pytest
+
+from thenwhat.corpus.discovery import find_files
+from thenwhat.errors import InputError
+
+
+def test_files_folders_and_globs(tmp_path):
+    for name in ("a[1].txt", "deep/b.TXT.gz", "NOTES.md", "LICENSE", ".hidden.txt", "out/c.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "deep" / "loop").symlink_to(tmp_path / "deep")
+
+    def names(*corpus):
+        listing = find_files(
+            [str(entry) for entry in corpus], exclude=lambda folder: folder.name == "out"
+        )
+        return [path.name for path in listing.files]
+
+    assert names(tmp_path, tmp_path / "a[1].txt") == ["a[1].txt", "b.TXT.gz"]
+    assert names(tmp_path / "*") == ["LICENSE", "a[1].txt", "b.TXT.gz"]
+    assert names(tmp_path / "d*" / "*.gz") == ["b.TXT.gz"]
+    with pytest.raises(InputError, match="No file or folder matches"):
+        names(tmp_path, tmp_path / "gone.txt")
+    assert names(tmp_path / "NOTES.md") == []
+
+
+@pytest.mark.parametrize(
+    "pattern", ["", "**", "**/*.jsonl", "**/**/*.jsonl", "*/" * 30 + "*.jsonl"]
+)
+def test_a_symlink_loop_gives_each_file_once(tmp_path, pattern):
+    (tmp_path / "x.jsonl").touch()
+    for name in "ab":
+        (tmp_path / name).symlink_to(".")
+    assert [path.name for path in find_files([str(tmp_path / pattern)]).files] == ["x.jsonl"]
+
+
+@pytest.mark.parametrize("pattern", ["**/*.txt", "*/*/*", "a/**/c.txt", "[ab]/*.txt", "*/../d.txt"])
+def test_a_glob_matches_what_pythons_does(tmp_path, monkeypatch, pattern):
+    for name in ("d.txt", "a/c.txt", "a/b/c.txt", "a/.b/c.txt", "b/.c.txt", "b/e.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    monkeypatch.chdir(tmp_path)
+    expected = {os.path.abspath(path) for path in glob.glob(pattern, recursive=True)}
+    assert [str(path) for path in find_files([pattern]).files] == sorted(expected)
