@@ -23,7 +23,8 @@ from tasks.evaluate.stage import evaluate
 from tasks.extract.stage import extract
 from tasks.ingest.stage import ingest
 from tasks.prepare import prepare
-from tasks.report.stage import promote, report
+from tasks.report.promote import promote
+from tasks.report.stage import report
 from tasks.runtime.cluster import Cluster
 from tasks.runtime.run import Run
 from tasks.runtime.stage import retrying

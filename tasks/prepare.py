@@ -24,53 +24,41 @@ from thenwhat.benchmarks.tasks import BEFORE_OR_AFTER, ORDERING
 from thenwhat.examples import Example, Story, examples_in
 from thenwhat.srl.frames import Frame, Labeller, Words
 
-# MERGED Examples for a benchmark, as files.
-# Small, because a file is what evaluation hands to a worker and resumes from.
+# Small, because a file is the unit that evaluation gives to a worker and resumes from.
 EVALUATION_EXAMPLES_PER_FILE = 50
-_BY_KEY = {"asked": schemas.QUESTIONS, "context": schemas.SCENES}
-
-
-def write_examples(store: Store, examples: Iterable[Example]) -> list[File]:
-    rows = list(examples)
-    schema = next(
-        (_BY_KEY[key] for key in _BY_KEY if any(key in row for row in rows)), schemas.EXAMPLES
-    )
-    return store.write_rows(rows, schema, EVALUATION_EXAMPLES_PER_FILE)
-
-
 _VERSION = 1
 
 
 @stage
 def prepare(
-    run: Run, places: Mapping[str, Path], unscored: Collection[str], config: ExtractConfig
+    run: Run, paths: Mapping[str, Path], unscored: Collection[str], config: ExtractConfig
 ) -> Manifest:
-    """Read each dataset from its place, which is its folder or a user's own file.
+    """Read each dataset from its path: a folder, or a user's file.
 
-    Those that are `unscored` give only their stories, for training to keep out.
+    An `unscored` dataset gives only its stories, to decontaminate the training data.
     """
     files = {
-        name: [[path.name, file_digest(path)] for path in _dataset(name).files(place)]
-        for name, place in places.items()
+        name: [[path.name, file_digest(path)] for path in _dataset(name).files(dataset_path)]
+        for name, dataset_path in paths.items()
     }
     # With no benchmark nothing is labelled, so the archive may well be gone by now.
-    archive = read_archive_files(config) if places else {}
+    archive = read_archive_files(config) if paths else {}
     revisions = {"benchmarks": files, **labeller_revision(config, archive)}
-    if only_stories := sorted(places.keys() & unscored):
+    if only_stories := sorted(paths.keys() & unscored):
         revisions["only_stories"] = only_stories
     key = ArtifactKey("prepare", _VERSION, config.identity(), revisions=revisions)
 
     def build() -> Output:
         stored = store_labeller(run.store, config, archive)
         parts = {}
-        excluded = [_only_stories(run.store, name, places[name]) for name in only_stories]
-        for name, place in places.items():
+        excluded = [_only_stories(run.store, name, paths[name]) for name in only_stories]
+        for name, dataset_path in paths.items():
             if name in only_stories:
                 continue
             labeller = stored.load(run.store)
             if _dataset(name).has_pinned_frames and config.labeller == "tagger":
                 labeller = Pinned(labeller, shipped_pins())
-            parts[name] = prepare_benchmark(run.store, name, place, labeller)
+            parts[name] = prepare_benchmark(run.store, name, dataset_path, labeller)
         output = Output.merge([*parts.values(), *excluded])
         output.details["tasks"] = {name: part.details["task"] for name, part in parts.items()}
         return output
@@ -78,15 +66,15 @@ def prepare(
     return run.materialise(key, build)
 
 
-def prepare_benchmark(store: Store, name: str, place: Path, labeller: Labeller) -> Output:
+def prepare_benchmark(store: Store, name: str, dataset_path: Path, labeller: Labeller) -> Output:
     drops: Counter[str] = Counter()
-    stories = _dataset(name).read(place, labeller, drops)
+    stories = _dataset(name).read(dataset_path, labeller, drops)
     counts = {f"{name} stories": len(stories)}
     if questions := sum(len(story.questions) for story in stories):
         counts[f"{name} questions"] = questions
     else:
         lengths = [len(chain) for story in stories for chain in story.chains]
-        lengths += [len(scene.events) for story in stories for scene in story.context_chains]
+        lengths += [len(chain.events) for story in stories for chain in story.context_chains]
         counts[f"{name} chains"] = len(lengths)
         counts[f"{name} chains of 3 or more events"] = sum(length >= 3 for length in lengths)
     return Output(
@@ -100,13 +88,24 @@ def prepare_benchmark(store: Store, name: str, place: Path, labeller: Labeller) 
     )
 
 
+def write_examples(store: Store, examples: Iterable[Example]) -> list[File]:
+    """Write a benchmark's examples, with the narrowest schema that holds their columns."""
+    rows = list(examples)
+    schema = schemas.EXAMPLES
+    if any("asked" in row for row in rows):
+        schema = schemas.QUESTIONS
+    elif any("context" in row for row in rows):
+        schema = schemas.SCENES
+    return store.write_rows(rows, schema, EVALUATION_EXAMPLES_PER_FILE)
+
+
 class _NoLabeller:
     def frames(self, sentences: Sequence[Words]) -> list[list[Frame]]:
         return [[] for _ in sentences]
 
 
-def _only_stories(store: Store, name: str, place: Path) -> Output:
-    stories = _dataset(name).read(place, _NoLabeller(), Counter())
+def _only_stories(store: Store, name: str, dataset_path: Path) -> Output:
+    stories = _dataset(name).read(dataset_path, _NoLabeller(), Counter())
     files = {"stories": _write_stories(store, name, stories)}
     return Output(files=files, counts={f"{name} stories": len(stories)})
 

@@ -1,61 +1,21 @@
 """The command that shows, traces, compares and exports versions."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from flows.cli import options
-from flows.cli.score_tables import show_scores, show_sweep
+from flows.cli.score_tables import show_comparison, show_differences, show_scores, show_sweep
 from flows.cli.terminal import terminal
 from flows.cli.training_report import show_training
 from flows.outputs import OutputFile, check_replaceable, write_files
 from storage import artifacts, names, sweeps
 from storage.layout import REPORT_PAGE
-from storage.names import Version
 from storage.store import Store
-from tasks.report.scores import against, compare, scores_of
+from tasks.report.scores import scores_of
 from tasks.report.sweeps import summary
 from thenwhat.errors import InputError
-
-# MERGED Paired differences in the terminal: between two versions, or between the systems of one.
-_CELL = ("benchmark", "system", "subset", "metric")
-_PAIRED = "Each difference has the 95% interval of a paired bootstrap\n"
-
-
-def show_comparison(store: Store, before: Version, after: Version, as_json: bool) -> None:
-    rows = list(compare(store, before, after))
-    if as_json:
-        terminal.json(rows)
-        return
-    terminal.print(_PAIRED)
-    terminal.table(
-        [*_CELL, before.name, after.name, "difference"],
-        (
-            [
-                *(row[key] for key in _CELL),
-                *(None if row[key] is None else f"{row[key]:.1f}" for key in ("before", "after")),
-                _difference(row),
-            ]
-            for row in sorted(rows, key=lambda row: row["benchmark"])
-        ),
-    )
-
-
-def show_gains(store: Store, version: Version, other: str, as_json: bool) -> None:
-    rows = sorted(against(store, version, other), key=lambda row: row["benchmark"])
-    if as_json:
-        terminal.json(rows)
-        return
-    terminal.print(_PAIRED)
-    lines = ([*(row[key] for key in _CELL), _difference(row)] for row in rows)
-    terminal.table([*_CELL, f"above {other}"], lines)
-
-
-def _difference(row: dict[str, Any]) -> str:
-    if row["difference"] is not None:
-        return f"{row['difference']:+.1f} ({row['low']:+.1f} to {row['high']:+.1f})"
-    return "" if None in (row["before"], row["after"]) else "other examples"
 
 
 def report(
@@ -125,21 +85,21 @@ def report(
     opened = Store.existing(store)
     if sweep:
         return _report_sweep(opened, sweep, folder, as_json)
-    found = names.find_version(opened, version)
+    selected = names.find_version(opened, version)
     if other:
-        show_comparison(opened, found, names.find_version(opened, other), as_json)
+        show_comparison(opened, selected, names.find_version(opened, other), as_json)
     elif trace:
-        _show_lineage(opened, found, as_json)
+        _show_lineage(opened, selected, as_json)
     elif training:
-        show_training(opened, found, as_json)
+        show_training(opened, selected, as_json)
     elif baseline:
-        show_gains(opened, found, baseline, as_json)
+        show_differences(opened, selected, baseline, as_json)
     elif as_json:
-        terminal.json(scores_of(opened, found))
+        terminal.json(scores_of(opened, selected))
     else:
-        show_scores(opened, found)
+        show_scores(opened, selected)
     if html or folder:
-        _write(opened, found, html, folder, run_name)
+        _write(opened, selected, html, folder, run_name)
 
 
 def _write(
@@ -182,13 +142,17 @@ def _report_sweep(store: Store, name: str, folder: Path | None, as_json: bool) -
 
 
 def _show_lineage(store: Store, version: names.Version, as_json: bool) -> None:
-    made = artifacts.ancestry(store, [version.report])
+    manifests = artifacts.ancestry(store, [version.report])
     columns = ["stage", "artifact", "attempt", "created", "commit"]
-    stages = [manifest.model_dump(include={*columns}) for manifest in made]
-    # A model that was trained on has more than one corpus behind it.
-    corpora = (artifacts.corpus_files(store, one) for one in made if one.stage == "ingest")
-    locations = {digest: place for corpus in corpora for digest, place in corpus.items()}
-    files = [{"file": place, "digest": digest} for digest, place in locations.items()]
+    stages = [manifest.model_dump(include=set(columns)) for manifest in manifests]
+    # A model that was trained further has more than one corpus behind it.
+    corpora = (
+        artifacts.corpus_files(store, manifest)
+        for manifest in manifests
+        if manifest.stage == "ingest"
+    )
+    locations = {digest: path for corpus in corpora for digest, path in corpus.items()}
+    files = [{"file": path, "digest": digest} for digest, path in locations.items()]
     files.sort(key=lambda row: row["file"] or "")
     if as_json:
         terminal.json([*stages, *files])

@@ -1,4 +1,4 @@
-"""How a model's training went, in the terminal."""
+"""Print a model's training curves in the terminal."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,16 +12,16 @@ from storage.records import Manifest
 from storage.store import Store
 from training.state import curve
 
-_STRETCHES = 10
+_WINDOWS = 10
 _Steps = Sequence[dict[str, Any]]
 
 
-def in_brief(store: Store, model: Manifest) -> str:
+def training_summary(store: Store, model: Manifest) -> str:
     steps = list(curve(store, model))
-    losses = [_loss(stretch) for stretch in _stretches(steps)]
+    losses = [_loss(window) for window in _windows(steps)]
     peak = max(step["rate"] for step in steps)
     return (
-        f"loss {losses[0]} to {losses[-1]}, rate up to {peak:.2g}, "
+        f"loss {losses[0]} to {losses[-1]}, learning rate up to {peak:.2g}, "
         f"{_throughput(steps)} examples a second"
     )
 
@@ -33,14 +33,14 @@ def show_training(store: Store, version: Version, as_json: bool) -> None:
             terminal.json({"system": system, **step} for step in steps)
             continue
         terminal.print(f"{system}: means since the row before\n")
-        columns = ["step", "loss", "rate", "examples a second", "validation accuracy"]
-        terminal.table(columns, map(_row, _stretches(steps)))
+        columns = ["step", "loss", "learning rate", "examples a second", "validation accuracy"]
+        terminal.table(columns, map(_row, _windows(steps)))
         terminal.print()
 
 
-def _stretches(steps: _Steps) -> Iterator[_Steps]:
-    """About ten, and one ends at each validation."""
-    length, start = math.ceil(len(steps) / _STRETCHES), 0
+def _windows(steps: _Steps) -> Iterator[_Steps]:
+    """Split the steps into about ten windows, with one ending at each validation."""
+    length, start = math.ceil(len(steps) / _WINDOWS), 0
     for end, step in enumerate(steps, start=1):
         if end % length == 0 or end == len(steps) or step["validation"] is not None:
             yield steps[start:end]
@@ -48,10 +48,10 @@ def _stretches(steps: _Steps) -> Iterator[_Steps]:
 
 
 def _row(steps: _Steps) -> list[str]:
-    last, rate = steps[-1], fmean(step["rate"] for step in steps)
+    last, lr = steps[-1], fmean(step["rate"] for step in steps)
     score = "" if last["validation"] is None else f"{last['validation']:.1f}"
     kept = " (kept)" if last["kept"] else ""
-    return [f"{last['step']:,}", _loss(steps), f"{rate:.2g}", _throughput(steps), score + kept]
+    return [f"{last['step']:,}", _loss(steps), f"{lr:.2g}", _throughput(steps), score + kept]
 
 
 def _loss(steps: _Steps) -> str:

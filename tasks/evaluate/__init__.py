@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""The evaluate stage. It imports nothing here, so that workers start without Prefect."""

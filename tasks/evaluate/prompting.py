@@ -1,4 +1,4 @@
-"""The prompted model in an evaluation. Answers may be paid for, so the store keeps each."""
+"""The prompted model, with its answers cached in the store since each may cost money."""
 
 from collections import Counter
 

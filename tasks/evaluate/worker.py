@@ -1,4 +1,4 @@
-"""What Ray workers do with one shard. This module must import without Prefect, to start fast."""
+"""Predict one shard of examples on a Ray worker. It must import without Prefect, to start fast."""
 
 import time
 from collections.abc import Callable
@@ -14,14 +14,16 @@ from tasks.evaluate.prompting import CachedPrompted
 from thenwhat.benchmarks import benchmark_named
 from thenwhat.models.prompted.config import PromptedConfig
 
-# Among a shard's counts, and not in its file, which a rerun must be able to write again.
+# The time goes in a shard's counts, not its file, which a rerun must reproduce byte for byte.
 MICROSECONDS = "microseconds"
 
 
 class Cell(NamedTuple):
+    """What a worker needs to run one system on one benchmark."""
+
     system: str
     kind: str
-    fetch: Callable[[], Path] | None  # its model's folder
+    fetch: Callable[[], Path] | None  # returns the model's local folder
     benchmark: str
     task: str | None
     decoding: str
@@ -30,29 +32,17 @@ class Cell(NamedTuple):
     precision: str = "fp32"
 
 
-def _precision(cell: Cell) -> AbstractContextManager[Any]:
-    if cell.precision == "fp32":
-        return nullcontext()
-    import torch
-
-    from thenwhat.nn.cpu_bf16 import ProductsInBf16
-
-    if torch.get_default_device().type == "cuda":
-        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.autocast("cuda", torch.bfloat16, enabled=is_native or cell.precision == "bf16")
-    return ProductsInBf16() if cell.precision == "bf16" else nullcontext()
-
-
 def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
     system: object
     if cell.endpoint:
         system = CachedPrompted(store, cell.endpoint)
     else:
         system = systems.load(cell.kind, cell.fetch, cell.decoding, cell.beams)
-    task, examples = benchmark_named(cell.benchmark, cell.task).task, [*store.read_rows([shard])]
+    task = benchmark_named(cell.benchmark, cell.task).task
+    examples = list(store.read_rows([shard]))
     shared = {"system": cell.system, "benchmark": cell.benchmark, "task": task.name}
     started = time.perf_counter()
-    with _precision(cell):
+    with _autocast(cell):
         if isinstance(system, CachedPrompted):
             # One at a time, or a batch that fails would ask for an uncached answer twice.
             answers = [task.answers(system, [example])[0] for example in examples]
@@ -68,10 +58,23 @@ def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
     drops = {"example too long for its model": sum(row["refused"] for row in rows)}
     if isinstance(system, CachedPrompted):
         drops = dict(system.unanswered)
-    if abridged := sum(bool(row.get("unread")) for row in rows):
-        drops["far part of a long context"] = abridged
+    if truncated := sum(bool(row.get("unread")) for row in rows):
+        drops["far part of a long context"] = truncated
     return Output(
         files={"predictions": store.write_rows(rows, schema)},
         counts=counts,
         drops=drops,
     )
+
+
+def _autocast(cell: Cell) -> AbstractContextManager[Any]:
+    if cell.precision == "fp32":
+        return nullcontext()
+    import torch
+
+    from thenwhat.nn.cpu_bf16 import ProductsInBf16
+
+    if torch.get_default_device().type == "cuda":
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16, enabled=is_native or cell.precision == "bf16")
+    return ProductsInBf16() if cell.precision == "bf16" else nullcontext()

@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""The report stage: scores, ratings and sweep summaries. Only `stage` imports Prefect."""

@@ -1,4 +1,7 @@
-"""A blind, shuffled sheet of infilled events for people to rate (TemporalBART, Figure 8)."""
+"""Write a blind sheet of infilled events for people to rate, and read their filled copies.
+
+The questions follow Lin et al., Figure 8. A copy may have been saved by any spreadsheet.
+"""
 
 import csv
 import io
@@ -39,6 +42,13 @@ _BENCHMARK = "infilling"
 # A spreadsheet that splits at another delimiter would begin a cell here, perhaps with a formula.
 _DELIMITER_BEFORE_A_SIGN = re.compile(r"([,;|])(?=[^\w\s])")
 
+_REQUIRED_COLUMNS = (ITEM, *QUESTIONS)
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_MAX_ROWS_ABOVE_HEADER = 50
+_YES_OR_NO = {"yes": 1, "y": 1, "true": 1, "1": 1, "no": 0, "n": 0, "false": 0, "0": 0}
+_SCALE = {"0": 0, "1": 1, "2": 2}
+_Row = tuple[int, dict[str, str]]  # numbered as a spreadsheet shows it
+
 
 class Infilled(NamedTuple):
     doc_id: str
@@ -46,13 +56,13 @@ class Infilled(NamedTuple):
 
 
 def infilled_in(store: Store, version: Version) -> dict[str, dict[str, Infilled]]:
-    """By system, and then by example."""
+    """The events that each system generated, by system and then by example."""
     rows = [row for row in scores.predictions_of(store, version) if row["benchmark"] == _BENCHMARK]
     examples = scores.examples_in(store, version, _BENCHMARK) if rows else {}
     infilled: dict[str, dict[str, Infilled]] = defaultdict(dict)
     for row in rows:
         example = examples[row["example_id"]]
-        events = [_sentence(example["events"][at]["text"]) for at in example["shown"]]
+        events = [_sentence(example["events"][i]["text"]) for i in example["shown"]]
         events.insert(row["gold"][0], f"[[{_sentence(row['text'] or '')}]]")
         # With a number first, no cell begins with a corpus's or a model's text.
         text = " ".join(f"({number}) {event}" for number, event in enumerate(events, start=1))
@@ -69,7 +79,7 @@ def _sentence(event: str) -> str:
 
 
 def draw_sheet(store: Store, version: Version, examples: int, seed: int) -> Sheet:
-    """Of at most that many examples. What several systems wrote alike is one item."""
+    """Sample up to `examples` examples. Identical outputs of several systems are one item."""
     infilled = infilled_in(store, version)
     shared = sorted(set.intersection(*map(set, infilled.values()))) if infilled else []
     if not shared:
@@ -77,12 +87,15 @@ def draw_sheet(store: Store, version: Version, examples: int, seed: int) -> Shee
             f"Version {version.name} has no infilled events: "
             "evaluate a model that infills, with caters in --data."
         )
-    chance = random.Random(seed)
-    drawn = sorted(chance.sample(shared, min(examples, len(shared))))
-    texts = {system: {one: own[one].text for one in drawn} for system, own in infilled.items()}
+    rng = random.Random(seed)
+    sampled = sorted(rng.sample(shared, min(examples, len(shared))))
+    texts = {
+        system: {example_id: outputs[example_id].text for example_id in sampled}
+        for system, outputs in infilled.items()
+    }
     name = digest_of([texts, seed])[:12]
-    distinct = sorted({text for own in texts.values() for text in own.values()})
-    chance.shuffle(distinct)
+    distinct = sorted({text for outputs in texts.values() for text in outputs.values()})
+    rng.shuffle(distinct)
     # Bare hexadecimal may look like a number, which a spreadsheet would round.
     item_of = {text: f"{ITEM}-{digest_of([name, text])[:12]}" for text in distinct}
     return Sheet(
@@ -90,30 +103,24 @@ def draw_sheet(store: Store, version: Version, examples: int, seed: int) -> Shee
         version=version.name,
         seed=seed,
         items={item: text for text, item in item_of.items()},
-        written={system: {one: item_of[own[one]] for one in own} for system, own in texts.items()},
+        written={
+            system: {example_id: item_of[outputs[example_id]] for example_id in outputs}
+            for system, outputs in texts.items()
+        },
     )
 
 
 def as_csv(sheet: Sheet) -> bytes:
-    """Excel reads UTF-8 only after a byte-order mark."""
+    """The sheet as UTF-8 with a byte-order mark, without which Excel misreads it."""
     table = io.StringIO()
     questions = (f"{metric}: {question}" for metric, question in QUESTIONS.items())
-    rows = ([item, text, *[""] * len(QUESTIONS)] for item, text in sheet.items.items())
+    rows = ([item, text] + [""] * len(QUESTIONS) for item, text in sheet.items.items())
     csv.writer(table).writerows([[ITEM, _EVENTS_HEADING, *questions], *rows])
     return table.getvalue().encode("utf-8-sig")
 
 
-# MERGED Read what a rater filled in, however a spreadsheet saved it.
-_NEEDED = (ITEM, *QUESTIONS)
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
-_ROWS_ABOVE_A_HEADER = 50
-_YES_OR_NO = {"yes": 1, "y": 1, "true": 1, "1": 1, "no": 0, "n": 0, "false": 0, "0": 0}
-_SCALE = {"0": 0, "1": 1, "2": 2}
-_Row = tuple[int, dict[str, str]]  # numbered as a spreadsheet shows it
-
-
 def read_filled(path: Path, sheets: Sequence[Sheet]) -> Filled:
-    """The file's name is the rater's."""
+    """Validate and read one rater's answers. The file's name identifies the rater."""
     sheet_of = {item: sheet for sheet in sheets for item in sheet.items}
     sheet: Sheet | None = None
     row_of: dict[str, int] = {}
@@ -130,8 +137,8 @@ def read_filled(path: Path, sheets: Sequence[Sheet]) -> Filled:
         # A text that is merely changed may have been through a narrower encoding.
         if cells.get(EVENTS) != sheet.items[item] and cells.get(EVENTS) in sheet.items.values():
             raise InputError(f"{where} has another item's events: was one column sorted alone?")
-        if given := {key: _rating(key, cells[key], where) for key in QUESTIONS if cells[key]}:
-            answers[item] = given
+        if ratings := {key: _rating(key, cells[key], where) for key in QUESTIONS if cells[key]}:
+            answers[item] = ratings
     if not (sheet and answers):
         raise InputError(f"{path} has no ratings in it.")
     return Filled(sheet=sheet.name, rater=_rater(path), imported=time.time(), answers=answers)
@@ -158,15 +165,17 @@ def _rows(path: Path) -> Iterator[_Row]:
         raise InputError(f"{path} is a workbook: save it as CSV.")
     text = read_text(path)
     delimiter, above, names = _header(text, path)
-    if doubled := next((name for name in _NEEDED if names.count(name) > 1), None):
-        raise InputError(f"{path} has two columns for {doubled}: each rater needs their own file.")
+    if duplicate := next((name for name in _REQUIRED_COLUMNS if names.count(name) > 1), None):
+        raise InputError(
+            f"{path} has two columns for {duplicate}: each rater needs their own file."
+        )
     number = above + 1
     try:
         for number, cells in enumerate(islice(_split(text, delimiter), above + 1, None), above + 2):
             if any(cells[len(names) :]):
                 raise InputError(f"Row {number} of {path} has more cells than the header.")
             row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-            if any(row[name] for name in _NEEDED) and _names(cells) != names:
+            if any(row[name] for name in _REQUIRED_COLUMNS) and _names(cells) != names:
                 yield number, row
     except csv.Error:
         raise InputError(f"Row {number + 1} of {path} has a stray quotation mark.") from None
@@ -175,12 +184,12 @@ def _rows(path: Path) -> Iterator[_Row]:
 def _header(text: str, path: Path) -> tuple[str, int, list[str]]:
     """The delimiter, the number of rows above the header, and the columns' names."""
     # The header is found again by rows, as a spreadsheet may wrap a heading over several lines.
-    delimiter = best_header(text, _NEEDED, _name).delimiter
+    delimiter = best_header(text, _REQUIRED_COLUMNS, _name).delimiter
     with suppress(csv.Error):
-        for above, cells in enumerate(islice(_split(text, delimiter), _ROWS_ABOVE_A_HEADER)):
-            if set(names := _names(cells)) >= set(_NEEDED):
+        for above, cells in enumerate(islice(_split(text, delimiter), _MAX_ROWS_ABOVE_HEADER)):
+            if set(names := _names(cells)) >= set(_REQUIRED_COLUMNS):
                 return delimiter, above, names
-    raise InputError(f"{path} has no header with the columns {', '.join(_NEEDED)}.")
+    raise InputError(f"{path} has no header with the columns {', '.join(_REQUIRED_COLUMNS)}.")
 
 
 def _split(text: str, delimiter: str) -> Iterator[list[str]]:

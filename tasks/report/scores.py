@@ -1,4 +1,4 @@
-"""Predictions to scores, and to the differences between two sets of them."""
+"""Score predictions, and compare two sets of them with a paired bootstrap."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,9 +20,9 @@ _Row = dict[str, Any]
 
 
 def score_predictions(predictions: Iterable[_Row]) -> Iterator[_Row]:
-    """`run_as` is the predictions' name for the benchmark."""
-    for key, (metric, rows) in _by_score(predictions).items():
-        counts = [*map(metric.counts, rows)]
+    """A score for each system, benchmark, subset and metric. `run_as` names the spec."""
+    for key, (metric, rows) in _group_by_score(predictions).items():
+        counts = [metric.counts(row) for row in rows]
         estimate = bootstrap(counts, _stories(rows), metric.of_totals, (metric.lowest, 1))
         yield {
             **dict(zip(_KEY, key, strict=True)),
@@ -40,11 +40,13 @@ def compare(store: Store, before: Version, after: Version) -> Iterator[_Row]:
         {tuple(score[key] for key in _KEY): score for score in scores_of(store, version)}
         for version in (before, after)
     )
-    old_rows, new_rows = (_by_score(predictions_of(store, one)) for one in (before, after))
+    old_rows, new_rows = (
+        _group_by_score(predictions_of(store, version)) for version in (before, after)
+    )
     for key in old | new:
         difference: dict[str, float | None] = dict.fromkeys(("value", "low", "high"))
         if key in old and key in new and old[key]["examples"] == new[key]["examples"]:
-            difference |= _in_percent(_gain(*old_rows[key], new_rows[key][1]))
+            difference |= _in_percent(_paired_difference(*old_rows[key], new_rows[key][1]))
         yield {
             **dict(zip(_KEY, key, strict=True)),
             "before": old[key]["value"] if key in old else None,
@@ -55,15 +57,15 @@ def compare(store: Store, before: Version, after: Version) -> Iterator[_Row]:
 
 
 def against(store: Store, version: Version, other: str) -> Iterator[_Row]:
-    """How far each system of a version is above one of them, wherever both were run."""
-    by_score = _by_score(predictions_of(store, version))
+    """Each system's paired difference from `other`, wherever both were run."""
+    by_score = _group_by_score(predictions_of(store, version))
     if other not in (systems := dict.fromkeys(key[0] for key in by_score)):
         raise InputError(f"{version.name} has no system {other}: choose from {', '.join(systems)}.")
     for key, (metric, rows) in by_score.items():
-        if key[0] != other and (theirs := by_score.get((other, *key[1:]))):
-            gain = _in_percent(_gain(metric, theirs[1], rows))
+        if key[0] != other and (reference := by_score.get((other, *key[1:]))):
+            difference = _in_percent(_paired_difference(metric, reference[1], rows))
             named = dict(zip(_KEY, key, strict=True))
-            yield {**named, "against": other, "difference": gain.pop("value"), **gain}
+            yield {**named, "against": other, "difference": difference.pop("value"), **difference}
 
 
 def scores_of(store: Store, version: Version) -> list[_Row]:
@@ -75,7 +77,7 @@ def predictions_of(store: Store, version: Version) -> Iterator[_Row]:
 
 
 def examples_in(store: Store, version: Version, benchmark: str) -> dict[str, _Row]:
-    """By their ids. `benchmark` is as the predictions name it."""
+    """A benchmark's examples by id. `benchmark` is the name in its predictions."""
     evaluation = artifacts.load(store, version.evaluation)
     files = evaluation.files.get(f"examples {benchmark}")
     if files is None and evaluation.stage_version == 1:
@@ -88,19 +90,22 @@ def as_text(score: Mapping[str, Any]) -> str:
     return f"{score['value']:.1f} ({score['low']:.1f}-{score['high']:.1f})"
 
 
-def _by_score(predictions: Iterable[_Row]) -> dict[tuple[str, ...], tuple[Metric, list[_Row]]]:
+def _group_by_score(
+    predictions: Iterable[_Row],
+) -> dict[tuple[str, ...], tuple[Metric, list[_Row]]]:
     rows, metrics = defaultdict(list), {}
     for row in predictions:
         benchmark = benchmark_named(row["benchmark"], row.get("task"))
-        name, _, apart = row["benchmark"].partition("/")
-        for subset in [apart] if apart else benchmark.subsets(row):
+        name, _, separate_subset = row["benchmark"].partition("/")
+        for subset in [separate_subset] if separate_subset else benchmark.subsets(row):
             for metric_name, metric in benchmark.task.metrics.items():
-                rows[key := (row["system"], name, subset, metric_name)].append(row)
+                key = (row["system"], name, subset, metric_name)
+                rows[key].append(row)
                 metrics[key] = metric
-    return {key: (metrics[key], own) for key, own in rows.items()}
+    return {key: (metrics[key], rows[key]) for key in rows}
 
 
-def _gain(metric: Metric, before: Sequence[_Row], after: Sequence[_Row]) -> Estimate:
+def _paired_difference(metric: Metric, before: Sequence[_Row], after: Sequence[_Row]) -> Estimate:
     pairs = [[*metric.counts(a), *metric.counts(b)] for a, b in zip(before, after, strict=True)]
 
     def of_totals(totals: Any) -> float:

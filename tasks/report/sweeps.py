@@ -1,4 +1,4 @@
-"""A sweep's points to means and spreads over their seeds."""
+"""Summarise a sweep: the mean and standard deviation of each score over seeds."""
 
 import json
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from typing import Any
 from storage.sweeps import CORPUS, Point, Sweep
 
 _CELL = ("system", "benchmark", "subset", "metric")
-_MOST_FILES_NAMED = 3
+_MAX_FILES_NAMED = 3
 _Row = dict[str, Any]
 
 
@@ -22,16 +22,16 @@ def summary(sweep: Sweep) -> list[_Row]:
     by_settings: dict[str, list[Point]] = defaultdict(list)
     for point in sweep.points:
         if point.state == "done":
-            by_settings[_as_key([_unseeded(point.settings), point.inputs])].append(point)
-    groups = [*by_settings.values()]
+            by_settings[_as_key([_without_seeds(point.settings), point.inputs])].append(point)
+    groups = list(by_settings.values())
     return [
         {"settings": settings, **row}
-        for settings, points in zip(_telling_apart(groups), groups, strict=True)
+        for settings, points in zip(_distinguishing_settings(groups), groups, strict=True)
         for row in _over_seeds(points)
     ]
 
 
-def _unseeded(settings: Mapping[str, Any]) -> _Row:
+def _without_seeds(settings: Mapping[str, Any]) -> _Row:
     return {key: value for key, value in settings.items() if not key.endswith(".seed")}
 
 
@@ -39,35 +39,35 @@ def _as_key(value: object) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def _telling_apart(groups: Sequence[Sequence[Point]]) -> list[_Row]:
-    whole = [_unseeded(points[0].settings) for points in groups]
+def _distinguishing_settings(groups: Sequence[Sequence[Point]]) -> list[_Row]:
+    all_settings = [_without_seeds(points[0].settings) for points in groups]
     varied = {key for points in groups for point in points for key in point.varied}
     keys = [
         key
-        for key in dict.fromkeys(key for settings in whole for key in settings)
-        if key in varied or len({_as_key(settings.get(key)) for settings in whole}) > 1
+        for key in dict.fromkeys(key for settings in all_settings for key in settings)
+        if key in varied or len({_as_key(settings.get(key)) for settings in all_settings}) > 1
     ]
-    shown = [{key: settings.get(key) for key in keys} for settings in whole]
+    shown = [{key: settings.get(key) for key in keys} for settings in all_settings]
     if CORPUS in keys:
-        corpora = _corpus_names([settings[CORPUS] for settings in whole])
+        corpora = _corpus_names([settings[CORPUS] for settings in all_settings])
         for settings, name in zip(shown, corpora, strict=True):
             settings[CORPUS] = name
     # A corpus, a benchmark or a base model may have changed under its name.
-    alike = Counter(map(_as_key, shown))
+    counts = Counter(map(_as_key, shown))
     return [
-        settings | ({"inputs": points[0].inputs} if alike[_as_key(settings)] > 1 else {})
+        settings | ({"inputs": points[0].inputs} if counts[_as_key(settings)] > 1 else {})
         for settings, points in zip(shown, groups, strict=True)
     ]
 
 
 def _corpus_names(corpora: Sequence[Sequence[str] | str]) -> Iterator[str]:
-    """Without the folder that all of them are in."""
-    listed = [[one] if isinstance(one, str) else one for one in corpora]
-    folders = [entry.rstrip("/").split("/")[:-1] for one in listed for entry in one]
-    shared = len([*takewhile(lambda parts: len({*parts}) == 1, zip(*folders, strict=False))])
-    for entries in listed:
+    """A short name for each corpus, without the folder that they all share."""
+    entry_lists = [[corpus] if isinstance(corpus, str) else corpus for corpus in corpora]
+    folders = [entry.rstrip("/").split("/")[:-1] for corpus in entry_lists for entry in corpus]
+    shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*folders, strict=False))))
+    for entries in entry_lists:
         first, *more = (entry.split("/", shared)[-1] for entry in entries)
-        is_long = len(entries) > _MOST_FILES_NAMED
+        is_long = len(entries) > _MAX_FILES_NAMED
         yield f"{first} and {len(more)} more" if is_long else " + ".join([first, *more])
 
 
@@ -77,11 +77,11 @@ def _over_seeds(points: Sequence[Point]) -> Iterator[_Row]:
         for score in point.scores:
             cells[tuple(score[key] for key in _CELL)].append(score)
     # The seed of the split decides how many chains are left to draw from.
-    drawn = [point.training_chains for point in points if point.training_chains is not None]
+    chain_counts = [point.training_chains for point in points if point.training_chains is not None]
     for cell, scores in cells.items():
         values = [score["value"] for score in scores]
         yield {
-            "training_chains": round(fmean(drawn)) if drawn else None,
+            "training_chains": round(fmean(chain_counts)) if chain_counts else None,
             **dict(zip(_CELL, cell, strict=True)),
             "mean": round(fmean(values), 2),
             "spread": round(stdev(values), 2) if len(values) > 1 else None,

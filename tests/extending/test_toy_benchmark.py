@@ -6,7 +6,7 @@ from storage import names, schemas
 from storage.records import Output
 from storage.runs import RunRecord
 from tasks.config import ReportConfig, RetryConfig
-from tasks.evaluate import stage as cells
+from tasks.evaluate import cells
 from tasks.evaluate.stage import evaluate
 from tasks.prepare import prepare
 from tasks.report.stage import scores_in_context

@@ -21,4 +21,4 @@ def test_every_benchmark_under_data_is_kept_out_though_the_run_scores_none(store
     )
     texts = {story["text"] for story in store.read_rows(prepared.files["stories"])}
     assert texts == {" ".join(story_of("Di")), "Al lit it. It burnt."}
-    assert [*prepared.files] == ["stories"]
+    assert list(prepared.files) == ["stories"]

@@ -128,7 +128,7 @@ def test_imported_ratings_fill_table_4(store):
 
 def test_long_chains_are_counted_together():
     answers = [(2, 1.0), (2, 0.0), (6, 0.2), (9, 0.4)]
-    rows = [prediction("a", "b", "e", [*range(length)], [], share) for length, share in answers]
+    rows = [prediction("a", "b", "e", list(range(length)), [], share) for length, share in answers]
     [chart] = by_length([score("a", "b")], {"b": {"a": rows}}, ["a"])
     assert [(point.x, round(point.y)) for point in chart.points] == [(2, 50), (6, 30)]
     assert chart.x_ticks == {2: "2\nn=2", 6: "6+\nn=2"}

@@ -95,13 +95,13 @@ def test_every_score_is_in_some_table(keys):
         for at, (system, benchmark, subset, metric) in enumerate(sorted(keys))
     ]
     shown = (cell for table in tabulate(scores) for row in table.rows for cell in row.cells)
-    assert {float(cell.value) for cell in shown if cell.interval} == {*range(len(keys))}
+    assert {float(cell.value) for cell in shown if cell.interval} == set(range(len(keys)))
 
 
 def test_the_figures_are_those_of_the_papers_text(shared_data):
     text = (shared_data.parent / "papers" / "temporalbart.txt").read_text("utf-8")
     printed = [re.findall(r"\| (\d+\.\d+) ", line) for line in text.splitlines()]
-    rows = [[*map(float, row)] for row in printed if row]
+    rows = [list(map(float, row)) for row in printed if row]
     tables = [t for t in table_layouts() if t.published and t.published.paper == TEMPORALBART]
     assert tables
     for table in tables:
@@ -135,7 +135,7 @@ def test_every_point_is_inside_its_chart(values, logarithmic):
     points = [Point(7**at, value, spread=1e-3 * at) for at, value in enumerate(values)]
     chart = Chart("", "", [Series("", points)], logarithmic=logarithmic)
     assert len(chart.points) == sum(value == value for value in values)
-    assert len({*chart.y_ticks.values()}) == len(chart.y_ticks) <= 7
+    assert len(set(chart.y_ticks.values())) == len(chart.y_ticks) <= 7
     for point in chart.points:
         assert chart.left <= chart.x(point.x) <= chart.right
         assert chart.top <= chart.y(point.y + point.spread) <= chart.y(point.y) <= chart.bottom

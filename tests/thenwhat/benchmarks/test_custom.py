@@ -62,7 +62,7 @@ def test_a_string_gets_its_main_verb(tmp_path):
 
 def test_lines_of_one_story_are_grouped_under_an_id_of_its_own(tmp_path):
     more = [{"id": 7}, {"text": "One tale."}, {"id": "story-0"}, {"id": "7"}, {"text": "One tale."}]
-    stories = read(write(tmp_path, lines(*(CHAIN | one for one in more))))
+    stories = read(write(tmp_path, lines(*(CHAIN | fields for fields in more))))
     assert [(story.id, len(story.chains)) for story in stories] == [
         ("7", 2),
         ("story-1", 2),
@@ -128,7 +128,7 @@ def test_the_authors_pickles_keep_their_shuffles(tmp_path):
     [story] = read(write(tmp_path, pickle.dumps(records), "theirs.pkl"), drops)
     assert story.id == "tale"
     assert [
-        [chain[at].text for at in shown]
+        [chain[i].text for i in shown]
         for chain, shown in zip(story.chains, story.shown, strict=True)
     ] == [["Al left", "Al woke", "Al ate"], TEXTS]
     assert [event.text for event in story.chains[0]] == TEXTS
@@ -157,7 +157,7 @@ def test_a_corpus_line_of_events_is_the_chain_that_a_pickle_gives(tmp_path):
     pickled = pickle.dumps([ready_chain(TEXTS, [2, 0, 1], doc_id="tale")])
     [document] = read_documents(write(tmp_path, lines(CHAIN | {"id": "tale"})))
     assert (document.name, [event.text for event in document.chain]) == ("tale", TEXTS)
-    assert [document] == [*read_documents(write(tmp_path, pickled, "theirs.pkl"))]
+    assert [document] == list(read_documents(write(tmp_path, pickled, "theirs.pkl")))
 
 
 def test_a_corpus_line_that_has_text_is_text(tmp_path):

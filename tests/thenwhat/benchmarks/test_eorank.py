@@ -40,7 +40,7 @@ def read(source, folder, drops=None):
 
 
 def examples(name, folder):
-    return [*BENCHMARKS[name].examples(examples_in(read(BENCHMARKS[name].dataset.name, folder)))]
+    return list(BENCHMARKS[name].examples(examples_in(read(BENCHMARKS[name].dataset.name, folder))))
 
 
 def scores(name, system, asked):
@@ -54,17 +54,17 @@ def scores(name, system, asked):
 def answering(*places):
     rankings = [
         Ranking(
-            sorted(range(len(one)), key=one.__getitem__), one, sorted(one) != [*range(len(one))]
+            sorted(range(len(row)), key=row.__getitem__), row, sorted(row) != list(range(len(row)))
         )
-        for one in places
+        for row in places
     ]
     return SimpleNamespace(rank_in_context=lambda _: rankings)
 
 
 def shown(*orders):
     return [
-        {"doc_id": str(at), "events": plain_events(*"abcde"[: len(order)]), "shown": order}
-        for at, order in enumerate(orders)
+        {"doc_id": str(i), "events": plain_events(*"abcde"[: len(order)]), "shown": order}
+        for i, order in enumerate(orders)
     ]
 
 
@@ -88,7 +88,7 @@ def test_the_metrics_by_hand():
 def test_for_orders_macro_f1_is_accuracy_and_tau_follows_the_pairs(orders):
     rows, value = RANKING.answers(UnchangedInput(), shown(*orders)), {}
     for name, metric in RANKING.metrics.items():
-        totals = np.sum([*map(metric.counts, rows)], axis=0)
+        totals = np.sum(list(map(metric.counts, rows)), axis=0)
         value[name] = metric.of_totals(totals)
     assert value["macro_f1"] == pytest.approx(value["accuracy"])
     assert value["kendalls_tau"] == pytest.approx(2 * value["pairwise_accuracy"] - 1)
@@ -109,8 +109,8 @@ def test_the_background_is_the_rest_of_the_story_and_shows_no_gap(tmp_path, size
     assert len({tuple(example["shown"]) for example in asked}) == len(asked) == 2
     for example in asked:
         events = [event["text"] + "." for event in example["events"]]
-        assert events == [one for one in story_of("Flora") if one in events]
-        rest = " ".join(one for one in story_of("Flora") if one not in events)
+        assert events == [line for line in story_of("Flora") if line in events]
+        rest = " ".join(line for line in story_of("Flora") if line not in events)
         assert (len(events), shown_input(example)[1:]) == (size, (rest, ()))
         assert {(e.sentence, e.start) for e in shown_input(example).events} == {(0, 0)}
 
@@ -132,7 +132,7 @@ def test_the_right_ending_comes_first_and_the_test_file_is_trained_on(tmp_path):
         {"encoding": "windows-1252", "lineterminator": "\r", "quoting": 1},
     ],
 )
-def test_a_table_reads_alike_however_it_was_saved(tmp_path, how):
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, how):
     usual = write_story_cloze(tmp_path / "usual", [], ["Zoé", "Flora"])
     other = write_story_cloze(tmp_path / "other", [], ["Zoé", "Flora"], **how)
     assert read("endings/storycloze", other) == read("endings/storycloze", usual)
@@ -149,7 +149,7 @@ def test_story_commonsense_keeps_its_split_and_needs_no_ids(tmp_path):
     assert [story.text[:2] for story in test] == ["Cy", "Di"]
     assert drops == {"story that repeats another": 1}
     assert [story.text[:2] for story in read("storycommonsense", tmp_path)] == ["Al"]
-    few = [*sample_stories(1, examples_in(test))]
+    few = list(sample_stories(1, examples_in(test)))
     assert (len(few), len({example["doc_id"] for example in few})) == (8, 1)
 
 
@@ -164,7 +164,7 @@ def test_story_commonsense_keeps_its_split_and_needs_no_ids(tmp_path):
         ([HEADER, ["", "val", *story_of("Al")]], "Line 2 .* has no partition"),
     ],
 )
-def test_a_flawed_table_is_refused_by_its_line(tmp_path, rows, message):
+def test_a_malformed_table_is_refused_by_its_line(tmp_path, rows, message):
     write_table(tmp_path / "stories.csv", rows)
     with pytest.raises(InputError, match=message):
         read("eorank/storycommonsense", tmp_path)
@@ -173,20 +173,20 @@ def test_a_flawed_table_is_refused_by_its_line(tmp_path, rows, message):
 def test_plot_links_become_marked_triggers_and_the_text_order_is_a_baseline(tmp_path):
     write_article(tmp_path, 5, NEWS, LINKS)
     [story] = read("eorank/esl", tmp_path, drops := Counter())
-    [(events, text, marks)] = story.context_chains
+    [(events, text, spans)] = story.context_chains
     assert text == "Police held Ida's son after the fire. He had smoked, & lied."
-    assert [text[start:end] for start, end in marks] == ["smoked", "fire", "held"]
+    assert [text[start:end] for start, end in spans] == ["smoked", "fire", "held"]
     assert events[1].text == "'s son after the fire."
     assert sorted(drops.values()) == [1, 1]
-    found = scores("esl/3_events", TextOrder(), examples("esl/3_events", tmp_path))
-    assert (found["kendalls_tau"], found["accuracy"]) == (-100, 33.33)
+    results = scores("esl/3_events", TextOrder(), examples("esl/3_events", tmp_path))
+    assert (results["kendalls_tau"], results["accuracy"]) == (-100, 33.33)
 
 
 def test_topics_split_the_articles_and_a_cycle_gives_no_example(tmp_path):
     write_article(tmp_path, 1, NEWS, LINKS)
     file = write_article(tmp_path, 5, NEWS, [*LINKS, ("held", "PRECONDITION", "smoked")])
-    assert [len(scene.events) for scene in read("esl", tmp_path)[0].context_chains] == [2, 2, 3]
-    assert [(one.id, one.context_chains) for one in read("eorank/esl", tmp_path)] == [
+    assert [len(chain.events) for chain in read("esl", tmp_path)[0].context_chains] == [2, 2, 3]
+    assert [(story.id, story.context_chains) for story in read("eorank/esl", tmp_path)] == [
         ("5_1ecbplus", [])
     ]
     file.write_text("<Document>")
@@ -197,13 +197,13 @@ def test_topics_split_the_articles_and_a_cycle_gives_no_example(tmp_path):
 @pytest.mark.slow
 def test_the_real_sets_have_their_published_sizes(shared_data):
     for name, sizes in {"storycloze": (1871, 1871), "storycommonsense": (4532, 2370)}.items():
-        train, test = (read(one, shared_data / name) for one in (name, f"eorank/{name}"))
+        train, test = (read(split, shared_data / name) for split in (name, f"eorank/{name}"))
         assert (len(train), len(test)) == sizes
         assert not {story.id for story in train} & {story.id for story in test}
-        asked = [one for one in examples_in(test) if len(one["events"]) == 5]
+        asked = [row for row in examples_in(test) if len(row["events"]) == 5]
         blind = scores(f"{name}/5_events", UnchangedInput(), asked)
         assert blind["accuracy"] == pytest.approx(20, abs=1)
-    train, test = (read(one, shared_data / "esl") for one in ("esl", "eorank/esl"))
+    train, test = (read(split, shared_data / "esl") for split in ("esl", "eorank/esl"))
     assert (len(train), len(test)) == (258 - 65, 65)
 
 
@@ -214,20 +214,20 @@ def test_a_users_own_benchmark_keeps_its_contexts(tmp_path, store):
     lines += [{"id": "a", "events": marked, "context": "Al ate, napped."}]
     (tmp_path / "mine.jsonl").write_text("\n".join(map(json.dumps, lines)))
     [story] = custom.read(tmp_path / "mine.jsonl", NO_VERBS, Counter())
-    rows = [*store.read_rows(write_examples(store, examples_in([story])))]
+    rows = list(store.read_rows(write_examples(store, examples_in([story]))))
     assert len({row["example_id"] for row in rows}) == 4 and "Al ate, napped." in story.text
-    scenes = [(scene.context, sorted(scene.trigger_spans)) for scene in map(shown_input, rows[::2])]
-    assert scenes == [("", []), ("Al ate, napped.", [(3, 6), (8, 14)])]
+    inputs = [(chain.context, sorted(chain.trigger_spans)) for chain in map(shown_input, rows[::2])]
+    assert inputs == [("", []), ("Al ate, napped.", [(3, 6), (8, 14)])]
 
 
-def test_a_model_is_in_domain_on_all_that_it_ever_learnt_from(store):
+def test_a_model_is_in_domain_on_every_dataset_it_trained_on(store):
     def dataset(name):
         output = Output(details={"near_copies": {}, "data_sets": [name]})
         return artifacts.publish(store, ArtifactKey("sample", 1, {"set": name}), output, 0)
 
     inputs = {"dataset": dataset("esl"), "earlier": dataset("storycommonsense")}
     model = artifacts.publish(store, ArtifactKey("train", 1, {}, inputs), Output(), 0)
-    origins = {*map(origin_of, _sources_of(store, model))}
+    origins = set(map(origin_of, _sources_of(store, model)))
     shared = {name for name in evaluation_sets() if origin_of(name) in origins}
     assert shared == evaluation_sets().keys() - {"mctaco"}
 

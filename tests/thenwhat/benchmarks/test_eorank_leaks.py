@@ -26,36 +26,36 @@ def tokens(tiny_roberta):
 def examples(name, shared_data):
     dataset = BENCHMARKS[name].dataset
     stories = dataset.read(shared_data / dataset.folder, _NO_VERBS, Counter())
-    return [*BENCHMARKS[name].examples(examples_in(stories))]
+    return list(BENCHMARKS[name].examples(examples_in(stories)))
 
 
 @pytest.mark.parametrize("name", _EORANK)
 def test_the_earliest_event_is_as_often_in_each_slot(examples):
     slots = Counter(example["shown"].index(0) for example in examples)
     assert len(slots) == len(examples[0]["events"])
-    assert chisquare([*slots.values()]).pvalue > 0.001
+    assert chisquare(list(slots.values())).pvalue > 0.001
 
 
 @pytest.mark.parametrize("name", _STORIES)
-def test_no_background_tells_one_of_its_events(examples):
-    told = [
+def test_no_background_contains_one_of_its_events(examples):
+    leaked = [
         event["text"]
         for example in examples
         for event in example["events"]
         if f". {event['text']}." in f". {example['context']}"
     ]
-    assert told == []
+    assert leaked == []
 
 
 @pytest.mark.parametrize("name", _STORIES)
-def test_a_story_in_another_true_order_is_spelt_the_same(examples, tokens):
+def test_a_story_in_another_true_order_is_encoded_the_same(examples, tokens):
     for example in examples[::20]:
         last = len(example["events"]) - 1
         backwards = example | {
             "events": example["events"][::-1],
             "shown": [last - place for place in example["shown"]],
         }
-        first, second = (shown_input(one) for one in (example, backwards))
+        first, second = (shown_input(row) for row in (example, backwards))
         assert tokens.fitted(first, "sentence", True) == tokens.fitted(second, "sentence", True)
 
 

@@ -21,9 +21,9 @@ WORDS = re.findall(r"\[(\w+)\]", TEXT)
 def write_matres(folder, pairs):
     """As in TimeBank, an instance's number is not its event's."""
     text = re.sub(r"\[(\w+)\]", lambda w: f'<EVENT eid="e{WORDS.index(w[1])}">{w[1]}</EVENT>', TEXT)
-    instances = "".join(f'<MAKEINSTANCE eventID="e{at}" eiid="ei{9 - at}"/>' for at in range(5))
+    instances = "".join(f'<MAKEINSTANCE eventID="e{i}" eiid="ei{9 - i}"/>' for i in range(5))
     (folder / "news.1.tml").write_text(f"<TimeML><TEXT>{text}</TEXT>{instances}</TimeML>")
-    number = {word: 9 - at for at, word in enumerate(WORDS)} | {"lost": 0}
+    number = {word: 9 - i for i, word in enumerate(WORDS)} | {"lost": 0}
     rows = (f"news.1\t{a}\t{b}\t{number[a]}\t{number[b]}\t{kind}\n" for a, kind, b in pairs)
     (folder / "timebank.txt").write_text("".join(rows))
 
@@ -72,22 +72,22 @@ def test_a_bad_file_is_named(tmp_path, name, content, cause):
 @given(st.sets(st.tuples(st.integers(0, 6), st.integers(0, 6))), st.permutations(range(7)))
 def test_the_reduction_keeps_just_the_links_that_no_path_goes_round(pairs, names):
     links = {(names[a], names[b]) for a, b in pairs if a < b}
-    paths = [*source_to_sink_paths(links)]
+    paths = list(source_to_sink_paths(links))
     assert {link for path in paths for link in pairwise(path)} == links
-    implied = {(a, b) for path in paths for at, a in enumerate(path) for b in path[at + 2 :]}
+    implied = {(a, b) for path in paths for i, a in enumerate(path) for b in path[i + 2 :]}
     assert transitive_reduction(links) == links - implied
 
 
 def test_the_real_files_give_the_known_counts(shared_data):
-    found = matres.files(shared_data / "matres")
-    articles = {path.stem: read_timeml(path) for path in found[3:]}
+    files = matres.files(shared_data / "matres")
+    articles = {path.stem: read_timeml(path) for path in files[3:]}
     links = {name: set() for name in articles}
-    for line in "\n".join(path.read_text() for path in found[:3]).split("\n"):
+    for line in "\n".join(path.read_text() for path in files[:3]).split("\n"):
         if line:
             name, verb, _, first, second, relation = line.split("\t")
             text, instances = articles[name]
             assert first == "0" or text[slice(*instances[f"ei{first}"])].strip() == verb
             if relation in ("BEFORE", "AFTER"):
                 links[name].add((first, second) if relation == "BEFORE" else (second, first))
-    paths = (source_to_sink_paths(transitive_reduction(own)) for own in links.values())
-    assert sum(len([*own]) for own in paths) == 3_804
+    paths = (source_to_sink_paths(transitive_reduction(group)) for group in links.values())
+    assert sum(len(list(group)) for group in paths) == 3_804

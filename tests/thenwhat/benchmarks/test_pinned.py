@@ -20,7 +20,7 @@ def test_any_machine_has_the_examples_of_the_published_scores(shared_data, store
     stories = evaluation_sets()[name].read(
         shared_data / name, Pinned(blind, shipped_pins()), Counter()
     )
-    digest = digest_of([*store.read_rows(write_examples(store, examples_in(stories)))])[:16]
+    digest = digest_of(list(store.read_rows(write_examples(store, examples_in(stories)))))[:16]
     scores = map(json.loads, (ROOT / "results/scores.jsonl").read_text().splitlines())
     assert {s["examples"] for s in scores if (s["benchmark"], s["subset"]) == (name, "all")} == {
         digest

@@ -23,31 +23,31 @@ def predictions(name, system, examples):
 
 
 def scores(name, system, examples, field="value"):
-    found = score_predictions(predictions(name, system, examples))
-    return {(score["subset"], score["metric"]): score[field] for score in found}
+    results = score_predictions(predictions(name, system, examples))
+    return {(score["subset"], score["metric"]): score[field] for score in results}
 
 
-def made_from(name, stories):
-    return [*BENCHMARKS[name].examples(examples_in(stories))]
+def examples_for(name, stories):
+    return list(BENCHMARKS[name].examples(examples_in(stories)))
 
 
 def stories(count, chains=1):
-    """With texts of their own, by which the random baseline is seeded."""
+    """Each has distinct texts, since those seed the random baseline."""
     return [
-        Story(f"s{at}", "", [[Event(e.predicate, f"{e.text} {at}") for e in EVENTS]] * chains)
-        for at in range(count)
+        Story(f"s{i}", "", [[Event(e.predicate, f"{e.text} {i}") for e in EVENTS]] * chains)
+        for i in range(count)
     ]
 
 
 def questions(*are_after):
     asked = (BeforeOrAfter(EVENTS[:3], 1, EVENTS[3], is_after) for is_after in are_after)
-    return [Story(f"s{at}", "", [], [question]) for at, question in enumerate(asked)]
+    return [Story(f"s{i}", "", [], [question]) for i, question in enumerate(asked)]
 
 
 def test_the_majority_gets_the_papers_scores_on_the_papers_shares():
-    examples = made_from("mctaco", questions(*[True] * 530, *[False] * 55))
-    found = scores("mctaco", Majority(), examples)
-    assert found == {("all", "accuracy"): 90.6, ("all", "macro_f1"): 47.53}
+    examples = examples_for("mctaco", questions(*[True] * 530, *[False] * 55))
+    results = scores("mctaco", Majority(), examples)
+    assert results == {("all", "accuracy"): 90.6, ("all", "macro_f1"): 47.53}
 
 
 def test_macro_f1_counts_a_pair_that_was_left_out_against_its_true_class():
@@ -59,40 +59,43 @@ def test_macro_f1_counts_a_pair_that_was_left_out_against_its_true_class():
         (before, after),
     ]
     rows = (
-        {"system": "s", "benchmark": "mctaco", "doc_id": "d", "gold": gold, "predicted": said}
-        | {"pairwise_accuracy": gold == said}
-        for gold, said in pairs
+        {"system": "s", "benchmark": "mctaco", "doc_id": "d", "gold": gold, "predicted": predicted}
+        | {"pairwise_accuracy": gold == predicted}
+        for gold, predicted in pairs
     )
     # After: precision 3/4 and recall 3/5. Before: 1/2 and 1/2.
     assert [score["value"] for score in score_predictions(rows)] == [57.14, 58.33]
 
 
 def test_only_the_asked_pair_is_judged():
-    [example, _] = made_from("mctaco", questions(False))
+    [example, _] = examples_for("mctaco", questions(False))
     shown = [[3, 2, 1, 0], [0, 2, 1, 3], [0, 3, 1, 2]]
-    rows = predictions("mctaco", UnchangedInput(), [example | {"shown": one} for one in shown])
+    rows = predictions("mctaco", UnchangedInput(), [example | {"shown": order} for order in shown])
     assert [row["pairwise_accuracy"] for row in rows] == [1, 0, 1]
 
 
 def test_the_authors_protocols_give_away_what_uniform_shuffles_do_not():
     def copying(name, given, metric):
-        found = scores(name, UnchangedInput(), made_from(name, given))
-        return found[name.partition("/")[2] or "all", metric]
+        results = scores(name, UnchangedInput(), examples_for(name, given))
+        return results[name.partition("/")[2] or "all", metric]
 
     assert copying("caters", stories(400), "pairwise_accuracy") == pytest.approx(50, abs=2)
     # Half are right, and the other 23 orders have 11/23 of their pairs right.
-    theirs = copying("caters/authors_protocol", stories(400), "pairwise_accuracy")
-    assert theirs == pytest.approx(50 + 50 * 11 / 23, abs=2)
+    authors = copying("caters/authors_protocol", stories(400), "pairwise_accuracy")
+    assert authors == pytest.approx(50 + 50 * 11 / 23, abs=2)
     mostly_after = questions(*[True] * 360, *[False] * 40)
     assert copying("mctaco", mostly_after, "accuracy") == pytest.approx(50, abs=4)
     assert copying("mctaco/authors_protocol", mostly_after, "accuracy") == 90
 
 
-def test_any_one_event_is_unseen_and_the_rest_are_in_order():
-    examples = made_from("insertion", stories(400))
-    unseen = Counter(({0, 1, 2, 3} - {*one["shown"]}).pop() for one in examples)
+def test_any_event_may_be_removed_and_the_rest_are_in_order():
+    examples = examples_for("insertion", stories(400))
+    unseen = Counter(({0, 1, 2, 3} - set(example["shown"])).pop() for example in examples)
     assert len(examples) == 400 and all(75 < unseen[place] < 125 for place in range(4))
-    assert all(one["shown"] == sorted(one["shown"]) and one["shown"][2:] for one in examples)
+    assert all(
+        example["shown"] == sorted(example["shown"]) and example["shown"][2:]
+        for example in examples
+    )
     at_random = scores("insertion", Random(), examples)
     assert scores("insertion", Random(), examples, "chance") == pytest.approx(at_random, abs=5)
     assert at_random["all", "top_2"] == pytest.approx(50, abs=5)
@@ -101,11 +104,11 @@ def test_any_one_event_is_unseen_and_the_rest_are_in_order():
 def test_places_are_ranked_by_their_scores():
     class LaterIsLikelier:
         def place_scores(self, batch):
-            return [[*range(len(events) + 1)] for events, _ in batch]
+            return [list(range(len(events) + 1)) for events, _ in batch]
 
     three, two = plain_events("a woke", "a ate", "a slept"), plain_events("b woke", "b ate")
     shown = [(three, [0, 1]), (three, [0, 2]), (three, [1, 2]), (two, [1])]
-    examples = [{"doc_id": "d", "events": events, "shown": own} for events, own in shown]
+    examples = [{"doc_id": "d", "events": events, "shown": order} for events, order in shown]
     assert scores("insertion", LaterIsLikelier(), examples) == {
         ("all", "exact_match"): 25,
         ("all", "top_2"): 75,
@@ -114,7 +117,7 @@ def test_places_are_ranked_by_their_scores():
     }
 
 
-def test_written_events_are_measured_against_the_removed_one_and_the_input():
+def test_generated_events_are_measured_against_the_removed_one_and_the_input():
     class Writer:
         def fill(self, gaps, sampling):
             assert {(gap.place, len(gap.events)) for gap in gaps} == {(1, 2)}
@@ -127,15 +130,18 @@ def test_written_events_are_measured_against_the_removed_one_and_the_input():
         ("all", "same_verb"): 33.33,
         ("all", "novel"): 33.33,
     }
-    assert [one["doc_id"] for one in made_from("infilling", stories(2, chains=3))] == ["s0", "s1"]
+    assert [example["doc_id"] for example in examples_for("infilling", stories(2, chains=3))] == [
+        "s0",
+        "s1",
+    ]
 
 
 def test_timex_is_scored_by_kind_and_copying_is_at_chance():
-    examples = made_from("timex", BENCHMARKS["timex"].dataset.generate())
+    examples = examples_for("timex", BENCHMARKS["timex"].dataset.generate())
     assert set(scores("timex", UnchangedInput(), examples, "n").values()) == {100}
-    found = scores("timex", UnchangedInput(), examples)
-    assert len(found) == 10
-    assert found == pytest.approx(scores("timex", UnchangedInput(), examples, "chance"), abs=12)
+    results = scores("timex", UnchangedInput(), examples)
+    assert len(results) == 10
+    assert results == pytest.approx(scores("timex", UnchangedInput(), examples, "chance"), abs=12)
 
 
 def test_an_example_that_a_model_refuses_is_wrong_and_costs_no_other():
@@ -146,7 +152,7 @@ def test_an_example_that_a_model_refuses_is_wrong_and_costs_no_other():
             return super().order_many(batch)
 
     examples = [
-        {"doc_id": "d", "events": plain_events(*"abc"[:count]), "shown": [*range(count)]}
+        {"doc_id": "d", "events": plain_events(*"abc"[:count]), "shown": list(range(count))}
         for count in (2, 3, 2)
     ]
     assert scores("caters", Short(), examples)["all", "pairwise_accuracy"] == 66.67

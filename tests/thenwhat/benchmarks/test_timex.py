@@ -25,7 +25,7 @@ def test_only_the_times_give_the_order(kind):
         first, second, third = (moment(kind, event.text) for event in chain)
         assert first < second < third
     openers = Counter(tuple(chain[0].text.split()[:2]) for chain in chains)
-    assert [*openers.values()] == pytest.approx([33] * 3, abs=14)
+    assert list(openers.values()) == pytest.approx([33] * 3, abs=14)
 
 
 def test_the_examples_are_seeded():

@@ -26,9 +26,9 @@ def test_each_system_is_paired_with_the_one_named(store, ask):
     # Both vary from story to story, and by the very same amount.
     shares = {"pointer": [0, 0.25, 0.5, 0.75], INDEXED: [0.25, 0.5, 0.75, 1]}
     answers = [
-        prediction(system, "caters", f"story {at}", [0, 1], [0, 1], share)
-        for system, own in shares.items()
-        for at, share in enumerate(own * 3)
+        prediction(system, "caters", f"story {i}", [0, 1], [0, 1], share)
+        for system, values in shares.items()
+        for i, share in enumerate(values * 3)
     ]
     alone = prediction(INDEXED, "insertion", "gap", [1], [1, 0])
     version_of(store, [score(INDEXED, "caters")], [*answers, alone])
@@ -41,8 +41,8 @@ def test_each_system_is_paired_with_the_one_named(store, ask):
 
 def test_a_sweep_is_exported_beside_the_scores_and_replaces_none(store, ask, tmp_path):
     answer = prediction("pointer", "caters", "e", [0, 1], [0, 1], 1.0)
-    own = score("pointer", "caters", 66.0, minutes=31.2, decoding="beam")
-    version_of(store, [own], [answer])
+    pointer_score = score("pointer", "caters", 66.0, minutes=31.2, decoding="beam")
+    version_of(store, [pointer_score], [answer])
     for corpus, seed, value in [("books", 0, 50), ("books", 1, 54), ("a|b_%", 0, 58)]:
         scores = [score(name, "caters", value) for name in ("pointer", "random")]
         settings = {"corpus": [f"/home/al/{corpus}"], "sample.chains": 1000, "train.seed": seed}
@@ -59,7 +59,7 @@ def test_a_sweep_is_exported_beside_the_scores_and_replaces_none(store, ask, tmp
     assert "Replaced" not in ask("--export", out).stderr
     assert (out / "tables.md").read_text("utf-8") == both
 
-    version_of(store, [own | {"budget": "smaller"}], [answer])
+    version_of(store, [pointer_score | {"budget": "smaller"}], [answer])
     assert "stands beside it" in ask("--export", out).stderr
     with pytest.raises(InputError, match="no sweep sise: the store has size"):
         ask("--sweep", "sise")

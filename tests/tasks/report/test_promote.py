@@ -4,13 +4,13 @@ from storage import artifacts, names, schemas
 from storage.artifacts import ArtifactKey
 from storage.records import Output
 from tasks.config import EvaluateConfig
-from tasks.report import stage as promote
+from tasks.report import promote
 from tasks.runtime.display import Display
 from tests.helpers import plain_events, publish
 
 
 def examples(*ids):
-    return [{"example_id": one, "events": plain_events(f"{one} ran")} for one in ids]
+    return [{"example_id": name, "events": plain_events(f"{name} ran")} for name in ids]
 
 
 def test_best_moves_only_when_the_held_out_score_holds(store, monkeypatch):
@@ -18,16 +18,16 @@ def test_best_moves_only_when_the_held_out_score_holds(store, monkeypatch):
 
     def predict(run, system, held_out, config):
         """A model is perfect on the chain that it trained on."""
-        skill, learnt = known[system.name]
+        skill, trained_on = known[system.name]
         rows = [
-            {**row, "pairwise_accuracy": 1 if row["example_id"] == learnt else skill}
+            {**row, "pairwise_accuracy": 1 if row["example_id"] == trained_on else skill}
             for row in store.read_rows(held_out["held-out"].files)
         ]
         return Output(files={"predictions": store.write_rows(rows, schemas.PREDICTIONS)})
 
-    def model(name, skill, learnt="z"):
-        dataset = publish(store, "train", examples(learnt), schemas.EXAMPLES)
-        config, known[name] = {"model": name}, (skill, learnt)
+    def model(name, skill, trained_on="z"):
+        dataset = publish(store, "train", examples(trained_on), schemas.EXAMPLES)
+        config, known[name] = {"model": name}, (skill, trained_on)
         files = {"model": store.write_rows([{"text": name}], schemas.STORIES)}
         key = ArtifactKey("model", 1, config, {"dataset": dataset})
         return artifacts.publish(store, key, Output(files=files), 0)
@@ -41,6 +41,6 @@ def test_best_moves_only_when_the_held_out_score_holds(store, monkeypatch):
     monkeypatch.setattr(promote, "predict", predict)
     assert best_after(model("weak", 0.5), model("fair", 0.6)) == "fair"
     assert best_after(model("worse", 0.59)) == "fair"
-    assert best_after(model("equal", 0.6, learnt="a"), held_out="b") == "equal"
+    assert best_after(model("equal", 0.6, trained_on="a"), held_out="b") == "equal"
     assert best_after(model("untried", 0.9), held_out="") == "equal"
     assert best_after(model("better", 0.7)) == "better"

@@ -23,10 +23,10 @@ EXAMPLE = {"events": plain_events("Bea woke", "Bea ate"), "shown": [1, 0], "cont
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("THENWHAT_API_KEY", f"{KEY}\n")
-    with chat_server() as made:
-        made.pauses = []
-        monkeypatch.setattr(http_retries, "sleep", made.pauses.append)
-        yield made
+    with chat_server() as running:
+        running.pauses = []
+        monkeypatch.setattr(http_retries, "sleep", running.pauses.append)
+        yield running
 
 
 def answer(store, server, **settings):
@@ -55,14 +55,14 @@ def test_an_answer_parses_only_if_it_is_an_order(text, order):
 
 
 def test_the_prompt_numbers_events_as_they_are_shown():
-    scene = OrderingInput(
+    model_input = OrderingInput(
         events_of("she woke", "Bea ate"), "Bea ate after she woke.", [(18, 22), (4, 7)]
     )
-    assert "Text: Bea [2] ate after she [1] woke.\n\n[1] woke\n[2] ate\n" in prompt_for(scene)
-    assert "Background" not in prompt_for(OrderingInput(scene.events))
+    assert "Text: Bea [2] ate after she [1] woke.\n\n[1] woke\n[2] ate\n" in prompt_for(model_input)
+    assert "Background" not in prompt_for(OrderingInput(model_input.events))
 
 
-def test_an_answer_is_asked_for_once_and_the_key_is_not_kept(store, server):
+def test_an_answer_is_cached_without_the_api_key(store, server):
     assert [answer(store, server, timeout=limit)["pairwise_accuracy"] for limit in (5, 6)] == [1, 1]
     [(path, authorization, body)] = server.asked
     assert (path, authorization) == ("/v1/chat/completions", f"Bearer {KEY}")
@@ -75,8 +75,12 @@ def test_an_answer_is_asked_for_once_and_the_key_is_not_kept(store, server):
 
 def test_what_does_not_parse_is_wrong_and_counted(store, server):
     server.replies = ["She wakes first.", (400, "exceeds the context length")]
-    found = answer(store, server)
-    assert (found["pairwise_accuracy"], found["is_invalid"], found["refused"]) == (0, True, False)
+    prediction = answer(store, server)
+    assert (prediction["pairwise_accuracy"], prediction["is_invalid"], prediction["refused"]) == (
+        0,
+        True,
+        False,
+    )
     assert answer(store, server, model="tiny")["refused"]
 
 
@@ -97,7 +101,7 @@ def test_a_cut_off_answer_is_counted_apart_and_not_cached(store, server):
         "answer withheld by the server's content filter": 1,
         "example too long for its model": 1,
     }
-    rows = [*store.read_rows(output.files["predictions"])]
+    rows = list(store.read_rows(output.files["predictions"]))
     assert [row["refused"] for row in rows] == [False, True, True, True]
     assert not any(row["is_invalid"] for row in rows)
     assert (len(server.asked), len(store.files_under("answers"))) == (4, 1)
@@ -119,7 +123,7 @@ def test_an_earlier_releases_answer_is_asked_again_unless_it_ends_in_an_order(
     assert len(server.asked) == requests
 
 
-def test_passing_faults_are_waited_out(store, server):
+def test_transient_errors_are_retried(store, server):
     server.replies = [(429, ""), 0.01, (503, "")]
     assert answer(store, server)["pairwise_accuracy"] == 1
     assert server.pauses == [7, 4, 15]

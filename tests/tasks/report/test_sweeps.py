@@ -73,8 +73,8 @@ def test_a_corpus_of_many_files_gets_a_short_name():
 
 def test_a_point_run_again_replaces_itself_but_a_failure_loses_no_scores(store):
     failed = point(0, state="failed")
-    for one in (failed, point(70, seed=1), point(50), point(60), failed):
-        sweeps.add(store, "size.2", one)
+    for result in (failed, point(70, seed=1), point(50), point(60), failed):
+        sweeps.add(store, "size.2", result)
     sweeps.add(store, "other", failed)
     gc.collect(store, keep_versions=1, min_age=0, dry_run=False)
     assert sweeps.load_all(store) == [

@@ -37,24 +37,26 @@ ANSWERS = {
 def evaluated(store, written, people=PEOPLE):
     examples = [
         {
-            "example_id": f"e{at}",
-            "doc_id": f"story{at}",
+            "example_id": f"e{i}",
+            "doc_id": f"story{i}",
             "events": [{"text": f"{name} {verb}"} for verb in ("woke", "hid", "slept")],
             "shown": [0, 2],
         }
-        for at, name in enumerate(people)
+        for i, name in enumerate(people)
     ]
     predictions = [
-        {**one, "system": system, "benchmark": "infilling", "gold": [1], "text": text}
+        {**example, "system": system, "benchmark": "infilling", "gold": [1], "text": text}
         for system, texts in written.items()
-        for one, text in zip(examples, texts, strict=True)
+        for example, text in zip(examples, texts, strict=True)
     ]
     files = {
         "predictions": store.write_rows(predictions, schemas.PREDICTIONS),
         "examples infilling": store.write_rows(examples, schemas.EXAMPLES),
     }
-    made = artifacts.publish(store, artifacts.ArtifactKey("evaluate", 1), Output(files=files), 0)
-    return names.record_version(store, "run", made.reference(), made.reference(), {})
+    evaluation = artifacts.publish(
+        store, artifacts.ArtifactKey("evaluate", 1), Output(files=files), 0
+    )
+    return names.record_version(store, "run", evaluation.reference(), evaluation.reference(), {})
 
 
 def run(store, *arguments):
@@ -70,8 +72,11 @@ def exported(store, path, *options):
 
 def filled(rows, rater=0):
     answers = (ANSWERS[re.search(r"\[\[(.*?)\.?]]", row[1])[1]][rater] for row in rows[1:])
-    cells = ([cell.strip("_") for cell in one.split()] for one in answers)
-    return [rows[0], *(row[:2] + own for row, own in zip(rows[1:], cells, strict=True))]
+    cells = ([cell.strip("_") for cell in line.split()] for line in answers)
+    return [
+        rows[0],
+        *(row[:2] + ratings_given for row, ratings_given in zip(rows[1:], cells, strict=True)),
+    ]
 
 
 def saved(path, rows, encoding="utf-8", **dialect):
@@ -118,7 +123,7 @@ def test_the_order_tells_nothing_and_the_seed_draws_the_examples(store, tmp_path
     texts = [row[1] for row in exported(store, tmp_path / "a.csv")[1:]]
     assert len(texts) == 60 and 8 < sum("Ate" in text for text in texts[:30]) < 22
     assert 8 < sum("Ate" in text for text in texts[::2]) < 22
-    assert {row[1] for row in exported(store, tmp_path / "b.csv", "--seed=1")[1:]} != {*texts}
+    assert {row[1] for row in exported(store, tmp_path / "b.csv", "--seed=1")[1:]} != set(texts)
     evaluated(store, {"bart": ["Flew"] * 40, "gpt2": ["Ate"] * 40}, people)
     assert [row[1] for row in exported(store, tmp_path / "c.csv")[1:]] == texts
 
@@ -140,7 +145,7 @@ def test_a_version_with_no_infilling_has_no_sheet(store, tmp_path):
 
 
 def test_scores_are_means_of_majorities(store, version, rows, tmp_path):
-    files = [saved(tmp_path / f"rater {at}.csv", filled(rows, at)) for at in range(3)]
+    files = [saved(tmp_path / f"rater {i}.csv", filled(rows, i)) for i in range(3)]
     printed = json_lines(run(store, "import", *files, "--json").stdout)
     scores, differences = rated_scores(store, version), rated_differences(store, version)
     assert printed == [{"version": "v1", **row} for row in scores + differences]
@@ -255,10 +260,10 @@ def test_the_majority_favours_neither_end(votes):
 def test_p_is_that_of_every_possible_resample():
     gains = [2, 1, 1, 0, -1]
     exact = sum(abs(sum(draw) - 3) >= 3 for draw in product(gains, repeat=5)) / 5**5
-    assert paired_p(gains, [*"abcde"]) == pytest.approx(exact, abs=0.015)
-    assert paired_p(gains * 9, [*"abcde"] * 9) == paired_p(gains, [*"abcde"])
-    assert paired_p([0] * 30, [*map(str, range(30))]) == paired_p([2], ["a"]) == 1
-    assert paired_p([1] * 3, [*"abc"]) == 0.25
+    assert paired_p(gains, list("abcde")) == pytest.approx(exact, abs=0.015)
+    assert paired_p(gains * 9, list("abcde") * 9) == paired_p(gains, list("abcde"))
+    assert paired_p([0] * 30, list(map(str, range(30)))) == paired_p([2], ["a"]) == 1
+    assert paired_p([1] * 3, list("abc")) == 0.25
 
 
 @pytest.mark.slow
