@@ -8,7 +8,7 @@ from flows.config import RunConfig, resolve
 from tasks.evaluate.systems import baselines, prompted
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, evaluation_sets
 from thenwhat.errors import InputError
-from thenwhat.models import BASELINES, KINDS, RANKERS, SHIPPED, STUDENT, TEXT_ORDER, is_exported
+from thenwhat.models import BASELINES, KINDS, SHIPPED, is_exported
 
 _TABLES_OF_PREPARE = ("stories",)
 
@@ -38,10 +38,8 @@ def _check_names(config: RunConfig) -> None:
     own = [Path(file).stem for file in config.evaluate.files]
     _check_free("evaluate.files", own, [*BENCHMARKS, HELD_OUT, *_TABLES_OF_PREPARE])
     folders = [Path(folder).name for folder in config.evaluate.folders]
-    # The rankers' names are taken only if they run, since users may have such folders.
-    reserved = {*BASELINES, *KINDS} - {*RANKERS, STUDENT, TEXT_ORDER}
     running = (one.name for one in (*baselines(config.evaluate), *prompted(config.prompted)))
-    _check_free("evaluate.folders", folders, {*reserved, *running, *config.models})
+    _check_free("evaluate.folders", folders, {*BASELINES, *KINDS, *running})
     known = [*dict.fromkeys(dataset.folder for dataset in evaluation_sets().values()), *own]
     if unknown := next((one for one in config.report.in_domain if one not in known), ""):
         listed = ", ".join(known)

@@ -9,7 +9,6 @@ from flows.config_paths import with_whole_paths
 from flows.presets import DEFAULT_PRESET
 from flows.unread_keys import refuse_unread, unread_keys
 from storage import runs
-from storage.migrations import ran_as_smoke_test
 from storage.runs import RunRecord, StageRecord
 from storage.store import Store
 from tasks.ingest.sources import absolute_entry
@@ -161,19 +160,17 @@ def _onward_from(
 ) -> Request:
     parent = runs.newest_with(store := Store.existing(choices.store), needed)
     if needed == "train":  # a smoke test's models are scored only if there are no others
-        real = (run for run in runs.newest_first(store) if not ran_as_smoke_test(run))
+        real = (run for run in runs.newest_first(store) if not run.is_smoke_test)
         parent = next((run for run in real if run.has_built(needed)), parent)
     if parent is None:
         raise InputError(f"No run in the store has finished {needed}: `thenwhat {command}` first.")
-    recorded = _recorded(parent)
+    recorded = RunConfig.model_validate(parent.config).by_key()
     fixed = {key: value for key, value in recorded.items() if key.partition(".")[0] in settled}
     start: dict[str, Any] = preset_values(choices.preset) if choices.preset else recorded
     # An endpoint may charge, so only a command that names it calls it.
     start = {key: value for key, value in start.items() if not key.startswith("prompted.")}
-    if "train" in to_do:
-        start["train.order_weight_on"] = "choices"  # whatever an older release recorded
-        if not choices.preset:
-            start["train.smoke_test"] = ran_as_smoke_test(parent)
+    if "train" in to_do and not choices.preset:
+        start |= parent.training_overrides
     config = resolve(start | fixed, choices.config_file, choices.settings)
     if changed := next((key for key in fixed if config.by_key()[key] != fixed[key]), None):
         raise InputError(f"{changed} is settled by now: to change it, use `thenwhat run`.")
@@ -187,14 +184,6 @@ def _onward_from(
     stages.sort(key=lambda entry: STAGES.index(entry.stage))
     data = choices.data or (Path(parent.data) if parent.data else None)
     return _request(parent.corpus, config, choices._replace(data=data), stages)
-
-
-def _recorded(run: RunRecord) -> dict[str, Any]:
-    """A short run from before there were rankers goes on with small ones, and not the paper's."""
-    values, cpu = RunConfig.model_validate(run.config).by_key(), preset_values("cpu")
-    if "ranker" not in run.config and values["train.base"] != RunConfig().train.base:
-        values |= {key: value for key, value in cpu.items() if key.startswith("ranker.")}
-    return values
 
 
 def _request(

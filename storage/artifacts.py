@@ -98,20 +98,20 @@ def publish(store: Store, key: ArtifactKey, output: Output, seconds: float) -> M
         libraries=library_versions(),
         commit=code_commit(),
     )
-    while not store.create(manifest_path(manifest.reference()), manifest):
+    while not store.create(manifest.reference().manifest_path, manifest):
         manifest.attempt += 1
     return manifest
 
 
 def load(store: Store, reference: Reference) -> Manifest:
     """If its manifest is lost, another attempt with the same content stands in for it."""
-    manifest = read_manifest(store, manifest_path(reference))
+    manifest = read_manifest(store, reference.manifest_path)
     if manifest and manifest.digest == reference.digest:
         return manifest
     for other in _newest_first(store, reference.stage, reference.artifact):
         if other.digest == reference.digest:
             return other
-    raise CorruptArtifactError(store.path(manifest_path(reference)))
+    raise CorruptArtifactError(store.path(reference.manifest_path))
 
 
 def try_load(store: Store, reference: Reference) -> Manifest | None:
@@ -127,7 +127,7 @@ def read_manifest(store: Store, path: str) -> Manifest | None:
     manifest = store.try_read(path, Manifest)
     is_whole = (
         manifest is not None
-        and manifest_path(manifest.reference()) == path
+        and manifest.reference().manifest_path == path
         and manifest.digest == manifest.content_digest()
         and all(map(is_named_by_content, manifest.files.values()))
     )
@@ -148,10 +148,6 @@ def has_later_attempt(store: Store, path: str) -> bool:
     _, stage, artifact, name = path.split("/")
     newest = next(_newest_first(store, stage, artifact), None)
     return newest is not None and newest.attempt > int(name.removesuffix(".json"))
-
-
-def manifest_path(reference: Reference) -> str:
-    return f"{_folder(reference.stage, reference.artifact)}/{reference.attempt}.json"
 
 
 def _newest_first(store: Store, stage: str, artifact: str) -> Iterator[Manifest]:

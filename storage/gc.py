@@ -85,7 +85,7 @@ def _find(store: Store, keep_versions: int | None, min_age: float) -> Garbage:
     roots = [version.report for version in versions] + [p.model for p in names.pointers(store)]
     roots += [entry.result for run in kept_runs for entry in run.stages if entry.result]
     for manifest in artifacts.ancestry(store, roots):
-        kept |= {artifacts.manifest_path(manifest.reference())}
+        kept |= {manifest.reference().manifest_path}
         kept |= {artifacts.locations_path(manifest.artifact)}
         kept |= {file.path for file in manifest.all_files()}
         needed_artifacts.add(manifest.artifact)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from storage import names
 from storage.folders import local_folder, verified_folder
-from storage.migrations import is_smoke_test
 from storage.store import DEFAULT_STORE, Store
 from thenwhat.errors import InputError
 from thenwhat.models import BUNDLED, LARGE, SHIPPED, TRAINED, is_exported
@@ -40,7 +39,7 @@ def default_folder(store: str, needs: Capability) -> Path:
     with _naming_those_that_ship():
         opened = Store(store) if store == DEFAULT_STORE else Store.existing(store)
     for model in names.models_newest_first(opened):
-        if needs in TRAINED[model.config["model"]].can and not is_smoke_test(model):
+        if needs in TRAINED[model.config["model"]].can and not names.is_smoke_test(model):
             return local_folder(opened, model.files["model"])
     return LARGE if Capability.INFILL in needs else BUNDLED
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from storage import artifacts, runs
 from storage.folders import local_folder
-from storage.migrations import is_smoke_test, predates_smoke_tests
-from storage.records import Manifest, Record, Reference
+from storage.records import Manifest, Migrated, Record, Reference
 from storage.store import CorruptArtifactError, ForeignFileError, Store
 from thenwhat.errors import InputError
 from thenwhat.models import TRAINED, is_baseline
@@ -27,6 +26,7 @@ class Version(Record):
 
 class Pointer(Record):
     model: Reference
+    may_be_stale: Migrated[bool] = False
 
 
 def version_path(name: str) -> str:
@@ -111,13 +111,15 @@ def named_model(store: Store, name: str) -> Manifest | None:
 def models_newest_first(store: Store) -> Iterator[Manifest]:
     """`latest`, and then the model of each other name, with the baselines last."""
     pointers = {name: store.read(_pointer_path(name), Pointer) for name in _model_names(store)}
-    latest = (pointer := pointers.get(LATEST)) and artifacts.load(store, pointer.model)
-    # Earlier releases left that name on a TemporalBART, even after a ranker.
-    if latest and not predates_smoke_tests(latest):
-        yield latest
+    if (latest := pointers.get(LATEST)) and not latest.may_be_stale:
+        yield artifacts.load(store, latest.model)
     others = [artifacts.load(store, pointer.model) for pointer in pointers.values() if pointer]
     others.sort(key=lambda model: (not is_baseline(model.config["model"]), model.created))
     yield from reversed(others)
+
+
+def is_smoke_test(model: Manifest) -> bool:
+    return bool(model.config.get("smoke_test"))
 
 
 def smoke_tests(store: Store, version: Version) -> list[str]:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from storage.identity import digest_of
 from thenwhat.urls import redact
@@ -16,6 +16,9 @@ FORMAT = 1
 KNOWN_KEYS_ONLY = ConfigDict(extra="forbid")
 # Text that may quote a URL. What an earlier release stored is redacted as it is read.
 Redacted = Annotated[str, AfterValidator(redact)]
+_Value = TypeVar("_Value")
+# A field that is never stored: `migrations` fills it in as an older record is read.
+Migrated = Annotated[_Value, Field(exclude=True)]
 
 
 class Record(BaseModel):
@@ -67,6 +70,10 @@ class Reference(BaseModel, frozen=True):
     attempt: int
     digest: str
 
+    @property
+    def manifest_path(self) -> str:
+        return f"artifacts/{self.stage}/{self.artifact}/{self.attempt}.json"
+
 
 class Manifest(Output):
     model_config = KNOWN_KEYS_ONLY
@@ -83,6 +90,11 @@ class Manifest(Output):
     seconds: float
     libraries: dict[str, str]
     commit: str | None
+    borrowed_files: Migrated[dict[str, list[File]]] = {}  # stand in for tables that it lacks
+
+    def table(self, name: str) -> list[File]:
+        """The files of a table, or none if the artifact has no such table."""
+        return self.files.get(name, self.borrowed_files.get(name, []))
 
     def reference(self) -> Reference:
         return Reference.model_validate(self, from_attributes=True)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from storage.leases import Heartbeat
-from storage.records import KNOWN_KEYS_ONLY, Record, Redacted, Reference
+from storage.records import KNOWN_KEYS_ONLY, Migrated, Record, Redacted, Reference
 from storage.store import Store
 from thenwhat.errors import InputError
 
@@ -47,6 +47,14 @@ class RunRecord(Record):
     pulse: Heartbeat | None = None  # None once the run has ended
     version: str | None = None
     error: Redacted | None = None
+    obsolete_stages: Migrated[list[str]] = []  # whose results today's code would not make again
+    # What a new training run that starts from this one takes in place of its settings.
+    training_overrides: Migrated[dict[str, Any]] = {}
+
+    @property
+    def is_smoke_test(self) -> bool:
+        recorded = self.config.get("train", {}).get("smoke_test", False)
+        return bool(self.training_overrides.get("train.smoke_test", recorded))
 
     @property
     def origin(self) -> str:

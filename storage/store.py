@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from storage import migrations
 from storage.filesystems import is_permission_error, is_remote, is_taken, open_location, size_of
 from storage.identity import digest_of
 from storage.records import FORMAT, File, Output, Record
@@ -170,10 +171,11 @@ class Store:
             # Records of earlier releases have no checksum.
             if values.pop("checksum", None) not in (None, _checksum(values)):
                 raise CorruptArtifactError(path)
-            return kind.model_validate(check_format(values, FORMAT, path))
+            check_format(values, FORMAT, path)
+            return kind.model_validate(migrations.upgrade_record(self, relative, values))
         except InputError:
             raise
-        except (ValueError, AttributeError, TypeError, RecursionError) as error:
+        except (ValueError, AttributeError, KeyError, TypeError, RecursionError) as error:
             raise CorruptArtifactError(path) from error
 
     def try_read(self, relative: str, kind: type[_Record]) -> _Record | None:
@@ -255,7 +257,7 @@ class Store:
         return files
 
     def read_table(self, file: File, columns: list[str] | None = None) -> pa.Table:
-        return self._parquet(file).read(columns)
+        return migrations.upgrade_table(self._parquet(file).read(columns))
 
     def read_batches(self, file: File, columns: list[str]) -> Iterator[pa.RecordBatch]:
         """Only the compressed file is ever whole in memory."""

@@ -3,26 +3,15 @@
 import re
 from typing import Any, Literal
 
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel
 
-from storage import leases
+from storage import leases, migrations
 from storage.records import Record, Redacted
 from storage.store import CorruptArtifactError, Store
 from thenwhat.errors import InputError
 
 CORPUS = "corpus"  # among a point's settings, beside the config keys
 VALID_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
-# What a point ran with, if its record lacks the key.
-_IMPLIED = {
-    "chain.max_words": None,
-    "sample.packaged_share": 0.0,
-    "train.order_weight_on": "shown",
-    "train.smoke_test": False,
-    "ranker.frozen_layers": 0,
-    "ranker.bare_share": 0.0,
-    "evaluate.precision": "fp32",
-    "evaluate.stories": None,
-}
 
 
 class Point(BaseModel):
@@ -37,11 +26,6 @@ class Point(BaseModel):
     inputs: str | None = None  # a digest of what the settings only name: corpus, benchmarks, base
     training_chains: int | None = None  # as drawn, which may be fewer than were asked for
     scores: list[dict[str, Any]] = []
-
-    @field_validator("settings")
-    @classmethod
-    def _with_the_implied(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        return settings | {key: value for key, value in _IMPLIED.items() if key not in settings}
 
 
 class Sweep(Record):
@@ -83,6 +67,7 @@ def _corrupt(error: CorruptArtifactError) -> InputError:
 def add(store: Store, name: str, point: Point) -> None:
     """It takes the place of a point with the same settings, unless that would lose scores."""
     check_name(name)
+    point = point.model_copy(update={"settings": migrations.with_implied_settings(point.settings)})
     with leases.hold(store, f"sweep-{name}"):
         sweep = find(store, name)
         same = (at for at, old in enumerate(sweep.points) if old.settings == point.settings)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from storage import artifacts, layout, names, runs
-from storage.migrations import can_be_rebuilt
 from storage.records import Manifest, Output, Record, Reference
 from storage.store import CorruptArtifactError, ForeignFileError, Store, is_record_file
 
@@ -97,7 +96,7 @@ def _damage_to_what_is_needed(store: Store) -> Iterator[Damage]:
                 newest.add(entry.label)
                 # A run that only kept an older dataset could not make it again.
                 if entry.state == "built" or (result.stage, result.artifact) not in made_by:
-                    can_repair = can_be_rebuilt(run, result.stage)
+                    can_repair = result.stage not in run.obsolete_stages
                     made_by[result.stage, result.artifact] = run.id if can_repair else None
 
     visited, checked = set(), set()
@@ -112,7 +111,7 @@ def _damage_to_what_is_needed(store: Store) -> Iterator[Damage]:
         try:
             manifest = artifacts.load(store, reference)
         except CorruptArtifactError:
-            yield Damage(artifacts.manifest_path(reference), "missing or unreadable", *repair)
+            yield Damage(reference.manifest_path, "missing or unreadable", *repair)
             continue
         queue += manifest.inputs.values()
         for file in manifest.all_files() if queue is waiting else []:

@@ -13,7 +13,7 @@ import duckdb
 import fsspec
 import pyarrow as pa
 
-from storage import artifacts, schemas
+from storage import artifacts, migrations, schemas
 from storage.records import File, Manifest
 from storage.runs import RunRecord
 from storage.store import Store, as_utf8
@@ -152,27 +152,14 @@ def _add_ingested(
     files = ingested.files if ingested else {}
 
     def table(name: str) -> duckdb.DuckDBPyRelation:
+        if ingested and (rebuilt := migrations.rebuild_table(store, ingested, name)):
+            return connection.from_arrow(rebuilt)
         return _relation(connection, files.get(name, []), schemas.INGESTED[name])
 
-    if ingested and "shards" in ingested.details:
-        documents = _documents_of_version_1(connection, ingested)
-    else:
-        documents = table("documents").join(table("origins"), "source_id", "left")
+    documents = table("documents").join(table("origins"), "source_id", "left")
     for name, rows in (("documents", documents), ("problems", table("problems"))):
         located = rows.join(connection.from_arrow(places), "file", "left")
         located.select("* EXCLUDE (location) REPLACE (location AS file)").create_view(name)
-
-
-def _documents_of_version_1(
-    connection: duckdb.DuckDBPyConnection, ingested: Manifest
-) -> duckdb.DuckDBPyRelation:
-    """It has no table of origins, but its manifest lists the shards of each file."""
-    file_of = {one: file for file, shards in ingested.details["shards"].items() for one in shards}
-    origins = connection.from_arrow(pa.table({"shard": [*file_of], "file": [*file_of.values()]}))
-    urls = _urls(ingested.files["documents"])
-    passages = connection.read_parquet(urls, filename=True, hive_partitioning=False)
-    joined = passages.join(origins, "parse_filename(filename, true) = shard")
-    return joined.select("* EXCLUDE (filename, shard)")
 
 
 def _relation(

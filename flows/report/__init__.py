@@ -12,24 +12,13 @@ from storage import artifacts
 from storage.filesystems import size_of
 from storage.layout import is_our_page
 from storage.names import Version, page_path, smoke_tests
-from storage.records import Manifest
 from storage.store import Store
 from tasks.report.ratings import rated_differences, rated_scores
 from tasks.report.scores import examples_in, predictions_of, scores_of
-from thenwhat.benchmarks import HELD_OUT, benchmark_named
+from thenwhat.benchmarks import benchmark_named
 from thenwhat.benchmarks.base import RATED
 from thenwhat.benchmarks.papers import LEARNING_CURVE_NOTE, MAIN_PAPER
 from thenwhat.errors import InputError
-
-_TO_RUN = "`thenwhat evaluate --data DIR`"
-_FROM_CATERS = f"Get its data with `thenwhat data fetch caters --data DIR`, then run {_TO_RUN}."
-# For an evaluation that did not say why.
-_NOT_RUN = {
-    **dict.fromkeys(("caters", "insertion", "infilling"), _FROM_CATERS),
-    "mctaco": _FROM_CATERS.replace("caters", "mctaco"),
-    "timex": "It needs no data: run `thenwhat evaluate`.",
-    HELD_OUT: "No document of a training corpus was held out.",
-}
 
 
 def page(store: Store, version: Version) -> str:
@@ -46,7 +35,7 @@ def page(store: Store, version: Version) -> str:
         smoke_tests=smoke_tests(store, version),
         paper=MAIN_PAPER,
         learning_curve_note=LEARNING_CURVE_NOTE,
-        tables=tabulate([*scores, *ratings], _not_run(evaluation)),
+        tables=tabulate([*scores, *ratings], evaluation.details.get("not_run")),
         rated=RATED,
         rated_differences=rated_differences(store, version),
         trainings=[*trainings(store, version, systems)],
@@ -78,7 +67,3 @@ def _predictions(store: Store, version: Version) -> Predictions:
         if not benchmark_named(row["benchmark"]).is_variant:
             found[row["benchmark"]][row["system"]].append(row)
     return found
-
-
-def _not_run(evaluation: Manifest) -> dict[str, str]:
-    return {**_NOT_RUN, **evaluation.details.get("not_run", {})}

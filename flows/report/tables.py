@@ -46,9 +46,7 @@ class Column(NamedTuple):
     @property
     def chance(self) -> str:
         for score in self.scores:
-            # Earlier releases stored none, and had only this metric.
-            chance = score.get("chance", 50 if score["metric"] == "pairwise_accuracy" else None)
-            if chance is not None:
+            if (chance := score.get("chance")) is not None:
                 return self._number(chance)
         return ""
 

@@ -10,7 +10,7 @@ import numpy as np
 from storage import artifacts
 from storage.names import Version
 from storage.store import Store
-from thenwhat.benchmarks import HELD_OUT, benchmark_named
+from thenwhat.benchmarks import benchmark_named
 from thenwhat.benchmarks.base import Metric
 from thenwhat.errors import InputError
 from thenwhat.metrics import Estimate, bootstrap
@@ -78,12 +78,8 @@ def predictions_of(store: Store, version: Version) -> Iterator[_Row]:
 
 def examples_in(store: Store, version: Version, benchmark: str) -> dict[str, _Row]:
     """A benchmark's examples by id. `benchmark` is the name in its predictions."""
-    evaluation = artifacts.load(store, version.evaluation)
-    files = evaluation.files.get(f"examples {benchmark}")
-    if files is None and evaluation.stage_version == 1:
-        made_in = evaluation.inputs["dataset" if benchmark == HELD_OUT else "benchmarks"]
-        files = artifacts.load(store, made_in).files.get(benchmark)
-    return {row["example_id"]: row for row in store.read_rows(files or [])}
+    files = artifacts.load(store, version.evaluation).table(f"examples {benchmark}")
+    return {row["example_id"]: row for row in store.read_rows(files)}
 
 
 def as_text(score: Mapping[str, Any]) -> str:

@@ -69,7 +69,7 @@ def scores_in_context(
     config: ReportConfig,
 ) -> list[dict[str, Any]]:
     """Score an evaluation's predictions, and say of each score how its model was trained."""
-    budgets = evaluation.details.get("budgets", {})  # which its version 1 lacks
+    budgets = evaluation.details.get("budgets", {})
     kept_out = evaluation.details.get("checked", {})
     training = {
         name: _Training(budget, set(), set(kept_out.get(name, ())))

@@ -1,15 +1,13 @@
 """Train: examples to a model, on Ray Train."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from storage import artifacts, names
+from storage import artifacts, migrations, names
 from storage.artifacts import ArtifactKey
 from storage.folders import local_folder
 from storage.leases import periodically
-from storage.migrations import is_smoke_test, validation_files
 from storage.records import Manifest, Output
 from storage.store import Store
 from tasks.config import RetrainConfig
@@ -76,7 +74,7 @@ def train(
                 fetch: Callable[[], Path] = partial(local_folder, run.store, parent.files["model"])
             else:
                 fetch = for_workers(run, base)
-            data = Streamed(run.store, dataset.files["train"], validation_files(dataset))
+            data = Streamed(run.store, dataset.files["train"], dataset.table("validation"))
             place = state.Place(run.store, work, f"tensorboard/{system}/{key.artifact}")
             taught = partial(local_folder, run.store, teacher.files["model"]) if teacher else None
             job = partial(train_model, system, fetch, data, settled, place, deadline, taught)
@@ -130,9 +128,7 @@ def _artifact_key(
     revisions = {"base": base.revision} | {key: one.digest for key, one in others.items() if one}
     inputs = {"dataset": dataset, **inputs}
     key = ArtifactKey("train", _VERSION, config.identity_for(system), inputs, revisions)
-    # A stored run's id may hold unread keys too, and its checkpoints lie under that id.
-    stored = replace(key, config={"model": system, **config.identity()})
-    return stored if stored.artifact == recorded else key
+    return migrations.key_as_recorded(key, {"model": system, **config.identity()}, recorded)
 
 
 def _named(run: Run, system: str, model: Manifest) -> Manifest:
@@ -148,7 +144,7 @@ def _named(run: Run, system: str, model: Manifest) -> Manifest:
 
 def _standing(model: Manifest) -> tuple[bool, bool]:
     """`latest` moves to no smoke test from a real model, and to no baseline from another model."""
-    return not is_smoke_test(model), not is_baseline(model.config["model"])
+    return not names.is_smoke_test(model), not is_baseline(model.config["model"])
 
 
 def _launch_until_stuck(run: Run, job: Callable[[], None], work: str, config: TrainConfig) -> None:

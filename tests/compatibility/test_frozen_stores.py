@@ -3,7 +3,6 @@
 import json
 import multiprocessing
 import os
-import tarfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -16,13 +15,11 @@ import thenwhat
 from flows import planning, preflight
 from flows.cli import app
 from flows.cli.terminal import terminal
-from flows.config import resolve
 from storage import artifacts, names, runs, schemas
-from storage.store import DEFAULT_STORE, Store
 from tasks.config import ReportConfig
 from tasks.report.stage import scores_in_context
 from tasks.train.stage import _artifact_key
-from tests.compatibility.freeze import EVENTS, FOLDER, QUESTIONS
+from tests.compatibility.freeze import EVENTS, QUESTIONS
 from tests.helpers import json_lines
 from training import state
 from training.data import Streamed
@@ -31,18 +28,6 @@ from training.jobs import train_model
 _INDEXED = "temporalbart-indexed"
 # What a stored run means by a config key that it lacks. Add each new key, and never change a value.
 _IMPLIED = json.loads(Path(__file__).with_name("implied_config.json").read_text())
-
-
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
-def frozen(request, tmp_path, monkeypatch):
-    with tarfile.open(request.param) as archive:
-        archive.extractall(tmp_path, filter="data")
-    for record in tmp_path.rglob("*.json"):
-        record.write_text(
-            record.read_text("utf-8").replace(f'"{FOLDER}/', f'"{tmp_path}/'), "utf-8"
-        )
-    monkeypatch.chdir(tmp_path)
-    return Store(DEFAULT_STORE)
 
 
 def ask(*arguments):
@@ -158,11 +143,6 @@ def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
     unbroken = artifacts.load(frozen, finished.entries("train")[-1].result).files["history"]
     losses = [step["loss"] for step in frozen.read_rows(unbroken)]
     assert [step["loss"] for step in resumed[:4]] == pytest.approx(losses, abs=1e-4)
-
-
-def test_a_ranker_trains_there_at_the_size_of_the_stores_preset(frozen):
-    request = planning.training(planning.Choices(frozen.root, settings=["models=listwise"]))
-    assert request.config.ranker == resolve("cpu").ranker
 
 
 def test_a_stored_runs_id_stands_though_it_holds_keys_that_its_model_does_not_read(frozen):

@@ -82,6 +82,7 @@ def test_an_outside_model_needs_no_training_but_joins_any(choices, tmp_path):
         ("evaluate.files=mine/caters.jsonl", "the name caters, which is taken"),
         ("evaluate.files=a/dev.jsonl,b/dev.pkl", "the name dev, which is taken"),
         ("evaluate.folders=mine/random", "the name random, which is taken"),
+        ("evaluate.folders=mine/listwise", "the name listwise, which is taken"),
         ("report.in_domain=mine", "one of caters, mctaco"),
     ],
 )

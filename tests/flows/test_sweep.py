@@ -73,7 +73,7 @@ def test_a_point_is_known_by_what_decides_its_result(setting, is_the_same):
 
 
 @pytest.mark.parametrize("model", ["listwise", INDEXED])
-def test_a_point_is_the_same_as_one_recorded_before_some_keys_existed(model):
+def test_a_point_is_the_same_as_one_recorded_before_some_keys_existed(store, model):
     later = {"chain.max_words", "train.order_weight_on", "evaluate.precision", "evaluate.stories"}
     later |= {
         "ranker.frozen_layers",
@@ -84,7 +84,9 @@ def test_a_point_is_the_same_as_one_recorded_before_some_keys_existed(model):
     [today] = points(settings=[f"models={model}"], preset="paper")
     today.settings.update({"train.order_weight_on": "shown", "evaluate.precision": "fp32"})
     released = {key: value for key, value in today.settings.items() if key not in later}
-    assert Point(settings=released) == Point(settings=today.settings)
+    store.replace("sweeps/old.json", sweeps.Sweep(name="old", points=[Point(settings=released)]))
+    sweeps.add(store, "old", Point(settings=today.settings, run="again"))
+    assert [point.run for point in sweeps.find(store, "old").points] == ["again"]
     assert not [key for key in today.settings if key.startswith(("student.", "prompted."))]
 
 

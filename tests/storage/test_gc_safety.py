@@ -40,7 +40,7 @@ def needed(store):
     results = [entry.result for run in runs.newest_first(store) for entry in run.stages]
     made = artifacts.ancestry(store, filter(None, results))
     files = {file.path for manifest in made for file in manifest.all_files()}
-    return files | {artifacts.manifest_path(manifest.reference()) for manifest in made}
+    return files | {manifest.reference().manifest_path for manifest in made}
 
 
 def collect(store):
@@ -142,7 +142,7 @@ def test_gc_takes_an_orphaned_model_but_nothing_of_the_users(any_store):
 def test_gc_goes_on_once_a_damaged_manifest_has_been_made_again(old):
     [path] = old.files_under("artifacts/extract")
     again = old.read(path, Manifest).model_copy(update={"attempt": 2})
-    old.replace(artifacts.manifest_path(again.reference()), again)
+    old.replace(again.reference().manifest_path, again)
     old.write(path, b"{")
     assert path in collect(old)
     assert not find_damage(old)

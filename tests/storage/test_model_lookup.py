@@ -28,7 +28,7 @@ def trained(store, system, copy_of=None, **config):
     key = artifacts.ArtifactKey("train", 1, {"model": system, **config})
     details = {} if config.items() >= OLD_DEMO.items() else {"shares": {}}
     output = Output(files={"model": write_folder(store, write)}, details=details)
-    model = artifacts.publish(store, key, output, 0)
+    model = artifacts.load(store, artifacts.publish(store, key, output, 0).reference())
     _named(SimpleNamespace(store=store, is_outdated=lambda _: False), system, model)
     return model
 

@@ -96,7 +96,7 @@ def test_verify_traces_damage_to_its_run_and_a_new_attempt_heals_it(any_store):
     store = any_store
     old = whole_run(store, run_id(1), "a", 0)
     whole_run(store, run_id(2), "b", 0)
-    store.write(artifacts.manifest_path(old.reference()), b"{")
+    store.write(old.reference().manifest_path, b"{")
     assert [(one.stage, one.run) for one in find_damage(store)] == [("train", run_id(1))]
     artifact(store, "train", "a 0", chains=artifacts.load(store, old.inputs["chains"]))
     assert not list(find_damage(store))

@@ -12,7 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from storage import schemas
-from storage.migrations import validation_files
 from storage.records import Output
 from tasks.config import SampleConfig
 from tasks.sample import draw
@@ -212,7 +211,7 @@ def test_no_scored_passage_chooses_the_checkpoint(store, passages):
     _, _, output = sampled(store, [*books(2, passages), *twins])
     chosen_on, scored = (
         {example["doc_id"] for example in store.read_rows(files)}
-        for files in (validation_files(output), output.files["held-out"])
+        for files in (output.files["validation"], output.files["held-out"])
     )
     assert chosen_on and scored and not chosen_on & scored
     assert len(chosen_on | scored) == passages

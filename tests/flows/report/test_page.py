@@ -80,7 +80,6 @@ def test_a_version_with_next_to_nothing_says_what_to_run(store):
     assert made == Path(store.path("reports/v1.html")).read_text("utf-8") == page(store, version)
     assert "Use <code>thenwhat &lt;this&gt;</code>." in made
     for sentence in (
-        "thenwhat data fetch mctaco --data DIR",
         "thenwhat sweep CORPUS --vary sample.chains=100,1000,10000 --vary train.seed=0,1,2",
         "Not rated.",
         "No model was trained",

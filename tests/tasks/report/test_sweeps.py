@@ -3,6 +3,7 @@ import json
 import pytest
 
 from storage import gc, sweeps
+from storage.migrations import with_implied_settings
 from storage.sweeps import Point, Sweep
 from tasks.report.sweeps import summary
 from thenwhat.errors import InputError
@@ -48,10 +49,11 @@ def test_runs_that_differ_in_a_key_that_nobody_varied_are_kept_apart():
     ]
 
 
-def test_a_key_that_a_record_lacks_has_the_value_that_the_point_ran_with():
+def test_a_key_that_a_record_lacks_has_the_value_that_the_point_ran_with(store):
     none, some = ({"ranker.frozen_layers": layers} for layers in (0, 3))
     points = point(60), point(70, seed=1, changed=none), point(80, changed=some)
-    assert summarised(*points) == [
+    store.replace(sweeps.record_path("old"), Sweep(name="old", points=points))
+    assert summarised(*sweeps.find(store, "old").points) == [
         ({"sample.chains": 100} | none, 65, 2),
         ({"sample.chains": 100} | some, 80, 1),
     ]
@@ -77,9 +79,13 @@ def test_a_point_run_again_replaces_itself_but_a_failure_loses_no_scores(store):
         sweeps.add(store, "size.2", result)
     sweeps.add(store, "other", failed)
     gc.collect(store, keep_versions=1, min_age=0, dry_run=False)
+
+    def stored(point):
+        return point.model_copy(update={"settings": with_implied_settings(point.settings)})
+
     assert sweeps.load_all(store) == [
-        Sweep(name="other", points=[failed]),
-        Sweep(name="size.2", points=[point(60), point(70, seed=1)]),
+        Sweep(name="other", points=[stored(failed)]),
+        Sweep(name="size.2", points=[stored(point(60)), stored(point(70, seed=1))]),
     ]
 
 
