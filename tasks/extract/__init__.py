@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""The extract stage. This file imports nothing, so that workers start without Prefect."""

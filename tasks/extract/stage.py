@@ -1,4 +1,4 @@
-"""Extract: passages to events, on Ray workers."""
+"""Extract: label passages' semantic roles on Ray workers, and write their events."""
 
 from contextlib import closing
 from functools import partial
@@ -43,35 +43,35 @@ def extract(run: Run, documents: Manifest, config: ExtractConfig) -> Manifest:
 def label_passages(
     run: Run, documents: Output, config: ExtractConfig, archive: ArchiveFiles, label: str
 ) -> Output:
-    method = ArtifactKey("extract", _VERSION, config.identity())
-    cache = run.shard_cache(method, labeller_revision(config, archive))
+    key = ArtifactKey("extract", _VERSION, config.identity())
+    cache = run.shard_cache(key, labeller_revision(config, archive))
     passages = documents.rows("documents")
     reasons: dict[str, str] = {}
 
-    def limit(set_aside: int) -> None:
-        if set_aside > config.max_set_aside * passages:
+    def check_limit(count: int) -> None:
+        if count > config.max_set_aside * passages:
             raise ThenwhatError(
-                f"{set_aside:,} of {passages:,} passages keep killing their workers, which is past "
+                f"{count:,} of {passages:,} passages keep killing their workers, which is past "
                 f"extract.max_set_aside, {config.max_set_aside:g}."
             )
 
-    def without_killers(labeller: StoredLabeller, job: ShardJob) -> ShardJob:
-        """Try each passage of the shard alone."""
+    def isolate_crashes(labeller: StoredLabeller, job: ShardJob) -> ShardJob:
+        """Try each passage of a shard alone, and set aside those that crash their worker."""
         ids = run.store.read_table(job.shard)["doc_id"].to_pylist()
-        tries = [partial(try_passage, run.store, job.shard, one, labeller) for one in ids]
-        with closing(run_all(run.cluster, tries, Sizing())) as answers:
-            for number, answer in answers:
-                if isinstance(answer, Crash):
-                    reasons[ids[number]] = answer.reason
-                    run.display.note(f"Passage {ids[number]} is set aside: {answer.reason}.")
-                    limit(len(reasons))
-        own = {one: reasons[one] for one in ids if one in reasons}
-        return job._replace(work=partial(extract_shard, labeller=labeller, set_aside=own))
+        probes = [partial(try_passage, run.store, job.shard, doc_id, labeller) for doc_id in ids]
+        with closing(run_all(run.cluster, probes, Sizing())) as results:
+            for i, result in results:
+                if isinstance(result, Crash):
+                    reasons[ids[i]] = result.reason
+                    run.display.note(f"Passage {ids[i]} is set aside: {result.reason}.")
+                    check_limit(len(reasons))
+        set_aside = {doc_id: reasons[doc_id] for doc_id in ids if doc_id in reasons}
+        return job._replace(work=partial(extract_shard, labeller=labeller, set_aside=set_aside))
 
     labeller = store_labeller(run.store, config, archive)
     work = partial(extract_shard, labeller=labeller)
     jobs = [ShardJob(cache, shard, work) for shard in documents.files["documents"]]
-    rescue = partial(without_killers, labeller)
+    rescue = partial(isolate_crashes, labeller)
     output = shards.on_ray(run, label, jobs, Sizing(per_gpu=_WORKERS_PER_GPU), rescue)
-    limit(output.rows("set_aside"))
+    check_limit(output.rows("set_aside"))
     return output

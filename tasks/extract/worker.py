@@ -1,4 +1,7 @@
-"""The labeller that a run has chosen: what identifies it, and how every worker gets it."""
+"""What a Ray worker does with a shard of passages, and how it gets the labeller.
+
+This module must import without Prefect, so that workers start fast.
+"""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -20,7 +23,7 @@ ArchiveFiles = Mapping[str, bytes]  # empty for a labeller that takes no archive
 
 
 class StoredLabeller(NamedTuple):
-    """A node needs only the store for it: neither the archive's path nor the model hub."""
+    """A labeller that any node can load from the store, without the archive's path or hub."""
 
     name: str
     archive: Sequence[File] = ()
@@ -30,8 +33,48 @@ class StoredLabeller(NamedTuple):
         return load_labeller(self.name, folder)
 
 
+def extract_shard(
+    store: Store, shard: File, labeller: StoredLabeller, set_aside: Mapping[str, str] | None = None
+) -> Output:
+    """Write a shard's events. `set_aside` gives the reason for each passage to skip."""
+    reasons = set_aside or {}
+    documents = [row for row in store.read_rows([shard]) if row["doc_id"] not in reasons]
+    extracted = _events_of(documents, labeller.load(store))
+    rows = [
+        {
+            "doc_id": document["doc_id"],
+            "source_id": document["source_id"],
+            "event": i,
+            **_row(event),
+        }
+        for document, events in zip(documents, extracted, strict=True)
+        for i, event in enumerate(events)
+    ]
+    sentences = sum(len(document["sentences"]) for document in documents)
+    sentences_with_events = len({(row["doc_id"], row["sentence"]) for row in rows})
+    output = Output(
+        # One file, because chains are made a file at a time and a passage must not straddle two.
+        files={"events": store.write_rows(rows, schemas.EVENTS, per_file=len(rows))},
+        counts={"events": len(rows)},
+        drops={"sentence without a verb": sentences - sentences_with_events},
+    )
+    if reasons:
+        set_aside_rows = (
+            {"doc_id": doc_id, "reason": reason} for doc_id, reason in reasons.items()
+        )
+        output.files["set_aside"] = store.write_rows(set_aside_rows, schemas.SET_ASIDE)
+        output.drops["passage set aside"] = len(reasons)
+    return output
+
+
+def try_passage(store: Store, shard: File, doc_id: str, labeller: StoredLabeller) -> None:
+    """Label one passage, to see whether it is what crashes a worker."""
+    passage = [row for row in store.read_rows([shard]) if row["doc_id"] == doc_id]
+    _events_of(passage, labeller.load(store))
+
+
 def read_archive_files(config: ExtractConfig) -> ArchiveFiles:
-    """The archive, tried first, so that a refusal comes early and names the user's own path."""
+    """Read and try the archive, so that an error comes early and names the user's path."""
     if not config.archive:
         return {}
     from thenwhat.srl.allennlp.archive import read_archive
@@ -44,12 +87,15 @@ def read_archive_files(config: ExtractConfig) -> ArchiveFiles:
 
 
 def labeller_digests(config: ExtractConfig, archive: ArchiveFiles) -> dict[str, object]:
+    """The digests of the weights that decide the tags."""
     files = {name: hashlib.sha256(content).hexdigest() for name, content in archive.items()}
     bundled: dict[str, object] = {"labeller": folder_digest(BACKENDS[config.labeller].folder)}
     return bundled | {"archive": digest_of(files)} if archive else bundled
 
 
 def store_labeller(store: Store, config: ExtractConfig, archive: ArchiveFiles) -> StoredLabeller:
+    """Copy the archive, if there is one, into the store for the workers."""
+
     def write(folder: Path) -> None:
         for name, content in archive.items():
             (folder / name).write_bytes(content)
@@ -58,52 +104,23 @@ def store_labeller(store: Store, config: ExtractConfig, archive: ArchiveFiles) -
 
 
 def check_labeller(config: ExtractConfig, labels_here: bool) -> None:
-    """Before any service starts. On a cluster it may be that only the workers label."""
+    """Fail before any service starts. On a cluster, it may be that only workers label."""
     if labels_here:
         BACKENDS[config.labeller].require()
     read_archive_files(config)
 
 
-def extract_shard(
-    store: Store, shard: File, labeller: StoredLabeller, set_aside: Mapping[str, str] | None = None
-) -> Output:
-    """`set_aside` gives the reason for each passage that is to be left out."""
-    reasons = set_aside or {}
-    documents = [row for row in store.read_rows([shard]) if row["doc_id"] not in reasons]
-    extracted = _events_of(documents, labeller.load(store))
-    rows = [
-        {"doc_id": document["doc_id"], "source_id": document["source_id"], "event": at, **_row(e)}
-        for document, events in zip(documents, extracted, strict=True)
-        for at, e in enumerate(events)
-    ]
-    sentences = sum(len(document["sentences"]) for document in documents)
-    with_events = len({(row["doc_id"], row["sentence"]) for row in rows})
-    output = Output(
-        # One file, because chains are made a file at a time and a passage must not straddle two.
-        files={"events": store.write_rows(rows, schemas.EVENTS, per_file=len(rows))},
-        counts={"events": len(rows)},
-        drops={"sentence without a verb": sentences - with_events},
-    )
-    if reasons:
-        left_out = ({"doc_id": doc_id, "reason": why} for doc_id, why in reasons.items())
-        output.files["set_aside"] = store.write_rows(left_out, schemas.SET_ASIDE)
-        output.drops["passage set aside"] = len(reasons)
-    return output
-
-
 def _row(event: Event) -> dict[str, Any]:
-    """As `asdict` does, but without its deep copy, which is slow."""
+    """Like `asdict`, but without its slow deep copy."""
     return vars(event) | {"arguments": [vars(argument) for argument in event.arguments]}
-
-
-def try_passage(store: Store, shard: File, doc_id: str, labeller: StoredLabeller) -> None:
-    passage = [row for row in store.read_rows([shard]) if row["doc_id"] == doc_id]
-    _events_of(passage, labeller.load(store))
 
 
 def _events_of(documents: Sequence[dict[str, Any]], labeller: Labeller) -> list[list[Event]]:
     texts = [
-        (document["text"], [(one["start"], one["end"]) for one in document["sentences"]])
+        (
+            document["text"],
+            [(sentence["start"], sentence["end"]) for sentence in document["sentences"]],
+        )
         for document in documents
     ]
     return extract_events(labeller, texts)

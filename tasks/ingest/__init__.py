@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""The ingest stage. This file imports nothing, so that its modules load without Prefect."""

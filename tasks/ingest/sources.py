@@ -1,4 +1,4 @@
-"""A corpus's files, on this machine or on S3."""
+"""List and hash a corpus's files, on this machine or on S3."""
 
 import glob
 import json
@@ -29,15 +29,17 @@ _STORE_OUTPUT = re.compile(
 )
 
 
-class _Known(Record):
+class _CachedDigest(Record):
     digest: str
 
 
-class _Listed(Record):
+class _SavedListing(Record):
     locations: list[str]
 
 
 class Source(NamedTuple):
+    """A corpus file: a local path or an S3 object."""
+
     location: str
     revision: str | None = None  # on S3 its ETag, which changes with its content
     size: int | None = None  # on S3
@@ -49,6 +51,7 @@ class Source(NamedTuple):
 
     @contextmanager
     def local_copy(self) -> Iterator[Path]:
+        """The file's path, or a temporary download of an S3 object."""
         if not is_remote(self.location):
             yield Path(self.location)
             return
@@ -56,7 +59,7 @@ class Source(NamedTuple):
         with tempfile.TemporaryDirectory(prefix="thenwhat-") as folder:
             copy = Path(folder, PurePosixPath(self.location).name)
             if self.byte_count() > limits.FILE_BYTES:
-                # It is refused for its size, which an empty file can be given at no cost.
+                # It will be refused for its size, so a sparse file spares the download.
                 copy.touch()
                 os.truncate(copy, self.byte_count())
             else:
@@ -64,27 +67,27 @@ class Source(NamedTuple):
             yield copy
 
     def digest(self, store: Store) -> str:
-        """The store remembers an object's, so that an unchanged corpus is not downloaded."""
+        """Its content digest. An S3 object's is cached by ETag, to spare a download."""
         if not is_remote(self.location):
             return content_digest(Path(self.location))
         key = [self.location, self.revision, *_version_suffix(Path(self.location))]
-        memory = f"objects/{digest_of(key)[:32]}.json"
-        if known := store.try_read(memory, _Known):
-            return known.digest
+        record_path = f"objects/{digest_of(key)[:32]}.json"
+        if cached := store.try_read(record_path, _CachedDigest):
+            return cached.digest
         with self.local_copy() as path:
             digest = content_digest(path)
-        store.replace(memory, _Known(digest=digest))
+        store.replace(record_path, _CachedDigest(digest=digest))
         return digest
 
 
 class Listing(NamedTuple):
     sources: list[Source]
-    passed_over: list[str]  # in no format that we read
+    unsupported: list[str]  # in no format that we read
     stores: list[str]  # whose files were skipped
 
 
 def content_digest(path: Path) -> str:
-    """The suffix is part of what a file holds: it says how the bytes are read."""
+    """Hash a file with its suffix and reader version, which decide how it is read."""
     if not _can_be_opened(str(path)):
         return digest_of(["unreadable", path.name])
     if (size := path.stat().st_size) > limits.FILE_BYTES:
@@ -103,7 +106,7 @@ def _can_be_opened(location: str) -> bool:
 
 
 def absolute_entry(entry: str) -> str:
-    """A corpus entry that means the same from any folder."""
+    """Make a corpus entry absolute, so that it means the same from any folder."""
     if is_remote(entry):
         open_location(entry)
         return entry
@@ -126,7 +129,8 @@ def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
     local = [entry for entry in corpus if not is_remote(entry)]
     listing = find_files(local, exclude=lambda folder: is_store(str(folder)))
     sources = {Source(str(path)) for path in listing.files}
-    passed_over, stores = set(map(str, listing.unsupported)), set(map(str, listing.excluded))
+    unsupported = {str(path) for path in listing.unsupported}
+    stores = {str(folder) for folder in listing.excluded}
     for entry in filter(is_remote, corpus):
         objects, nested_stores = _objects(entry, is_store)
         stores |= nested_stores
@@ -135,7 +139,7 @@ def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
             if has_known_suffix(path) and (path.suffix or source.location == entry):
                 sources.add(source)
             else:
-                passed_over.add(source.location)
+                unsupported.add(source.location)
     named = set(corpus)
     for source in [source for source in sources if source.location not in named]:
         output = _STORE_OUTPUT.fullmatch(_real(source.location))
@@ -146,7 +150,7 @@ def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
         raise InputError(f"The corpus is empty: {min(stores)} is a store, and is not read as text.")
     if not sources:
         raise empty_corpus_error(corpus)
-    return Listing(sorted(sources), sorted(passed_over), sorted(stores))
+    return Listing(sorted(sources), sorted(unsupported), sorted(stores))
 
 
 def _real(location: str) -> str:
@@ -154,7 +158,7 @@ def _real(location: str) -> str:
 
 
 def _has_store_marker(folder: str) -> bool:
-    """A `store.json` may be the user's own, and a store's may be corrupt."""
+    """Whether a folder is a store. A `store.json` may be the user's own, or be corrupt."""
     fs, root = open_location(folder)
     try:
         if size_of(fs, f"{root}/{_STORE_MARKER}") is None:
@@ -175,62 +179,64 @@ def confirm_removals(
 
     The files in `stores` were skipped on purpose.
     """
-    memory = f"listings/{digest_of(corpus)[:32]}.json"
+    record_path = f"listings/{digest_of(corpus)[:32]}.json"
     listed = {source.location for source in sources}
     unreadable = {path for path in listed if os.path.lexists(path) and not _can_be_opened(path)}
     listed -= unreadable
-    last = store.try_read(memory, _Listed)
+    previous = store.try_read(record_path, _SavedListing)
     # Where names ignore case, a file that was renamed so would seem to be still there.
     folded = {displayable(location).casefold() for location in listed}
-    gone = [path for path in (last.locations if last else []) if path.casefold() not in folded]
-    if gone:
+    missing = [
+        path for path in (previous.locations if previous else []) if path.casefold() not in folded
+    ]
+    if missing:
         # A file that symlinks give several paths is listed under one of them.
-        targets = set(map(_real, listed))
+        targets = {_real(path) for path in listed}
         skipped = tuple(f"{_real(folder)}/" for folder in stores)
-        gone = [path for path in gone if _real(path) not in targets]
-        gone = [path for path in gone if not _real(path).startswith(skipped)]
-    unreadable = set(map(displayable, unreadable))
-    for location in gone:
+        missing = [path for path in missing if _real(path) not in targets]
+        missing = [path for path in missing if not _real(path).startswith(skipped)]
+    unreadable = {displayable(path) for path in unreadable}
+    for location in missing:
         if location in unreadable:
-            raise TransientError(f"{location} can no longer be opened: mend it, or remove it.")
+            raise TransientError(f"{location} can no longer be opened: repair it, or remove it.")
         if size_of(*open_location(location)) is not None:
             raise TransientError(
                 f"The listing of the corpus lacks {location}, which is still there."
             )
     for entry in corpus:
-        had_files = any(path.startswith(f"{displayable(entry)}/") for path in gone)
+        had_files = any(path.startswith(f"{displayable(entry)}/") for path in missing)
         if had_files and not any(path.startswith(f"{entry}/") for path in listed):
             raise TransientError(f"{entry} has lost all its files: mount it, or leave it out.")
-    store.replace(memory, _Listed(locations=sorted(map(displayable, listed))))
+    store.replace(record_path, _SavedListing(locations=sorted(map(displayable, listed))))
 
 
 def _objects(entry: str, is_store: Callable[[str], bool]) -> tuple[list[Source], set[str]]:
     """The S3 objects that an entry names, holds or matches, and the stores skipped among them."""
     fs, location = open_location(entry)
-    named = location  # what lies below this is hidden by a dot
+    prefix = location  # hidden names count only below this
     try:
-        found = fs.find(location, detail=True)
-        if not found and glob.has_magic(location):
-            named = re.split(r"/[^/]*[*?[]", location)[0]
+        objects = fs.find(location, detail=True)
+        if not objects and glob.has_magic(location):
+            prefix = re.split(r"/[^/]*[*?[]", location)[0]
             for match, info in fs.glob(location, detail=True).items():
-                found |= {match: info} if info["type"] == "file" else fs.find(match, detail=True)
+                objects |= {match: info} if info["type"] == "file" else fs.find(match, detail=True)
     except FileNotFoundError:
-        found = {}
+        objects = {}
     except Exception as error:
         if not is_permission_error(error):
             raise
         raise InputError(f"{entry} cannot be listed ({error}).") from error
-    if not found:
+    if not objects:
         raise InputError(f"No object matches {entry}.")
-    depth = named.count("/") - 2
+    depth = prefix.count("/") - 2
     sources, stores = [], set()
-    for key, info in found.items():
+    for key, info in objects.items():
         parts = key.split("/")
         if any(not part or is_hidden(part) for part in parts[depth + 1 :]):
             continue
         folders = ["/".join(parts[:end]) for end in range(depth + 2, len(parts))]
-        if named == location:  # a full listing shows the markers, which saves a request a folder
-            folders = [folder for folder in folders if f"{folder}/{_STORE_MARKER}" in found]
+        if prefix == location:  # a full listing shows the markers, which saves a request a folder
+            folders = [folder for folder in folders if f"{folder}/{_STORE_MARKER}" in objects]
         if enclosing := next(filter(is_store, (f"s3://{folder}" for folder in folders)), None):
             stores.add(enclosing)
         else:

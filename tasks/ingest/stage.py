@@ -1,4 +1,4 @@
-"""Ingest: corpus files to passages, and to chains where a file has them ready-made."""
+"""Ingest: cut corpus files into passages, and take any ready-made chains that they hold."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -11,8 +11,8 @@ from storage.identity import digest_of
 from storage.records import Manifest, Output
 from storage.shard_cache import ShardCache
 from tasks.config import IngestConfig
-from tasks.ingest.dedup import find_copies
-from tasks.ingest.shards import parts_of
+from tasks.ingest.dedup import find_duplicates
+from tasks.ingest.shards import group_files
 from tasks.ingest.sources import Source, confirm_removals, list_corpus
 from tasks.runtime.run import Run
 from tasks.runtime.stage import stage
@@ -32,8 +32,8 @@ def ingest(run: Run, corpus: Sequence[str], config: IngestConfig) -> Manifest:
     artifacts.record_locations(run.store, key.artifact, locations)
 
     manifest = run.materialise(key, partial(read_files, run, by_digest, config, "ingest"))
-    if alike := len(sources) - len(by_digest):
-        run.display.note(f"Files that are exact copies of others, read once: {alike:,}")
+    if duplicate_files := len(sources) - len(by_digest):
+        run.display.note(f"Files that are exact copies of others, read once: {duplicate_files:,}")
     _show_problems(run, manifest, locations)
     return manifest
 
@@ -42,37 +42,49 @@ def read_files(
     run: Run, by_digest: Mapping[str, Source], config: IngestConfig, label: str
 ) -> Output:
     cache = run.shard_cache(ArtifactKey("ingest", _VERSION, config.identity()))
-    with run.display.progress(label, len(by_digest)) as show:
-        return read_corpus(cache, by_digest, config, show)
+    with run.display.progress(label, len(by_digest)) as on_progress:
+        return read_corpus(cache, by_digest, config, on_progress)
 
 
 def read_corpus(
     cache: ShardCache,
     by_digest: Mapping[str, Source],
     config: IngestConfig,
-    show: Callable[[int], None],
+    on_progress: Callable[[int], None],
 ) -> Output:
-    """Each file is read twice: to find the copies among all documents, and to write the rest."""
-    store, parts = cache.store, parts_of(by_digest)
+    """Read each file twice: to find duplicates across the corpus, then to write the rest."""
+    store, groups = cache.store, group_files(by_digest)
     outputs = [
-        cache.get_or_build(digest_of([*part.sources]), partial(part.fingerprints, store, config))
-        for part in parts
+        cache.get_or_build(
+            digest_of(list(group.sources)), partial(group.fingerprints, store, config)
+        )
+        for group in groups
     ]
-    copies = find_copies(store, Output.merge(outputs).all_files())
+    duplicates = find_duplicates(store, Output.merge(outputs).all_files())
     done = 0
-    for part in parts:
-        own = {
-            digest: copies.by_file[digest] for digest in part.sources if digest in copies.by_file
+    for group in groups:
+        to_skip = {
+            digest: duplicates.by_file[digest]
+            for digest in group.sources
+            if digest in duplicates.by_file
         }
-        key = digest_of([[*part.sources], {digest: one.bits.hex() for digest, one in own.items()}])
-        outputs.append(cache.get_or_build(key, partial(part.write, store, config, own)))
-        show(done := done + len(part.sources))
-    tables = Output(files={table: [] for table in schemas.INGESTED} | {"origins": copies.origins})
+        key = digest_of(
+            [
+                list(group.sources),
+                {digest: positions.bits.hex() for digest, positions in to_skip.items()},
+            ]
+        )
+        outputs.append(cache.get_or_build(key, partial(group.write, store, config, to_skip)))
+        done += len(group.sources)
+        on_progress(done)
+    tables = Output(
+        files={table: [] for table in schemas.INGESTED} | {"origins": duplicates.origins}
+    )
     return Output.merge([tables, *outputs])
 
 
 def _show_problems(run: Run, manifest: Manifest, locations: Mapping[str, str]) -> None:
-    """The first problem of each of a few files."""
+    """Show the first problem of each of a few files."""
     by_file = groupby(run.store.read_rows(manifest.files["problems"]), itemgetter("file"))
     shown = [next(problems) for _, problems in islice(by_file, _PROBLEMS_SHOWN)]
     for problem in shown:

@@ -13,6 +13,8 @@ _BUNDLED = Path(__file__).parent / "bundled"
 
 
 class Backend(NamedTuple):
+    """How to load one labeller. Each is imported on use, so this package imports no torch."""
+
     load: Callable[[Path], Labeller]  # from the archive if it takes one, or else from `folder`
     folder: Path = _BUNDLED
     takes_archive: bool = False
@@ -39,11 +41,11 @@ def _load_srl_bert(path: Path) -> Labeller:
 def _load_allennlp(path: Path) -> Labeller:
     from thenwhat.srl.allennlp.archive import read_archive
     from thenwhat.srl.allennlp.labeller import ArchiveLabeller
-    from thenwhat.srl.allennlp.process import RealAllenNLP
+    from thenwhat.srl.allennlp.process import AllenNLPProcess
 
     archive = read_archive(path)
-    real = RealAllenNLP(archive)
-    return ArchiveLabeller(archive, real.verbs, real.tags)
+    process = AllenNLPProcess(archive)
+    return ArchiveLabeller(archive, process.verbs, process.tags)
 
 
 BACKENDS = {
@@ -54,7 +56,7 @@ BACKENDS = {
 
 
 def find_archive(labeller: str, archive: str | None) -> Path | None:
-    """The whole path of the archive, which a labeller is given if and only if it takes one."""
+    """Check that an archive is given exactly if the labeller takes one, and make it absolute."""
     if labeller not in BACKENDS:
         raise InputError(f"There is no labeller {labeller}: choose from {', '.join(BACKENDS)}.")
     if not archive:
@@ -62,15 +64,17 @@ def find_archive(labeller: str, archive: str | None) -> Path | None:
             raise InputError(f"The labeller {labeller} needs an archive: name AllenNLP's tar.gz.")
         return None
     if not BACKENDS[labeller].takes_archive:
-        takers = " or ".join(name for name, one in BACKENDS.items() if one.takes_archive)
-        raise InputError(f"The labeller {labeller} takes no archive: choose {takers}.")
+        alternatives = " or ".join(
+            name for name, backend in BACKENDS.items() if backend.takes_archive
+        )
+        raise InputError(f"The labeller {labeller} takes no archive: choose {alternatives}.")
     if "://" in archive:
         raise InputError(f"The archive must be on this machine: download {archive} first.")
     return Path(archive).expanduser().absolute()
 
 
 def load_labeller(name: str = "tagger", archive: str | None = None) -> Labeller:
-    """Loads once a process."""
+    """Load a labeller, once for each process."""
     return _load(name, find_archive(name, archive) or BACKENDS[name].folder)
 
 

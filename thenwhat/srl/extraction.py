@@ -1,4 +1,4 @@
-"""From text to events, with any labeller."""
+"""Extract events from text, with any labeller."""
 
 from collections.abc import Sequence
 
@@ -12,26 +12,30 @@ _VERB_ROLES = {"V", "C-V"}
 def extract_events(
     labeller: Labeller, texts: Sequence[tuple[str, Sequence[Offsets]]]
 ) -> list[list[Event]]:
-    """The events of each text, given with its sentences."""
+    """The events of each text, which is given with its sentences' offsets."""
     sentences = [
-        (owner, number, text, *words_of(text, sentence))
-        for owner, (text, offsets) in enumerate(texts)
-        for number, sentence in enumerate(offsets)
+        (text_index, sentence_index, text, *words_of(text, sentence))
+        for text_index, (text, offsets) in enumerate(texts)
+        for sentence_index, sentence in enumerate(offsets)
     ]
     labelled = labeller.frames([words for *_, words in sentences])
     events: list[list[Event]] = [[] for _ in texts]
-    for (owner, number, text, places, _), frames in zip(sentences, labelled, strict=True):
-        events[owner] += (_event(text, number, places, frame) for frame in frames)
+    for (text_index, sentence_index, text, word_offsets, _), frames in zip(
+        sentences, labelled, strict=True
+    ):
+        events[text_index] += (
+            _event(text, sentence_index, word_offsets, frame) for frame in frames
+        )
     return events
 
 
 def main_event(events: Sequence[Event]) -> Event:
-    """The one whose arguments cover the most."""
+    """The event whose arguments cover the most text."""
     return max(events, key=lambda event: len(event.text))
 
 
 def main_verbs(labeller: Labeller, texts: Sequence[str]) -> list[str]:
-    """Of texts that are each one event. A bare step begins with its verb."""
+    """The main verb of each one-event text. With none found, its first word: "boil water"."""
     extracted = extract_events(labeller, [(text, [(0, len(text))]) for text in texts])
     return [
         main_event(events).predicate if events else text.split()[0]
@@ -41,8 +45,8 @@ def main_verbs(labeller: Labeller, texts: Sequence[str]) -> list[str]:
 
 def _event(text: str, sentence: int, words: list[Offsets], frame: Frame) -> Event:
     spans = []
-    for role, first, after in frame.spans:
-        start, end = words[first][0], words[after - 1][1]
+    for role, first_word, end_word in frame.spans:
+        start, end = words[first_word][0], words[end_word - 1][1]
         spans.append(Argument(role, clean(text[start:end]), start, end))
     start, end = words[frame.verb]
     return Event(

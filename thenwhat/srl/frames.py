@@ -1,4 +1,4 @@
-"""What a semantic role labeller returns, and the BIO tags that spell it."""
+"""What a semantic role labeller returns, and the rules that repair a network's raw tags."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,14 @@ from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 Words = Sequence[str]
+_NEGATIONS = {"not", "n't", "never"}
+_CORE_ROLES = {f"ARG{number}" for number in range(6)}
+_ESSENTIAL_ROLES = {"V", "C-V", "ARGM-NEG", "ARGM-MOD"}  # without them it is another event
 
 
 class WordKind(IntEnum):
+    """The coarse part of speech that the tagger predicts for each word."""
+
     OTHER = 0
     VERB = 1
     AUXILIARY = 2
@@ -54,8 +59,8 @@ class Labeller(Protocol):
 
 
 def spans_from_tags(tags: Sequence[str]) -> tuple[Span, ...]:
-    """Read valid BIO tags."""
-    edges = [at for at, tag in enumerate(tags) if tag[0] != "I"]
+    """Convert valid BIO tags to spans."""
+    edges = [i for i, tag in enumerate(tags) if tag[0] != "I"]
     return tuple(
         Span(tags[start][2:], start, end)
         for start, end in pairwise([*edges, len(tags)])
@@ -63,44 +68,40 @@ def spans_from_tags(tags: Sequence[str]) -> tuple[Span, ...]:
     )
 
 
-# MERGED Rules that mend what the network tags.
-_NEGATIONS = {"not", "n't", "never"}
-_CORE_ROLES = {f"ARG{number}" for number in range(6)}
-_DECISIVE_ROLES = {"V", "C-V", "ARGM-NEG", "ARGM-MOD"}  # without them it is another event
-
-
-def without_doubtful(spans: Sequence[Span], chances: Sequence[float]) -> tuple[Span, ...]:
+def drop_unlikely_spans(spans: Sequence[Span], probabilities: Sequence[float]) -> tuple[Span, ...]:
     """Keep each core role's likeliest span, and the other spans that are likelier than not.
 
     `chances` has the probability of each word's tag, and a span is as likely as its weakest word.
     """
 
-    def chance(span: Span) -> float:
-        return min(chances[span.start : span.end])
+    def probability(span: Span) -> float:
+        return min(probabilities[span.start : span.end])
 
     def is_kept(span: Span) -> bool:
         if span.role in _CORE_ROLES:
-            return span == max((one for one in spans if one.role == span.role), key=chance)
-        return span.role in _DECISIVE_ROLES or chance(span) > 0.5
+            return span == max(
+                (other for other in spans if other.role == span.role), key=probability
+            )
+        return span.role in _ESSENTIAL_ROLES or probability(span) > 0.5
 
     return tuple(filter(is_kept, spans))
 
 
 def with_particle_and_negation(frame: Frame, words: Words, kinds: Sequence[int]) -> Frame:
     """Add an untagged particle just after the verb or its object, or a negation just before it."""
-    tagged = {at for span in frame.spans for at in range(span.start, span.end)}
+    tagged = {i for span in frame.spans for i in range(span.start, span.end)}
     added = []
 
     after_object = [span.end for span in frame.spans if span.start == frame.verb + 1]
-    for at in [frame.verb + 1, *after_object]:
-        if at < len(words) and at not in tagged and kinds[at] == WordKind.PARTICLE:
-            added.append(Span("C-V", at, at + 1))
+    for i in [frame.verb + 1, *after_object]:
+        if i < len(words) and i not in tagged and kinds[i] == WordKind.PARTICLE:
+            added.append(Span("C-V", i, i + 1))
 
-    at = frame.verb - 1
-    while at > 0 and kinds[at] == WordKind.AUXILIARY:
-        at -= 1
-    if at >= 0 and at not in tagged and words[at].lower() in _NEGATIONS:
-        added.append(Span("ARGM-NEG", at, at + 1))
+    i = frame.verb - 1
+    while i > 0 and kinds[i] == WordKind.AUXILIARY:
+        i -= 1
+    if i >= 0 and i not in tagged and words[i].lower() in _NEGATIONS:
+        added.append(Span("ARGM-NEG", i, i + 1))
     if not added:
         return frame
     return Frame(frame.verb, tuple(sorted([*frame.spans, *added], key=lambda span: span.start)))

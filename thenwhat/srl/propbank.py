@@ -1,4 +1,4 @@
-"""PropBank gold spans in CoNLL-2012 columns, and span F1 against them."""
+"""Read gold PropBank spans from CoNLL-2012 columns, and score span F1 against them."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -17,9 +17,24 @@ def read_propbank(path: Path) -> list[Labelled]:
     lines = path.read_text(encoding="utf-8-sig").splitlines()
     rows = (line.split() for line in lines if not line.startswith("#"))
     try:
-        return [_sentence(list(group)) for filled, group in groupby(rows, key=bool) if filled]
+        return [
+            _sentence(list(group)) for is_sentence, group in groupby(rows, key=bool) if is_sentence
+        ]
     except IndexError:
         raise InputError(f"{path} does not have the CoNLL-2012 columns.") from None
+
+
+def span_scores(
+    gold: Sequence[Sequence[Frame]], predicted: Sequence[Sequence[Frame]]
+) -> dict[str, float]:
+    """Precision, recall and F1 of exact (verb, role, span) matches, 0 to 100, `V` excluded."""
+    gold_spans, predicted_spans = _arguments(gold), _arguments(predicted)
+    correct = 100 * len(gold_spans & predicted_spans)
+    return {
+        "precision": correct / max(len(predicted_spans), 1),
+        "recall": correct / max(len(gold_spans), 1),
+        "f1": 2 * correct / max(len(gold_spans) + len(predicted_spans), 1),
+    }
 
 
 def _sentence(rows: list[list[str]]) -> Labelled:
@@ -50,19 +65,6 @@ def _spans(brackets: list[str]) -> tuple[Span, ...]:
         if cell.endswith(")"):
             spans.append(Span(role, start, position + 1))
     return tuple(spans)
-
-
-def span_scores(
-    gold: Sequence[Sequence[Frame]], predicted: Sequence[Sequence[Frame]]
-) -> dict[str, float]:
-    """Precision, recall and F1 of exact (verb, role, span) matches, 0 to 100, `V` excluded."""
-    wanted, found = _arguments(gold), _arguments(predicted)
-    right = 100 * len(wanted & found)
-    return {
-        "precision": right / max(len(found), 1),
-        "recall": right / max(len(wanted), 1),
-        "f1": 2 * right / max(len(wanted) + len(found), 1),
-    }
 
 
 def _arguments(sentences: Sequence[Sequence[Frame]]) -> set[tuple[int, int, Span]]:

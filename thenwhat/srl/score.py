@@ -13,8 +13,8 @@ from thenwhat.srl.tagger.model import Tagger
 
 
 def score(tagger: Tagger, gold: list[Labelled]) -> dict[str, Any]:
-    words, frames = [one.words for one in gold], [one.frames for one in gold]
-    verbs = [[frame.verb for frame in one.frames] for one in gold]
+    words, frames = [sentence.words for sentence in gold], [sentence.frames for sentence in gold]
+    verbs = [[frame.verb for frame in sentence.frames] for sentence in gold]
     return {
         "sentences": len(gold),
         "verbs": sum(map(len, verbs)),

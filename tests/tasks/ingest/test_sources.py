@@ -34,7 +34,7 @@ def test_a_folder_that_was_unmounted_is_no_removal(store):
         confirm_removals(store, corpus, sources[:1])
 
 
-def test_an_anchored_glob_means_the_same_from_elsewhere(store, tmp_path, monkeypatch):
+def test_an_absolute_glob_means_the_same_from_elsewhere(store, tmp_path, monkeypatch):
     (here := tmp_path / "[draft]").mkdir()
     (here / "a.txt").write_text("Al woke.")
     monkeypatch.chdir(here)
@@ -57,8 +57,8 @@ def test_s3_objects_are_found_and_hashed_like_files(store, s3, s3_url, tmp_path)
     s3.pipe_file(f"{s3_url}/books-2/d.txt", b"Al woke.")
 
     def names(entry):
-        found = list_corpus([f"{s3_url}/{entry}"], store).sources
-        return [source.location.rpartition("/")[2] for source in found]
+        sources = list_corpus([f"{s3_url}/{entry}"], store).sources
+        return [source.location.rpartition("/")[2] for source in sources]
 
     assert names("books") == names("books/") == names("**/*s/**") == ["a.txt", "b [1].txt"]
     assert names("books/*.txt") == names("books/a.txt") == ["a.txt"]
@@ -122,9 +122,9 @@ def check_stores_are_skipped(root, store):
         listed("**/*.parquet")
 
 
-@pytest.mark.parametrize("own", ["corpus/inner", "elsewhere"])
-def test_a_store_in_a_corpus_is_skipped_but_what_the_user_names_in_it_is_read(tmp_path, own):
-    check_stores_are_skipped(tmp_path / "corpus", Store(str(tmp_path / own)))
+@pytest.mark.parametrize("run_store", ["corpus/inner", "elsewhere"])
+def test_a_store_in_a_corpus_is_skipped_but_what_the_user_names_in_it_is_read(tmp_path, run_store):
+    check_stores_are_skipped(tmp_path / "corpus", Store(str(tmp_path / run_store)))
 
 
 @pytest.mark.slow

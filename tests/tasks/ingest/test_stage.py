@@ -27,15 +27,17 @@ def write_lines(path, texts):
 
 def ingested(store, folder, shard_sentences=20):
     """Its output, and a function that gives a table's rows with the names of their files."""
-    by_digest = {one.digest(store): one for one in list_corpus([str(folder)], store).sources}
+    by_digest = {
+        source.digest(store): source for source in list_corpus([str(folder)], store).sources
+    }
     config = IngestConfig(shard_sentences=shard_sentences)
     cache = ShardCache(store, ArtifactKey("ingest", 1, config.identity()))
     output = read_corpus(cache, by_digest, config, lambda done: None)
-    names = {digest: one.location.rpartition("/")[2] for digest, one in by_digest.items()}
+    names = {digest: source.location.rpartition("/")[2] for digest, source in by_digest.items()}
 
     def rows(table):
-        found = store.read_rows(output.files[table])
-        return [row | {"file": names.get(row.get("file"))} for row in found]
+        table_rows = store.read_rows(output.files[table])
+        return [row | {"file": names.get(row.get("file"))} for row in table_rows]
 
     return output, rows
 
@@ -82,7 +84,7 @@ def test_a_copy_in_another_file_is_read_once_and_returns_when_the_first_goes(sto
 
 
 def test_many_small_files_share_shards_and_a_new_one_changes_few(store, folder, monkeypatch):
-    monkeypatch.setattr(shards, "_LARGEST_GROUP", 2000)
+    monkeypatch.setattr(shards, "_MAX_GROUP_BYTES", 2000)
     for number, text in enumerate(COUNTING):
         (folder / f"{number}.txt").write_text(text)
     before, rows = ingested(store, folder, 2000)

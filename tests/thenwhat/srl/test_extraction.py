@@ -8,7 +8,13 @@ import torch
 import thenwhat
 from tests.helpers import ROOT
 from thenwhat.srl import BACKENDS, load_labeller
-from thenwhat.srl.frames import Frame, Span, WordKind, with_particle_and_negation, without_doubtful
+from thenwhat.srl.frames import (
+    Frame,
+    Span,
+    WordKind,
+    drop_unlikely_spans,
+    with_particle_and_negation,
+)
 from thenwhat.srl.propbank import read_propbank, span_scores
 from thenwhat.srl.score import score
 from thenwhat.srl.tagger.head import best_paths
@@ -65,10 +71,10 @@ def test_an_untagged_particle_and_negation_are_added():
     assert roles == ["ARGM-NEG", "V", "ARG1", "C-V"]
 
 
-def test_a_doubtful_modifier_and_a_second_subject_go_but_a_doubtful_object_stays():
+def test_an_unlikely_modifier_and_a_second_subject_go_but_an_unlikely_object_stays():
     roles = ["ARG0", "ARG0", "ARGM-NEG", "V", "ARG1", "ARGM-TMP", "ARGM-LOC"]
-    spans = [Span(role, at, at + 1) for at, role in enumerate(roles)]
-    kept = without_doubtful(spans, [0.6, 0.9, 0.3, 0.3, 0.2, 0.4, 0.7])
+    spans = [Span(role, i, i + 1) for i, role in enumerate(roles)]
+    kept = drop_unlikely_spans(spans, [0.6, 0.9, 0.3, 0.3, 0.2, 0.4, 0.7])
     assert [span.start for span in kept] == [1, 2, 3, 4, 6]
 
 
@@ -81,10 +87,10 @@ def test_viterbi_equals_brute_force():
         valid = [
             path
             for path in itertools.product(tags, repeat=lengths[row])
-            if [at for at, tag in enumerate(path) if tag == "B-V"] == [verbs[row]]
+            if [i for i, tag in enumerate(path) if tag == "B-V"] == [verbs[row]]
             and all(b[0] != "I" or a[2:] == b[2:] for a, b in itertools.pairwise(("O", *path)))
         ]
-        totals = [sum(scores[row, at, tags.index(tag)] for at, tag in enumerate(p)) for p in valid]
+        totals = [sum(scores[row, i, tags.index(tag)] for i, tag in enumerate(p)) for p in valid]
         assert [tags[tag] for tag in decoded[: lengths[row]]] == list(valid[np.argmax(totals)])
 
 
@@ -96,9 +102,9 @@ def test_propbank_keeps_verbs_but_not_auxiliaries_or_nouns():
 
 def test_span_scores_need_exact_spans_and_ignore_the_verb():
     gold = Frame(1, (Span("ARG0", 0, 1), Span("V", 1, 2), Span("ARG1", 2, 4), Span("ARG2", 4, 5)))
-    found = Frame(1, (Span("ARG0", 0, 1), Span("V", 1, 2), Span("ARG1", 2, 5)))
+    predicted = Frame(1, (Span("ARG0", 0, 1), Span("V", 1, 2), Span("ARG1", 2, 5)))
     expected = {"precision": 50, "recall": 100 / 3, "f1": 40}
-    assert span_scores([[gold]], [[found]]) == pytest.approx(expected)
+    assert span_scores([[gold]], [[predicted]]) == pytest.approx(expected)
 
 
 def test_the_tagger_ships_small_and_with_its_notice():

@@ -11,11 +11,14 @@ from thenwhat.text import clean
 
 
 def predicates(text):
-    found = thenwhat.events(text)
-    for event in found:
+    extracted = thenwhat.events(text)
+    for event in extracted:
         assert event.predicate and clean(text[event.start : event.end])
-        assert all(clean(text[one.start : one.end]) == one.text for one in event.arguments)
-    return [event.predicate for event in found]
+        assert all(
+            clean(text[argument.start : argument.end]) == argument.text
+            for argument in event.arguments
+        )
+    return [event.predicate for event in extracted]
 
 
 @pytest.mark.parametrize(
@@ -51,13 +54,13 @@ def test_a_word_of_5000_letters_stays_whole():
 
 @pytest.mark.parametrize("joint", [", ", " and "])
 def test_a_sentence_of_2000_words_is_read_to_its_end(joint):
-    found = predicates(f"the dog chased a cat{joint}" * 400 + "Ida opened the gate.")
-    assert found[-1] == "opened"
-    assert found.count("chased") == 400
+    extracted = predicates(f"the dog chased a cat{joint}" * 400 + "Ida opened the gate.")
+    assert extracted[-1] == "opened"
+    assert extracted.count("chased") == 400
 
 
 @pytest.mark.parametrize("tag", ["<EVENT0>", "<ARGS>", "[SEP]", "[PAD]", "</s>"])
-def test_text_that_spells_a_tag_is_text(tag):
+def test_text_that_looks_like_a_tag_is_text(tag):
     [event] = thenwhat.events(f"Ida wrote the word {tag} on the wall.")
     assert event.predicate == "wrote"
     assert tag in event.text

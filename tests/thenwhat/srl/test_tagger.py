@@ -9,13 +9,17 @@ from transformers import BertConfig, BertModel
 from tests.helpers import ROOT, SAMPLE
 from thenwhat.srl import BACKENDS, load_labeller
 from thenwhat.srl.propbank import read_propbank
-from thenwhat.srl.tagger.encoder import Encoder, Int8Linear, Pieces, linear_maker
+from thenwhat.srl.tagger.encoder import Encoder, Encoding, Int8Linear, linear_factory
 from thenwhat.srl.tagger.head import Head, PackedHead, Verbs
 from thenwhat.srl.tagger.model import Tagger, load_tagger, save_tagger
 from thenwhat.srl.tagger.objective import Design, TaggerObjective, narrow_feed_forward
 from thenwhat.text import split_sentences, words_of
 
-PIECES = [Pieces([5, 6, 7], [1]), Pieces([8, 9, 5], [0, 2]), Pieces([7, 7, 6, 5, 9], [1, 2, 4])]
+ENCODINGS = [
+    Encoding([5, 6, 7], [1]),
+    Encoding([8, 9, 5], [0, 2]),
+    Encoding([7, 7, 6, 5, 9], [1, 2, 4]),
+]
 
 
 def tiny_bert():
@@ -26,7 +30,7 @@ def tiny_bert():
 
 
 def states(model):
-    return torch.cat([model(torch.tensor([ids]))[0][0, starts] for ids, starts in PIECES])
+    return torch.cat([model(torch.tensor([ids]))[0][0, starts] for ids, starts in ENCODINGS])
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +41,8 @@ def sentences():
 
 def test_the_unpadded_encoder_equals_that_of_transformers():
     model = tiny_bert()
-    ours = Encoder(model.config.to_dict(), model.state_dict(), linear_maker({}))
-    torch.testing.assert_close(ours(PIECES), states(model))
+    ours = Encoder(model.config.to_dict(), model.state_dict(), linear_factory({}))
+    torch.testing.assert_close(ours(ENCODINGS), states(model))
 
 
 def test_the_packed_head_equals_the_one_that_trains():
@@ -49,18 +53,18 @@ def test_the_packed_head_equals_the_one_that_trains():
     is_word = torch.arange(40) < lengths[:, None]
     starts = lengths.cumsum(0) - lengths
     verbs = Verbs(*np.array([starts[sentences], lengths[sentences], places]))
-    packed = PackedHead(2, head.state_dict(), linear_maker({})).roles(padded[is_word], verbs)
+    packed = PackedHead(2, head.state_dict(), linear_factory({})).roles(padded[is_word], verbs)
     expected = head.roles(padded, lengths, sentences, places)
     torch.testing.assert_close(packed[is_word[sentences]], expected[is_word[sentences]])
 
 
-def test_narrowing_drops_the_units_that_never_vary():
+def test_pruning_drops_the_units_that_never_vary():
     model = tiny_bert()
     for layer in model.encoder.layer:
         layer.intermediate.dense.weight[::2] = 0
         layer.intermediate.dense.bias[::2] = 1
     before = states(model)
-    narrow_feed_forward(model, 12, PIECES)
+    narrow_feed_forward(model, 12, ENCODINGS)
     assert model.encoder.layer[1].output.dense.weight.shape == (16, 12)
     torch.testing.assert_close(states(model), before)
 
@@ -77,11 +81,11 @@ def test_integers_are_near_floats_and_the_same_without_the_kernel():
 
 
 def test_a_sentence_does_not_depend_on_its_neighbours(sentences):
-    tagger, chance = load_labeller(), random.Random(0)
+    tagger, rng = load_labeller(), random.Random(0)
     alone = [tagger.frames([words])[0] for words in sentences]
     for size in (7, len(sentences)):
-        chosen = chance.sample(range(len(sentences)), size)
-        assert tagger.frames([sentences[at] for at in chosen]) == [alone[at] for at in chosen]
+        chosen = rng.sample(range(len(sentences)), size)
+        assert tagger.frames([sentences[i] for i in chosen]) == [alone[i] for i in chosen]
 
 
 def test_the_verbs_alone_are_those_of_the_frames(sentences):

@@ -34,9 +34,7 @@ class Layout(NamedTuple):
     names: list[str]
 
     def describe(self) -> str:
-        kind = next(
-            (name for name, character in DELIMITERS.items() if character == self.delimiter), None
-        )
+        kind = {delimiter: name for name, delimiter in DELIMITERS.items()}.get(self.delimiter)
         header = f"header on line {self.line}" if self.line else "no header"
         return f"{kind}-separated, {header}" if kind else f"one column, {header}"
 
@@ -75,9 +73,8 @@ def read(file: File) -> Iterator[Document | Problem]:
         if not "".join(cells).strip() or cells == layout.names:
             continue
         # Programs that write tabs often quote nothing, so there a quote is only text.
-        if not (
-            is_well_formed or (layout.delimiter in ("\t", _NO_DELIMITER) and len(cells) == width)
-        ):
+        is_unquoted = layout.delimiter in ("\t", _NO_DELIMITER) and len(cells) == width
+        if not (is_well_formed or is_unquoted):
             yield bad_record(place, "has a quotation mark that is not closed or not doubled")
         elif "".join(cells[width:]).strip():
             yield bad_record(place, f"has {len(cells)} cells, not {width}: quote the text")
@@ -237,12 +234,13 @@ def _rows(lines: Iterable[str], layout: Layout) -> Iterator[_Row]:
             for cells in reader:
                 if _are_separate_rows(consumed, layout):
                     raise csv.Error
-                yield _Row(number, cells, True)
+                yield _Row(number, cells, is_well_formed=True)
                 number += len(consumed)
                 consumed.clear()
             return
         except csv.Error:
-            yield _Row(number, consumed[0].rstrip("\n").split(layout.delimiter), False)
+            cells = consumed[0].rstrip("\n").split(layout.delimiter)
+            yield _Row(number, cells, is_well_formed=False)
             number += 1
             pending.extendleft(reversed(consumed[1:]))
             consumed.clear()

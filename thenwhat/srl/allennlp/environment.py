@@ -1,4 +1,4 @@
-"""The environment in which the real AllenNLP lives, since it cannot share ours."""
+"""The separate Python environment that AllenNLP runs in, since its pins conflict with ours."""
 
 import os
 import shlex
@@ -30,13 +30,13 @@ def require() -> None:
 
 
 def command(script: Path, *arguments: str) -> list[str]:
-    """Isolated, because our `PYTHONPATH` is for another Python."""
+    """The command that runs a script there. Isolated, as `PYTHONPATH` is for another Python."""
     require()
     return [str(folder() / "bin" / "python"), "-I", "-W", "ignore", str(script), *arguments]
 
 
 def variables(threads: int) -> dict[str, str]:
-    """It calls nobody, and keeps to the CPU: its torch is too old for current GPUs."""
+    """Its environment variables: offline, and CPU only, as its torch is too old for new GPUs."""
     return {
         **os.environ,
         "CUDA_VISIBLE_DEVICES": "",

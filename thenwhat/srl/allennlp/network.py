@@ -11,33 +11,34 @@ from thenwhat.errors import InputError
 from thenwhat.srl.allennlp.archive import Archive, archive_errors
 
 # A constant, which only some releases of transformers saved.
-POSITIONS = "bert_model.embeddings.position_ids"
+POSITION_IDS = "bert_model.embeddings.position_ids"
 
 
 class Network(nn.Module):
-    """Its layers have the names that AllenNLP gives them."""
+    """BERT and a tag classifier, under the names that AllenNLP gives their weights."""
 
     def __init__(self, archive: Archive) -> None:
         super().__init__()
-        self.bert_model = BertModel(BertConfig.from_dict(archive.shape.model_dump()))
-        self.tag_projection_layer = nn.Linear(archive.shape.hidden_size, len(archive.labels))
+        self.bert_model = BertModel(BertConfig.from_dict(archive.bert_config.model_dump()))
+        self.tag_projection_layer = nn.Linear(archive.bert_config.hidden_size, len(archive.labels))
 
     def forward(self, ids: torch.Tensor, is_verb: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        """Each piece's probability of each label."""
+        """Each token's probability of each label."""
         encoded = self.bert_model(input_ids=ids, token_type_ids=is_verb, attention_mask=mask)
         return self.tag_projection_layer(encoded.last_hidden_state).softmax(dim=-1)
 
 
-def checked_weights(archive: Archive) -> dict[str, torch.Tensor]:
+def load_weights(archive: Archive) -> dict[str, torch.Tensor]:
+    """An archive's weights, checked against its config."""
     with archive_errors(archive.path):
         weights = unpickle_weights(archive.weights)
-        weights.pop(POSITIONS, None)
-        if archive.shape.hidden_size % archive.shape.num_attention_heads:
+        weights.pop(POSITION_IDS, None)
+        if archive.bert_config.hidden_size % archive.bert_config.num_attention_heads:
             raise InputError("its BERT's hidden_size is no multiple of its num_attention_heads")
         with torch.device("meta"):
-            wanted = Network(archive).state_dict()
-        for name in sorted(wanted.keys() | weights.keys()):
-            _check(name, weights.get(name), wanted.get(name))
+            expected = Network(archive).state_dict()
+        for name in sorted(expected.keys() | weights.keys()):
+            _check(name, weights.get(name), expected.get(name))
     return {name: tensor.float() for name, tensor in weights.items()}
 
 
@@ -50,19 +51,19 @@ def unpickle_weights(content: bytes) -> dict[str, torch.Tensor]:
     except Exception:  # of any kind, since the bytes may be anything
         weights = None
     if not isinstance(weights, dict) or not all(map(torch.is_tensor, weights.values())):
-        raise InputError("its weights.th is damaged, or holds something other than tensors")
+        raise InputError("its weights.th is corrupt, or holds something other than tensors")
     return {str(name): tensor for name, tensor in weights.items()}
 
 
-def _check(name: str, given: torch.Tensor | None, wanted: torch.Tensor | None) -> None:
-    if given is None:
+def _check(name: str, actual: torch.Tensor | None, expected: torch.Tensor | None) -> None:
+    if actual is None:
         raise InputError(f"its weights lack {name}")
-    if wanted is None:
+    if expected is None:
         raise InputError(f"its weights have {name}, for which its config has no place")
-    if given.shape != wanted.shape:
+    if actual.shape != expected.shape:
         raise InputError(
-            f"its {name} has the shape {list(given.shape)}, "
-            f"where its config and labels call for {list(wanted.shape)}"
+            f"its {name} has the shape {list(actual.shape)}, "
+            f"where its config and labels call for {list(expected.shape)}"
         )
-    if not given.isfinite().all():
+    if not actual.isfinite().all():
         raise InputError(f"its {name} holds numbers that are not finite")

@@ -1,4 +1,4 @@
-"""The other end of `process.py`. It runs in AllenNLP's environment, and imports none of ours."""
+"""The server behind `process.py`. It runs in AllenNLP's environment, without thenwhat."""
 # mypy: disable-error-code="import-not-found"
 
 import json
@@ -22,7 +22,7 @@ class Server:
         self._spacy = en_core_web_sm.load(exclude=["ner", "lemmatizer"])
 
     def verbs(self, sentences: list[list[str]]) -> list[list[int]]:
-        """The predicates that AllenNLP's predictor takes, less those that are auxiliaries."""
+        """The predicates that AllenNLP's predictor takes, without the auxiliaries."""
         from spacy.tokens import Doc
 
         parsed = self._spacy.pipe(Doc(self._spacy.vocab, words=words) for words in sentences)
@@ -33,7 +33,7 @@ class Server:
 
         instances = [
             self._reader.text_to_instance(
-                [Token(word) for word in words], [int(at == verb) for at in range(len(words))]
+                [Token(word) for word in words], [int(i == verb) for i in range(len(words))]
             )
             for words, verb in batch
         ]
@@ -41,12 +41,12 @@ class Server:
 
 
 def _is_main_verb(word: Any) -> bool:
-    helps = word.tag_ == "MD" or word.dep_ in ("aux", "auxpass")
-    return word.pos_ in ("VERB", "AUX") and not helps
+    is_auxiliary = word.tag_ == "MD" or word.dep_ in ("aux", "auxpass")
+    return word.pos_ in ("VERB", "AUX") and not is_auxiliary
 
 
-def _questions() -> Iterator[bytes]:
-    """However the parent ends, our input closes, and we end too, even in mid-batch."""
+def _requests() -> Iterator[bytes]:
+    """Lines of input. When the parent ends it closes, and this process exits, even mid-batch."""
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -62,12 +62,12 @@ def _questions() -> Iterator[bytes]:
 
 
 def main() -> None:
-    with open(os.dup(1), "w") as answers:
-        os.dup2(2, 1)  # whatever a library prints is no answer
+    with open(os.dup(1), "w") as responses:
+        os.dup2(2, 1)  # keeps what libraries print out of the responses
         server = Server()
-        for line in _questions():
-            question, about = json.loads(line)
-            print(json.dumps(getattr(server, question)(about)), file=answers, flush=True)
+        for line in _requests():
+            method, argument = json.loads(line)
+            print(json.dumps(getattr(server, method)(argument)), file=responses, flush=True)
 
 
 if __name__ == "__main__":

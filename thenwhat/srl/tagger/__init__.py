@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""The bundled SRL tagger: one small BERT pass for each sentence, and a BiLSTM for each verb."""

@@ -1,4 +1,7 @@
-"""BERT's forward pass without padding, which also spares importing transformers."""
+"""The tagger's encoder: a tokenizer, and BERT's forward pass with int8 layers and no padding.
+
+It is written out here, which also spares importing transformers.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
@@ -13,93 +16,86 @@ from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
 from thenwhat.nn.tensors import joined
 from thenwhat.srl.frames import Words
 
-# MERGED A linear layer in integers, with fixed scales so that no sentence depends on its batch.
 # Seven bits: without VNNI, an x86 adds pairs of products in 16 bits, and eight would overflow.
-_LARGEST_WEIGHT = 63
-_LARGEST_INPUT = 255
+_MAX_WEIGHT = 63
+_MAX_INPUT = 255
+MAX_TOKENS_PER_WORD = 4
+_WORD_CACHE_SIZE = 2**17
+
+_Op = Callable[[Tensor], Tensor]
+# Makes a linear layer, given its name, weight and bias.
+LinearFactory = Callable[[str, Tensor, Tensor], _Op]
 
 
-class Int8Linear:
-    """`input_range` has each input's least and greatest value. One beyond them is clipped."""
+class Encoding(NamedTuple):
+    """A sentence's token ids, and the position among them of each word's first token."""
 
-    def __init__(self, weight: Tensor, bias: Tensor, input_range: Tensor) -> None:
-        low, high = input_range
-        spread = (high - low).clamp(min=1e-4)
-        # A few inputs are far wider than the rest. Inputs and weights each bear half of that.
-        step = (spread * spread.max()).sqrt() / _LARGEST_INPUT
-        zero = (-(low + high) / 2 / step + _LARGEST_INPUT / 2).round()
-        self._per_step = 1 / step
-        self._offset = zero + 0.5  # so that cutting off the fraction rounds
-
-        weight = weight * step
-        self._scales = weight.abs().amax(dim=1).clamp(min=1e-12) / _LARGEST_WEIGHT
-        self._weight = (weight / self._scales[:, None]).round()
-        self._bias = bias - self._scales * (self._weight @ zero)
-        self._packed = None
-        if weight.is_cpu and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-            self._packed = torch.ops.onednn.qlinear_prepack(self._weight.to(torch.int8), None)
-            self._no_zeros = torch.zeros(len(weight), dtype=torch.int64)
-
-    def __call__(self, inputs: Tensor) -> Tensor:
-        steps = torch.addcmul(self._offset, inputs, self._per_step).clamp_(0, _LARGEST_INPUT)
-        if self._packed is None:
-            # The same integers in floats, on a GPU or a processor without the kernel.
-            return torch.addcmul(self._bias, linear(steps.floor_(), self._weight), self._scales)
-        return torch.ops.onednn.qlinear_pointwise(
-            *(steps.to(torch.int16).to(torch.uint8), 1.0, 0),  # thrice as fast as one cast
-            *(self._packed, self._scales, self._no_zeros, self._bias),
-            *(1.0, 0, torch.float32, "none", [], ""),
-        )
-
-
-# MERGED Words as the pieces that an encoder reads.
-MAX_PIECES_PER_WORD = 4
-_WORDS_REMEMBERED = 2**17
-
-
-class Pieces(NamedTuple):
     ids: list[int]
     word_starts: list[int]
 
 
-class Splitter:
+class WordTokenizer:
+    """Encodes a sentence that is already split into words, caching each word's tokens."""
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        self._first, self._last = tokenizer.encode("").ids
-        self._unknown = tokenizer.get_vocab()["[UNK]"]
+        self._cls_id, self._sep_id = tokenizer.encode("").ids
+        self._unk_id = tokenizer.get_vocab()["[UNK]"]
         tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
-        self._pieces_of = lru_cache(_WORDS_REMEMBERED)(self._split_word)
+        self._word_ids = lru_cache(_WORD_CACHE_SIZE)(self._encode_word)
 
-    def split(self, words: Words) -> Pieces:
-        ids, starts = [self._first], []
+    def encode(self, words: Words) -> Encoding:
+        ids, starts = [self._cls_id], []
         for word in words:
             starts.append(len(ids))
-            ids += self._pieces_of(word)
-        return Pieces([*ids, self._last], starts)
+            ids += self._word_ids(word)
+        return Encoding([*ids, self._sep_id], starts)
 
-    def _split_word(self, word: str) -> list[int]:
+    def _encode_word(self, word: str) -> list[int]:
         ids = self._tokenizer.encode(word, add_special_tokens=False).ids
-        return ids[:MAX_PIECES_PER_WORD] or [self._unknown]
+        return ids[:MAX_TOKENS_PER_WORD] or [self._unk_id]
 
 
-_Step = Callable[[Tensor], Tensor]
-# Makes a linear layer, given its name, weight and bias.
-MakeLinear = Callable[[str, Tensor, Tensor], _Step]
+class Int8Linear:
+    """A linear layer in int8, with static scales so that no sentence depends on its batch.
+
+    `input_range` has each input feature's minimum and maximum. Values beyond them are clipped.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor, input_range: Tensor) -> None:
+        low, high = input_range
+        spread = (high - low).clamp(min=1e-4)
+        # A few inputs are far wider than the rest. Half of that moves into the weights.
+        input_scale = (spread * spread.max()).sqrt() / _MAX_INPUT
+        zero_point = (-(low + high) / 2 / input_scale + _MAX_INPUT / 2).round()
+        self._inverse_scale = 1 / input_scale
+        self._offset = zero_point + 0.5  # so that truncation rounds
+
+        weight = weight * input_scale
+        self._scales = weight.abs().amax(dim=1).clamp(min=1e-12) / _MAX_WEIGHT
+        self._weight = (weight / self._scales[:, None]).round()
+        self._bias = bias - self._scales * (self._weight @ zero_point)
+        self._packed = None
+        if weight.is_cpu and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+            self._packed = torch.ops.onednn.qlinear_prepack(self._weight.to(torch.int8), None)
+            self._weight_zero_points = torch.zeros(len(weight), dtype=torch.int64)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        quantized = torch.addcmul(self._offset, inputs, self._inverse_scale).clamp_(0, _MAX_INPUT)
+        if self._packed is None:
+            # The same integers in floats, on a GPU or a CPU without the kernel.
+            return torch.addcmul(self._bias, linear(quantized.floor_(), self._weight), self._scales)
+        return torch.ops.onednn.qlinear_pointwise(
+            *(quantized.to(torch.int16).to(torch.uint8), 1.0, 0),  # 3 times as fast as one cast
+            *(self._packed, self._scales, self._weight_zero_points, self._bias),
+            *(1.0, 0, torch.float32, "none", [], ""),
+        )
 
 
-class _Layer(NamedTuple):
-    query_key_value: _Step
-    attended: _Step
-    attention_norm: _Step
-    widen: _Step
-    narrow: _Step
-    norm: _Step
+def linear_factory(input_ranges: Mapping[str, Tensor]) -> LinearFactory:
+    """Make int8 layers where the input range is known, and float layers elsewhere."""
 
-
-def linear_maker(input_ranges: Mapping[str, Tensor]) -> MakeLinear:
-    """Layers whose inputs' range is known compute in integers."""
-
-    def make(name: str, weight: Tensor, bias: Tensor) -> _Step:
+    def make(name: str, weight: Tensor, bias: Tensor) -> _Op:
         if name in input_ranges:
             return Int8Linear(weight, bias, input_ranges[name])
         return partial(linear, weight=weight, bias=bias)
@@ -107,24 +103,33 @@ def linear_maker(input_ranges: Mapping[str, Tensor]) -> MakeLinear:
     return make
 
 
+class _Layer(NamedTuple):
+    query_key_value: _Op
+    attention_output: _Op
+    attention_norm: _Op
+    up_proj: _Op
+    down_proj: _Op
+    norm: _Op
+
+
 class Encoder:
-    """`config` and the names of `weights` are those of transformers."""
+    """BERT for inference. `config` and the names of `weights` are those of transformers."""
 
     def __init__(
-        self, config: Mapping[str, Any], weights: Mapping[str, Tensor], make_linear: MakeLinear
+        self, config: Mapping[str, Any], weights: Mapping[str, Tensor], make_linear: LinearFactory
     ) -> None:
-        def norm(name: str) -> _Step:
+        def norm(name: str) -> _Op:
             weight, bias = (weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
             return lambda x: layer_norm(x, weight.shape, weight, bias, config["layer_norm_eps"])
 
-        def dense(*names: str) -> _Step:
+        def dense(*names: str) -> _Op:
             parts = ([weights[f"{name}.{part}"] for name in names] for part in ("weight", "bias"))
             return make_linear(names[0], *map(torch.cat, parts))
 
         positions = weights["embeddings.position_embeddings.weight"]
-        self.max_pieces = len(positions)
+        self.max_length = len(positions)
         self._positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
-        self._pieces = weights["embeddings.word_embeddings.weight"]
+        self._embeddings = weights["embeddings.word_embeddings.weight"]
         self._norm = norm("embeddings")
         self._heads = config["num_attention_heads"]
         self._layers = [
@@ -136,29 +141,30 @@ class Encoder:
                 dense(f"{layer}.output.dense"),
                 norm(f"{layer}.output"),
             )
-            for layer in map("encoder.layer.{}".format, range(config["num_hidden_layers"]))
+            for layer in (f"encoder.layer.{i}" for i in range(config["num_hidden_layers"]))
         ]
 
-    def __call__(self, sentences: Sequence[Pieces]) -> Tensor:
-        """The state of each word's first piece, end to end. Put equal lengths side by side."""
-        pieces = [one.ids for one in sentences]
-        starts = accumulate(map(len, pieces), initial=0)
-        firsts = [
-            [start + at for at in one.word_starts]
-            for one, start in zip(sentences, starts, strict=False)
+    def __call__(self, sentences: Sequence[Encoding]) -> Tensor:
+        """The state of each word's first token, concatenated. Fastest if sorted by length."""
+        token_ids = [sentence.ids for sentence in sentences]
+        starts = accumulate(map(len, token_ids), initial=0)
+        first_tokens = [
+            [start + i for i in sentence.word_starts]
+            for sentence, start in zip(sentences, starts, strict=False)
         ]
-        ids = joined(pieces).to(self._pieces.device)
-        positions = joined([range(len(one)) for one in pieces]).to(ids.device)
-        runs = [(len(list(run)), length) for length, run in groupby(map(len, pieces))]
-        states = self._norm(self._pieces[ids] + self._positions[positions])
+        ids = joined(token_ids).to(self._embeddings.device)
+        positions = joined([range(len(row)) for row in token_ids]).to(ids.device)
+        runs = [(len(list(run)), length) for length, run in groupby(map(len, token_ids))]
+        states = self._norm(self._embeddings[ids] + self._positions[positions])
         for layer in self._layers:
             attended = self._attend(layer.query_key_value(states), runs)
             if layer is self._layers[-1]:
-                wanted = joined(firsts).to(ids.device)
-                states, attended = states.index_select(0, wanted), attended.index_select(0, wanted)
-            states = layer.attention_norm(layer.attended(attended).add_(states))
-            widened = torch.ops.aten.gelu_(layer.widen(states))
-            states = layer.norm(layer.narrow(widened).add_(states))
+                first_rows = joined(first_tokens).to(ids.device)
+                states = states.index_select(0, first_rows)
+                attended = attended.index_select(0, first_rows)
+            states = layer.attention_norm(layer.attention_output(attended).add_(states))
+            activations = torch.ops.aten.gelu_(layer.up_proj(states))
+            states = layer.norm(layer.down_proj(activations).add_(states))
         return states
 
     def _attend(self, query_key_value: Tensor, runs: list[tuple[int, int]]) -> Tensor:

@@ -1,4 +1,7 @@
-"""The tagger's head: a small BiLSTM for each verb, over states that all the verbs share."""
+"""The tagger's head: a small BiLSTM for each verb over the shared encoder states, and Viterbi.
+
+`Head` is the module that trains, and `PackedHead` runs its weights for inference.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -10,9 +13,11 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, linear
 
 from thenwhat.srl.frames import WordKind
-from thenwhat.srl.tagger.encoder import MakeLinear
+from thenwhat.srl.tagger.encoder import LinearFactory
 
 _MAX_DISTANCE = 16
+# The LSTMs' names in saved weights: forward, then backward.
+_DIRECTIONS = ("rightward", "leftward")
 
 
 class BiLstm(nn.Module):
@@ -34,6 +39,8 @@ class BiLstm(nn.Module):
 
 
 class Head(nn.Module):
+    """Predicts each word's kind, and each word's BIO tag for a given verb."""
+
     def __init__(self, hidden: int, tag_count: int, width: int, layers: int) -> None:
         super().__init__()
         self.kind_logits = nn.Linear(hidden, len(WordKind))
@@ -62,60 +69,70 @@ class Head(nn.Module):
         return self.tag_logits(mixed)
 
 
-# MERGED The forward pass of `Head` without padding, which `nn.LSTM` can neither skip nor run in int
-# MERGED
-# MERGED There is a row for each verb and each word of its sentence. All first words come first, the
-# MERGED second words, and so on, with the longest sentences in front: a step of the LSTM is then a
-_WAYS = ("rightward", "leftward")
-
-
 class Verbs(NamedTuple):
-    """Of each verb: where its sentence starts among the states, its length, and its own place."""
+    """For each verb: its sentence's first row among the states, its length, and its position."""
 
     starts: NDArray[np.int64]
     lengths: NDArray[np.int64]
-    places: NDArray[np.int64]
+    positions: NDArray[np.int64]
 
 
-class _BiLstm:
-    def __init__(self, name: str, weights: Mapping[str, Tensor], make_linear: MakeLinear) -> None:
-        def part(way: str, kind: str) -> Tensor:
+class _PackedBiLstm:
+    def __init__(
+        self, name: str, weights: Mapping[str, Tensor], make_linear: LinearFactory
+    ) -> None:
+        def gate_weights(direction: str, parameter: str) -> Tensor:
             # tanh(x) is 2 sigmoid(2x) - 1, so that one sigmoid serves all four gates.
-            into, forget, cell, out = weights[f"{name}.{way}.{kind}_l0"].chunk(4)
-            return torch.cat([into, forget, 2 * cell, out])
+            stacked = weights[f"{name}.{direction}.{parameter}_l0"]
+            input_gate, forget_gate, cell, output_gate = stacked.chunk(4)
+            return torch.cat([input_gate, forget_gate, 2 * cell, output_gate])
 
         self._inputs = [
             make_linear(
-                f"{name}.{way}", part(way, "weight_ih"), part(way, "bias_ih") + part(way, "bias_hh")
+                f"{name}.{direction}",
+                gate_weights(direction, "weight_ih"),
+                gate_weights(direction, "bias_ih") + gate_weights(direction, "bias_hh"),
             )
-            for way in _WAYS
+            for direction in _DIRECTIONS
         ]
-        self._recurrent = [part(way, "weight_hh").T.contiguous() for way in _WAYS]
+        self._recurrent = [
+            gate_weights(direction, "weight_hh").T.contiguous() for direction in _DIRECTIONS
+        ]
         self._norm = _norm(f"{name}.norm", weights)
 
     def __call__(self, states: Tensor, mirrored: Tensor, sizes: list[int]) -> Tensor:
-        rightward = self._run(0, states, sizes)
-        leftward = self._run(1, states.index_select(0, mirrored), sizes).index_select(0, mirrored)
-        return self._norm(torch.cat([rightward, leftward], dim=1).add_(states))
+        forward = self._run(0, states, sizes)
+        backward = self._run(1, states.index_select(0, mirrored), sizes).index_select(0, mirrored)
+        return self._norm(torch.cat([forward, backward], dim=1).add_(states))
 
-    def _run(self, way: int, states: Tensor, sizes: list[int]) -> Tensor:
-        recurrent = self._recurrent[way]
+    def _run(self, direction: int, states: Tensor, sizes: list[int]) -> Tensor:
+        recurrent = self._recurrent[direction]
         outputs = states.new_empty(len(states), len(recurrent))
-        cell, last = states.new_zeros(sizes[0], len(recurrent)), None
-        steps = zip(self._inputs[way](states).split(sizes), outputs.split(sizes), strict=True)
+        cell, hidden = states.new_zeros(sizes[0], len(recurrent)), None
+        steps = zip(self._inputs[direction](states).split(sizes), outputs.split(sizes), strict=True)
         for gates, output in steps:
-            if last is not None:
-                gates.addmm_(last[: len(gates)], recurrent)
-            into, forget, candidate, out = gates.sigmoid_().chunk(4, dim=1)
-            cell = cell[: len(gates)].mul_(forget).addcmul_(into, candidate, value=2).sub_(into)
-            last = torch.addcmul(-out, out, (2 * cell).sigmoid_(), value=2, out=output)
+            if hidden is not None:
+                gates.addmm_(hidden[: len(gates)], recurrent)
+            input_gate, forget_gate, candidate, output_gate = gates.sigmoid_().chunk(4, dim=1)
+            cell = cell[: len(gates)].mul_(forget_gate)
+            cell.addcmul_(input_gate, candidate, value=2).sub_(input_gate)
+            hidden = torch.addcmul(
+                -output_gate, output_gate, (2 * cell).sigmoid_(), value=2, out=output
+            )
         return outputs
 
 
 class PackedHead:
-    """`weights` are those of a `Head`."""
+    """`Head`'s forward pass without padding, which `nn.LSTM` can neither skip nor run in int8.
 
-    def __init__(self, layers: int, weights: Mapping[str, Tensor], make_linear: MakeLinear) -> None:
+    There is a row for each verb and each word of its sentence. All first words come first, then all
+    second words, and so on, with the longest sentences in front: a step of the LSTM is then a
+    slice.
+    """
+
+    def __init__(
+        self, layers: int, weights: Mapping[str, Tensor], make_linear: LinearFactory
+    ) -> None:
         def dense(name: str) -> Callable[[Tensor], Tensor]:
             return lambda x: linear(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
 
@@ -123,12 +140,12 @@ class PackedHead:
         self._as_word, self._as_verb = dense("as_word"), dense("as_verb")
         self._distance = weights["distance.weight"]
         self._norm = _norm("norm", weights)
-        self._layers = [_BiLstm(f"layers.{at}", weights, make_linear) for at in range(layers)]
+        self._layers = [_PackedBiLstm(f"layers.{i}", weights, make_linear) for i in range(layers)]
 
     def roles(self, states: Tensor, verbs: Verbs) -> Tensor:
         """Tag logits by verb and word. `states` has the words of all sentences, end to end."""
 
-        def pick(table: Tensor, rows: NDArray[np.int64]) -> Tensor:
+        def gather(table: Tensor, rows: NDArray[np.int64]) -> Tensor:
             return table.index_select(0, torch.as_tensor(rows, device=states.device))
 
         longest_first = np.argsort(-verbs.lengths, kind="stable")
@@ -139,19 +156,21 @@ class PackedHead:
         step_starts = sizes.cumsum() - sizes
         mirrored = step_starts[verbs.lengths[verb] - 1 - word] + rank
 
-        reach = len(self._distance) // 2
-        offsets = (word - verbs.places[verb]).clip(-reach, reach) + reach
-        of_word, word_factor = pick(self._as_word(states), verbs.starts[verb] + word).chunk(2, 1)
-        verb_states = pick(states, verbs.starts + verbs.places)
-        of_verb, verb_factor = pick(self._as_verb(verb_states), verb).chunk(2, 1)
-        mixed = pick(self._distance, offsets).add_(of_word).add_(of_verb)
+        max_distance = len(self._distance) // 2
+        offsets = (word - verbs.positions[verb]).clip(-max_distance, max_distance) + max_distance
+        word_term, word_factor = gather(self._as_word(states), verbs.starts[verb] + word).chunk(
+            2, 1
+        )
+        verb_states = gather(states, verbs.starts + verbs.positions)
+        verb_term, verb_factor = gather(self._as_verb(verb_states), verb).chunk(2, 1)
+        mixed = gather(self._distance, offsets).add_(word_term).add_(verb_term)
         mixed = self._norm(mixed.addcmul_(word_factor, verb_factor))
         for layer in self._layers:
             mixed = layer(mixed, torch.as_tensor(mirrored, device=states.device), sizes.tolist())
 
         rows = np.zeros((len(verbs.lengths), len(sizes)), np.int64)
         rows[verb, word] = np.arange(len(word))
-        return pick(self._tag_logits(mixed), rows.ravel()).unflatten(0, rows.shape)
+        return gather(self._tag_logits(mixed), rows.ravel()).unflatten(0, rows.shape)
 
 
 def _norm(name: str, weights: Mapping[str, Tensor]) -> Callable[[Tensor], Tensor]:
@@ -159,13 +178,13 @@ def _norm(name: str, weights: Mapping[str, Tensor]) -> Callable[[Tensor], Tensor
     return lambda x: layer_norm(x, weight.shape, weight, bias)
 
 
-# MERGED The likeliest valid BIO tags, for many verbs at once.
 def best_paths(
     scores: torch.Tensor, lengths: Sequence[int], verbs: Sequence[int], tags: Sequence[str]
 ) -> NDArray[np.int64]:
-    """Decode `scores[row, word, tag]`, where `tags` is O and then each role's B and I in turn.
+    """The likeliest valid BIO tags under `scores[row, word, tag]`, for many verbs at once.
 
-    An I follows only its own B or I, and the verb, and no other word, is B-V.
+    `tags` is O and then each role's B and I in turn. An I follows only its own B or I, and the
+    verb, and no other word, is B-V.
     """
     rows, verb_tag = list(range(len(scores))), tags.index("B-V")
     scores = scores.clone()
@@ -178,15 +197,17 @@ def best_paths(
     paths = scores.max(dim=-1).indices.numpy(force=True)
     ends = np.array(lengths)
     before, after = paths[:, :-1], paths[:, 1:]
-    stray = (after > 0) & (after % 2 == 0) & (before != after) & (before != after - 1)
-    broken = np.flatnonzero((stray & (np.arange(1, paths.shape[1]) < ends[:, None])).any(axis=1))
-    if broken.size:
-        paths[broken] = _viterbi(scores[broken].numpy(force=True), ends[broken])
+    is_invalid = (after > 0) & (after % 2 == 0) & (before != after) & (before != after - 1)
+    invalid_rows = np.flatnonzero(
+        (is_invalid & (np.arange(1, paths.shape[1]) < ends[:, None])).any(axis=1)
+    )
+    if invalid_rows.size:
+        paths[invalid_rows] = _viterbi(scores[invalid_rows].numpy(force=True), ends[invalid_rows])
     return paths
 
 
 def _viterbi(scores: NDArray[np.float32], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Each score becomes that of the best path that ends there."""
+    """The best valid paths. Overwrites each score with that of the best path that ends there."""
     for word in range(1, scores.shape[1]):
         before = scores[:, word - 1]
         reachable = np.repeat(before.max(axis=1, keepdims=True), before.shape[1], axis=1)
@@ -197,6 +218,6 @@ def _viterbi(scores: NDArray[np.float32], lengths: NDArray[np.int64]) -> NDArray
     for word in range(scores.shape[1] - 1, 0, -1):
         tag, before = paths[:, word], scores[:, word - 1]
         inside = (tag > 0) & (tag % 2 == 0) & (word < lengths)
-        own = tag - (before[rows, tag - 1] > before[rows, tag])
-        paths[inside, word - 1] = own[inside]
+        previous_tag = tag - (before[rows, tag - 1] > before[rows, tag])
+        paths[inside, word - 1] = previous_tag[inside]
     return paths

@@ -1,4 +1,4 @@
-"""The bundled SRL tagger: words in, frames out."""
+"""The bundled SRL tagger, which labels words with frames, and its folder of files."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -20,20 +20,29 @@ from thenwhat.srl.frames import (
     Labelled,
     WordKind,
     Words,
+    drop_unlikely_spans,
     spans_from_tags,
     with_particle_and_negation,
-    without_doubtful,
 )
-from thenwhat.srl.tagger.encoder import MAX_PIECES_PER_WORD, Encoder, Pieces, Splitter, linear_maker
+from thenwhat.srl.tagger.encoder import (
+    MAX_TOKENS_PER_WORD,
+    Encoder,
+    Encoding,
+    WordTokenizer,
+    linear_factory,
+)
 from thenwhat.srl.tagger.head import PackedHead, Verbs, best_paths
 
-# MERGED A tagger's folder.
 # Format 2 adds ranges.safetensors. A tagger without it computes in floats.
 _FORMAT = 2
-_ENCODER = "encoder."
+_ENCODER_PREFIX = "encoder."
+# A CPU is fastest with a batch that fits its cache, and a GPU with a large one.
+_TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 16384}
 
 
 class TaggerFiles(NamedTuple):
+    """The content of a tagger's folder."""
+
     settings: dict[str, Any]  # `encoder`, `head` and `tags`
     tokenizer: Tokenizer
     encoder: dict[str, Tensor]
@@ -41,10 +50,108 @@ class TaggerFiles(NamedTuple):
     input_ranges: dict[str, Tensor]
 
 
+class _Window(NamedTuple):
+    """A sentence, or a part of one that starts at word `offset`."""
+
+    sentence: int
+    offset: int
+    encoding: Encoding
+
+
+class Tagger:
+    """Finds the verbs of each sentence and tags their arguments, by default on a GPU if any."""
+
+    def __init__(self, folder: Path, device: str | None = None) -> None:
+        self._device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        files = load_tagger(folder, self._device)
+        config, self._tags = files.settings["encoder"], files.settings["tags"]
+        self._tokenizer = WordTokenizer(files.tokenizer)
+        make_linear = linear_factory(files.input_ranges)
+        self._encoder = Encoder(config, files.encoder, make_linear)
+        self._max_words = (self._encoder.max_length - 2) // MAX_TOKENS_PER_WORD
+        self._head = PackedHead(files.settings["head"]["layers"], files.head, make_linear)
+
+    def frames(
+        self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
+    ) -> list[list[Frame]]:
+        """Each sentence's frames: of the `verbs` given, or else of those that the tagger finds."""
+        return [
+            [
+                with_particle_and_negation(frame, result.words, result.kinds)
+                for frame in result.frames
+            ]
+            for result in self._label(sentences, verbs)
+        ]
+
+    def verbs(self, sentences: Sequence[Words]) -> list[list[int]]:
+        """The positions of each sentence's verbs, auxiliaries excluded."""
+        labelled = self._label(sentences, verbs=[()] * len(sentences))
+        return [_verbs_among(result.kinds) for result in labelled]
+
+    @torch.inference_mode()
+    def _label(
+        self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
+    ) -> list[Labelled]:
+        labelled = [Labelled(words, [0] * len(words), []) for words in sentences]
+        windows = [
+            window for i, words in enumerate(sentences) for window in self._windows(i, words)
+        ]
+        max_batch_tokens = _TOKENS_PER_BATCH[self._device]
+        for batch in by_length(windows, lambda window: len(window.encoding.ids), max_batch_tokens):
+            states = self._encoder([window.encoding for window in batch])
+            batch_kinds = self._head.kind_logits(states).argmax(dim=-1).tolist()
+            verb_windows, verb_rows, start = [], [], 0
+            for window in batch:
+                sentence, offset, encoding = window
+                length = len(encoding.word_starts)
+                kinds = batch_kinds[start : start + length]
+                labelled[sentence].kinds[offset : offset + length] = kinds
+                window_verbs = (
+                    [i - offset for i in verbs[sentence]] if verbs else _verbs_among(kinds)
+                )
+                for i in window_verbs:
+                    if 0 <= i < length:
+                        verb_windows.append(window)
+                        verb_rows.append((start, length, i))
+                start += length
+            frames = self._decode(states, Verbs(*np.array(verb_rows).T)) if verb_rows else []
+            for window, frame in zip(verb_windows, frames, strict=True):
+                labelled[window.sentence].frames.append(frame.shifted(window.offset))
+        for result in labelled:
+            result.frames.sort(key=lambda frame: frame.verb)
+        return labelled
+
+    def _windows(self, sentence: int, words: Words) -> Iterator[_Window]:
+        """Split a sentence that is too long for the encoder, at punctuation if possible."""
+        start = 0
+        while start < len(words):
+            end = start + self._max_words
+            if end < len(words):
+                late = range(start + self._max_words // 2, end)
+                end = max((i + 1 for i in late if words[i] in {",", ";", ":"}), default=end)
+            yield _Window(sentence, start, self._tokenizer.encode(words[start:end]))
+            start = end
+
+    def _decode(self, states: Tensor, verbs: Verbs) -> list[Frame]:
+        lengths, positions = verbs.lengths.tolist(), verbs.positions.tolist()
+        scores = self._head.roles(states, verbs)
+        paths = best_paths(scores, lengths, positions, self._tags)
+        chosen = torch.as_tensor(paths, device=self._device)[..., None]
+        probabilities = scores.softmax(dim=-1).gather(2, chosen)[..., 0].tolist()
+        frames = []
+        for verb, length, path, word_probabilities in zip(
+            positions, lengths, paths.tolist(), probabilities, strict=True
+        ):
+            spans = spans_from_tags([self._tags[tag] for tag in path[:length]])
+            frames.append(Frame(verb, drop_unlikely_spans(spans, word_probabilities)))
+        return frames
+
+
 def save_tagger(files: TaggerFiles, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    weights = {_ENCODER + name: tensor for name, tensor in files.encoder.items()} | files.head
-    stored = rounded({name: one.float().numpy(force=True) for name, one in weights.items()})
+    weights = {_ENCODER_PREFIX + name: tensor for name, tensor in files.encoder.items()}
+    weights |= files.head
+    stored = rounded({name: tensor.float().numpy(force=True) for name, tensor in weights.items()})
     safetensors.numpy.save_file(stored, folder / "weights.safetensors")
     save_file(files.input_ranges, folder / "ranges.safetensors")
     files.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
@@ -61,103 +168,14 @@ def load_tagger(folder: Path, device: str = "cpu") -> TaggerFiles:
         settings,
         Tokenizer.from_file(str(folder / "tokenizer.json")),
         {
-            name.removeprefix(_ENCODER): w
-            for name, w in weights.items()
-            if name.startswith(_ENCODER)
+            name.removeprefix(_ENCODER_PREFIX): tensor
+            for name, tensor in weights.items()
+            if name.startswith(_ENCODER_PREFIX)
         },
-        {name: w for name, w in weights.items() if not name.startswith(_ENCODER)},
+        {name: tensor for name, tensor in weights.items() if not name.startswith(_ENCODER_PREFIX)},
         load_file(folder / "ranges.safetensors", device) if settings["format"] > 1 else {},
     )
 
 
-# A processor is fastest with what fits its cache, and a GPU with as much as it can get.
-_PIECES_PER_BATCH = {"cpu": 2048, "cuda": 16384}
-
-
-class _Window(NamedTuple):
-    sentence: int
-    offset: int
-    pieces: Pieces
-
-
-class Tagger:
-    def __init__(self, folder: Path, device: str | None = None) -> None:
-        """By default it takes the GPU, if there is one."""
-        self._device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        files = load_tagger(folder, self._device)
-        config, self._tags = files.settings["encoder"], files.settings["tags"]
-        self._splitter = Splitter(files.tokenizer)
-        make_linear = linear_maker(files.input_ranges)
-        self._encoder = Encoder(config, files.encoder, make_linear)
-        self._max_words = (self._encoder.max_pieces - 2) // MAX_PIECES_PER_WORD
-        self._head = PackedHead(files.settings["head"]["layers"], files.head, make_linear)
-
-    def frames(
-        self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
-    ) -> list[list[Frame]]:
-        """Each sentence's frames: of the `verbs` given, or else of those that the tagger finds."""
-        return [
-            [with_particle_and_negation(frame, one.words, one.kinds) for frame in one.frames]
-            for one in self._label(sentences, verbs)
-        ]
-
-    def verbs(self, sentences: Sequence[Words]) -> list[list[int]]:
-        """Where each sentence has verbs that are not auxiliaries."""
-        labelled = self._label(sentences, verbs=[()] * len(sentences))
-        return [_verbs_among(one.kinds) for one in labelled]
-
-    @torch.inference_mode()
-    def _label(
-        self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
-    ) -> list[Labelled]:
-        labelled = [Labelled(words, [0] * len(words), []) for words in sentences]
-        windows = [one for at, words in enumerate(sentences) for one in self._cut(at, words)]
-        room = _PIECES_PER_BATCH[self._device]
-        for batch in by_length(windows, lambda window: len(window.pieces.ids), room):
-            states = self._encoder([window.pieces for window in batch])
-            every_kind = self._head.kind_logits(states).argmax(dim=-1).tolist()
-            owners, found, start = [], [], 0
-            for window in batch:
-                sentence, offset, pieces = window
-                length = len(pieces.word_starts)
-                kinds = every_kind[start : start + length]
-                labelled[sentence].kinds[offset : offset + length] = kinds
-                wanted = [at - offset for at in verbs[sentence]] if verbs else _verbs_among(kinds)
-                for at in wanted:
-                    if 0 <= at < length:
-                        owners.append(window)
-                        found.append((start, length, at))
-                start += length
-            frames = self._decode(states, Verbs(*np.array(found).T)) if found else []
-            for window, frame in zip(owners, frames, strict=True):
-                labelled[window.sentence].frames.append(frame.shifted(window.offset))
-        for one in labelled:
-            one.frames.sort(key=lambda frame: frame.verb)
-        return labelled
-
-    def _cut(self, sentence: int, words: Words) -> Iterator[_Window]:
-        """A sentence too long for the encoder is read in parts, cut at punctuation if possible."""
-        start = 0
-        while start < len(words):
-            end = start + self._max_words
-            if end < len(words):
-                late = range(start + self._max_words // 2, end)
-                end = max((at + 1 for at in late if words[at] in {",", ";", ":"}), default=end)
-            yield _Window(sentence, start, self._splitter.split(words[start:end]))
-            start = end
-
-    def _decode(self, states: Tensor, verbs: Verbs) -> list[Frame]:
-        lengths, places = verbs.lengths.tolist(), verbs.places.tolist()
-        scores = self._head.roles(states, verbs)
-        paths = best_paths(scores, lengths, places, self._tags)
-        chosen = torch.as_tensor(paths, device=self._device)[..., None]
-        chances = scores.softmax(dim=-1).gather(2, chosen)[..., 0].tolist()
-        frames = []
-        for verb, length, path, own in zip(places, lengths, paths.tolist(), chances, strict=True):
-            spans = spans_from_tags([self._tags[tag] for tag in path[:length]])
-            frames.append(Frame(verb, without_doubtful(spans, own)))
-        return frames
-
-
 def _verbs_among(kinds: Sequence[int]) -> list[int]:
-    return [at for at, kind in enumerate(kinds) if kind == WordKind.VERB]
+    return [i for i, kind in enumerate(kinds) if kind == WordKind.VERB]

@@ -15,7 +15,7 @@ from thenwhat.nn.batching import by_length
 from thenwhat.nn.objective import Batch
 from thenwhat.nn.tensors import padded
 from thenwhat.srl.frames import Labelled
-from thenwhat.srl.tagger.encoder import Encoder, Pieces, Splitter
+from thenwhat.srl.tagger.encoder import Encoder, Encoding, WordTokenizer
 from thenwhat.srl.tagger.head import Head, PackedHead, Verbs
 from thenwhat.srl.tagger.model import TaggerFiles, load_tagger, save_tagger
 
@@ -47,9 +47,9 @@ def input_ranges(files: TaggerFiles, sample: Sequence[Labelled]) -> dict[str, Te
     watcher = _Watcher(lambda inputs: torch.stack(inputs.aminmax(dim=0)))
     encoder = Encoder(files.settings["encoder"], files.encoder, watcher.linear)
     head = PackedHead(files.settings["head"]["layers"], files.head, watcher.linear)
-    splitter = Splitter(files.tokenizer)
+    tokenizer = WordTokenizer(files.tokenizer)
     for batch in by_length(sample, lambda one: len(one.words), _WORDS_PER_BATCH):
-        states = encoder([splitter.split(one.words) for one in batch])
+        states = encoder([tokenizer.encode(one.words) for one in batch])
         ends = np.cumsum([len(one.words) for one in batch])
         verbs = [
             (end - len(one.words), len(one.words), frame.verb)
@@ -62,7 +62,7 @@ def input_ranges(files: TaggerFiles, sample: Sequence[Labelled]) -> dict[str, Te
 
 
 @torch.no_grad()
-def narrow_feed_forward(encoder: Any, units: int, sample: Sequence[Pieces]) -> None:
+def narrow_feed_forward(encoder: Any, units: int, sample: Sequence[Encoding]) -> None:
     """Keep the units that move each layer's output most. The others' mean joins the bias."""
     watcher = _Watcher(lambda inputs: inputs)
     Encoder(encoder.config.to_dict(), encoder.state_dict(), watcher.linear)(sample)
@@ -130,12 +130,12 @@ class TaggerObjective:
         self._tags = ["O", *(f"{edge}-{role}" for role in sorted(roles) for edge in "BI")]
         self._begin_tags = {role: self._tags.index(f"B-{role}") for role in roles}
         encoder, self._tokenizer = _pretrained(design.encoder)
-        self._splitter = Splitter(self._tokenizer)
+        self._word_tokenizer = WordTokenizer(self._tokenizer)
         # Most words of a novel are not in the training set: keep all words in one space.
         encoder.get_input_embeddings().requires_grad_(False)
         if design.feed_forward:
             sample = self._sample(_CALIBRATION_SENTENCES // 8)
-            pieces = [self._splitter.split(one.words) for one in sample]
+            pieces = [self._word_tokenizer.encode(one.words) for one in sample]
             narrow_feed_forward(encoder, design.feed_forward, pieces)
         self._settings: dict[str, Any] = {
             "encoder": encoder.config.to_diff_dict(),
@@ -154,7 +154,9 @@ class TaggerObjective:
         return self._sentences[:: max(1, len(self._sentences) // count)]
 
     def batch(self, examples: Sequence[Labelled]) -> Batch:
-        ids, word_starts = zip(*(self._splitter.split(one.words) for one in examples), strict=True)
+        ids, word_starts = zip(
+            *(self._word_tokenizer.encode(one.words) for one in examples), strict=True
+        )
         kinds = padded([one.kinds for one in examples], _IGNORED)
         frames = [(row, frame) for row, one in enumerate(examples) for frame in one.frames]
         # ZeRO wants a gradient for every weight, also from a batch without a verb.

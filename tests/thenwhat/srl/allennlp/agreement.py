@@ -11,7 +11,7 @@ from thenwhat.srl.allennlp import environment
 from thenwhat.srl.allennlp.archive import read_archive
 from thenwhat.srl.allennlp.labeller import ArchiveLabeller, Predicate
 from thenwhat.srl.allennlp.model import SrlBert
-from thenwhat.srl.allennlp.process import RealAllenNLP
+from thenwhat.srl.allennlp.process import AllenNLPProcess
 from thenwhat.srl.propbank import read_propbank, span_scores
 
 FIXTURE = Path(__file__).parent / "fixture"
@@ -30,36 +30,38 @@ def reference(archive, sentences):
 
 
 def tags_for(rows, tag):
-    asked = [Predicate(row["words"], row["verb"]) for row in rows]
-    return [tags for at in range(0, len(asked), _BATCH) for tags in tag(asked[at : at + _BATCH])]
+    predicates = [Predicate(row["words"], row["verb"]) for row in rows]
+    return [
+        tags for i in range(0, len(predicates), _BATCH) for tags in tag(predicates[i : i + _BATCH])
+    ]
 
 
 @app.command()
 def measure(conll: Path, archive: Path = ARCHIVE, sentences: int = 500):
     """On the first sentences of a PropBank file that have a verb."""
-    gold = [one for one in read_propbank(conll) if one.frames][:sentences]
-    words, frames = [one.words for one in gold], [one.frames for one in gold]
+    gold = [sentence for sentence in read_propbank(conll) if sentence.frames][:sentences]
+    words, frames = [sentence.words for sentence in gold], [sentence.frames for sentence in gold]
     rows, model = reference(archive, words), read_archive(archive)
-    wanted = [tag for row in rows for tag in row["tags"]]
-    direct, real = SrlBert(model), RealAllenNLP(model)
+    expected = [tag for row in rows for tag in row["tags"]]
+    direct, process = SrlBert(model), AllenNLPProcess(model)
 
     def agreement(tag):
-        got = [one for tags in tags_for(rows, tag) for one in tags]
-        same = sum(ours == theirs for ours, theirs in zip(got, wanted, strict=True))
-        return {"same_tags": same, "percent": 100 * same / len(wanted)}
+        actual = [label for tags in tags_for(rows, tag) for label in tags]
+        same = sum(ours == theirs for ours, theirs in zip(actual, expected, strict=True))
+        return {"same_tags": same, "percent": 100 * same / len(expected)}
 
-    verbs = [[frame.verb for frame in one] for one in frames]
-    labelled = ArchiveLabeller(model, real.verbs, direct.tags).frames(words, verbs)
+    verbs = [[frame.verb for frame in sentence.frames] for sentence in gold]
+    labelled = ArchiveLabeller(model, process.verbs, direct.tags).frames(words, verbs)
     result = {
         "file": conll.name,
         "sentences": len(gold),
         "predicates": len(rows),
-        "tags": len(wanted),
-        "tags_other_than_O": len(wanted) - Counter(wanted)["O"],
-        "distinct_tags": len(set(wanted)),
+        "tags": len(expected),
+        "tags_other_than_O": len(expected) - Counter(expected)["O"],
+        "distinct_tags": len(set(expected)),
         "span_f1_verbs_given": span_scores(frames, labelled)["f1"],
         "srl-bert": agreement(direct.tags),
-        "allennlp": agreement(real.tags),
+        "allennlp": agreement(process.tags),
     }
     print(json.dumps(result, indent=2))
 

@@ -1,4 +1,4 @@
-"""Reading archives: however one is packed it is the same model, and a misfit is refused."""
+"""Reading archives: however one is packed it is the same model, and a mismatch is refused."""
 
 import io
 import json
@@ -21,7 +21,6 @@ from tasks.extract.worker import (
 from tests.thenwhat.srl.allennlp.agreement import ARCHIVE, FIXTURE
 from thenwhat.errors import InputError
 from thenwhat.srl.allennlp import archive
-from thenwhat.srl.allennlp import archive as members
 from thenwhat.srl.allennlp.archive import read_archive
 
 BERT = "tiny-bert-uncased"
@@ -116,7 +115,7 @@ def test_a_bert_that_is_named_comes_from_the_hub(unpacked, monkeypatch):
     assert digest(unpacked) == original()
 
 
-MISFITS = {
+MISMATCHES = {
     "of the type srl, not srl_bert": configured("model", type="srl"),
     "not AllenNLP's JSON": rewritten("config.json", lambda b: b[:-20]),
     "has no bert_model_name": rewritten("config.json", lambda b: b.replace(b"_name", b"")),
@@ -131,16 +130,16 @@ MISFITS = {
     "labels call for": rewritten("vocabulary/labels.txt", lambda b: b + b"B-MORE\n"),
     "not a BIO tag": rewritten("vocabulary/labels.txt", lambda b: b.replace(b"B-V\n", b"U-V\n")),
     "B-V among them": rewritten("vocabulary/labels.txt", lambda b: b.replace(b"B-V\n", b"B-X\n")),
-    "weights.th is damaged": rewritten("weights.th", lambda b: b[:5000]),
+    "weights.th is corrupt": rewritten("weights.th", lambda b: b[:5000]),
     f"weights lack {HEAD}.bias": weighted(lambda weights: weights.pop(f"{HEAD}.bias")),
     "not finite": weighted(lambda weights: weights[f"{HEAD}.bias"].fill_(torch.nan)),
     "tags every word of plain sentences as O": weighted(saying_only_o),
 }
 
 
-@pytest.mark.parametrize("reason", MISFITS)
-def test_a_misfit_is_refused_by_the_pipeline_and_the_library(unpacked, reason):
-    MISFITS[reason](unpacked)
+@pytest.mark.parametrize("reason", MISMATCHES)
+def test_a_mismatch_is_refused_by_the_pipeline_and_the_library(unpacked, reason):
+    MISMATCHES[reason](unpacked)
     with pytest.raises(InputError, match=f"{unpacked} cannot be used: .*{reason}"):
         digest(unpacked)
     with pytest.raises(InputError, match=reason):
@@ -155,16 +154,16 @@ def test_a_misfit_is_refused_by_the_pipeline_and_the_library(unpacked, reason):
         lambda packed: packed[: len(packed) // 2],
         lambda packed: packed[:500_000] + bytes([packed[500_000] ^ 1]) + packed[500_001:],
     ],
-    ids=["empty", "a web page", "cut short", "one bit"],
+    ids=["empty", "a web page", "truncated", "one bit"],
 )
-def test_a_damaged_download_is_refused(unpacked, damage):
+def test_a_corrupt_download_is_refused(unpacked, damage):
     (path := unpacked.with_name("model.tar.gz")).write_bytes(damage(ARCHIVE.read_bytes()))
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="corrupt"):
         read_archive(path)
 
 
 def test_an_archive_past_the_limit_is_refused(unpacked, monkeypatch):
-    monkeypatch.setattr(members, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(archive, "MAX_BYTES", 100_000)
     for path in (ARCHIVE, unpacked):
         with pytest.raises(InputError, match="unpacks to more than"):
             read_archive(path)
@@ -185,7 +184,9 @@ def test_a_tar_neither_writes_files_nor_reads_them_through_links(unpacked, tmp_p
     link = tarfile.TarInfo("weights.th")
     link.type, link.linkname = tarfile.SYMTYPE, str(unpacked / "weights.th")
     with tarfile.open(path := tmp_path / "odd.tar.gz", "w:gz") as tar:
-        tar.add(unpacked, ".", filter=lambda one: None if one.name.endswith(".th") else one)
+        tar.add(
+            unpacked, ".", filter=lambda member: None if member.name.endswith(".th") else member
+        )
         tar.addfile(link)
         tar.addfile(tarfile.TarInfo(str(tmp_path / "escaped")), io.BytesIO())
     with pytest.raises(InputError, match=r"has no weights\.th"):
