@@ -172,5 +172,5 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 def _unknown(key: str, known: list[str]) -> str:
     close = [k for k in known if k.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
-    hint = f"did you mean {' or '.join(close)}?" if close else "--dry-run lists them all."
+    hint = f"did you mean {' or '.join(close)}?" if close else "`--dry-run --json` lists them all."
     return f"There is no config key {key[:200]}: {hint}"

@@ -11,9 +11,14 @@ _NO_TELEMETRY = {
 }
 
 
-def start_prefect() -> None:
+def disable_telemetry() -> None:
     """Call this before Prefect is imported, which is when it reads its settings."""
     os.environ.update(_NO_TELEMETRY)
+
+
+def start_prefect() -> None:
+    """Point Prefect at a server. This too must come before its import."""
+    disable_telemetry()
     # Child processes would otherwise import from the user's folder.
     os.environ["PYTHONSAFEPATH"] = "1"
     if os.environ.get("PREFECT_API_URL"):

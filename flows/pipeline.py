@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from functools import cached_property
 
 from prefect.runtime import flow_run
 
@@ -15,7 +15,7 @@ from flows.unread_keys import as_read
 from storage import artifacts, names
 from storage.artifacts import code_commit
 from storage.records import Manifest
-from storage.runs import RunRecord
+from storage.runs import RunRecord, StageRecord
 from storage.store import CorruptArtifactError
 from storage.verify import discard_damaged
 from tasks.chain import chain
@@ -37,20 +37,9 @@ from thenwhat.protocols import Capability
 
 
 def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> RunRecord:
-    """`inputs` are checked here if they have not been, so that the record says if they fail."""
+    """Run the stages. Without `inputs` the preflight checks run here, and go in the record."""
     store = request.store
-    record = RunRecord(
-        id=run_id,
-        corpus=request.corpus,
-        data=str(request.data) if request.data else None,
-        config=request.config.model_dump(mode="json"),
-        stages=request.stages,
-        commit=code_commit(),
-        workers=request.workers,
-        ray=request.ray,
-        redoes=request.redoes,
-        flow_run=flow_run.id,
-    )
+    record = new_record(request, run_id, flow_run.id)
     with (
         uploading_log(store, run_id),
         also_in_prefect(),
@@ -61,71 +50,117 @@ def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> Ru
             inputs = inputs or retrying(check, "preflight", run.retry)(request)
             for note in notes_for(request):
                 run.display.note(note)
-            if request.redo and _is_sound(run, request.redo):
+            if request.redo and _is_intact(run, request.redo):
                 run.forced_stage = request.redo
-            steps = _steps(run, request, inputs)
+            stages = Stages(run, request, inputs)
             try:
                 for stage in request.to_do:
-                    steps[stage]()
+                    for entry in record.entries(stage):
+                        stages.run(entry)
             except Paused as pause:
-                run.display.note(f"{pause} The same command goes on from here.")
+                run.display.note(f"{pause} The same command resumes from here.")
     return record
 
 
-def _steps(run: Run, request: Request, inputs: Inputs) -> dict[str, Callable[[], object]]:
-    config, made, retrain = request.config, run.result_of, request.config.retrain
-    linking = as_read(config, "chain", config.chain)
-    scoring = as_read(config, "evaluate", config.evaluate)
-    unscored = config.evaluate.unscored_sources()
+def new_record(request: Request, run_id: str, flow_run_id: str | None = None) -> RunRecord:
+    return RunRecord(
+        id=run_id,
+        corpus=request.corpus,
+        data=str(request.data) if request.data else None,
+        config=request.config.model_dump(mode="json"),
+        stages=request.stages,
+        commit=code_commit(),
+        workers=request.workers,
+        ray=request.ray,
+        redoes=request.redoes,
+        flow_run=flow_run_id,
+    )
 
-    def models() -> dict[str, Manifest]:
-        trained = config.models if run.record.entries("train") else ()
-        return {system: made("train", system) for system in trained}
 
-    def dataset() -> Manifest | None:
-        return made("sample") if run.record.entries("sample") else None
+class Stages:
+    """Calls each stage with its config, and with the results of the stages before it."""
 
-    def sample_or_keep() -> None:
-        last = retraining.last_dataset(run.store, inputs.bases, config.training_of)
-        from_corpus = made("ingest"), made("chain")
-        own = as_read(config, "sample", config.sample)
-        drawn = sample(run, *from_corpus, made("prepare"), own, last, retrain.min_change)
-        if not config.train.smoke_test and (warning := too_small(drawn)):
+    def __init__(self, run: Run, request: Request, inputs: Inputs) -> None:
+        self._run, self._inputs = run, inputs
+        self._corpus, self._config = request.corpus, request.config
+
+    def run(self, entry: StageRecord) -> None:
+        run, config, result_of = self._run, self._config, self._run.result_of
+        match entry.stage:
+            case "ingest":
+                ingest(run, self._corpus, config.ingest)
+            case "extract":
+                extract(run, result_of("ingest"), config.extract)
+            case "chain":
+                linking = as_read(config, "chain", config.chain)
+                events, documents = result_of("extract"), result_of("ingest")
+                chain(run, documents, events, linking)
+            case "prepare":
+                unscored = config.evaluate.unscored_sources()
+                prepare(run, self._inputs.benchmarks, unscored, config.extract)
+            case "sample":
+                self._sample()
+            case "train":
+                self._train(str(entry.system))
+            case "evaluate":
+                self._evaluate()
+            case "report":
+                self._report()
+
+    def _sample(self) -> None:
+        run, config = self._run, self._config
+        chains, documents, benchmarks = map(run.result_of, ("chain", "ingest", "prepare"))
+        last = retraining.last_dataset(run.store, self._inputs.bases, config.training_of)
+        settings, min_change = as_read(config, "sample", config.sample), config.retrain.min_change
+        dataset = sample(run, documents, chains, benchmarks, settings, last, min_change)
+        if not config.train.smoke_test and (warning := too_small(dataset)):
             run.display.note(warning)
 
-    def train_each() -> None:
-        deadline = time.time() + 60 * (config.train.max_minutes or math.inf)
-        for system, base in inputs.bases.items():
-            own = config.training_of(system)
-            teacher = made("train", TEACHER) if system == STUDENT else None
-            train(run, made("sample"), base, own, retrain, deadline, system=system, teacher=teacher)
+    def _train(self, system: str) -> None:
+        run, config = self._run, self._config
+        train(
+            run,
+            run.result_of("sample"),
+            self._inputs.bases[system],
+            config.training_of(system),
+            config.retrain,
+            self._training_deadline,
+            system=system,
+            teacher=run.result_of("train", TEACHER) if system == STUDENT else None,
+        )
 
-    def report_and_promote() -> None:
-        scores = report(run, made("evaluate"), models(), dataset(), config.report)
+    @cached_property
+    def _training_deadline(self) -> float:
+        """One for all the run's models, counted from when the first starts."""
+        return time.time() + 60 * (self._config.train.max_minutes or math.inf)
+
+    def _evaluate(self) -> None:
+        models, prepared = self._models(), self._run.result_of("prepare")
+        settings = as_read(self._config, "evaluate", self._config.evaluate)
+        evaluate(self._run, models, self._inputs.outside, prepared, self._dataset(), settings)
+
+    def _report(self) -> None:
+        run, config = self._run, self._config
+        evaluation, models = run.result_of("evaluate"), self._models()
+        scores = report(run, evaluation, models, self._dataset(), config.report)
         _write_page(run)
         orderers = [
-            model for name, model in models().items() if Capability.ORDER in TRAINED[name].can
+            model for name, model in models.items() if Capability.ORDER in TRAINED[name].can
         ]
         if orderers and not run.is_outdated("report"):
-            as_task = retrying(promote, "promote", config.retry)
-            as_task(run, scores, orderers, made("sample"), config.evaluate)
+            promote_task = retrying(promote, "promote", config.retry)
+            promote_task(run, scores, orderers, run.result_of("sample"), config.evaluate)
 
-    return {
-        "ingest": lambda: ingest(run, request.corpus, config.ingest),
-        "extract": lambda: extract(run, made("ingest"), config.extract),
-        "chain": lambda: chain(run, made("ingest"), made("extract"), linking),
-        "prepare": lambda: prepare(run, inputs.benchmarks, unscored, config.extract),
-        "sample": sample_or_keep,
-        "train": train_each,
-        "evaluate": lambda: evaluate(
-            run, models(), inputs.outside, made("prepare"), dataset(), scoring
-        ),
-        "report": report_and_promote,
-    }
+    def _models(self) -> dict[str, Manifest]:
+        trained = self._config.models if self._run.record.entries("train") else ()
+        return {system: self._run.result_of("train", system) for system in trained}
+
+    def _dataset(self) -> Manifest | None:
+        return self._run.result_of("sample") if self._run.record.entries("sample") else None
 
 
 def _write_page(run: Run) -> None:
-    """It also reads sweeps and ratings, whose damage is no reason for this run to fail."""
+    """Save the report page. It reads sweeps and ratings, but corrupt ones do not fail the run."""
     version = names.find_version(run.store, str(run.record.version))
     try:
         run.display.note(f"Page: {retrying(save_page, 'page', run.retry)(run.store, version)}")
@@ -133,14 +168,17 @@ def _write_page(run: Run) -> None:
         run.display.note(f"The page was not written. {error}")
 
 
-def _is_sound(run: Run, stage: str) -> bool:
-    """A sound stage is redone from nothing. Of a failed or damaged one, what is sound stays."""
-    sound = True
+def _is_intact(run: Run, stage: str) -> bool:
+    """Whether a stage finished and is intact. Corrupt files are discarded on the way.
+
+    Rerunning an intact stage rebuilds all of it; otherwise only what is missing is rebuilt.
+    """
+    intact = True
     for entry in run.record.entries(stage):
         try:
             manifest = artifacts.load(run.store, entry.result) if entry.result else None
         except CorruptArtifactError:
             manifest = None
         if manifest is None or discard_damaged(run.store, manifest):
-            sound = False
-    return sound
+            intact = False
+    return intact

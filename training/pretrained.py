@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -34,6 +35,7 @@ class BaseModel(NamedTuple):
     revision: str
     fetch: Callable[[], Path]  # its folder on the machine that calls this, weights and all
     on_hub: bool = False
+    download: str | None = None  # the hub model that `fetch` has yet to download
 
 
 class _Copy(Output):
@@ -50,7 +52,8 @@ def locate(name: str, store: Store, key: str = "train.base") -> BaseModel:
         return copied
     else:
         folder = _hub_config(name, key).parent
-        base = BaseModel(name, folder.name, partial(_download, name, folder), on_hub=True)
+        download = None if _has(folder, _WEIGHTS) else name
+        base = BaseModel(name, folder.name, partial(_download, name, folder), True, download)
     try:
         kind = json.loads((folder / "config.json").read_bytes())["model_type"]
     except (ValueError, KeyError, TypeError):
@@ -82,6 +85,15 @@ def copy_in(store: Store, key: str) -> BaseModel | None:
     if not (copy and store.has_files(copy)):
         return None
     return BaseModel(key, copy.revision, partial(local_folder, store, copy.files["model"]), True)
+
+
+def download_size(name: str) -> int | None:
+    """The bytes of a hub model's weights, or None if the hub does not say."""
+    for weights in _WEIGHTS:
+        with suppress(Exception):  # the hub's client raises its HTTP library's errors too
+            url = huggingface_hub.hf_hub_url(name, weights)
+            return huggingface_hub.get_hf_file_metadata(url, timeout=5).size
+    return None
 
 
 def _copy_path(key: str) -> str:

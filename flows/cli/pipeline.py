@@ -1,5 +1,7 @@
 """Commands that run the pipeline, or a part of it."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -58,7 +60,7 @@ def run(
     Stages that the store already holds are reused, so the same command resumes a stopped run.
     """
     choices = Choices(store, preset, config, settings or [], data, workers, ray)
-    _run_or_plan(planning.from_corpus(corpus, choices), as_json, dry_run)
+    _run_or_plan(partial(planning.from_corpus, corpus), choices, as_json, dry_run)
 
 
 def extract(
@@ -74,7 +76,8 @@ def extract(
 ) -> None:
     """Extract events and chains from a corpus, without training."""
     choices = Choices(store, preset, config, settings or [], None, workers, ray)
-    if _run_or_plan(planning.from_corpus(corpus, choices, planning.EXTRACTION), as_json, dry_run):
+    extraction = partial(planning.from_corpus, corpus, to_do=planning.EXTRACTION)
+    if _run_or_plan(extraction, choices, as_json, dry_run):
         in_store = store_option(Store(store))
         terminal.note(f'\nNext: thenwhat sql{in_store} "SELECT * FROM chains LIMIT 5"')
 
@@ -95,7 +98,7 @@ def train(
     By default it uses the config of the run that extracted them.
     """
     choices = Choices(store, preset, config, settings or [], data, workers, ray)
-    if _run_or_plan(planning.training(choices), as_json, dry_run):
+    if _run_or_plan(planning.training, choices, as_json, dry_run):
         terminal.note(f"\nNext: thenwhat evaluate{store_option(Store(store))}")
 
 
@@ -135,9 +138,11 @@ def rerun(
     execute(planning.again(recorded, stage, onward, choices), as_json)
 
 
-def _run_or_plan(request: Request, as_json: bool, dry_run: bool) -> bool:
+def _run_or_plan(
+    make_request: Callable[[Choices], Request], choices: Choices, as_json: bool, dry_run: bool
+) -> bool:
     """Return whether every stage was run to its end."""
     if dry_run:
-        show_plan(request, as_json)
+        show_plan(make_request, choices, as_json)
         return False
-    return execute(request, as_json).first_unfinished() is None
+    return execute(make_request(choices), as_json).first_unfinished() is None

@@ -1,6 +1,6 @@
 """Evaluate: each system's prediction for every example of every benchmark that it can do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from storage.artifacts import ArtifactKey
 from storage.identity import digest_of
@@ -51,6 +51,7 @@ def evaluate(
         output.files |= {
             f"examples {name}": list(files) for name, (files, _) in example_sets.items()
         }
+        empty = [name for name, (files, _) in example_sets.items() if not files]
         output.details |= {
             "examples": {
                 name: _digest(run.store, name, files) for name, (files, _) in example_sets.items()
@@ -60,7 +61,7 @@ def evaluate(
             "decodings": {
                 system.name: decodings(system, example_sets, config) for system in all_systems
             },
-            "not_run": _not_run(all_systems, example_sets, config.benchmarks),
+            "not_run": why_not_run(all_systems, example_sets, config.benchmarks, empty),
         }
         return output
 
@@ -100,15 +101,18 @@ def _example_sets(
     return example_sets
 
 
-def _not_run(
-    all_systems: Sequence[System], example_sets: Mapping[str, ExampleSet], asked_for: Sequence[str]
+def why_not_run(
+    all_systems: Sequence[System],
+    example_sets: Mapping[str, ExampleSet],
+    asked_for: Sequence[str],
+    empty: Collection[str],
 ) -> dict[str, str]:
     """For each benchmark that was expected but not run, the reason and the remedy."""
     done = {
         name
         for system in all_systems
         for name in benchmarks_for(system, example_sets)
-        if example_sets[name].files
+        if name not in empty
     }
 
     def reason(name: str) -> str:
@@ -125,11 +129,7 @@ def _not_run(
             return (
                 f"Get its data with `thenwhat data fetch {source} --data DIR`, and pass --data DIR."
             )
-        return (
-            "No system here can do it."
-            if example_sets[name].files
-            else "Its files give no example."
-        )
+        return "Its files give no example." if name in empty else "No system here can do it."
 
     expected = [
         name for name, spec in BENCHMARKS.items() if name in asked_for or spec.runs_by_default

@@ -84,7 +84,8 @@ def _in_folder(folder: Path) -> System:
     kind, weights = models.name_in(folder), in_folder(folder)
     if (adapter := adapters.read_config(folder)) is None:
         return System(folder.name, kind, weights, f"{kind}, trained elsewhere")
-    weights = weights._replace(fetch=partial(adapters.merged, folder))
+    download = adapters.pending_download(folder, adapter)
+    weights = weights._replace(fetch=partial(adapters.merged, folder), download=download)
     return System(folder.name, kind, weights, adapter.budget, checked=adapter.checked)
 
 

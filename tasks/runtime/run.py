@@ -20,6 +20,8 @@ from thenwhat.errors import Paused, ThenwhatError, describe
 
 
 class Run:
+    is_dry = False  # a dry run calls its stages directly, and not as Prefect tasks
+
     def __init__(
         self, store: Store, record: RunRecord, cluster: Cluster, retry: RetryConfig
     ) -> None:

@@ -32,6 +32,8 @@ def stage(function: _Stage[_Parameters]) -> _Stage[_Parameters]:
 
     @wraps(function)
     def call(run: Run, /, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Manifest:
+        if run.is_dry:
+            return function(run, *args, **kwargs)
         with run.attempting(function.__name__, cast(str | None, kwargs.get("system"))) as entry:
             result = retrying(until_paused, entry.label, run.retry)(run, *args, **kwargs)
             if isinstance(result, str):

@@ -51,11 +51,7 @@ def merged(folder: Path) -> Path:
     """The folder of the whole model: this one, or for an adapter its merged copy in the cache."""
     if (config := read_config(folder)) is None:
         return folder
-    content = hashlib.sha256()
-    with explaining_failure(folder, _ADAPTER):
-        for path in [folder / _ADAPTER, *sorted(folder.glob("*.json"))]:
-            content.update(path.read_bytes())
-    target = Path(cache_home(), "thenwhat", "merged", content.hexdigest()[:16])
+    target = _merged_path(folder)
     if not target.is_dir():
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
@@ -64,18 +60,33 @@ def merged(folder: Path) -> Path:
     return target
 
 
-def _base_weights(config: AdapterConfig, name: str) -> Path:
-    from huggingface_hub import (
-        get_hf_file_metadata,
-        hf_hub_download,
-        hf_hub_url,
-        try_to_load_from_cache,
-    )
-    from tqdm import tqdm
+def pending_download(folder: Path, config: AdapterConfig) -> str | None:
+    """The base model's name, if merging the adapter would have to download it."""
+    return None if _merged_path(folder).is_dir() or _cached_base(config) else config.base
+
+
+def _merged_path(folder: Path) -> Path:
+    content = hashlib.sha256()
+    with explaining_failure(folder, _ADAPTER):
+        for path in [folder / _ADAPTER, *sorted(folder.glob("*.json"))]:
+            content.update(path.read_bytes())
+    return Path(cache_home(), "thenwhat", "merged", content.hexdigest()[:16])
+
+
+def _cached_base(config: AdapterConfig) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
 
     cached = try_to_load_from_cache(config.base, _WEIGHTS, revision=config.revision)
-    if isinstance(cached, str):
-        return Path(cached)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def _base_weights(config: AdapterConfig, name: str) -> Path:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from rich import filesize
+    from tqdm import tqdm
+
+    if cached := _cached_base(config):
+        return cached
 
     class Progress(tqdm):
         """Shown even where the hub's own bars are off, and seldom enough for a log file."""
@@ -85,7 +96,7 @@ def _base_weights(config: AdapterConfig, name: str) -> Path:
             interval = 0.2 if sys.stderr.isatty() else 5
             super().__init__(*args, **options | {"disable": False, "mininterval": interval})
 
-    size = f"{config.base_bytes / 1e9:.1f} GB"
+    size = filesize.decimal(config.base_bytes)
     try:
         # It fails at once with no network, where the download would first retry for a while.
         get_hf_file_metadata(hf_hub_url(config.base, _WEIGHTS, revision=config.revision))
