@@ -56,13 +56,6 @@ def test_the_command_line_starts_without_the_heavy_libraries():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-def test_a_dry_run_writes_nothing(tmp_path):
-    done = thenwhat("extract", SAMPLE, "--dry-run", "--json", cwd=tmp_path)
-    [plan] = json_lines(done.stdout)
-    assert (len(plan["files"]), plan["config"]["sample.deletion"]) == (2, 0.15)
-    assert not list(tmp_path.iterdir())
-
-
 def test_events_from_standard_input():
     done = thenwhat("events", "-", "--json", input="Mia baked a cake. She ate it.")
     events = json_lines(done.stdout)

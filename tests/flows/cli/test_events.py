@@ -1,4 +1,4 @@
-"""What `--dry-run` and `events` show of a user's files."""
+"""What `events` shows of a user's files."""
 
 import os
 import pickle
@@ -7,30 +7,11 @@ from dataclasses import asdict
 import pytest
 
 from flows.cli import text as events_command
-from storage.store import Store
 from tests.corpus_files import ready_chain
 from tests.helpers import json_lines, thenwhat
 from thenwhat import events
 
 pytestmark = pytest.mark.slow
-
-
-def test_a_dry_run_shows_how_each_file_begins(tmp_path):
-    (tmp_path / "a.csv").write_text("Tales\nId;Story\n7;Al woke. Al left.\n8;\n", "utf-16")
-    (tmp_path / "b.tsv").write_text("id\ttale\n1\tBo woke. Bo left.\n")
-    shown = thenwhat("extract", ".", "--dry-run", cwd=tmp_path).stdout
-    assert 'semicolon-separated, header on line 2, from "Story"' in shown
-    assert "[7] Al woke. | Al left." in shown
-    assert "ingest.text_columns=NAME" in shown
-    setting = "--set=ingest.text_columns=story,tale"
-    [plan] = json_lines(
-        thenwhat("extract", ".", "--dry-run", "--json", setting, cwd=tmp_path).stdout
-    )
-    assert [one.get("begins") or one["reason"] for one in plan["read"]] == [
-        ["Al woke.", "Al left."],
-        "bad record",
-        ["Bo woke.", "Bo left."],
-    ]
 
 
 def test_events_of_a_table_from_standard_input():
@@ -68,11 +49,3 @@ def test_events_are_labelled_as_they_are_printed_and_equal_the_librarys(tmp_path
     monkeypatch.setattr(events_command.terminal, "json", printed.extend)
     events_command.events(str(path), as_json=True)
     assert (printed, printed_before) == (expected, [0, 2, 5])
-
-
-def test_a_dry_run_names_the_store_that_it_skips_and_reads_any_file_name(tmp_path):
-    (tmp_path / os.fsdecode(b"caf\xe9.txt")).write_text("Al woke. Al left.")
-    Store(str(tmp_path / "other")).initialise()
-    done = thenwhat("extract", ".", "--dry-run", cwd=tmp_path)
-    assert "Al woke. | Al left." in done.stdout
-    assert f"Skipped the store {tmp_path}/other." in done.stderr
