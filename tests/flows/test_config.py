@@ -63,12 +63,10 @@ def test_an_empty_section_is_fine_but_true_is_no_number(tmp_path):
 
 
 def test_the_manual_gives_every_key_its_value_in_every_preset():
-    documented = {}
-    for table in (ROOT / "docs/config.md").read_text().split("| Key |")[1:]:
-        rows = re.findall(r"^\| `([\w.]+)` \|(.*)", table, re.MULTILINE)
-        for column, preset in enumerate(re.findall("`(.*?)`", table.partition("\n")[0])):
-            own = {key: row.split("|")[column].strip(" `") for key, row in rows}
-            documented[preset] = documented.get("cpu", {}) | own
+    keys, _, presets = (ROOT / "docs/config.md").read_text().partition("## Other presets")
+    documented = {"cpu": dict(re.findall(r"^\| `([\w.]+)` \| (.*?) \|", keys, re.MULTILINE))}
+    for preset, base, changes in re.findall(r"\n\| `(.*?)` \|.*\| `(.*?)` with (.*)", presets):
+        documented[preset] = documented[base] | dict(re.findall("`(.*?)=(.*?)`", changes))
     assert documented.keys() == PRESETS.keys()
     for preset, values in documented.items():
         assert values.keys() == resolve(preset).by_key().keys()
