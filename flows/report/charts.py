@@ -1,14 +1,14 @@
-"""Where the parts of a line chart go. `chart.html` draws them."""
+"""The scales and ticks of a line chart, which `chart.html` draws."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from flows.report.tables import SYSTEMS, WITHOUT_A_MODEL
+from flows.report.tables import WITHOUT_A_MODEL
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 20, 12, 34
-_LINE = 13
-COLOURS = 12  # in the style sheet
+_LINE_HEIGHT = 13
+COLOURS = 12  # the classes c0 to c11 of the style sheet
 
 
 class Point(NamedTuple):
@@ -42,24 +42,29 @@ class Chart:
         self.width, self.height = size
         self.left, self.right = _LEFT, self.width - _RIGHT
         lines = max((label.count("\n") for label in (x_ticks or {}).values()), default=0)
-        self.top, self.bottom = _TOP, self.height - _BOTTOM - _LINE * lines
+        self.top, self.bottom = _TOP, self.height - _BOTTOM - _LINE_HEIGHT * lines
         self._scale = math.log10 if logarithmic else float
-        # A loss that has diverged is not a number.
-        finite = ([p for p in one.points if math.isfinite(p.y)] for one in series)
-        self.series = [one._replace(points=kept) for one, kept in zip(series, finite, strict=True)]
-        self.points = [point for one in self.series for point in one.points]
+        # A diverged loss is NaN.
+        self.series = [
+            line._replace(points=[point for point in line.points if math.isfinite(point.y)])
+            for line in series
+        ]
+        self.points = [point for line in self.series for point in line.points]
         xs = [point.x for point in self.points] or [1]
         ys = [point.y + side * point.spread for point in self.points for side in (-1, 1)]
-        ys += [0] * (from_zero or not ys) + ([chance] if chance else [])
-        self.y_ticks = _round_ticks(ys)
+        if from_zero or not ys:
+            ys.append(0)
+        if chance:
+            ys.append(chance)
+        self.y_ticks = round_ticks(ys)
         if x_ticks is None:
-            x_ticks = _decades(xs) if logarithmic else _round_ticks([0, *xs], finest=1)
+            x_ticks = _decades(xs) if logarithmic else round_ticks([0, *xs], finest=1)
         self._first, self._last = min(x_ticks), max(x_ticks if logarithmic else xs)
         self.x_ticks = {tick: label for tick, label in x_ticks.items() if tick <= self._last}
 
     def x(self, value: float) -> float:
-        low, high, at = map(self._scale, (self._first, self._last, value))
-        share = (at - low) / (high - low) if high > low else 0.5
+        low, high, scaled = map(self._scale, (self._first, self._last, value))
+        share = (scaled - low) / (high - low) if high > low else 0.5
         return round(self.left + share * (self.right - self.left), 1)
 
     def y(self, value: float) -> float:
@@ -67,8 +72,8 @@ class Chart:
         return round(self.bottom - (value - low) / (high - low) * (self.bottom - self.top), 1)
 
 
-def _round_ticks(values: Sequence[float], finest: float = 0) -> dict[float, str]:
-    """A few round numbers, with their labels, from at most the least value to at least the most."""
+def round_ticks(values: Sequence[float], finest: float = 0) -> dict[float, str]:
+    """A few round numbers that span the values, each with its label."""
     low, high = min(values), max(values)
     if math.isclose(low, high, rel_tol=1e-3, abs_tol=1e-12):
         margin = max(abs(low) / 10, 1e-12) if low else 1
@@ -76,16 +81,16 @@ def _round_ticks(values: Sequence[float], finest: float = 0) -> dict[float, str]
     rough = max((high - low) / 4, finest)
     unit = 10.0 ** math.floor(math.log10(rough))
     step = next(unit * times for times in (1, 2, 5, 10, 20) if unit * times >= rough)
-    ticks = (at * step for at in range(math.floor(low / step), math.ceil(high / step) + 1))
+    ticks = (i * step for i in range(math.floor(low / step), math.ceil(high / step) + 1))
     return {tick: _label(tick) for tick in ticks}
 
 
 def colour_of(system: str, among: Sequence[str]) -> str:
-    """The style of a system, alike in every chart. The paper's main model has the first."""
+    """The CSS class of a system, given all the systems on the page. Baselines are grey."""
     if system in WITHOUT_A_MODEL:
         return "grey"
-    order = ["temporalbart-indexed", "temporalbart", *SYSTEMS[len(WITHOUT_A_MODEL) :], *among]
-    return f"c{list(dict.fromkeys(order)).index(system) % COLOURS}"
+    models = [name for name in among if name not in WITHOUT_A_MODEL]
+    return f"c{models.index(system) % COLOURS}"
 
 
 def _decades(values: Sequence[float]) -> dict[float, str]:

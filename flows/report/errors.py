@@ -1,16 +1,18 @@
-"""Examples to browse: each model's worst errors, and some events that models wrote."""
+"""Examples to browse: each model's worst errors, and a sample of infilled events."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from flows.report.tables import WITHOUT_A_MODEL, system_order
+from thenwhat.benchmarks import benchmark_named
+from thenwhat.benchmarks.tasks import INSERTION
 
 _SHOWN = 8
 _Row = Mapping[str, Any]
 
 
-class Line(NamedTuple):
+class EventLine(NamedTuple):
     place: int  # in the true order, from 1
     text: str
     mark: str = ""  # "moved", "omitted" or "context"
@@ -19,9 +21,9 @@ class Line(NamedTuple):
 class Mistake(NamedTuple):
     example_id: str
     verdict: str
-    gold: list[Line]
-    predicted: list[Line]
-    badness: tuple[float, int]
+    gold: list[EventLine]
+    predicted: list[EventLine]
+    severity: tuple[float, int]
 
 
 class Mistakes(NamedTuple):
@@ -34,37 +36,42 @@ class Mistakes(NamedTuple):
 class Gap(NamedTuple):
     events: list[str]
     place: int
-    written: dict[str, str]  # by system
+    generated: dict[str, str]  # by system
 
 
 def mistakes(
     by_system: Mapping[str, Sequence[_Row]], examples: Mapping[str, _Row], benchmark: str
 ) -> Iterator[Mistakes]:
+    """Each model's worst answers on a benchmark."""
+    is_insertion = benchmark_named(benchmark).task.name == INSERTION.name
     for system in sorted(by_system.keys() - WITHOUT_A_MODEL, key=system_order):
         answered = [row for row in by_system[system] if not row.get("refused")]
         wrong = []
         for row in answered:
             example = examples[row["example_id"]]
-            judge = _misplaced if benchmark == "insertion" else _misordered
-            if mistake := (judge if example.get("asked") is None else _reversed)(row, example):
+            if example.get("asked") is not None:
+                mistake = _reversed(row, example)
+            else:
+                mistake = _misplaced(row, example) if is_insertion else _misordered(row, example)
+            if mistake:
                 wrong.append((row["doc_id"], mistake))
         # A story's chains overlap, and each is shown in two orders: one error a story is enough.
         worst: dict[str, Mistake] = {}
-        for story, mistake in sorted(wrong, key=lambda one: one[1].badness, reverse=True):
+        for story, mistake in sorted(wrong, key=lambda pair: pair[1].severity, reverse=True):
             worst.setdefault(story, mistake)
-        yield Mistakes(system, len(wrong), len(answered), [*islice(worst.values(), _SHOWN)])
+        yield Mistakes(system, len(wrong), len(answered), list(islice(worst.values(), _SHOWN)))
 
 
 def gaps(by_system: Mapping[str, Sequence[_Row]], examples: Mapping[str, _Row]) -> Iterator[Gap]:
-    """Evenly spaced among the examples, so that nobody picked them."""
-    written: dict[str, dict[str, str]] = {}
+    """What each system generated for a few examples, evenly spaced so as not to cherry-pick."""
+    generated: dict[str, dict[str, str]] = {}
     places = {}
     for system in sorted(by_system, key=system_order):
         for row in by_system[system]:
-            written.setdefault(row["example_id"], {})[system] = row["text"] or ""
+            generated.setdefault(row["example_id"], {})[system] = row["text"] or ""
             places[row["example_id"]] = row["gold"][0]
-    for name in sorted(written)[:: max(len(written) // _SHOWN, 1)][:_SHOWN]:
-        yield Gap(_texts(examples[name]), places[name], written[name])
+    for name in sorted(generated)[:: max(len(generated) // _SHOWN, 1)][:_SHOWN]:
+        yield Gap(_texts(examples[name]), places[name], generated[name])
 
 
 def _texts(example: _Row) -> list[str]:
@@ -74,12 +81,12 @@ def _texts(example: _Row) -> list[str]:
 def _misordered(row: _Row, example: _Row) -> Mistake | None:
     if (share := row["pairwise_accuracy"]) == 1:
         return None
-    gold = [Line(at + 1, text) for at, text in enumerate(_texts(example))]
+    gold = [EventLine(i + 1, text) for i, text in enumerate(_texts(example))]
     order = [example["shown"][index] for index in row["predicted"]]
     predicted = [
-        gold[event]._replace(mark="moved" * (at != event)) for at, event in enumerate(order)
+        gold[event]._replace(mark="" if i == event else "moved") for i, event in enumerate(order)
     ]
-    predicted += (line._replace(mark="omitted") for at, line in enumerate(gold) if at not in order)
+    predicted += (line._replace(mark="omitted") for i, line in enumerate(gold) if i not in order)
     verdict = f"{share:.0%} of pairs in order"
     return Mistake(row["example_id"], verdict, gold, predicted, (1 - share, len(gold)))
 
@@ -89,12 +96,13 @@ def _misplaced(row: _Row, example: _Row) -> Mistake | None:
     if ranked[0] == place:
         return None
     gold = [
-        Line(at + 1, text, "context" * (at != place)) for at, text in enumerate(_texts(example))
+        EventLine(i + 1, text, "" if i == place else "context")
+        for i, text in enumerate(_texts(example))
     ]
     predicted = gold.copy()
     predicted.insert(ranked[0], predicted.pop(place)._replace(mark="moved"))
     rank = ranked.index(place) + 1
-    verdict = f"The true place was ranked {rank} of {len(ranked)}"
+    verdict = f"The true position was ranked {rank} of {len(ranked)}"
     return Mistake(row["example_id"], verdict, gold, predicted, (rank, abs(ranked[0] - place)))
 
 
@@ -103,10 +111,10 @@ def _reversed(row: _Row, example: _Row) -> Mistake | None:
         return None
     texts = _texts(example)
     pair = [texts[example["asked"]], texts[-1]]
-    gold = [Line(at + 1, pair[which]) for at, which in enumerate(row["gold"])]
+    gold = [EventLine(i + 1, pair[which]) for i, which in enumerate(row["gold"])]
     predicted = [line._replace(mark="moved") for line in reversed(gold)]
     verdict = f"The answer happens {'after' if example['is_after'] else 'before'} the asked event"
     if len(row["predicted"]) < len(pair):
         predicted = [line._replace(mark="omitted") for line in gold]
-    # All are as wrong, so those with the least else to read come first.
+    # All are equally wrong, so the shortest come first.
     return Mistake(row["example_id"], verdict, gold, predicted, (1, -len(texts)))

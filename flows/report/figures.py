@@ -1,4 +1,4 @@
-"""Pairwise accuracy by the number of events in a chain."""
+"""The data of the report's figures: chain length, training size, training curves and the corpus."""
 
 import math
 from collections import defaultdict
@@ -17,40 +17,14 @@ from thenwhat.benchmarks.papers import LEARNING_CURVE_BENCHMARK
 from thenwhat.models import TRAINED
 from training.state import curve
 
-_LONGEST = 6  # longer chains are few, and are counted with these
+_MAX_LENGTH = 6  # longer chains are few, and are counted with these
 Predictions = Mapping[str, Mapping[str, Sequence[Score]]]  # by benchmark and system
-
-
-def by_length(
-    scores: Sequence[Score], predictions: Predictions, systems: Sequence[str]
-) -> Iterator[Chart]:
-    settings: dict[str, dict[str, str]] = defaultdict(dict)
-    for score in scores:
-        if (score["subset"], score["metric"]) == ("all", "pairwise_accuracy"):
-            settings[score["benchmark"]][score["system"]] = score["setting"]
-    for benchmark, setting_of in settings.items():
-        series, ticks = [], {}
-        for system in sorted(setting_of, key=system_order):
-            shares = defaultdict(list)
-            for row in predictions[benchmark][system]:
-                shares[min(len(row["gold"]), _LONGEST)].append(100 * row["pairwise_accuracy"])
-            points = [
-                Point(length, fmean(own), note=f"{fmean(own):.1f}")
-                for length, own in sorted(shares.items())
-            ]
-            ticks = {float(n): _tick(n, len(own)) for n, own in sorted(shares.items())}
-            label = system + ", in-domain" * (setting_of[system] == "in-domain")
-            series.append(Series(label, points, colour_of(system, systems), system == "random"))
-        if len(ticks) > 1:
-            yield Chart(benchmark, "events", series, size=(500, 290), x_ticks=ticks, chance=50)
-
-
-def _tick(length: int, examples: int) -> str:
-    return f"{length}{'+' * (length == _LONGEST)}\nn={examples:,}"
-
-
-# MERGED Accuracy against the number of training chains, from a store's sweeps: the paper's Figure 6
 SIZE = "sample.chains"
+_MAX_POINTS = 100
+_VALIDATION = "Validation"
+_Steps = Sequence[dict[str, Any]]
+_FUNNEL_STAGES = ("ingest", "extract", "chain", "sample")
+_COUNT_LABELS = {"sources": "books or stories", "of 3 or more events": "chains of 3 or more events"}
 
 
 class SizeCurve(NamedTuple):
@@ -59,14 +33,68 @@ class SizeCurve(NamedTuple):
     chart: Chart
 
 
+class Training(NamedTuple):
+    system: str
+    budget: str
+    minutes: float
+    charts: list[Chart]
+
+
+class Bar(NamedTuple):
+    name: str
+    number: int
+    percent: float  # of the longest, on a logarithmic scale: the units differ
+
+
+class Stage(NamedTuple):
+    name: str
+    bars: list[Bar]
+    drops: dict[str, int]
+
+
+def by_length(
+    scores: Sequence[Score], predictions: Predictions, systems: Sequence[str]
+) -> Iterator[Chart]:
+    """Pairwise accuracy by the number of events in a chain, for each ordering benchmark."""
+    settings: dict[str, dict[str, str]] = defaultdict(dict)
+    for score in scores:
+        if (score["subset"], score["metric"]) == ("all", "pairwise_accuracy"):
+            settings[score["benchmark"]][score["system"]] = score["setting"]
+    for benchmark, setting_of in settings.items():
+        series, ticks = [], {}
+        for system in sorted(setting_of, key=system_order):
+            accuracies = defaultdict(list)
+            for row in predictions[benchmark][system]:
+                accuracies[min(len(row["gold"]), _MAX_LENGTH)].append(
+                    100 * row["pairwise_accuracy"]
+                )
+            points = [
+                Point(length, fmean(values), note=f"{fmean(values):.1f}")
+                for length, values in sorted(accuracies.items())
+            ]
+            ticks = {float(n): _tick(n, len(values)) for n, values in sorted(accuracies.items())}
+            label = f"{system}, in-domain" if setting_of[system] == "in-domain" else system
+            colour = colour_of(system, systems)
+            # Baselines come first and are all grey, so a dash tells the first from the next.
+            series.append(Series(label, points, colour, dashed=colour == "grey" and not series))
+        if len(ticks) > 1:
+            yield Chart(benchmark, "events", series, size=(500, 290), x_ticks=ticks, chance=50)
+
+
+def _tick(length: int, examples: int) -> str:
+    label = f"{length}+" if length == _MAX_LENGTH else str(length)
+    return f"{label}\nn={examples:,}"
+
+
 def size_curves(store: Store) -> Iterator[SizeCurve]:
+    """Accuracy by the number of training chains, from the store's sweeps: the paper's Figure 6."""
     for sweep in sweeps.load_all(store):
         by_benchmark = defaultdict(list)
         for row in filter(_is_on_a_curve, summary(sweep)):
             by_benchmark[row["benchmark"]].append(row)
         # The paper's benchmark, if it was run: held-out chains change with the corpus.
         for benchmark in by_benchmark.keys() & {LEARNING_CURVE_BENCHMARK} or by_benchmark:
-            series = [*_series(by_benchmark[benchmark])]
+            series = list(_series(by_benchmark[benchmark]))
             chart = Chart(
                 benchmark, "training chains", series, size=(640, 320), logarithmic=True, chance=50
             )
@@ -86,37 +114,26 @@ def _series(rows: Sequence[Score]) -> Iterator[Series]:
     lines = defaultdict(list)
     for row in sorted(rows, key=lambda row: row["training_chains"]):
         others = (f"{key}={value}" for key, value in row["settings"].items() if key != SIZE)
-        setting = ["in-domain"] * (row["setting"] == "in-domain")
+        setting = ["in-domain"] if row["setting"] == "in-domain" else []
         lines[", ".join([row["system"], *others, *setting])].append(_point(row))
-    for at, (label, points) in enumerate(lines.items()):
-        yield Series(label, points, f"c{at % COLOURS}")
+    for i, (label, points) in enumerate(lines.items()):
+        yield Series(label, points, f"c{i % COLOURS}")
 
 
 def _point(row: Score) -> Point:
     spread = "" if row["spread"] is None else f" ± {row['spread']:.1f} over {row['runs']} runs"
-    note = f"{row['mean']:.1f}{spread}" + ", undertrained" * row["undertrained"]
+    caveat = ", undertrained" if row["undertrained"] else ""
+    note = f"{row['mean']:.1f}{spread}{caveat}"
     return Point(row["training_chains"], row["mean"], row["spread"] or 0, note)
 
 
 def _budgets(sweep: sweeps.Sweep) -> list[str]:
     stated = (score.get("budget") for point in sweep.points for score in point.scores)
-    return [*dict.fromkeys(filter(None, stated))]
-
-
-# MERGED How each trained model's loss, validation, rate and throughput went.
-_MOST_POINTS = 100
-_VALIDATION = "Validation"
-_Steps = Sequence[dict[str, Any]]
-
-
-class Training(NamedTuple):
-    system: str
-    budget: str
-    minutes: float
-    charts: list[Chart]
+    return list(dict.fromkeys(filter(None, stated)))
 
 
 def trainings(store: Store, version: Version, systems: Sequence[str]) -> Iterator[Training]:
+    """Each trained model's loss, validation accuracy, learning rate and throughput."""
     for system in sorted(version.models, key=system_order):
         model = artifacts.load(store, version.models[system])
         if not model.rows("history"):  # pretrained or imported
@@ -138,42 +155,27 @@ def trainings(store: Store, version: Version, systems: Sequence[str]) -> Iterato
 
 
 def _means(steps: _Steps, key: str, mean: Callable[[list[float]], float]) -> list[Point]:
-    length = math.ceil(len(steps) / _MOST_POINTS)
-    stretches = (steps[start : start + length] for start in range(0, len(steps), length))
-    return [Point(one[-1]["step"], mean([step[key] for step in one])) for one in stretches]
+    length = math.ceil(len(steps) / _MAX_POINTS)
+    windows = (steps[start : start + length] for start in range(0, len(steps), length))
+    return [Point(window[-1]["step"], mean([step[key] for step in window])) for window in windows]
 
 
 def _validation(step: dict[str, Any]) -> Point:
-    note = f"{step['validation']:.1f} at step {step['step']:,}" + ", kept" * step["kept"]
+    kept = ", kept" if step["kept"] else ""
+    note = f"{step['validation']:.1f} at step {step['step']:,}{kept}"
     return Point(step["step"], step["validation"], note=note)
 
 
-# MERGED What each stage kept and dropped, from a corpus's files to the chains that were drawn.
-_STAGES = ("ingest", "extract", "chain", "sample")
-_NAMES = {"sources": "books or stories", "of 3 or more events": "chains of 3 or more events"}
-
-
-class Bar(NamedTuple):
-    name: str
-    number: int
-    percent: float  # of the longest, on a logarithmic scale: the units differ
-
-
-class Stage(NamedTuple):
-    name: str
-    bars: list[Bar]
-    drops: dict[str, int]
-
-
 def funnels(store: Store, version: Version) -> Iterator[tuple[str, list[Stage]]]:
-    """One for each dataset: a model that was trained on has several."""
+    """What each stage kept and dropped, for each dataset. A model trained further has several."""
     for dataset in artifacts.ancestry(store, [version.report]):
         if dataset.stage == "sample":
-            made = [
-                m for m in artifacts.ancestry(store, [dataset.reference()]) if m.stage in _STAGES
-            ]
-            most = max((count for one in made for count in _counts(one).values()), default=0)
-            yield dataset.artifact, [_stage(one, most) for one in made]
+            ancestors = artifacts.ancestry(store, [dataset.reference()])
+            manifests = [manifest for manifest in ancestors if manifest.stage in _FUNNEL_STAGES]
+            largest = max(
+                (n for manifest in manifests for n in _counts(manifest).values()), default=0
+            )
+            yield dataset.artifact, [_stage(manifest, largest) for manifest in manifests]
 
 
 def _counts(manifest: Manifest) -> dict[str, int]:
@@ -181,9 +183,13 @@ def _counts(manifest: Manifest) -> dict[str, int]:
     return files | manifest.counts
 
 
-def _stage(manifest: Manifest, most: int) -> Stage:
+def _stage(manifest: Manifest, largest: int) -> Stage:
     bars = [
-        Bar(_NAMES.get(name, name), count, round(100 * math.log1p(count) / math.log1p(most or 1)))
+        Bar(
+            _COUNT_LABELS.get(name, name),
+            count,
+            round(100 * math.log1p(count) / math.log1p(largest or 1)),
+        )
         for name, count in _counts(manifest).items()
     ]
     drops = sorted(manifest.drops.items(), key=lambda drop: -drop[1])

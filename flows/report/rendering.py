@@ -1,4 +1,4 @@
-"""The templates. In each language, whatever they print is escaped unless they say otherwise."""
+"""Render the templates, escaping every value for HTML, Markdown or LaTeX."""
 
 import re
 from collections.abc import Callable
@@ -9,10 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_LATEX_SIGNS = {
-    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+_LATEX_ESCAPES = {
+    **{char: f"\\{char}" for char in "#$%&_{}"},
     # At the start of a row, these would be read as part of the command before.
-    **{sign: f"{{{sign}}}" for sign in "[]*"},
+    **{char: f"{{{char}}}" for char in "[]*"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -24,7 +24,7 @@ _LATEX_SIGNS = {
     "†": r"\dag{}",
     "±": r"$\pm$",
 }
-_LATEX = str.maketrans(_LATEX_SIGNS)
+_LATEX = str.maketrans(_LATEX_ESCAPES)
 
 
 def render(template: str, **values: Any) -> str:

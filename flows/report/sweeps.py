@@ -24,9 +24,9 @@ class Section(NamedTuple):
 
 
 def section(name: str, summary: Sequence[Score]) -> Section:
-    """For the export. Held-out chains change from point to point, so they go if they can."""
-    whole = [row for row in summary if _is_whole(row)] or summary
-    rows = [row for row in whole if row["benchmark"] != HELD_OUT] or whole
+    """A sweep's section of an export. Held-out chains vary by point, so they are a last resort."""
+    main = [row for row in summary if _is_main_subset(row)] or summary
+    rows = [row for row in main if row["benchmark"] != HELD_OUT] or main
     notes = [f"Budgets: {'; '.join(dict.fromkeys(row['budget'] for row in rows))}."]
     if any(row["undertrained"] for row in rows):
         notes.append("* Undertrained: a run's interval does not lie above chance.")
@@ -35,23 +35,24 @@ def section(name: str, summary: Sequence[Score]) -> Section:
     return Section(name, sweep_tables(rows), notes)
 
 
-def _is_whole(row: Score) -> bool:
+def _is_main_subset(row: Score) -> bool:
     spec = BENCHMARKS.get(f"{row['benchmark']}/{row['subset']}")
     return row["subset"] == "all" or (spec is not None and not spec.is_variant)
 
 
 def sweep_tables(summary: Sequence[Score]) -> list[SweepTable]:
-    keys = [*dict.fromkeys(key for row in summary for key in row["settings"])]
+    keys = list(dict.fromkeys(key for row in summary for key in row["settings"]))
     lines = defaultdict(list)
     for row in summary:
         spread = "" if row["spread"] is None else f" ± {row['spread']:.1f}"
+        star = "*" if row["undertrained"] else ""
         lines[f"{row['benchmark']}, {row['subset']}: {row['metric']}"].append(
             [
                 *(as_text(row["settings"].get(key, "")) for key in keys),
                 f"{row['training_chains']:,}" if row["training_chains"] else "",
                 row["system"],
                 row["setting"],
-                f"{row['mean']:.1f}{spread}" + "*" * row["undertrained"],
+                f"{row['mean']:.1f}{spread}{star}",
                 str(row["runs"]),
             ]
         )

@@ -1,4 +1,4 @@
-"""Scores as tables of text, which the page, Markdown and LaTeX each only have to draw."""
+"""Lay scores out as tables, which the HTML, Markdown and LaTeX templates then render."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, product
@@ -9,7 +9,16 @@ from thenwhat.benchmarks import BENCHMARKS, table_layouts
 from thenwhat.benchmarks.base import RATED, TableLayout, title_of
 from thenwhat.models import PROMPTED, RANKERS, STUDENT, TEXT_ORDER
 
-# MERGED A table's columns: ours, one for each set of examples, and the paper's beside them.
+# The order of systems in the report.
+WITHOUT_A_MODEL = ("random", "unchanged-input", "majority", TEXT_ORDER)
+SYSTEMS = (
+    *WITHOUT_A_MODEL,
+    *("pairwise-ssvm", "pointer", "haqae", "gpt2", "gpt2-large", "infilling-gpt2"),
+    *("temporalbart", "temporalbart-indexed", "temporalbart-indexed-no-deletion", "large"),
+    *(PROMPTED, *RANKERS, STUDENT),
+)
+_NO_MODEL = "No model"
+_SETTINGS = {_NO_MODEL: _NO_MODEL, "zero-shot": "Zero-shot", "in-domain": "In-domain"}
 Score = Mapping[str, Any]
 
 
@@ -22,14 +31,19 @@ class Cell(NamedTuple):
     def __str__(self) -> str:
         interval = f" ({self.interval})" if self.interval else ""
         refused = f", {self.refused:,} refused" if self.refused else ""
-        return self.value + "*" * self.undertrained + interval + refused
+        star = "*" if self.undertrained else ""
+        return self.value + star + interval + refused
 
 
 class Column(NamedTuple):
+    """One subset and metric: our scores on one set of examples, or the paper's."""
+
     heading: str
+    subset: str
+    metric: str
     digits: int
     scores: Sequence[Score] = ()
-    examples: str = ""  # their digest, if the heading has other examples too
+    examples: str = ""  # their digest, if another column has the same heading
     quoted: Mapping[str, float] | None = None  # by system, if the column is the paper's
 
     @property
@@ -40,21 +54,26 @@ class Column(NamedTuple):
 
     @property
     def source(self) -> str:
-        known = ", ".join(filter(None, (self.size, self.examples)))
-        return "the paper's" if self.quoted else f"here ({known})" if known else "here"
+        if self.quoted:
+            return "the paper's"
+        details = ", ".join(filter(None, (self.size, self.examples)))
+        return f"here ({details})" if details else "here"
 
     @property
-    def chance(self) -> str:
-        for score in self.scores:
-            if (chance := score.get("chance")) is not None:
-                return self._number(chance)
-        return ""
+    def chance(self) -> float | None:
+        chances = (score.get("chance") for score in self.scores)
+        return next((chance for chance in chances if chance is not None), None)
 
-    def cell(self, system: str, own: Sequence[Score], has_the_papers_setting: bool) -> Cell:
-        """`own` is all the scores of the row."""
-        if self.quoted and has_the_papers_setting and system in self.quoted:
-            return Cell(self._number(self.quoted[system]))
-        if score := next((score for score in own if score in self.scores), None):
+    def chance_cell(self) -> Cell:
+        return Cell() if self.chance is None else Cell(self._number(self.chance))
+
+    def score_of(self, row_scores: Sequence[Score]) -> Score | None:
+        return next((score for score in row_scores if score in self.scores), None)
+
+    def cell(self, row: "Row") -> Cell:
+        if self.quoted and row.is_comparable and row.system in self.quoted:
+            return Cell(self._number(self.quoted[row.system]))
+        if score := self.score_of(row.scores):
             return Cell(
                 self._number(score["value"]),
                 f"{self._number(score['low'])}–{self._number(score['high'])}",
@@ -67,50 +86,14 @@ class Column(NamedTuple):
         return f"{value:.{self.digits}f}"
 
 
-def columns_of(layout: TableLayout, scores: Sequence[Score]) -> Iterator[Column]:
-    for subset, metric in product(layout.subsets, layout.metrics):
-        heading, digits = _heading(layout, subset, metric), 2 if subset == RATED else 1
-        own = [score for score in scores if (score["subset"], score["metric"]) == (subset, metric)]
-        digests = sorted({score["examples"] for score in own})
-        for digest in digests or [""]:
-            alike = [score for score in own if score["examples"] == digest]
-            yield Column(heading, digits, alike, digest[:8] if len(digests) > 1 else "")
-        if layout.published and (quoted := layout.published.scores(subset, metric)):
-            yield Column(heading, digits, quoted=quoted)
-
-
-def _heading(layout: TableLayout, subset: str, metric: str) -> str:
-    subset, metric = (layout.headings.get(name) or title_of(name) for name in (subset, metric))
-    if len(layout.subsets) == 1:
-        return metric
-    # A table without a caption has only its headings to name the metric.
-    return subset if len(layout.metrics) == 1 and layout.caption else f"{subset}: {metric}"
-
-
-# MERGED The order of systems in the report.
-WITHOUT_A_MODEL = ("random", "unchanged-input", "majority", TEXT_ORDER)
-SYSTEMS = (
-    *WITHOUT_A_MODEL,
-    *("pairwise-ssvm", "pointer", "haqae", "gpt2", "gpt2-large", "infilling-gpt2"),
-    *("temporalbart", "temporalbart-indexed", "temporalbart-indexed-no-deletion", "large"),
-    *(PROMPTED, *RANKERS, STUDENT),
-)
-
-
-def system_order(system: str) -> tuple[int, str]:
-    return (SYSTEMS.index(system) if system in SYSTEMS else len(SYSTEMS)), system
-
-
-_NO_MODEL = "No model"
-_SETTINGS = {_NO_MODEL: _NO_MODEL, "zero-shot": "Zero-shot", "in-domain": "In-domain"}
-
-
 class Row(NamedTuple):
     system: str
     cells: list[Cell]
     budget: str = ""
     unchecked: bool = False
     run: str = ""
+    scores: Sequence[Score] = ()
+    is_comparable: bool = False  # with the paper's row for this system
 
     @property
     def label(self) -> str:
@@ -118,7 +101,7 @@ class Row(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.label + " †" * self.unchecked
+        return f"{self.label} †" if self.unchecked else self.label
 
 
 class Table(NamedTuple):
@@ -126,12 +109,17 @@ class Table(NamedTuple):
     columns: list[Column]
     groups: dict[str, list[Row]]  # by setting
     notes: list[str]
-    not_run: str  # why, if it was not
+    not_run: str  # the reason, if some or all of it was not
 
     @property
     def headings(self) -> list[tuple[str, int]]:
-        """Each with the number of columns under it."""
-        return [(one, len([*own])) for one, own in groupby(c.heading for c in self.columns)]
+        """Each heading, with the number of columns that it spans."""
+        spans = groupby(column.heading for column in self.columns)
+        return [(heading, len(list(span))) for heading, span in spans]
+
+    @property
+    def is_measured(self) -> bool:
+        return any(column.scores for column in self.columns)
 
     @property
     def rows(self) -> list[Row]:
@@ -139,20 +127,25 @@ class Table(NamedTuple):
 
 
 def tabulate(scores: Sequence[Score], not_run: Mapping[str, str] | None = None) -> list[Table]:
-    """Every score is in some table. `not_run` explains a benchmark that has none."""
+    """Put every score in some table. `not_run` explains each benchmark that has none."""
     scores = [score for score in scores if score.get("value") is not None]
     reasons = not_run or {}
     tables = []
     for layout in _layouts(scores, reasons):
-        own = [score for score in scores if _cell(score) in _cells(layout)]
-        why = _why_not_run(layout, scores, reasons)
-        if own or (not layout.is_secondary and (layout.number or why)):
-            tables.append(_table(layout, own, why))
+        cells = _cells(layout)
+        table_scores = [score for score in scores if _cell(score) in cells]
+        reason = _why_not_run(layout, scores, reasons)
+        if table_scores or (not layout.is_secondary and (layout.number or reason)):
+            tables.append(_table(layout, table_scores, reason))
     return tables
 
 
+def system_order(system: str) -> tuple[int, str]:
+    return (SYSTEMS.index(system) if system in SYSTEMS else len(SYSTEMS)), system
+
+
 def ratings_as_scores(ratings: Sequence[Score], scores: Sequence[Score], sheet: str) -> list[Score]:
-    """Each takes the setting and budget of the system that wrote the events."""
+    """Give each mean rating the setting and budget of the system that generated the events."""
     writers = {score["system"]: score for score in scores if score["benchmark"] == "infilling"}
     return [
         {
@@ -169,11 +162,11 @@ def ratings_as_scores(ratings: Sequence[Score], scores: Sequence[Score], sheet: 
 def _why_not_run(layout: TableLayout, scores: Sequence[Score], reasons: Mapping[str, str]) -> str:
     if RATED in layout.subsets:
         return ""
-    apart = (reasons.get(f"{layout.benchmark}/{subset}") for subset in layout.subsets)
-    of_a_subset = next(filter(None, apart), "")
+    by_subset = (reasons.get(f"{layout.benchmark}/{subset}") for subset in layout.subsets)
+    subset_reason = next(filter(None, by_subset), "")
     if any(score["benchmark"] == layout.benchmark for score in scores):
-        return of_a_subset
-    return reasons.get(layout.benchmark, of_a_subset)
+        return subset_reason
+    return reasons.get(layout.benchmark, subset_reason)
 
 
 def _cell(score: Score) -> tuple[Any, ...]:
@@ -185,51 +178,87 @@ def _cells(layout: TableLayout) -> set[tuple[str, ...]]:
 
 
 def _layouts(scores: Sequence[Score], not_run: Mapping[str, str]) -> Iterator[TableLayout]:
+    """The declared tables, then a plain one for each benchmark that has scores in none."""
     layouts = table_layouts()
     yield from layouts
-    rest = {*map(_cell, scores)}.difference(*map(_cells, layouts))
+    untabulated = {_cell(score) for score in scores}.difference(*map(_cells, layouts))
     unknown = not_run.keys() - BENCHMARKS.keys() - {layout.benchmark for layout in layouts}
-    for benchmark in sorted({cell[0] for cell in rest} | unknown):
-        own = sorted((cell for cell in rest if cell[0] == benchmark), key=lambda c: c[::-1])
-        subsets = sorted({cell[1] for cell in own}, key=lambda name: (name != "all", name))
-        metrics = dict.fromkeys(cell[2] for cell in own)
+    for benchmark in sorted({cell[0] for cell in untabulated} | unknown):
+        benchmark_cells = sorted(
+            (cell for cell in untabulated if cell[0] == benchmark), key=lambda c: c[::-1]
+        )
+        subsets = sorted(
+            {cell[1] for cell in benchmark_cells}, key=lambda name: (name != "all", name)
+        )
+        metrics = dict.fromkeys(cell[2] for cell in benchmark_cells)
         yield TableLayout(benchmark, benchmark, tuple(subsets), tuple(metrics))
 
 
 def _table(layout: TableLayout, scores: Sequence[Score], not_run: str) -> Table:
-    columns = [*columns_of(layout, scores)]
+    columns = list(_columns(layout, scores))
     # The paper's rows stand under their own setting, even if ours has another.
-    theirs = layout.published.paper.setting if layout.published else ""
-    keys = {*map(_key, scores)}
+    paper_setting = layout.published.paper.setting if layout.published else ""
+    keys = {_key(score) for score in scores}
     quoted = {system for column in columns for system in column.quoted or ()}
-    keys |= {_key({"system": system, "setting": theirs}) for system in quoted}
+    keys |= {_key({"system": system, "setting": paper_setting}) for system in quoted}
     if subset := layout.only_systems_in:
         kept = {*layout.controls, *(s["system"] for s in scores if s["subset"] == subset)}
         kept.update(layout.published.scores(subset, layout.metrics[0]) if layout.published else ())
         keys = {key for key in keys if key[1] in kept}
     groups: dict[str, list[Row]] = {title: [] for title in _SETTINGS.values()}
-    if any(column.chance for column in columns):
-        groups[_NO_MODEL].append(Row("Chance", [Cell(column.chance) for column in columns]))
+    if any(column.chance is not None for column in columns):
+        groups[_NO_MODEL].append(Row("Chance", [column.chance_cell() for column in columns]))
     for setting, system, run in sorted(keys, key=lambda key: (system_order(key[1]), key[2])):
-        own = [score for score in scores if _key(score) == (setting, system, run)]
-        is_beside_the_papers = setting in (theirs, _NO_MODEL) and not run
-        cells = [column.cell(system, own, is_beside_the_papers) for column in columns]
-        row = Row(system, cells, _budget(own), any(score.get("unchecked") for score in own), run)
+        row_scores = [score for score in scores if _key(score) == (setting, system, run)]
+        row = Row(
+            system,
+            cells=[],
+            budget=_budget(row_scores),
+            unchecked=any(score.get("unchecked") for score in row_scores),
+            run=run,
+            scores=row_scores,
+            is_comparable=setting in (paper_setting, _NO_MODEL) and not run,
+        )
+        row.cells.extend(column.cell(row) for column in columns)
         groups.setdefault(_SETTINGS.get(setting, setting), []).append(row)
     groups = {title: rows for title, rows in groups.items() if rows}
     table = Table(layout, columns, groups, [], not_run)
-    return table._replace(notes=[*_notes(table)])
+    return table._replace(notes=list(_notes(table)))
+
+
+def _columns(layout: TableLayout, scores: Sequence[Score]) -> Iterator[Column]:
+    for subset, metric in product(layout.subsets, layout.metrics):
+        heading, digits = _heading(layout, subset, metric), 2 if subset == RATED else 1
+        column = Column(heading, subset, metric, digits)
+        matching = [s for s in scores if (s["subset"], s["metric"]) == (subset, metric)]
+        digests = sorted({score["examples"] for score in matching})
+        for digest in digests or [""]:
+            yield column._replace(
+                scores=[score for score in matching if score["examples"] == digest],
+                examples=digest[:8] if len(digests) > 1 else "",
+            )
+        if layout.published and (quoted := layout.published.scores(subset, metric)):
+            yield column._replace(quoted=quoted)
+
+
+def _heading(layout: TableLayout, subset: str, metric: str) -> str:
+    subset, metric = (layout.headings.get(name) or title_of(name) for name in (subset, metric))
+    if len(layout.subsets) == 1:
+        return metric
+    # A table without a caption has only its headings to name the metric.
+    return subset if len(layout.metrics) == 1 and layout.caption else f"{subset}: {metric}"
 
 
 def _budget(row: Sequence[Score]) -> str:
-    """With the decoding, which can matter as much as the model."""
+    """The row's training budget and speed, and its decoding, which can matter as much."""
     if (first := next((score for score in row if score.get("budget")), None)) is None:
         return ""
     minutes = f", {first['minutes']:,.0f} min" if (first.get("minutes") or 0) >= 1 else ""
     decodings = " and ".join(dict.fromkeys(s["decoding"] for s in row if s.get("decoding")))
     times = [score["milliseconds"] for score in row if score.get("milliseconds")]
-    pace = f"; {fmean(times):,.0f} ms an answer" if times else ""
-    return first["budget"] + minutes + (decodings and f"; decoded by {decodings}") + pace
+    latency = f"; {fmean(times):,.0f} ms an answer" if times else ""
+    decoded = f"; decoded by {decodings}" if decodings else ""
+    return f"{first['budget']}{minutes}{decoded}{latency}"
 
 
 def _key(score: Score) -> tuple[str, str, str]:

@@ -1,4 +1,4 @@
-"""Timelines as one HTML page, in which each event links to its sentence, and its verb back."""
+"""Timelines as one HTML page, which links each event to its sentence and back."""
 
 import re
 from collections import defaultdict
@@ -16,36 +16,36 @@ class _Piece(NamedTuple):
 
 
 class _Sentence(NamedTuple):
-    before: str  # what parts it from the last
+    before: str  # the white space since the previous sentence
     pieces: list[_Piece]
 
 
 def timeline_page(
     documents: Sequence[tuple[str, Narrative, list[int], list[str]]], model: str
 ) -> str:
-    """Each is a name, what is told, its events' order, and notes."""
+    """Each document is a name, a narrative, its events' order, and notes."""
     shown = [
         {
             "name": name,
             "notes": notes,
-            "events": [told.events[at] for at in order],
-            "sentences": [*_sentences(told, order)],
+            "events": [narrative.events[i] for i in order],
+            "sentences": list(_sentences(narrative, order)),
         }
-        for name, told, order, notes in documents
+        for name, narrative, order, notes in documents
     ]
     return encodable(render("timeline.html", documents=shown, model=model))
 
 
-def _sentences(told: Narrative, order: Sequence[int]) -> Iterator[_Sentence]:
+def _sentences(narrative: Narrative, order: Sequence[int]) -> Iterator[_Sentence]:
     verbs = defaultdict(list)
-    for place, at in enumerate(order, start=1):
-        event = told.events[at]
+    for place, i in enumerate(order, start=1):
+        event = narrative.events[i]
         verbs[event.sentence].append((event.start, event.end, place))
-    text, done = re.sub(r"[^\S\n]", " ", told.text), 0  # a page cannot show a form feed
-    for number, (first, last) in enumerate(told.sentences):
-        before, pieces, done = text[done:first], [], first
+    text, cursor = re.sub(r"[^\S\n]", " ", narrative.text), 0  # a page cannot show a form feed
+    for number, (first, last) in enumerate(narrative.sentences):
+        before, pieces, cursor = text[cursor:first], [], first
         for start, end, place in sorted(verbs[number]):
-            pieces += [_Piece(text[done:start]), _Piece(text[start:end], place)]
-            done = end
-        yield _Sentence(before, [*pieces, _Piece(text[done:last])])
-        done = last
+            pieces += [_Piece(text[cursor:start]), _Piece(text[start:end], place)]
+            cursor = end
+        yield _Sentence(before, [*pieces, _Piece(text[cursor:last])])
+        cursor = last

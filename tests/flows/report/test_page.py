@@ -12,6 +12,8 @@ from flows.cli.terminal import terminal
 from flows.report import page, save_page
 from flows.report.errors import mistakes
 from flows.report.figures import by_length, size_curves
+from flows.report.overview import ChartRow, score_charts
+from flows.report.tables import tabulate
 from storage import ratings, sweeps
 from tasks.report.rating_sheets import draw_sheet
 from tasks.report.scores import examples_in, predictions_of
@@ -40,8 +42,8 @@ _OPENING_ERRORS = """function read(page) {
 }"""
 
 
-def text_of(made):
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", made)).split())
+def text_of(markup):
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", markup)).split())
 
 
 def report(*arguments):
@@ -58,16 +60,16 @@ def test_a_store_of_an_earlier_release(archive, tmp_path):
         opened.extractall(tmp_path, filter="data")
     store, file = tmp_path / "thenwhat-store", tmp_path / "new" / "v1.html"
     printed = report("v1", "--store", store, "--html", file, "--export", tmp_path, "--json")
-    made = file.read_text("utf-8")
+    markup = file.read_text("utf-8")
     for row in map(json.loads, printed.splitlines()):
-        assert f"{row['low']:.1f}–{row['high']:.1f}" in made
+        assert f"{row['low']:.1f}–{row['high']:.1f}" in markup
         assert f"{row['low']:.1f}–{row['high']:.1f}" in (tmp_path / "tables.md").read_text("utf-8")
     [dataset] = store.glob("artifacts/sample/*/1.json")
     drawn = json.loads(dataset.read_text())["counts"]["training chains"]
-    assert f"training chains {drawn} " in text_of(made)
-    assert made.count('aria-label="Loss, by step"') == 2
-    assert "Gold" in made
-    assert "Chance 50.0" in text_of(made)
+    assert f"training chains {drawn} " in text_of(markup)
+    assert markup.count('aria-label="Loss, by step"') == 2
+    assert "Gold" in markup
+    assert "Chance 50.0" in text_of(markup)
     assert "pairwise_accuracy" in report("v1", "v1", "--store", store)
     for place in (tmp_path, file / "below.html"):
         with pytest.raises(InputError, match=re.escape(str(place))):
@@ -76,16 +78,16 @@ def test_a_store_of_an_earlier_release(archive, tmp_path):
 
 def test_a_version_with_next_to_nothing_says_what_to_run(store):
     version = version_of(store, [], not_run={"caters": "Use `thenwhat <this>`."})
-    made = Path(save_page(store, version)).read_text("utf-8")
-    assert made == Path(store.path("reports/v1.html")).read_text("utf-8") == page(store, version)
-    assert "Use <code>thenwhat &lt;this&gt;</code>." in made
+    markup = Path(save_page(store, version)).read_text("utf-8")
+    assert markup == Path(store.path("reports/v1.html")).read_text("utf-8") == page(store, version)
+    assert "Use <code>thenwhat &lt;this&gt;</code>." in markup
     for sentence in (
         "thenwhat sweep CORPUS --vary sample.chains=100,1000,10000 --vary train.seed=0,1,2",
         "Not rated.",
         "No model was trained",
         "No corpus was read",
     ):
-        assert sentence in text_of(made)
+        assert sentence in text_of(markup)
 
 
 @pytest.mark.parametrize(
@@ -101,8 +103,8 @@ def test_an_error_is_shown_as_events(store, benchmark, predicted):
     rows = [row for row in predictions_of(store, version) if row["benchmark"] == benchmark]
     rows.append({**rows[0], "predicted": [], "refused": True})
     examples = examples_in(store, version, benchmark)
-    [found] = mistakes({INDEXED: rows, "random": rows}, examples, benchmark)
-    [worst] = found.worst
+    [result] = mistakes({INDEXED: rows, "random": rows}, examples, benchmark)
+    [worst] = result.worst
     assert [line.text for line in worst.gold] == ["Al woke", "Al ate", HOSTILE][-len(predicted) :]
     assert [(line.place, line.mark) for line in worst.predicted] == predicted
 
@@ -112,7 +114,7 @@ def test_imported_ratings_fill_table_4(store):
     version = version_of(
         store,
         [score(system, "infilling", metric="novel") for system in written],
-        [prediction(one, "infilling", "e", [1], [], text=text) for one, text in written.items()],
+        [prediction(name, "infilling", "e", [1], [], text=text) for name, text in written.items()],
         {"infilling": [example("e", [0], "Al woke", "Al ate")]},
     )
     ratings.save_sheet(store, sheet := draw_sheet(store, version, 1, 0))
@@ -123,6 +125,41 @@ def test_imported_ratings_fill_table_4(store):
     assert "of 4 2.00 0.41–2.00 1.50 1.03" in text
     assert f"gpt2 {INDEXED} coherence -2.00 1 " in text
     assert "Not rated" not in text
+
+
+def test_the_page_leads_with_what_was_measured_and_folds_the_rest(store):
+    scores = [score(INDEXED, "held-out", 61.0), score("random", "held-out", 50.0)]
+    rows = [prediction(row["system"], "held-out", "e", [0, 1], [0, 1], 1.0) for row in scores]
+    examples = {"held-out": [example("e", [0, 1], "Al woke", "Al ate")]}
+    markup = page(store, version_of(store, scores, rows, examples, not_run={"caters": "Fetch it."}))
+    assert re.findall('<section id="(.*?)"', markup) == ["results", "scores", "errors", "not-run"]
+    assert set(re.findall('href="#(.*?)"', markup)) <= set(re.findall(' id="(.*?)"', markup))
+    measured, _, folded = markup.partition('<section id="not-run">')
+    assert "CaTeRS" not in measured and "95% interval: 59.0 to 64.0" in measured
+    assert "Fetch it." in folded and "79.7" in folded
+    assert "Fetch it." not in re.sub("<details.*?</details>", "", folded, flags=re.DOTALL)
+
+
+def test_a_chart_has_our_intervals_beside_chance_and_the_paper():
+    scores = [
+        score("random", "caters", 50.0),
+        score("pointer", "caters", 60.0),
+        score(INDEXED, "caters", 90.0, setting="in-domain"),
+        score("pointer", "caters", 70.0, "3_or_more"),
+        score("pointer", "caters", 80.0, "authors_protocol"),
+        score(INDEXED, "mctaco", 70.0, metric="accuracy"),
+        score(INDEXED, "mctaco", 45.0, metric="macro_f1", undertrained=True),
+    ]
+    caters, mctaco = score_charts(tabulate(scores))
+    assert (caters.measure, caters.chance) == ("Pairwise accuracy, n=1,200", 50)
+    assert caters.rows == [
+        ChartRow("random", 50, 48, 53, published=50.4, is_baseline=True),
+        ChartRow("pointer", 60, 58, 63, published=54.1),
+        ChartRow(f"{INDEXED}, in-domain", 90, 88, 93),  # the paper's is zero-shot
+        ChartRow(f"The paper's best: {INDEXED}", published=79.7),
+    ]
+    assert min(caters.ticks) <= 48 and max(caters.ticks) >= 93
+    assert mctaco.rows == [ChartRow(INDEXED, 45, 43, 48, published=55.1, undertrained=True)]
 
 
 def test_long_chains_are_counted_together():
@@ -149,7 +186,7 @@ def test_the_size_curve_has_a_series_for_each_corpus(store):
         )
         sweeps.add(store, "size", point)
     [curve] = size_curves(store)
-    assert {one.label: [point[:3] for point in one.points] for one in curve.chart.series} == {
+    assert {line.label: [point[:3] for point in line.points] for line in curve.chart.series} == {
         "pointer, corpus=matres": [(69, 51.0, 0)],
         "pointer, corpus=books": [(99, 53.0, 1.41), (899, 60.0, 0)],
     }
@@ -158,17 +195,17 @@ def test_the_size_curve_has_a_series_for_each_corpus(store):
 
 @pytest.mark.slow
 def test_in_a_browser_text_stays_text_and_errors_open(store, tmp_path):
-    made = page(store, every_task(store, own="<img src=b>", system="<script>s</script>"))
-    found = read_in_a_browser(made, _OPENING_ERRORS, tmp_path)
-    assert found["seen"] == [
+    markup = page(store, every_task(store, own="<img src=b>", system="<script>s</script>"))
+    result = read_in_a_browser(markup, _OPENING_ERRORS, tmp_path)
+    assert result["seen"] == [
         [],
         ["Al woke", "Al ate", HOSTILE, HOSTILE, "Al woke", "Al ate"],
         ["Al ate", HOSTILE, HOSTILE, "Al ate"],
     ]
-    assert (found["title"], found["foreign"], found["overflows"]) == (
+    assert (result["title"], result["foreign"], result["overflows"]) == (
         "thenwhat report, v1",
         0,
         False,
     )
     for text in (f"Al sang {HOSTILE}", "<img src=b>", "<script>s</script>"):
-        assert text in found["text"]
+        assert text in result["text"]

@@ -17,7 +17,7 @@ _TEXT = st.text("aw1 _*`[]()<>|&~$#!\\{}%^-:/.;@\n")
 
 
 def cells(scores, title, not_run=None):
-    [table] = [one for one in tabulate(scores, not_run) if title in one.layout.title]
+    [table] = [table for table in tabulate(scores, not_run) if title in table.layout.title]
     rows = {
         (setting, row.name): [str(cell) for cell in row.cells]
         for setting, rows in table.groups.items()
@@ -70,8 +70,10 @@ def test_other_examples_get_a_column_of_their_own():
 
 def test_a_benchmark_that_was_not_run_says_why():
     reasons = {"mctaco": "Fetch it.", "mctaco/tags_only": "Fetch it.", "mine": "It is empty."}
-    found = {one.layout.title: one.not_run for one in tabulate([], reasons) if one.not_run}
-    assert found == {
+    by_title = {
+        table.layout.title: table.not_run for table in tabulate([], reasons) if table.not_run
+    }
+    assert by_title == {
         "Before or after, on MCTaco": "Fetch it.",
         "MCTaco, scoring only the tags": "Fetch it.",
         "mine": "It is empty.",
@@ -91,8 +93,8 @@ def test_a_benchmark_that_was_not_run_says_why():
 )
 def test_every_score_is_in_some_table(keys):
     scores = [
-        score(system, benchmark, float(at), subset, metric)
-        for at, (system, benchmark, subset, metric) in enumerate(sorted(keys))
+        score(system, benchmark, float(i), subset, metric)
+        for i, (system, benchmark, subset, metric) in enumerate(sorted(keys))
     ]
     shown = (cell for table in tabulate(scores) for row in table.rows for cell in row.cells)
     assert {float(cell.value) for cell in shown if cell.interval} == set(range(len(keys)))
@@ -113,8 +115,8 @@ def test_the_figures_are_those_of_the_papers_text(shared_data):
 @given(_TEXT)
 def test_markdown_gives_back_the_text(text):
     source = f"| h |\n|---|\n| x{as_markdown(text)}x |\n"
-    made = MarkdownIt().enable(["table", "strikethrough"]).render(source)
-    [cell] = re.findall("<td>([^<]*)</td>", made)
+    markup = MarkdownIt().enable(["table", "strikethrough"]).render(source)
+    [cell] = re.findall("<td>([^<]*)</td>", markup)
     assert html.unescape(cell) == re.sub(r"\s+", " ", f"x{text}x")
 
 
@@ -132,7 +134,7 @@ def test_latex_is_given_text(text, written):
 
 @given(st.lists(st.floats(-1e6, 1e6) | st.just(float("nan")), max_size=5), st.booleans())
 def test_every_point_is_inside_its_chart(values, logarithmic):
-    points = [Point(7**at, value, spread=1e-3 * at) for at, value in enumerate(values)]
+    points = [Point(7**i, value, spread=1e-3 * i) for i, value in enumerate(values)]
     chart = Chart("", "", [Series("", points)], logarithmic=logarithmic)
     assert len(chart.points) == sum(value == value for value in values)
     assert len(set(chart.y_ticks.values())) == len(chart.y_ticks) <= 7
