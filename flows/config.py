@@ -69,6 +69,7 @@ class RunConfig(Config):
         return self.ranker.training(self.train) if model in RANKERS else self.train
 
     def by_key(self) -> dict[str, Any]:
+        """Every value, by its dotted key."""
         return dict(_flatten(self.model_dump(mode="json")))
 
 
@@ -81,16 +82,16 @@ def preset_values(name: str) -> dict[str, Any]:
 def resolve(
     start: str | dict[str, Any], file: Path | None = None, settings: Sequence[str] = ()
 ) -> RunConfig:
-    """`start` is a preset's name, or values by key."""
+    """Apply a file and then `--set` settings to `start`: a preset's name, or values by key."""
     values = preset_values(start) if isinstance(start, str) else start
-    values = values | (_read(file) if file else {}) | dict(map(_setting, settings))
+    values = values | (_read_file(file) if file else {}) | dict(map(_parse_setting, settings))
     defaults = RunConfig().by_key()
     nested: dict[str, Any] = {}
     for key, value in values.items():
         if key not in defaults:
             if value is None and key in RunConfig.model_fields:
                 continue  # a section with nothing in it
-            raise InputError(_unknown(key, list(defaults)))
+            raise InputError(_unknown_key_message(key, list(defaults)))
         if isinstance(value, bool) and not isinstance(defaults[key], bool):
             raise InputError(f"{key} cannot be {value}: it is not a switch.")
         if isinstance(defaults[key], list) and isinstance(value, str):
@@ -98,24 +99,24 @@ def resolve(
         section, _, name = key.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[name] = value
     try:
-        return _with_archive_found(RunConfig.model_validate(nested))
+        return _with_archive_path(RunConfig.model_validate(nested))
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))
-        why = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        raise InputError(f"{key} cannot be {_SHORT.repr(first['input'])}: {why}.") from None
+        reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise InputError(f"{key} cannot be {_SHORT.repr(first['input'])}: {reason}.") from None
 
 
 def keys_of(settings: Sequence[str]) -> list[str]:
-    return [key for key, _ in map(_setting, settings)]
+    return [key for key, _ in map(_parse_setting, settings)]
 
 
 def keys_in(file: Path | None) -> list[str]:
-    return [*_read(file)] if file else []
+    return list(_read_file(file)) if file else []
 
 
 def resolve_for_reading(settings: Sequence[str]) -> RunConfig:
-    """For a command that only reads a file and extracts its events."""
+    """The config of a command that only reads a file and extracts its events."""
     config = resolve({}, None, settings)
     for key in keys_of(settings):
         if not key.startswith(("ingest.", "extract.")):
@@ -123,8 +124,8 @@ def resolve_for_reading(settings: Sequence[str]) -> RunConfig:
     return config
 
 
-def _with_archive_found(config: RunConfig) -> RunConfig:
-    """Its whole path is recorded, so that a later command finds it from any folder."""
+def _with_archive_path(config: RunConfig) -> RunConfig:
+    """Record the archive's absolute path, so that a later command finds it from any folder."""
     try:
         archive = find_archive(config.extract.labeller, config.extract.archive)
     except InputError as error:
@@ -133,14 +134,14 @@ def _with_archive_found(config: RunConfig) -> RunConfig:
     return config.model_copy(update={"extract": extract})
 
 
-def _setting(setting: str) -> tuple[str, str | None]:
+def _parse_setting(setting: str) -> tuple[str, str | None]:
     key, equals, value = (part.strip() for part in setting.partition("="))
     if not equals:
         raise InputError(f"--set takes key=value, not {setting}.")
     return key, None if value == "null" else value
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _read_file(file: Path) -> dict[str, Any]:
     text, suffix = read_text(file), file.suffix.lower()
     too_deep = InputError(f"The config file {file} is nested too deeply.")
     if suffix == ".toml" and _LONG_DOTTED_KEY.search(text):
@@ -170,7 +171,9 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield f"{prefix}{key}", value
 
 
-def _unknown(key: str, known: list[str]) -> str:
-    close = [k for k in known if k.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
+def _unknown_key_message(key: str, known: list[str]) -> str:
+    close = [other for other in known if other.endswith(f".{key}")] or difflib.get_close_matches(
+        key, known, 1
+    )
     hint = f"did you mean {' or '.join(close)}?" if close else "`--dry-run --json` lists them all."
     return f"There is no config key {key[:200]}: {hint}"

@@ -17,10 +17,10 @@ from pydantic import Field
 
 from flows import grid, planning
 from flows.logs import divert_output
-from flows.pipeline import carry_out
+from flows.pipeline import run_pipeline
 from flows.planning import Choices, Request
 from flows.preflight import check
-from flows.sweep import carry_out_sweep
+from flows.sweep import run_sweep
 from storage import runs, sweeps
 from storage.filesystems import is_remote
 from storage.model_lookup import store_or_default
@@ -148,7 +148,7 @@ def sweep(
     sweeps.check_name(name)
     choices = _choices(store, preset, settings, data, workers, ray)
 
-    def plan() -> list[grid.Planned]:
+    def plan() -> list[grid.PlannedPoint]:
         planned = grid.points(_on_this_worker(corpus or []), vary or {}, choices)
         for point in planned:
             check(point.request)
@@ -158,7 +158,7 @@ def sweep(
 
     planned = retrying(plan, "plan", RetryConfig())()
     with _handling_cancellation():
-        points = carry_out_sweep(name, planned)
+        points = run_sweep(name, planned)
     if errors := [point.error for point in points if point.state == "failed"]:
         raise ThenwhatError(f"{len(errors)} of {len(points)} points failed. {errors[0]}")
 
@@ -206,7 +206,7 @@ def _serve(make_request: Callable[[Choices], Request], choices: Choices) -> None
     get_run_logger().info("Run %s. Log: %s", run_id, request.store.path(runs.log_path(run_id)))
     divert_output(request.store, run_id)
     with _handling_cancellation():
-        carry_out(request, run_id)
+        run_pipeline(request, run_id)
 
 
 @contextmanager
@@ -232,4 +232,4 @@ def _resumed_request(choices: Choices) -> Request | None:
     earlier = runs.newest_first(Store(choices.store)) if flow_run.run_count > 1 else []
     run = next((run for run in earlier if run.flow_run == flow_run.id), None)
     unfinished = run.first_unfinished() if run else None
-    return planning.again(run, unfinished.stage, True, choices) if run and unfinished else None
+    return planning.rerun(run, unfinished.stage, True, choices) if run and unfinished else None

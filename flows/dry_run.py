@@ -38,7 +38,7 @@ def plan_downloads(inputs: Inputs, stages: list[StagePlan]) -> list[str]:
     to_build = [plan for plan in stages if plan.action == "build"]
     models = [inputs.bases[plan.system] for plan in to_build if plan.system]
     if any(plan.stage == "evaluate" for plan in to_build):
-        models += [system.weights for system in inputs.outside if system.weights]
+        models += [system.weights for system in inputs.external if system.weights]
     return list(dict.fromkeys(model.download for model in models if model.download))
 
 
@@ -56,7 +56,7 @@ def plan_benchmarks(request: Request, inputs: Inputs) -> tuple[list[str], dict[s
     available += [name for name in inputs.benchmarks if name not in evaluation_sets()]
     trained = [System(name, name, base) for name, base in inputs.bases.items()]
     sets = {name: ExampleSet(()) for name in [*available, HELD_OUT]}
-    systems = [*baselines(config), *trained, *inputs.outside]
+    systems = [*baselines(config), *trained, *inputs.external]
     empty = [] if request.config.sample.held_out_chains else [HELD_OUT]
     not_run = why_not_run(systems, sets, config.benchmarks, empty)
     return [name for name in sets if name not in not_run], not_run

@@ -17,13 +17,13 @@ from thenwhat.models import RANKERS, STUDENT
 
 Axes = Mapping[str, Sequence[Any]]  # each value is as --set takes it, or a list
 
-_MOST_POINTS = 1000
+_MAX_POINTS = 1000
 _VALUE = re.compile(r"""\s*((?:\[[^\]]*\]|"[^"]*"|[^,])*)(,?)""")
-# Else a point would keep or go on training the model of whichever point came before it.
-_ON_ITS_OWN = {"retrain.min_change": "0", "retrain.start": "base"}
+# Otherwise a point would keep, or continue training, the previous point's model.
+_INDEPENDENT = {"retrain.min_change": "0", "retrain.start": "base"}
 
 
-class Planned(NamedTuple):
+class PlannedPoint(NamedTuple):
     request: Request
     settings: dict[str, Any]
     varied: dict[str, Any]
@@ -35,14 +35,14 @@ class Planned(NamedTuple):
 
 
 def as_text(value: object) -> str:
-    """As it would be typed."""
+    """A config value as it would be typed after `--set`."""
     if isinstance(value, list):
         return f"[{','.join(map(str, value))}]"
     return "null" if value is None else str(value)
 
 
 def read_axes(options: Sequence[str]) -> Axes:
-    """Each is `KEY=A,B,C`. A comma within brackets or double quotes is part of its value."""
+    """Parse `--vary KEY=A,B,C`. A comma within brackets or double quotes is part of its value."""
     axes: dict[str, list[Any]] = {}
     for option in options:
         key, equals, values = (part.strip() for part in option.partition("="))
@@ -50,7 +50,7 @@ def read_axes(options: Sequence[str]) -> Axes:
             raise InputError(f"--vary takes KEY=A,B,C, not {option}.")
         if key in axes:
             raise InputError(f"{key} is varied twice: give all its values to one --vary.")
-        axes[key] = [*_values(key, values)]
+        axes[key] = list(_values(key, values))
     return axes
 
 
@@ -59,21 +59,21 @@ def _values(key: str, text: str) -> Iterator[object]:
         if not (value := match[1].strip()):
             raise InputError(f"One of the values of {key} is empty.")
         if listed := re.fullmatch(r"\[([^\]]*)\]", value):
-            yield [*_values(key, listed[1])] if listed[1].strip() else []
+            yield list(_values(key, listed[1])) if listed[1].strip() else []
         else:
             yield value[1:-1] if re.fullmatch(r'"[^"]*"', value) else value
         if not match[2]:
             return
 
 
-def points(corpus: Sequence[str], axes: Axes, choices: Choices) -> list[Planned]:
-    """The last key changes fastest. If corpora are varied, `corpus` is one more of them."""
+def points(corpus: Sequence[str], axes: Axes, choices: Choices) -> list[PlannedPoint]:
+    """Every combination, the last key changing fastest. `corpus` joins any varied corpora."""
     _check(axes, choices.settings)
     if corpus and CORPUS in axes:
-        axes = {**axes, CORPUS: [[*corpus], *axes[CORPUS]]}
-    if (count := math.prod(map(len, axes.values()))) > _MOST_POINTS:
-        raise InputError(f"This sweep has {count:,} points, and the most is {_MOST_POINTS:,}.")
-    planned: list[Planned] = []
+        axes = {**axes, CORPUS: [list(corpus), *axes[CORPUS]]}
+    if (count := math.prod(map(len, axes.values()))) > _MAX_POINTS:
+        raise InputError(f"This sweep has {count:,} points, and the most is {_MAX_POINTS:,}.")
+    planned: list[PlannedPoint] = []
     for values in product(*axes.values()):
         point = _point(corpus, dict(zip(axes, values, strict=True)), choices)
         # 1e-4 and 0.0001 are one point.
@@ -87,25 +87,25 @@ def _check(axes: Axes, settings: Sequence[str]) -> None:
     fixed = keys_of(settings)
     if key := next((key for key in axes if key in fixed), None):
         raise InputError(f"{key} is both set and varied: leave out one.")
-    if key := next((key for key in _ON_ITS_OWN if key in fixed or key in axes), None):
+    if key := next((key for key in _INDEPENDENT if key in fixed or key in axes), None):
         raise InputError(f"A sweep cannot change {key}, since each point is trained on its own.")
     if key := next((key for key, values in axes.items() if not values), None):
         raise InputError(f"{key} is varied over no values.")
 
 
-def _point(corpus: Sequence[str], values: dict[str, Any], choices: Choices) -> Planned:
-    own = values.get(CORPUS, corpus)
+def _point(corpus: Sequence[str], values: dict[str, Any], choices: Choices) -> PlannedPoint:
+    entries = values.get(CORPUS, corpus)
     pairs = [
-        f"{key}={as_text(one)}" for key, one in (values | _ON_ITS_OWN).items() if key != CORPUS
+        f"{key}={as_text(value)}" for key, value in (values | _INDEPENDENT).items() if key != CORPUS
     ]
     request = planning.sweep_point(
-        [str(entry) for entry in own] if isinstance(own, list | tuple) else [str(own)],
+        [str(entry) for entry in entries] if isinstance(entries, list | tuple) else [str(entries)],
         choices._replace(settings=[*choices.settings, *pairs]),
     )
-    every = {CORPUS: request.corpus, **request.config.by_key()}
-    idle = {*_execution_only(request.config), *_unused(request.config)} - values.keys()
-    settings = {key: value for key, value in every.items() if key not in idle}
-    return Planned(request, settings, {key: every[key] for key in values})
+    all_values = {CORPUS: request.corpus, **request.config.by_key()}
+    ignored = {*_execution_only(request.config), *_unused(request.config)} - values.keys()
+    settings = {key: value for key, value in all_values.items() if key not in ignored}
+    return PlannedPoint(request, settings, {key: all_values[key] for key in values})
 
 
 def _unused(config: RunConfig) -> list[str]:
@@ -120,7 +120,7 @@ def _unused(config: RunConfig) -> list[str]:
 
 
 def _execution_only(config: Config) -> Iterator[str]:
-    """What may change between two goes at a point. Text is not among it: that names models."""
+    """The keys that do not identify a point. Strings and lists do, since they name models."""
     for section, values in config:
         for name, value in values if isinstance(values, Config) else ():
             is_marked = EXECUTION_ONLY in type(values).model_fields[name].metadata

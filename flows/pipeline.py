@@ -36,7 +36,7 @@ from thenwhat.models import STUDENT, TEACHER, TRAINED
 from thenwhat.protocols import Capability
 
 
-def carry_out(request: Request, run_id: str, inputs: Inputs | None = None) -> RunRecord:
+def run_pipeline(request: Request, run_id: str, inputs: Inputs | None = None) -> RunRecord:
     """Run the stages. Without `inputs` the preflight checks run here, and go in the record."""
     store = request.store
     record = new_record(request, run_id, flow_run.id)
@@ -137,7 +137,7 @@ class Stages:
     def _evaluate(self) -> None:
         models, prepared = self._models(), self._run.result_of("prepare")
         settings = as_read(self._config, "evaluate", self._config.evaluate)
-        evaluate(self._run, models, self._inputs.outside, prepared, self._dataset(), settings)
+        evaluate(self._run, models, self._inputs.external, prepared, self._dataset(), settings)
 
     def _report(self) -> None:
         run, config = self._run, self._config

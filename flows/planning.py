@@ -1,11 +1,11 @@
-"""What a user asks of the pipeline: which stages, with what settings, from what earlier results."""
+"""Turn a command into a request: the stages to run, their config, and what earlier runs give."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from flows.config import RunConfig, keys_in, keys_of, preset_values, resolve
-from flows.config_paths import with_whole_paths
+from flows.config_paths import with_absolute_paths
 from flows.presets import DEFAULT_PRESET
 from flows.unread_keys import refuse_unread, unread_keys
 from storage import runs
@@ -16,46 +16,13 @@ from tasks.runtime.cluster import check_address
 from thenwhat.devices import usable_gpus
 from thenwhat.errors import InputError
 
-
-# MERGED Models that were trained one at a time, taken from their runs to be evaluated together.
-def trained_beside(store: Store, parent: RunRecord, models: Sequence[str]) -> list[StageRecord]:
-    """The newest model of each name that learnt from the same examples as the parent's."""
-    found = {entry.system: entry for entry in parent.entries("train")}
-    for run in runs.newest_first(store):
-        if found.keys() >= {*models}:
-            break
-        if _examples(run) == _examples(parent):
-            for entry in run.entries("train"):
-                if entry.result and not entry.inherited:
-                    found.setdefault(entry.system, entry.model_copy(update={"taken_from": run.id}))
-    if missing := next((name for name in models if name not in found), None):
-        raise InputError(
-            f"No {missing} was trained on the same examples as the newest model: "
-            f"`thenwhat train --set models={missing}` first."
-        )
-    return [found[name] for name in models]
-
-
-def check_trains_its_own(run: RunRecord) -> None:
-    """Its config says how the newest of its models was trained, and not the others."""
-    if taken := next((entry for entry in run.entries("train") if entry.taken_from), None):
-        raise InputError(
-            f"The run {run.id} only evaluated {taken.system}: "
-            f"to redo what made that, use --run {taken.taken_from}."
-        )
-
-
-def _examples(run: RunRecord) -> list[str]:
-    return [entry.result.digest for entry in run.entries("sample") if entry.result]
-
-
 STAGES = ("ingest", "extract", "chain", "prepare", "sample", "train", "evaluate", "report")
 EXTRACTION, TRAINING = STAGES[:3], STAGES[3:6]
 EVALUATION = ("prepare", "evaluate", "report")
 
 
 class Choices(NamedTuple):
-    """What a command's options or a deployment's parameters say. None is as before, if at all."""
+    """A command's options or a deployment's parameters. None means the default, or as recorded."""
 
     store: str
     preset: str | None = None
@@ -67,17 +34,19 @@ class Choices(NamedTuple):
 
 
 class Request(NamedTuple):
+    """Everything that a run needs to start."""
+
     corpus: list[str]
     config: RunConfig
     store: Store
     data: Path | None
     workers: int | None
     ray: str | None
-    stages: list[StageRecord]
-    to_do: Sequence[str]
-    redo: str | None = None  # a stage
-    redoes: str | None = None  # of this run
-    notes: Sequence[str] = ()  # to say before it starts
+    stages: list[StageRecord]  # with those that it inherits from earlier runs
+    to_do: Sequence[str]  # the stages to run
+    redo: str | None = None  # the stage that `rerun` names
+    redoes: str | None = None  # the id of the run that it reruns
+    notes: Sequence[str] = ()  # to show before it starts
 
 
 def from_corpus(corpus: Sequence[str], choices: Choices, to_do: Sequence[str] = STAGES) -> Request:
@@ -87,11 +56,12 @@ def from_corpus(corpus: Sequence[str], choices: Choices, to_do: Sequence[str] = 
 
 
 def sweep_point(corpus: Sequence[str], choices: Choices, to_do: Sequence[str] = STAGES) -> Request:
-    """It may set keys that only the sweep's other points read."""
+    """As `from_corpus`, but it may set keys that only the sweep's other points read."""
     if not corpus:
         raise InputError("The corpus is empty: name at least one file, folder or glob.")
     config = resolve(choices.preset or DEFAULT_PRESET, choices.config_file, choices.settings)
-    request = _request([*map(absolute_entry, corpus)], config, choices, _pending(to_do, config))
+    entries = [absolute_entry(entry) for entry in corpus]
+    request = _request(entries, config, choices, _pending(to_do, config))
     if choices.preset is None and "train" in to_do and usable_gpus():
         hint = "This machine has a GPU: `--preset gpu` trains a much better model on it."
         return request._replace(notes=[*request.notes, hint])
@@ -99,23 +69,24 @@ def sweep_point(corpus: Sequence[str], choices: Choices, to_do: Sequence[str] = 
 
 
 def training(choices: Choices) -> Request:
-    return _onward_from("chain", "extract CORPUS", TRAINING, EXTRACTION, choices)
+    """Train on the newest chains."""
+    return _continue_from("chain", "extract CORPUS", TRAINING, EXTRACTION, choices)
 
 
 def evaluation(choices: Choices) -> Request:
-    """Models from outside can be evaluated in a store that has trained none."""
-    alone = resolve(DEFAULT_PRESET, choices.config_file, choices.settings)
-    if alone.evaluate.pretrained or alone.evaluate.folders or alone.prompted.url:
+    """Evaluate the newest models. External models need no trained one beside them."""
+    standalone = resolve(DEFAULT_PRESET, choices.config_file, choices.settings)
+    if standalone.evaluate.pretrained or standalone.evaluate.folders or standalone.prompted.url:
         with (store := Store(choices.store)).opening():
-            made = [stage for stage in ("chain", "train") if runs.newest_with(store, stage)]
-        if not made:
-            _refuse_unread_without_training(choices, alone)
-            return _request([], alone, choices, _pending(EVALUATION, alone))
-        if made == ["chain"]:
-            _refuse_unread_without_training(choices, alone)
-            return _onward_from("chain", "extract CORPUS", EVALUATION, EXTRACTION, choices)
+            built = [stage for stage in ("chain", "train") if runs.newest_with(store, stage)]
+        if not built:
+            _refuse_unread_without_training(choices, standalone)
+            return _request([], standalone, choices, _pending(EVALUATION, standalone))
+        if built == ["chain"]:
+            _refuse_unread_without_training(choices, standalone)
+            return _continue_from("chain", "extract CORPUS", EVALUATION, EXTRACTION, choices)
     settled = (*EXTRACTION, "sample", "train", "ranker", "student")
-    return _onward_from("train", "train", EVALUATION, settled, choices)
+    return _continue_from("train", "train", EVALUATION, settled, choices)
 
 
 def _refuse_unread_without_training(choices: Choices, config: RunConfig) -> None:
@@ -125,22 +96,24 @@ def _refuse_unread_without_training(choices: Choices, config: RunConfig) -> None
     refuse_unread(keys_of(choices.settings), [config])
 
 
-def again(run: RunRecord, stage: str, onward: bool, choices: Choices) -> Request:
-    """One stage of a recorded run, and perhaps those after it."""
+def rerun(run: RunRecord, stage: str, onward: bool, choices: Choices) -> Request:
+    """Rerun one stage of a recorded run, and with `onward` those after it."""
     if not run.entries(stage):
         known = ", ".join(dict.fromkeys(entry.stage for entry in run.stages))
         raise InputError(f"The run {run.id} has no stage {stage}: choose from {known}.")
     if stage not in EVALUATION:
-        check_trains_its_own(run)
+        _check_trained_here(run)
     if (unfinished := run.first_unfinished()) and _is_before(unfinished.stage, stage):
         raise InputError(f"{unfinished.stage} has not finished, so rerun that before {stage}.")
-    # To redo what a run only started from makes all that follows it the run's own.
-    adopts = run.entries(stage)[0].inherited
+    # After an inherited stage is rerun, no later stage counts as inherited.
+    is_inherited = run.entries(stage)[0].inherited
     stages = [
-        _carried(entry, entry.inherited and (_is_before(entry.stage, stage) or not adopts))
+        _carry_over(entry, entry.inherited and (_is_before(entry.stage, stage) or not is_inherited))
         for entry in run.stages
     ]
-    later = {e.stage for e in stages if _is_before(stage, e.stage) and not e.inherited}
+    later = {
+        entry.stage for entry in stages if _is_before(stage, entry.stage) and not entry.inherited
+    }
     return Request(
         corpus=run.corpus,
         config=RunConfig.model_validate(run.config),
@@ -155,10 +128,12 @@ def again(run: RunRecord, stage: str, onward: bool, choices: Choices) -> Request
     )
 
 
-def _onward_from(
+def _continue_from(
     needed: str, command: str, to_do: Sequence[str], settled: Sequence[str], choices: Choices
 ) -> Request:
-    parent = runs.newest_with(store := Store.existing(choices.store), needed)
+    """Continue from the newest run that built `needed`. The `settled` sections cannot change."""
+    store = Store.existing(choices.store)
+    parent = runs.newest_with(store, needed)
     if needed == "train":  # a smoke test's models are scored only if there are no others
         real = (run for run in runs.newest_first(store) if not run.is_smoke_test)
         parent = next((run for run in real if run.has_built(needed)), parent)
@@ -167,23 +142,62 @@ def _onward_from(
     recorded = RunConfig.model_validate(parent.config).by_key()
     fixed = {key: value for key, value in recorded.items() if key.partition(".")[0] in settled}
     start: dict[str, Any] = preset_values(choices.preset) if choices.preset else recorded
-    # An endpoint may charge, so only a command that names it calls it.
+    # An endpoint may cost money, so it is called only by a command that names it.
     start = {key: value for key, value in start.items() if not key.startswith("prompted.")}
     if "train" in to_do and not choices.preset:
         start |= parent.training_overrides
     config = resolve(start | fixed, choices.config_file, choices.settings)
     if changed := next((key for key in fixed if config.by_key()[key] != fixed[key]), None):
-        raise InputError(f"{changed} is settled by now: to change it, use `thenwhat run`.")
+        raise InputError(
+            f"{changed} was fixed by an earlier stage: to change it, use `thenwhat run`."
+        )
     refuse_unread(keys_of(choices.settings), [config])
 
-    taken = [e for e in parent.stages if not _is_before(needed, e.stage) and e.stage not in to_do]
+    taken = [
+        entry
+        for entry in parent.stages
+        if not _is_before(needed, entry.stage) and entry.stage not in to_do
+    ]
     if needed == "train":
-        models = trained_beside(store, parent, config.models)
+        models = _gather_models(store, parent, config.models)
         taken = [*(entry for entry in taken if entry.stage != "train"), *models]
-    stages = [*(_carried(entry, inherited=True) for entry in taken), *_pending(to_do, config)]
+    stages = [*(_carry_over(entry, inherited=True) for entry in taken), *_pending(to_do, config)]
     stages.sort(key=lambda entry: STAGES.index(entry.stage))
     data = choices.data or (Path(parent.data) if parent.data else None)
     return _request(parent.corpus, config, choices._replace(data=data), stages)
+
+
+def _gather_models(store: Store, parent: RunRecord, models: Sequence[str]) -> list[StageRecord]:
+    """The newest model of each name that was trained on the same dataset as the parent's."""
+    by_model = {entry.system: entry for entry in parent.entries("train")}
+    for run in runs.newest_first(store):
+        if by_model.keys() >= set(models):
+            break
+        if _dataset_digests(run) == _dataset_digests(parent):
+            for entry in run.entries("train"):
+                if entry.result and not entry.inherited:
+                    by_model.setdefault(
+                        entry.system, entry.model_copy(update={"taken_from": run.id})
+                    )
+    if missing := next((name for name in models if name not in by_model), None):
+        raise InputError(
+            f"No {missing} was trained on the same examples as the newest model: "
+            f"`thenwhat train --set models={missing}` first."
+        )
+    return [by_model[name] for name in models]
+
+
+def _check_trained_here(run: RunRecord) -> None:
+    """Refuse a run that only gathered models: its config describes just the newest of them."""
+    if taken := next((entry for entry in run.entries("train") if entry.taken_from), None):
+        raise InputError(
+            f"The run {run.id} only evaluated {taken.system}: "
+            f"to rerun its training, use --run {taken.taken_from}."
+        )
+
+
+def _dataset_digests(run: RunRecord) -> list[str]:
+    return [entry.result.digest for entry in run.entries("sample") if entry.result]
 
 
 def _request(
@@ -195,7 +209,7 @@ def _request(
     unread = unread_keys(config)
     return Request(
         corpus=corpus,
-        config=with_whole_paths(config),
+        config=with_absolute_paths(config),
         store=Store(choices.store),
         data=choices.data.expanduser().absolute() if choices.data else None,
         workers=choices.workers,
@@ -226,7 +240,7 @@ def _pending(to_do: Sequence[str], config: RunConfig) -> list[StageRecord]:
     ]
 
 
-def _carried(entry: StageRecord, inherited: bool) -> StageRecord:
+def _carry_over(entry: StageRecord, inherited: bool) -> StageRecord:
     state = "reused" if entry.result else entry.state
     return entry.model_copy(update={"state": state, "inherited": inherited})
 

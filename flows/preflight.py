@@ -22,14 +22,14 @@ from training.pretrained import BaseModel, locate
 
 
 class Inputs(NamedTuple):
-    """Only what the stages to do have need of."""
+    """What the checks present. A field is empty unless a stage to run needs it."""
 
     sources: list[Source]
     passed_over: list[str]
     stores: list[str]
     benchmarks: dict[str, Path]
     bases: dict[str, BaseModel]  # of each model to train
-    outside: list[System]
+    external: list[System]
 
 
 def check(request: Request) -> Inputs:
@@ -39,22 +39,24 @@ def check(request: Request) -> Inputs:
         _check_for_a_passage(listing.sources, config.ingest)
     benchmarks = {}
     if "prepare" in to_do:
-        benchmarks = _in_data(request.data, config.evaluate) | _own(config.evaluate)
+        benchmarks = _downloaded_benchmarks(request.data, config.evaluate) | _custom_benchmarks(
+            config.evaluate
+        )
     if "extract" in to_do or benchmarks:
         check_labeller(config.extract, labels_here=not request.ray or bool(benchmarks))
     if "train" in to_do:
         _check_for_a_teacher(config.models)
     bases = bases_of(config, request.store) if to_do & {"sample", "train"} else {}
-    outside = []
+    external = []
     if "evaluate" in to_do:
-        outside = [*from_outside(request.store, config.evaluate), *prompted(config.prompted)]
-    return Inputs(*listing, benchmarks, bases, outside)
+        external = [*from_outside(request.store, config.evaluate), *prompted(config.prompted)]
+    return Inputs(*listing, benchmarks, bases, external)
 
 
 def notes_for(request: Request) -> list[str]:
-    """What a run says before it starts."""
+    """The notes to show before a run starts."""
     if "sample" not in request.to_do or not (share := request.config.sample.packaged_share):
-        return [*request.notes]
+        return list(request.notes)
     mixing = (
         f"Training mixes in the packaged, model-written stories: {share:.0%} of the chains, or "
         "more if the corpus runs short. `--set sample.packaged_share=0` turns that off."
@@ -63,9 +65,10 @@ def notes_for(request: Request) -> list[str]:
 
 
 def bases_of(config: RunConfig, store: Store) -> dict[str, BaseModel]:
+    """The pretrained model that each model to train starts from."""
     keys = {system: TRAINED[system].weights for system in config.models}
-    found = {key: locate(config.by_key()[key], store, key) for key in {*keys.values()}}
-    return {system: found[key] for system, key in keys.items()}
+    located = {key: locate(config.by_key()[key], store, key) for key in set(keys.values())}
+    return {system: located[key] for system, key in keys.items()}
 
 
 def _check_for_a_teacher(models: tuple[str, ...]) -> None:
@@ -74,6 +77,7 @@ def _check_for_a_teacher(models: tuple[str, ...]) -> None:
 
 
 def _check_for_a_passage(sources: list[Source], config: IngestConfig) -> None:
+    """Read until the first usable passage, and explain why if there is none."""
     problem = None
     drops: Counter[str] = Counter()
     for source in sources:
@@ -87,30 +91,30 @@ def _check_for_a_passage(sources: list[Source], config: IngestConfig) -> None:
         raise InputError(f"The corpus has no usable text ({problem}).")
     if not drops:
         raise InputError("The corpus is empty: its files hold no text.")
-    left_out = ", ".join(f"{reason}: {count}" for reason, count in drops.items())
+    reasons = ", ".join(f"{reason}: {count}" for reason, count in drops.items())
     hint = "; --set ingest.cut=none keeps dialogue" if drops["sentence of dialogue"] else ""
     raise InputError(
         f"The corpus yields no chain, having no two sentences of narration in a row "
-        f"({left_out}){hint}."
+        f"({reasons}){hint}."
     )
 
 
-def _own(config: EvaluateConfig) -> dict[str, Path]:
-    if gone := next((file for file in config.files if not Path(file).is_file()), None):
-        raise InputError(f"evaluate.files has {gone}, which is not a file.")
+def _custom_benchmarks(config: EvaluateConfig) -> dict[str, Path]:
+    if missing := next((file for file in config.files if not Path(file).is_file()), None):
+        raise InputError(f"evaluate.files has {missing}, which is not a file.")
     return {Path(file).stem: Path(file) for file in config.files}
 
 
-def _in_data(data: Path | None, config: EvaluateConfig) -> dict[str, Path]:
+def _downloaded_benchmarks(data: Path | None, config: EvaluateConfig) -> dict[str, Path]:
     if data is None:
         return {}
     if not data.is_dir():
         raise InputError(f"--data is {data}, which is not a folder.")
-    # All of them, so that none is trained on, whichever this run scores.
+    # Every dataset that is present is kept out of training, whichever this run scores.
     datasets = evaluation_sets()
     folders = {name: data / dataset.folder for name, dataset in datasets.items()}
-    found = {name: folder for name, folder in folders.items() if datasets[name].files(folder)}
-    if not found:
+    present = {name: folder for name, folder in folders.items() if datasets[name].files(folder)}
+    if not present:
         unscored = config.unscored_sources()
         names = dict.fromkeys(datasets[name].folder for name in datasets if name not in unscored)
         expected = ", ".join(str(data / name) for name in names)
@@ -118,4 +122,4 @@ def _in_data(data: Path | None, config: EvaluateConfig) -> dict[str, Path]:
             f"--data holds no benchmark: there are no benchmark files in {expected}. Leave it out, "
             f"or get them with `thenwhat data fetch {' '.join(names)} --data {quote(str(data))}`."
         )
-    return found
+    return present

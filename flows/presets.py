@@ -21,7 +21,7 @@ _SHORT_RUN = {
     "ranker.learning_rate": 5e-5,
     "evaluate.decoding": "pairs",
 }
-# One pass, in which no example is seen twice, so the last step is taken without validation.
+# One epoch, so there is no overfitting to validate against, and the last step is kept.
 _CPU = {
     **_SHORT_RUN,
     "sample.chains": 11_200,

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from prefect import flow
 from prefect.artifacts import create_table_artifact
 
-from flows.grid import Planned, as_text
+from flows.grid import PlannedPoint, as_text
 from flows.logs import divert_output
-from flows.pipeline import carry_out
+from flows.pipeline import run_pipeline
 from flows.planning import Request
 from flows.prefect_display import also_in_prefect
 from storage import artifacts, names, runs, sweeps
@@ -26,13 +26,13 @@ from tasks.runtime.stage import retrying
 from thenwhat.errors import describe
 
 
-def carry_out_sweep(name: str, planned: Sequence[Planned]) -> list[Point]:
-    """Says how each point ended this time. One that fails does not stop the others."""
+def run_sweep(name: str, planned: Sequence[PlannedPoint]) -> list[Point]:
+    """Run every point, and return how each ended. A failed point does not stop the others."""
     store, retry = planned[0].request.store, planned[0].request.config.retry
     points = []
     for number, plan in enumerate(planned, start=1):
         _note(f"Point {number} of {len(planned)}: {plan.label}")
-        points.append(_run(plan))
+        points.append(_run_point(plan))
         retrying(sweeps.add, f"record point {number}", retry)(store, name, points[-1])
     if rows := summary(sweeps.find(store, name)):
         table = [
@@ -43,9 +43,9 @@ def carry_out_sweep(name: str, planned: Sequence[Planned]) -> list[Point]:
     return points
 
 
-def _run(planned: Planned) -> Point:
+def _run_point(planned: PlannedPoint) -> Point:
     store, run_id = planned.request.store, runs.new_run_id()
-    point = Point(settings=planned.settings, varied=[*planned.varied], run=run_id)
+    point = Point(settings=planned.settings, varied=list(planned.varied), run=run_id)
     with _logging_to(store, run_id):
         try:
             record = _as_subflow(planned.request, run_id)
@@ -62,17 +62,23 @@ def _run(planned: Planned) -> Point:
 def _as_subflow(request: Request, run_id: str) -> RunRecord:
     @flow(name="thenwhat", flow_run_name=run_id, persist_result=False)
     def point() -> RunRecord:
-        return carry_out(request, run_id)
+        return run_pipeline(request, run_id)
 
     return point()
 
 
 def _with_results(point: Point, store: Store, record: RunRecord) -> Point:
     manifests = [artifacts.load(store, entry.result) for entry in record.stages if entry.result]
-    sampled = (m.counts["training chains"] for m in manifests if m.stage == "sample")
+    sampled = (
+        manifest.counts["training chains"] for manifest in manifests if manifest.stage == "sample"
+    )
     # No seed changes these: the corpus's text, and the digests of benchmark files and models.
-    inputs = [m.digest for m in manifests if m.stage == "ingest"]
-    revisions = [m.revisions for m in manifests if m.stage in ("extract", "prepare", "train")]
+    inputs = [manifest.digest for manifest in manifests if manifest.stage == "ingest"]
+    revisions = [
+        manifest.revisions
+        for manifest in manifests
+        if manifest.stage in ("extract", "prepare", "train")
+    ]
     results = {
         "version": record.version,
         "inputs": digest_of([inputs, revisions])[:8],
@@ -84,7 +90,7 @@ def _with_results(point: Point, store: Store, record: RunRecord) -> Point:
 
 @contextmanager
 def _logging_to(store: Store, run_id: str) -> Iterator[None]:
-    """Each point has its own log, as any run does."""
+    """Give a point its own log, as any run has."""
     before = divert_output(store, run_id)
     try:
         yield

@@ -15,12 +15,12 @@ _DECODING = ("evaluate.decoding", "evaluate.beams")
 
 
 def unread_keys(config: RunConfig) -> dict[str, str]:
-    """For each, why not, and which key applies instead."""
+    """Each unread key, with the reason and any key that applies instead."""
     return dict([*_of_models(config), *_of_stages(config)])
 
 
 def refuse_unread(keys: Sequence[str], configs: Sequence[RunConfig]) -> None:
-    """A sweep has several configs, and one that reads a key is enough."""
+    """Raise for a key that none of the configs reads. A sweep has several."""
     unread = [unread_keys(config) for config in configs]
     for key in keys:
         if all(key in reasons for reasons in unread):
@@ -43,7 +43,11 @@ def _of_models(config: RunConfig) -> Iterator[tuple[str, str]]:
         if section in ("train", "ranker", "student") and key not in read:
             is_base = name in ("base", "encoder")
             bases = dict.fromkeys(TRAINED[model].weights for model in models)
-            instead = [*bases] if is_base else sorted(k for k in read if k.endswith(f".{name}"))
+            instead = (
+                list(bases)
+                if is_base
+                else sorted(other for other in read if other.endswith(f".{name}"))
+            )
             hint = f"; set {' or '.join(instead)}" if instead else ""
             yield key, f"it does not apply to {' or '.join(models)}{hint}"
 

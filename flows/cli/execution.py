@@ -117,10 +117,10 @@ def resume_command(store: Store, run: runs.RunRecord) -> str | None:
 def _as_flow(request: Request, inputs: Inputs, run_id: str) -> runs.RunRecord:
     from prefect import flow
 
-    from flows.pipeline import carry_out
+    from flows.pipeline import run_pipeline
 
     @flow(name="thenwhat", flow_run_name=run_id, persist_result=False)
     def command() -> runs.RunRecord:
-        return carry_out(request, run_id, inputs)
+        return run_pipeline(request, run_id, inputs)
 
     return command()

@@ -135,7 +135,7 @@ def rerun(
     with_stage = (run for run in runs.newest_first(opened) if run.entries(stage) and not run_id)
     recorded = next(with_stage, None) or runs.find_run(opened, run_id)
     choices = Choices(store, workers=workers, ray=ray)
-    execute(planning.again(recorded, stage, onward, choices), as_json)
+    execute(planning.rerun(recorded, stage, onward, choices), as_json)
 
 
 def _run_or_plan(

@@ -213,8 +213,8 @@ def doctor(
     resolved, opened = resolve(preset or DEFAULT_PRESET, config, settings or []), Store(store)
     refuse_unread(keys_of(settings or []), [resolved])
     require_ray()
-    outside = (system.weights for system in from_outside(opened, resolved.evaluate))
-    bases = [*bases_of(resolved, opened).values(), *filter(None, outside)]
+    external = (system.weights for system in from_outside(opened, resolved.evaluate))
+    bases = [*bases_of(resolved, opened).values(), *filter(None, external)]
     address, healthy = check_address(ray), True
     with (
         logged(opened, f"doctor-{runs.new_run_id()}"),

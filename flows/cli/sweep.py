@@ -12,7 +12,7 @@ from flows.cli.execution import check_requests, logged, storage_retries
 from flows.cli.progress import live_display
 from flows.cli.score_tables import show_sweep
 from flows.cli.terminal import terminal
-from flows.grid import Planned, as_text
+from flows.grid import PlannedPoint, as_text
 from flows.planning import Choices
 from storage import runs, sweeps
 from storage.sweeps import Point
@@ -83,19 +83,19 @@ def sweep(
         sys.exit(1)
 
 
-def _as_flow(name: str, planned: Sequence[Planned]) -> list[Point]:
+def _as_flow(name: str, planned: Sequence[PlannedPoint]) -> list[Point]:
     from prefect import flow
 
-    from flows.sweep import carry_out_sweep
+    from flows.sweep import run_sweep
 
     @flow(name="thenwhat-sweep", flow_run_name=lambda: name, persist_result=False)
     def command() -> list[Point]:
-        return carry_out_sweep(name, planned)
+        return run_sweep(name, planned)
 
     return command()
 
 
-def _show_points(planned: Sequence[Planned], as_json: bool) -> None:
+def _show_points(planned: Sequence[PlannedPoint], as_json: bool) -> None:
     if as_json:
         terminal.json({"varied": plan.varied, "settings": plan.settings} for plan in planned)
         return

@@ -82,7 +82,7 @@ def by_key(config):
 def test_a_recorded_config_still_gives_the_config_in_a_stages_id(frozen, stage):
     """It would not if the default of an `UNLESS_DEFAULT` key changed."""
     run = runs.find_run(frozen)
-    config = planning.again(run, stage, True, planning.Choices(frozen.root)).config
+    config = planning.rerun(run, stage, True, planning.Choices(frozen.root)).config
     stored = artifacts.load(frozen, run.entries(stage)[0].result).config
     stored.pop("model", None)
     assert getattr(config, stage).identity() == stored
@@ -91,7 +91,7 @@ def test_a_recorded_config_still_gives_the_config_in_a_stages_id(frozen, stage):
 @pytest.mark.parametrize("stage", planning.STAGES)
 def test_a_stage_can_be_rerun_with_its_recorded_config(frozen, stage):
     run = runs.find_run(frozen)
-    request = planning.again(run, stage, True, planning.Choices(frozen.root))
+    request = planning.rerun(run, stage, True, planning.Choices(frozen.root))
     assert request.config.by_key() == _IMPLIED | by_key(run.config)
     assert bool(preflight.check(request).sources) == (stage == "ingest")
 
@@ -123,7 +123,7 @@ def as_the_only_rank(job):
 def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
     finished, killed = runs.newest_first(frozen)
     assert f"rerun train --run {killed.id} --onward" in ask("status", "--run", killed.id)
-    request = planning.again(killed, "train", True, planning.Choices(frozen.root))
+    request = planning.rerun(killed, "train", True, planning.Choices(frozen.root))
     dataset = artifacts.load(frozen, killed.entries("sample")[0].result)
     base, config = preflight.check(request).bases[_INDEXED], request.config.train
     recorded = request.stages[planning.STAGES.index("train")].artifact
@@ -146,7 +146,7 @@ def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
 
 
 def test_a_stored_runs_id_stands_though_it_holds_keys_that_its_model_does_not_read(frozen):
-    request = planning.again(runs.find_run(frozen), "train", True, planning.Choices(frozen.root))
+    request = planning.rerun(runs.find_run(frozen), "train", True, planning.Choices(frozen.root))
     dataset = artifacts.load(frozen, runs.find_run(frozen).entries("sample")[0].result)
     base, config = preflight.check(request).bases[_INDEXED], request.config.train
     key = partial(_artifact_key, frozen, "pointer", dataset, base, None, None, config)

@@ -75,7 +75,7 @@ def test_a_demo_from_before_smoke_tests_is_known_by_its_schedule(frozen):
     assert demo.is_smoke_test and names.is_smoke_test(result_of(frozen, "train"))
     assert planning.training(planning.Choices(frozen.root)).config.train.smoke_test
     # A rerun must keep its id, and so its checkpoints.
-    rerun = planning.again(demo, "train", True, planning.Choices(frozen.root))
+    rerun = planning.rerun(demo, "train", True, planning.Choices(frozen.root))
     assert not rerun.config.train.smoke_test
 
 

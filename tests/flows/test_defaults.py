@@ -65,23 +65,23 @@ def test_a_setting_that_nothing_reads_is_refused(preset, setting, advice):
         planned(setting, preset=preset)
 
 
-def test_so_is_one_for_a_command_that_only_extracts():
+def test_events_refuses_an_unread_setting():
     done = thenwhat("events", "-", "--set=chain.keep=happened", input="Al ran.")
     assert done.returncode == 2 and "Nothing here reads chain.keep" in done.stderr
 
 
-def test_so_is_one_for_doctor(tmp_path):
+def test_doctor_refuses_an_unread_setting(tmp_path):
     done = thenwhat("doctor", "--set=chain.max_branches=5", cwd=tmp_path)
     assert done.returncode == 2 and "Nothing here reads chain.max_branches" in done.stderr
 
 
-def test_in_a_config_file_it_gets_a_note(tmp_path):
+def test_an_unread_key_in_a_config_file_only_gets_a_note(tmp_path):
     (file := tmp_path / "all.yaml").write_text("train: {learning_rate: 0.5, steps: 9}")
     [note] = planned(preset="ranker", config_file=file).notes
     assert "train.learning_rate" in note and "ranker.learning_rate" in note
 
 
-def test_in_a_sweep_one_point_that_reads_it_is_enough():
+def test_in_a_sweep_one_point_that_reads_a_key_is_enough():
     choices = Choices("/store", settings=["ranker.cycles=3"])
     assert len(grid.points(["/books"], {"models": [BART, "listwise"]}, choices)) == 2
     with pytest.raises(InputError, match=r"Nothing here reads ranker\.cycles"):
@@ -115,12 +115,12 @@ def test_no_new_run_weights_the_shown_events(store):
     del old.config["train"]["order_weight_on"]
     store.replace(runs.record_path("1"), old)
     choices = Choices(store.root)
-    assert planning.again(old, "train", True, choices).config.train.order_weight_on == "shown"
+    assert planning.rerun(old, "train", True, choices).config.train.order_weight_on == "shown"
     assert planning.evaluation(choices).config.train.order_weight_on == "shown"
     assert planning.training(choices).config.train.order_weight_on == "choices"
 
 
-def test_evaluate_passes_over_a_smoke_test_for_a_real_model(store):
+def test_evaluate_skips_a_smoke_test_for_a_real_model(store):
     def scored():
         stages = planning.evaluation(Choices(store.root)).stages
         return next(entry.result.artifact for entry in stages if entry.stage == "train")

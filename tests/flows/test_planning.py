@@ -10,8 +10,8 @@ from thenwhat.errors import InputError
 
 def finish(store, run_id, request, examples=""):
     for entry in request.stages:
-        made = Reference(stage=entry.stage, artifact=run_id, attempt=1, digest=examples)
-        entry.result = entry.result or made
+        result = Reference(stage=entry.stage, artifact=run_id, attempt=1, digest=examples)
+        entry.result = entry.result or result
     record_run(store, run_id, request.stages, config=request.config.model_dump(mode="json"))
 
 
@@ -35,7 +35,7 @@ def test_training_takes_the_newest_chains_and_their_config(choices):
 
 @pytest.mark.parametrize("setting", ["chain.max_events=3", "train.steps=1"])
 def test_evaluation_cannot_change_how_its_models_were_made(choices, setting):
-    with pytest.raises(InputError, match="is settled by now"):
+    with pytest.raises(InputError, match="was fixed by an earlier stage"):
         planning.evaluation(choices._replace(settings=[setting]))
 
 
@@ -54,14 +54,14 @@ def test_models_that_were_trained_one_at_a_time_are_evaluated_together(store, ch
         planning.evaluation(asking("haqae,pointer"))
 
     finish(store, "99", request)
-    assert planning.again(runs.find_run(store), "evaluate", False, choices).to_do == ["evaluate"]
+    assert planning.rerun(runs.find_run(store), "evaluate", False, choices).to_do == ["evaluate"]
     with pytest.raises(InputError, match=r"only evaluated pointer: .* use --run 7"):
-        planning.again(runs.find_run(store), "train", False, choices)
+        planning.rerun(runs.find_run(store), "train", False, choices)
 
 
-def test_going_on_skips_only_what_the_run_started_from(store, choices):
+def test_onward_skips_only_the_inherited_stages(store, choices):
     def onward(stage):
-        return planning.again(runs.find_run(store), stage, True, choices).to_do
+        return planning.rerun(runs.find_run(store), stage, True, choices).to_do
 
     assert onward("prepare") == list(planning.EVALUATION)
     assert onward("extract") == list(planning.STAGES[1:])
@@ -69,7 +69,7 @@ def test_going_on_skips_only_what_the_run_started_from(store, choices):
         onward("tarin")
 
 
-def test_an_outside_model_needs_no_training_but_joins_any(choices, tmp_path):
+def test_an_external_model_needs_no_training_but_joins_any(choices, tmp_path):
     with_gpt2 = choices._replace(settings=["evaluate.pretrained=gpt2"])
     assert "train" in [entry.stage for entry in planning.evaluation(with_gpt2).stages]
     alone = planning.evaluation(with_gpt2._replace(store=str(tmp_path / "new")))

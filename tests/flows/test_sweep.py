@@ -181,7 +181,7 @@ def test_a_point_that_fails_or_pauses_does_not_stop_the_next(store, monkeypatch)
     monkeypatch.setattr(sweep, "retrying", lambda function, *_: function)
     monkeypatch.setattr(sweep, "create_table_artifact", lambda rows, **_: shown.extend(rows))
     planned = grid.points(["/books"], {"train.seed": [0, 1, 2]}, Choices(store.root))
-    failed, paused, done = ended = sweep.carry_out_sweep("s", planned)
+    failed, paused, done = ended = sweep.run_sweep("s", planned)
 
     assert sweeps.find(store, "s").points == ended
     assert (failed.error, paused.state, done.state) == ("No chain is left.", "paused", "done")

@@ -59,7 +59,7 @@ def test_the_command_line_starts_without_the_heavy_libraries():
 def test_events_from_standard_input():
     done = thenwhat("events", "-", "--json", input="Mia baked a cake. She ate it.")
     events = json_lines(done.stdout)
-    assert [(e["doc_id"], e["sentence"], e["text"]) for e in events] == [
+    assert [(event["doc_id"], event["sentence"], event["text"]) for event in events] == [
         ("-", 0, "Mia baked a cake"),
         ("-", 1, "She ate it"),
     ]

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import pytest
 
-from flows.cli import text as events_command
+from flows.cli import text as text_commands
 from tests.corpus_files import ready_chain
 from tests.helpers import json_lines, thenwhat
 from thenwhat import events
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 def test_events_of_a_table_from_standard_input():
     table = "id,tale\na,\nb,Mia baked a cake.\n"
     done = thenwhat("events", "-", "--json", "--set=ingest.text_columns=tale", input=table)
-    assert [(e["doc_id"], e["text"]) for e in json_lines(done.stdout)] == [
+    assert [(event["doc_id"], event["text"]) for event in json_lines(done.stdout)] == [
         ("b", "Mia baked a cake")
     ]
     assert done.stderr == 'Left out of -: line 2 has no text in "tale".\n'
@@ -38,14 +38,14 @@ def test_events_are_labelled_as_they_are_printed_and_equal_the_librarys(tmp_path
     text = "Mia baked a cake. Al ate it.\n\nHe left. She washed the dish and slept. Bo woke."
     (path := tmp_path / os.fsdecode(b"caf\xe9.txt")).write_text(text)
     expected = [{"doc_id": "caf\\xe9.txt", **asdict(event)} for event in events(text)]
-    extract, printed, printed_before = events_command.extract_events, [], []
+    extract, printed, printed_before = text_commands.extract_events, [], []
 
     def recording(*arguments):
         printed_before.append(len(printed))
         return extract(*arguments)
 
-    monkeypatch.setattr(events_command, "_BATCH_SENTENCES", 2)
-    monkeypatch.setattr(events_command, "extract_events", recording)
-    monkeypatch.setattr(events_command.terminal, "json", printed.extend)
-    events_command.events(str(path), as_json=True)
+    monkeypatch.setattr(text_commands, "_BATCH_SENTENCES", 2)
+    monkeypatch.setattr(text_commands, "extract_events", recording)
+    monkeypatch.setattr(text_commands.terminal, "json", printed.extend)
+    text_commands.events(str(path), as_json=True)
     assert (printed, printed_before) == (expected, [0, 2, 5])

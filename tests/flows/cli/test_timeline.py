@@ -23,7 +23,7 @@ STORY = "Mia ate the cake that she had baked.\n\nShe sold <script>a</script> & l
 def narrative_with_times(times):
     """A sentence for each event, whose verb is its time."""
     words = [f"{time:03}" for time in times]
-    events = [Event(word, word, (), at, 5 * at, 5 * at + 3) for at, word in enumerate(words)]
+    events = [Event(word, word, (), i, 5 * i, 5 * i + 3) for i, word in enumerate(words)]
     return Narrative(". ".join(words) + ".", [(e.start, e.end + 1) for e in events], events)
 
 
@@ -33,7 +33,7 @@ def knowing_the_times(refuses=lambda events: False):
             assert len(OrderingInput.of(events, context).trigger_spans) == len(events)
             if refuses(events):
                 raise InputError("Too long.")
-        return [Ordering(sorted(range(len(one)), key=lambda at: one[at].text)) for one in batch]
+        return [Ordering(sorted(range(len(row)), key=lambda i: row[i].text)) for row in batch]
 
     return SimpleNamespace(reads_context=True, order_many=order_many)
 
@@ -43,28 +43,28 @@ def knowing_the_times(refuses=lambda events: False):
 )
 def test_every_event_is_there_once_and_none_moves_past_its_window(times, window, most):
     model = knowing_the_times(lambda events: len(events) > most)
-    found = timeline_of(narrative_with_times(times), model, window)
-    assert sorted(found.order) == [*range(len(times))]
-    assert all(a - b < 2 * window for at, a in enumerate(found.order) for b in found.order[at:])
+    timeline = timeline_of(narrative_with_times(times), model, window)
+    assert sorted(timeline.order) == list(range(len(times)))
+    assert all(a - b < 2 * window for i, a in enumerate(timeline.order) for b in timeline.order[i:])
     if len(times) <= min(window, most):
-        assert [times[at] for at in found.order] == sorted(times)
+        assert [times[i] for i in timeline.order] == sorted(times)
     if most == 1:
-        assert found.order == [*range(len(times))]
-        assert bool(found.too_long) == (len(times) > 1)
+        assert timeline.order == list(range(len(times)))
+        assert bool(timeline.too_long) == (len(times) > 1)
 
 
 def test_a_flashback_in_a_long_text_is_put_right():
     times = [*range(20), 22, 23, 20, 21, *range(24, 40)]
-    found = timeline_of(narrative_with_times(times), knowing_the_times(), 8)
-    assert ([times[at] for at in found.order], found.windows) == ([*range(40)], 9)
+    timeline = timeline_of(narrative_with_times(times), knowing_the_times(), 8)
+    assert ([times[i] for i in timeline.order], timeline.windows) == (list(range(40)), 9)
 
 
 @pytest.mark.parametrize("window", [2, 5, 8])
-@pytest.mark.parametrize("at", range(15))
-def test_two_neighbours_are_swapped_wherever_they_stand(window, at):
-    times = [*range(at), at + 1, at, *range(at + 2, 16)]
-    found = timeline_of(narrative_with_times(times), knowing_the_times(), window)
-    assert [times[event] for event in found.order] == [*range(16)]
+@pytest.mark.parametrize("i", range(15))
+def test_two_neighbours_are_swapped_wherever_they_stand(window, i):
+    times = [*range(i), i + 1, i, *range(i + 2, 16)]
+    timeline = timeline_of(narrative_with_times(times), knowing_the_times(), window)
+    assert [times[event] for event in timeline.order] == list(range(16))
 
 
 def ask(*arguments, text=STORY):
@@ -78,8 +78,8 @@ def test_the_command_gives_the_models_order_as_json_and_text(request, model):
     loaded = thenwhat.load(folder)
     order = loaded.order(events, context=STORY if loaded.reads_context else None).order
     rows = json_lines(ask("timeline", "-", "--model", folder, "--json").stdout)
-    assert [(row["place"], row["event"]) for row in rows] == [*enumerate(order)]
-    assert [row["text"] for row in rows] == [events[at].text for at in order]
+    assert [(row["place"], row["event"]) for row in rows] == list(enumerate(order))
+    assert [row["text"] for row in rows] == [events[i].text for i in order]
     done = ask("timeline", "-", "--model", folder, "--window=2")
     assert all(event.text in done.stdout for event in events)
     assert "overlapping windows of up to 2" in done.stderr
@@ -150,12 +150,14 @@ def test_in_a_browser_each_event_leads_to_its_sentence_and_back(tiny_ranker, tmp
     sentences[3] = f"She bought a {'z' * 80}."
     page = tmp_path / "timeline.html"
     ask("timeline", "-", "--model", tiny_ranker, "--html", page, text=" ".join(sentences))
-    found = read_in_a_browser(page.read_text("utf-8"), _FOLLOWING_LINKS, tmp_path)
-    reached = [re.sub(r"bought\d+", "bought", sentence) for _, sentence, *_ in found["trips"]]
+    page_state = read_in_a_browser(page.read_text("utf-8"), _FOLLOWING_LINKS, tmp_path)
+    reached = [re.sub(r"bought\d+", "bought", sentence) for _, sentence, *_ in page_state["trips"]]
     assert sorted(reached) == sorted(sentences)
-    for (event, _, came_back, was_in_view), sentence in zip(found["trips"], reached, strict=True):
+    for (event, _, came_back, was_in_view), sentence in zip(
+        page_state["trips"], reached, strict=True
+    ):
         assert event in sentence and came_back and was_in_view
-    assert (found["foreign"], found["overflows"]) == (0, False)
+    assert (page_state["foreign"], page_state["overflows"]) == (0, False)
 
 
 def test_order_takes_a_context_for_all_lines_or_on_each(tiny_ranker, tiny_model):

@@ -15,10 +15,10 @@ _MCTACO = "CogComp/MCTACO/0ba9b790ad5a87ab3eef0f0cb7819408192f9729/dataset"
 
 @pytest.fixture
 def mirror(monkeypatch):
-    with serving({}) as made:
+    with serving({}) as server:
         monkeypatch.setenv("no_proxy", "*")
-        monkeypatch.setenv("THENWHAT_MIRROR", made.url)
-        yield made
+        monkeypatch.setenv("THENWHAT_MIRROR", server.url)
+        yield server
 
 
 def run(*arguments):

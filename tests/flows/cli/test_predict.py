@@ -25,9 +25,9 @@ def ask(tiny_model, tmp_path):
 
 
 def test_order_shows_the_next_best_with_their_scores(ask):
-    [found] = json_lines(ask("order", *EVENTS, "--top=5", "--json"))
-    first, second = found["ranked"]
-    assert (found["order"], second["order"][::-1]) == (first["order"], first["order"])
+    [answer] = json_lines(ask("order", *EVENTS, "--top=5", "--json"))
+    first, second = answer["ranked"]
+    assert (answer["order"], second["order"][::-1]) == (first["order"], first["order"])
     assert second["score"] < first["score"] < 0 and first["tags_score"] < 0
     assert ask("order", *EVENTS, "--top=5").count("Al ate [bold]") == 2
 
