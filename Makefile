@@ -5,9 +5,11 @@ ALLENNLP := $(or $(THENWHAT_ALLENNLP),.venv/allennlp)
 PREFECT_PORT ?= 4200
 S3_PORT ?= 8333
 STORE ?= thenwhat-store
-SERVICE_TESTS := tests/flows/test_cluster.py tests/flows/test_deployments.py
+JOBS ?= 2
+# A file's tests share their fixtures, so they stay together. The slowest files come early as it is.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet -n $(JOBS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: install allennlp demo test test-flows test-parts test-services test-fast speed orderer lint wheel up down
+.PHONY: install allennlp demo test test-slow test-all speed orderer lint wheel up down
 
 install: $(INSTALLED)
 
@@ -26,21 +28,14 @@ demo: install
 	$(BIN)/thenwhat demo
 	@echo "To have the thenwhat command in this shell: source .venv/bin/activate"
 
-# Two at a time, since the flows leave much of a second core idle.
 test: install
-	$(MAKE) --jobs 2 --keep-going test-flows test-parts test-services
+	$(PYTEST) -m 'not slow'
 
-test-flows: install
-	$(BIN)/pytest --quiet -m shared_run $(addprefix --ignore=,$(SERVICE_TESTS))
+test-slow: install
+	$(PYTEST) -m slow
 
-test-services: install
-	$(BIN)/pytest --quiet -m shared_run $(SERVICE_TESTS)
-
-test-parts: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet -m 'not shared_run'
-
-test-fast: install
-	$(BIN)/pytest -m 'not slow'
+test-all: install
+	$(PYTEST)
 
 speed: install $(if $(filter extraction,$(WHAT)),allennlp)
 	$(if $(WHAT),,$(error Say what to time, as in: make speed WHAT=extraction))

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests import faults
 from tests.needs import free_ports, lacking, program
 
 os.environ.update(
@@ -37,9 +36,9 @@ def store(tmp_path):
     from storage.store import Store
 
     # A name that would break a query or a glob that was pasted together.
-    made = Store(str(tmp_path / "it's [a]=store"))
-    made.initialise()
-    return made
+    store = Store(str(tmp_path / "it's [a]=store"))
+    store.initialise()
+    return store
 
 
 @pytest.fixture(scope="session")
@@ -56,18 +55,18 @@ def stack(tmp_path_factory):
     from infra.stack import Stack
 
     folder = tmp_path_factory.mktemp("stack")
-    made = Stack(folder, free_ports(1), free_ports(4))
+    services = Stack(folder, free_ports(1), free_ports(4))
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in (faults.environment(folder / "faults") | made.settings()).items():
+        for name, value in services.settings().items():
             if not name.startswith(
                 ("THENWHAT_", "PREFECT_API", "PREFECT_HOME", "PREFECT_SERVER_API")
             ):
                 patch.setenv(name, value)
         patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
-        yield made
-        if seaweed := made.process("s3"):
+        yield services
+        if seaweed := services.process("s3"):
             seaweed.kill()  # it would take half a minute to save what nobody wants
-        made.down()
+        services.down()
 
 
 @pytest.fixture(scope="session")
@@ -88,9 +87,9 @@ def any_store(request):
 
     if request.param == "local":
         return request.getfixturevalue("store")
-    made = Store(request.getfixturevalue("s3_url"))
-    made.initialise()
-    return made
+    store = Store(request.getfixturevalue("s3_url"))
+    store.initialise()
+    return store
 
 
 @pytest.fixture(scope="session")
@@ -102,7 +101,7 @@ def tiny_bart(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("tiny-bart")
     tokens = ["<s>", "<pad>", "</s>", "<unk>", *sorted(ByteLevel.alphabet()), "<mask>"]
-    (folder / "vocab.json").write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
+    (folder / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(tokens)}))
     (folder / "merges.txt").write_text("#version: 0.2\n")
     sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 64}
     config = BartConfig(
@@ -136,7 +135,7 @@ def tiny_gpt2(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("tiny-gpt2")
     tokens = [*sorted(ByteLevel.alphabet()), "<|endoftext|>"]
-    (folder / "vocab.json").write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
+    (folder / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(tokens)}))
     (folder / "merges.txt").write_text("#version: 0.2\n")
     sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 160, "vocab_size": 257}
     config = GPT2Config(**sizes, initializer_range=0.2, bos_token_id=256, eos_token_id=256)

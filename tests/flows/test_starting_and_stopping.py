@@ -6,14 +6,17 @@ import signal
 import socket
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from storage import runs
 from tests import faults
-from tests.flows.driving import still_running, store_in, watched
+from tests.flows.commands import (
+    installed,
+    still_running,
+    store_in,
+)
 from tests.helpers import COMMAND, SAMPLE, thenwhat, wait_until
 
 pytestmark = pytest.mark.slow
@@ -42,10 +45,10 @@ def test_behind_a_proxy_a_run_starts_and_sigterm_to_all_stops_it(tmp_path, proxy
             os.killpg(driver.pid, signal.SIGTERM)
             driver.wait(20)
 
-    done = watched(
-        tmp_path, "extract", SAMPLE, "--workers=1", meanwhile=terminate, under=["setsid"]
+    command = ["extract", SAMPLE, "--workers=1"]
+    done = installed(
+        tmp_path, *command, code=-signal.SIGTERM, meanwhile=terminate, under=["setsid"]
     )
-    assert done.code == -signal.SIGTERM, done.stderr
     run = runs.find_run(store)
     stopped = run.first_unfinished()
     assert (stopped.stage, stopped.error) == ("extract", "The run was interrupted.")
@@ -53,7 +56,7 @@ def test_behind_a_proxy_a_run_starts_and_sigterm_to_all_stops_it(tmp_path, proxy
     assert "Finished in state Crashed('Execution was aborted by a termination" in (
         store.local_path(runs.log_path(run.id)).read_text()
     )
-    wait_until(lambda: not still_running(done), 20)
+    wait_until(lambda: not still_running(done.processes), 20)
     with pytest.raises(BlockingIOError):  # nothing has connected
         proxy.accept()
 
@@ -61,9 +64,9 @@ def test_behind_a_proxy_a_run_starts_and_sigterm_to_all_stops_it(tmp_path, proxy
 def test_a_full_disk_is_named(tmp_path):
     with faults.small_disk(tmp_path / "thenwhat-store") as disk:
         (disk / "filler").write_bytes(bytes(120 * 1024))
-        done = watched(tmp_path, "extract", SAMPLE)
-    assert (done.code, done.stderr.splitlines()[-1][:16]) == (1, "The disk is full"), done.stderr
-    wait_until(lambda: not still_running(done), 20)
+        done = installed(tmp_path, "extract", SAMPLE, code=1)
+    assert done.stderr.splitlines()[-1].startswith("The disk is full"), done.stderr
+    wait_until(lambda: not still_running(done.processes), 20)
 
 
 @pytest.mark.parametrize("service", ["uvicorn", "agent"])
@@ -74,14 +77,14 @@ def test_nothing_survives_a_kill_while_prefect_or_ray_is_starting(service, tmp_p
 
     driver = psutil.Popen([COMMAND, "extract", SAMPLE], cwd=tmp_path)
     try:
-        while not (services := [*filter(is_service, family := driver.children(recursive=True))]):
+        while not (services := list(filter(is_service, family := driver.children(recursive=True)))):
             assert driver.poll() is None
             time.sleep(0.05)
         folder = Path(services[0].cwd()).parent
     finally:
         driver.kill()
         driver.wait()
-    wait_until(lambda: not still_running(SimpleNamespace(processes=family)), 20)
+    wait_until(lambda: not still_running(family), 20)
     assert not folder.exists()
 
 

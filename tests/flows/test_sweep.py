@@ -12,7 +12,7 @@ from storage import artifacts, names, runs, sweeps
 from storage.records import Output
 from storage.runs import RunRecord, StageRecord
 from storage.sweeps import Point
-from tests.flows.driving import INDEXED, PLAIN, made, store_in, succeeds
+from tests.flows.commands import INDEXED
 from tests.helpers import SAMPLE, json_lines, publish
 from thenwhat.errors import InputError
 
@@ -189,38 +189,3 @@ def test_a_point_that_fails_or_pauses_does_not_stop_the_next(store, monkeypatch)
     assert [(row["mean"], row["runs"]) for row in shown] == [(70, 1)]
     logs = [store.local_path(runs.log_path(one.run)).read_text() for one in (paused, done)]
     assert logs == ["seed 1\n", "seed 2\n"]
-
-
-@pytest.mark.slow
-def test_a_sweep_reuses_what_its_points_share_and_averages_their_seeds(copy, server, options):
-    """The first point is the run that the store already holds."""
-    store = store_in(copy)
-    drawn = made(store, "sample").counts["training chains"]
-    asked = ["books", "--data=data", *options, "--vary=train.seed=0,1", "--name=seeds"]
-    done = succeeds(copy, "sweep", *asked, "--workers=1", "--json")
-
-    [sweep] = sweeps.load_all(store)
-    assert [(one.state, one.training_chains) for one in sweep.points] == [("done", drawn)] * 2
-    records = [runs.find_run(store, one.run) for one in sweep.points]
-    assert [[e.stage for e in run.stages if e.state == "built"] for run in records] == [
-        ["evaluate", "report"],
-        ["train", "evaluate", "report"],
-    ]
-    assert [run.version for run in records] == [one.version for one in sweep.points] == ["v2", "v3"]
-    assert "world_size=1" in store.local_path(runs.log_path(records[1].id)).read_text()
-
-    def of_the_model(rows):
-        cell = {"system": INDEXED, "benchmark": "held-out", "subset": "all"}
-        return next(row for row in rows if cell.items() <= row.items())
-
-    first, second = (of_the_model(one.scores)["value"] for one in sweep.points)
-    row = of_the_model(json_lines(done.stdout))
-    assert (row["settings"], row["runs"]) == ({}, 2)
-    assert row["mean"] == pytest.approx((first + second) / 2, abs=0.01)
-    assert row["spread"] == pytest.approx(abs(first - second) / 2**0.5, abs=0.01)
-
-    # The plain model is from the first run, and every cell has been scored.
-    done = succeeds(copy, "evaluate", f"--set=models={PLAIN},{INDEXED}", "--json")
-    together, oldest, newest = (names.find_version(store, name) for name in ("v4", "v1", "v3"))
-    assert together.models == {PLAIN: oldest.models[PLAIN], INDEXED: newest.models[INDEXED]}
-    assert not done.used_ray

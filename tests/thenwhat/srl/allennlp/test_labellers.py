@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import thenwhat
-from tests.flows.driving import made, rows, still_running, store_in, succeeds
+from tests.flows.commands import installed, manifest_of, rows, still_running, store_in
 from tests.helpers import json_lines, wait_until
 from tests.needs import lacking
 from tests.thenwhat.srl.allennlp.agreement import ARCHIVE, FIXTURE, tags_for
@@ -165,11 +165,11 @@ def test_ray_workers_drive_it_and_leave_nothing_running(built, tmp_path):
     text = "Omar found a kitten. He gave the kitten some milk. The kitten drank the milk."
     (tmp_path / "story.txt").write_text(text)
     settings = ["--set=extract.labeller=allennlp", f"--set=extract.archive={ARCHIVE}"]
-    done = succeeds(tmp_path, "extract", "story.txt", "--workers=1", *settings)
+    done = installed(tmp_path, "extract", "story.txt", "--workers=1", *settings)
     store = store_in(tmp_path)
     expected = [event.text for event in events(text, "allennlp")]
     assert done.used_ray
     assert [row["text"] for row in rows(store, "extract", "events")] == expected
     assert len(expected) == 3
-    assert str(FIXTURE) not in made(store, "extract").model_dump_json()
-    wait_until(lambda: not still_running(done), 20)
+    assert str(FIXTURE) not in manifest_of(store, "extract").model_dump_json()
+    wait_until(lambda: not still_running(done.processes), 20)

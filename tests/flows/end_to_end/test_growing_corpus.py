@@ -2,28 +2,32 @@
 
 import json
 
-import pytest
-
 from storage import names
-from tests.flows.driving import INDEXED, made, query, shard_times, states, store_in, succeeds
-from tests.helpers import json_lines, thenwhat
+from tests.flows.commands import (
+    INDEXED,
+    forked,
+    json_of,
+    manifest_of,
+    query,
+    shard_times,
+    states,
+    store_in,
+)
 
-pytestmark = pytest.mark.slow
 
-
-def test_new_and_removed_books(copy, command, server):
+def test_new_and_removed_books(copy, command):
     store, books = store_in(copy), copy / "books"
     nightly = [*command, "--json", "--workers=1", "--set=retrain.start=last"]
 
     def corpus_of(version):
-        lineage = json_lines(thenwhat("report", version, "--lineage", "--json", cwd=copy).stdout)
+        lineage = json_of(copy, "report", version, "--lineage")
         return sorted(row["file"].rpartition("/")[2] for row in lineage if "file" in row)
 
     # Too few new chains to train for. The same text saved another way is nothing new.
-    before, first_model = shard_times(store), made(store, "train")
+    before, first_model = shard_times(store), manifest_of(store, "train")
     (books / "new.txt").write_text("Vera lit the lamp. Vera read a map.")
     (books / "same.txt").write_text("Vera lit the\r\nlamp. Vera read a map.", "utf-16")
-    done = succeeds(copy, *nightly, "--set=retrain.min_change=0.5")
+    done = forked(copy, *nightly, "--set=retrain.min_change=0.5")
     assert states(done)[4:6] == [("sample", "reused"), ("train", "reused")]
     new = [path for path, _ in shard_times(store).items() - before.items()]
     assert sum(path.startswith("pool/extract/") for path in new) == 1
@@ -32,25 +36,25 @@ def test_new_and_removed_books(copy, command, server):
     ]
 
     # Enough of them: the last model is trained on, once.
-    succeeds(copy, *nightly, "--set=retrain.min_change=0.001")
-    continued = made(store, "train")
+    forked(copy, *nightly, "--set=retrain.min_change=0.001")
+    continued = manifest_of(store, "train")
     assert continued.revisions["continued"] == first_model.digest
     assert "new.txt" in corpus_of("latest")
-    again = succeeds(copy, *nightly)
+    again = forked(copy, *nightly)
     assert ({state for _, state in states(again)}, again.used_ray) == ({"reused"}, False)
 
     # However few its chains, a removed book leaves, and so does what was learnt from it.
     for name in ("new.txt", "same.txt"):
         (books / name).unlink()
-    succeeds(copy, *nightly, "--set=retrain.min_change=0.5")
-    assert made(store, "train").digest == first_model.digest
+    forked(copy, *nightly, "--set=retrain.min_change=0.5")
+    assert manifest_of(store, "train").digest == first_model.digest
     assert corpus_of("latest") == ["stories.jsonl", "the-ferry.txt"]
 
 
-def test_evaluate_makes_a_version_that_compares_with_the_last(copy, server):
+def test_evaluate_makes_a_version_that_compares_with_the_last(copy):
     path = copy / "data" / "caters" / "batch.ann"
     path.write_text(path.read_text().rpartition("R3")[0])
-    done = succeeds(copy, "evaluate", "--data=data", "--workers=1")
+    done = forked(copy, "evaluate", "--data=data", "--workers=1")
     assert "Version v2" in done.stdout
     scores = query(copy, f"SELECT benchmark, unchecked FROM scores WHERE system = '{INDEXED}'")
     assert {json.dumps([*row.values()]) for row in scores} == {
@@ -59,7 +63,7 @@ def test_evaluate_makes_a_version_that_compares_with_the_last(copy, server):
         '["infilling", true]',
         '["held-out", false]',
     }
-    compared = json_lines(thenwhat("report", "v1", "v2", "--json", cwd=copy).stdout)
+    compared = json_of(copy, "report", "v1", "v2")
     assert {(row["benchmark"], row["difference"]) for row in compared} == {
         ("caters", None),
         ("insertion", None),
@@ -67,6 +71,6 @@ def test_evaluate_makes_a_version_that_compares_with_the_last(copy, server):
         ("held-out", 0),
     }
 
-    thenwhat("gc", "--keep-versions=1", "--min-age=0", cwd=copy)
+    forked(copy, "gc", "--keep-versions=1", "--min-age=0")
     assert [version.name for version in names.versions(store_in(copy))] == ["v2"]
-    assert thenwhat("verify", cwd=copy).returncode == 0
+    forked(copy, "verify")

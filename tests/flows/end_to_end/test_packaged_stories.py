@@ -4,13 +4,17 @@ import shutil
 
 import pytest
 
-from tests.flows.driving import made, query, rows, store_in, succeeds
+from tests.flows.commands import (
+    forked,
+    manifest_of,
+    query,
+    rows,
+    store_in,
+)
 from tests.helpers import ROOT
 
-pytestmark = pytest.mark.slow
 
-
-def test_they_are_trained_on_and_are_no_part_of_the_corpus(copy, tiny_bart, server, monkeypatch):
+def test_they_are_trained_on_and_are_no_part_of_the_corpus(copy, tiny_bart, monkeypatch):
     # A copy of the package that has only the first stories, since tagging all takes minutes.
     package = copy / "site" / "thenwhat"
     shutil.copytree(ROOT / "thenwhat", package, ignore=shutil.ignore_patterns("large"))
@@ -19,8 +23,8 @@ def test_they_are_trained_on_and_are_no_part_of_the_corpus(copy, tiny_bart, serv
     monkeypatch.setenv("PYTHONPATH", str(package.parent))
 
     settings = [f"--set=train.base={tiny_bart}", "--set=train.steps=2", "--set=sample.chains=500"]
-    done = succeeds(copy, "train", "--preset=cpu", "--workers=1", *settings)
-    said = [line.split(":")[0] for line in done.stderr.splitlines()]
+    done = forked(copy, "train", "--preset=cpu", "--workers=1", *settings)
+    said = [line.split(":")[0] for line in done.stderr.splitlines() if line[0] != " "]
     assert said[1].startswith("Training mixes in") and said[2].startswith("prepare")
     assert said[4] == "The corpus is too small to learn from"
 
@@ -28,6 +32,6 @@ def test_they_are_trained_on_and_are_no_part_of_the_corpus(copy, tiny_bart, serv
     texts = {event["text"] for row in rows(store, "sample", "train") for event in row["events"]}
     assert {"crack the eggs", "He shut off the water"} <= texts
     assert not query(copy, "FROM documents WHERE text LIKE '%packet of washers%'")
-    details = made(store, "train").details
+    details = manifest_of(store, "train").details
     assert 0 < details["shares"]["packaged"] == pytest.approx(1 - details["shares"]["corpus"])
     assert "from the packaged stories" in details["budget"]

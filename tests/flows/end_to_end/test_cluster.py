@@ -12,7 +12,13 @@ import pytest
 
 from storage.store import Store
 from tests import faults
-from tests.flows.driving import answers, ids_and_rows, losses, store_in, succeeds, watched
+from tests.flows.commands import (
+    answers,
+    ids_and_rows,
+    installed,
+    losses,
+    store_in,
+)
 from tests.helpers import COMMAND, json_lines, wait_until
 from tests.needs import free_ports
 from tests.training.boards import board_scalars
@@ -41,7 +47,7 @@ def kill_node(node):
 
 
 @pytest.fixture(scope="module")
-def cluster(s3, first):
+def cluster(s3):
     address = f"127.0.0.1:{(port := free_ports(1))}"
     with contextlib.ExitStack() as running:
         running.enter_context(pytest.MonkeyPatch.context()).setenv("RAY_AUTH_TOKEN", token_hex())
@@ -50,7 +56,7 @@ def cluster(s3, first):
         def start(name, *command):
             (home := root / name).mkdir()
             (home / "ray_bootstrap_config.yaml").write_text("{}")
-            own = {
+            variables = {
                 "HOME": str(home),
                 "XDG_CACHE_HOME": str(home / "cache"),
                 "FAULTY_NODE": name,
@@ -59,7 +65,9 @@ def cluster(s3, first):
                 "RES_OPTIONS": "attempts:0",  # torch would ask DNS for the name of 127.0.0.1
             }
             with (home / "log").open("w") as log:
-                node = psutil.Popen(command, cwd=home, env=os.environ | own, stdout=log, stderr=log)
+                node = psutil.Popen(
+                    command, cwd=home, env=os.environ | variables, stdout=log, stderr=log
+                )
             running.callback(kill_node, node)
             wait_until(lambda: "runtime started" in (home / "log").read_text(), 120)
             return node
@@ -69,26 +77,28 @@ def cluster(s3, first):
         yield address, start("b", sys.executable, "-c", _JOIN, address)
 
 
-def test_a_store_that_the_nodes_cannot_see_is_refused(fresh, options, cluster, server):
+def test_a_store_that_the_nodes_cannot_see_is_refused(fresh, options, cluster):
     # To each process this is a different folder.
     private = "--store=/proc/self/cwd/store"
-    done = watched(fresh, "doctor", *options, private, "--ray", cluster[0], "--json")
+    done = installed(fresh, "doctor", *options, private, "--ray", cluster[0], "--json", code=1)
     failed = [row for row in json_lines(done.stdout) if not row["ok"]]
-    assert (done.code, [row["check"] for row in failed]) == (1, ["store", "store"]), done.stderr
-    done = watched(fresh, "extract", "books", *options, private, "--ray", cluster[0])
-    assert (done.code, "cannot see the store" in done.stderr) == (2, True), done.stderr
+    assert [row["check"] for row in failed] == ["store", "store"], done.stderr
+    done = installed(fresh, "extract", "books", *options, private, "--ray", cluster[0], code=2)
+    assert "cannot see the store" in done.stderr, done.stderr
 
 
 def test_doctor_tries_every_node(fresh, options, cluster, s3_url):
     where = ["--store", s3_url, "--ray", cluster[0]]
-    found = json_lines(succeeds(fresh, "doctor", *options, *where, "--prefetch", "--json").stdout)
+    findings = json_lines(
+        installed(fresh, "doctor", *options, *where, "--prefetch", "--json").stdout
+    )
     on_each = ["versions", "devices", "store", "labeller", "base model"]
     expected = [*(check for check in on_each for _ in "ab"), "all-reduce", "checkpoint"]
-    assert [row["check"] for row in found] == expected
+    assert [row["check"] for row in findings] == expected
 
 
-def test_every_stage_runs_through_s3_alone(fresh, folder, command, cluster, s3_url, server):
-    done = succeeds(fresh, *command, "--workers=2", "--store", s3_url, "--ray", cluster[0])
+def test_every_stage_runs_through_s3_alone(fresh, folder, command, cluster, s3_url):
+    done = installed(fresh, *command, "--workers=2", "--store", s3_url, "--ray", cluster[0])
     store, clean = Store(s3_url), store_in(folder)
     assert not done.used_ray
     assert ids_and_rows(store, "sample") == ids_and_rows(clean, "sample")
@@ -97,7 +107,7 @@ def test_every_stage_runs_through_s3_alone(fresh, folder, command, cluster, s3_u
     assert [*board_scalars(store, "tensorboard")["loss"].values()] == pytest.approx(losses(store))
 
 
-def test_a_lost_node_loses_no_row(fresh, folder, options, cluster, s3_url, server):
+def test_a_lost_node_loses_no_row(fresh, folder, options, cluster, s3_url):
     def lose_the_node(driver):
         if faults.someone_waits():
             kill_node(cluster[1])
@@ -107,11 +117,11 @@ def test_a_lost_node_loses_no_row(fresh, folder, options, cluster, s3_url, serve
     faults.plan({"do": "hang", "text": "", "node": "b"}, {"do": "idle", "text": "", "node": "a"})
     strict = ["--set=extract.max_set_aside=0", "--set=retry.times=0", "--workers=2"]
     where = ["--store", s3_url, "--ray", cluster[0]]
-    succeeds(fresh, "extract", "books", *options, *strict, *where, meanwhile=lose_the_node)
+    installed(fresh, "extract", "books", *options, *strict, *where, meanwhile=lose_the_node)
     assert not cluster[1].is_running() or cluster[1].status() == psutil.STATUS_ZOMBIE
     assert ids_and_rows(Store(s3_url), "chain") == ids_and_rows(store_in(folder), "chain")
 
 
 def test_a_cluster_that_is_not_there_is_named(fresh, options):
-    done = watched(fresh, "doctor", *options, "--ray", f"127.0.0.1:{free_ports(1)}")
-    assert (done.code, "No Ray cluster answers" in done.stderr) == (1, True)
+    done = installed(fresh, "doctor", *options, "--ray", f"127.0.0.1:{free_ports(1)}", code=1)
+    assert "No Ray cluster answers" in done.stderr

@@ -1,25 +1,25 @@
 """The second paper through the pipeline: its sets, a ranker, and the prompted model."""
 
-import pytest
-
 from tests.bert_baselines import write_bert
 from tests.chat_server import chat_server
-from tests.flows.driving import query, succeeds
-from tests.helpers import json_lines, thenwhat
+from tests.flows.commands import (
+    forked,
+    json_of,
+    query,
+)
+from tests.helpers import json_lines
 from tests.rankers import write_article, write_story_cloze
-
-pytestmark = pytest.mark.slow
 
 _KEY = "sk-not-a-real-key"
 
 
 def test_a_ranker_trains_on_a_set_and_is_scored_beside_the_prompted_model(
-    fresh, tiny_roberta, server, monkeypatch
+    fresh, tiny_roberta, monkeypatch
 ):
     write_story_cloze(fresh / "data" / "storycloze", ["Al", "Bo", "Cy"], ["Di", "Flora"])
     links = [("lit", "PRECONDITION", "burnt"), ("burnt", "PRECONDITION", "fled")]
     write_article(fresh / "data" / "esl", 5, "Al *lit it .\nIt *burnt .\nDi *fled .", links)
-    chains = thenwhat("data", "chains", "storycloze", "--data=data", cwd=fresh)
+    chains = forked(fresh, "data", "chains", "storycloze", "--data=data")
     (fresh / "chains.jsonl").write_text(chains.stdout)
     monkeypatch.setenv("THENWHAT_API_KEY", _KEY)
     with chat_server() as chat:
@@ -33,7 +33,7 @@ def test_a_ranker_trains_on_a_set_and_is_scored_beside_the_prompted_model(
             "prompted.model": "small",
         }
         options = ["--preset=demo", *(f"--set={key}={value}" for key, value in settings.items())]
-        done = succeeds(fresh, "run", "chains.jsonl", "--data=data", *options, "--workers=1")
+        done = forked(fresh, "run", "chains.jsonl", "--data=data", *options, "--workers=1")
     assert "storycommonsense/2_events: not run. Get its data" in done.stdout
 
     settings = query(fresh, "SELECT DISTINCT benchmark, setting FROM scores WHERE system = 'mcm'")
@@ -43,7 +43,7 @@ def test_a_ranker_trains_on_a_set_and_is_scored_beside_the_prompted_model(
         {"n": 12}
     ]
 
-    assert thenwhat("report", "--export=results", cwd=fresh).returncode == 0
+    forked(fresh, "report", "--export=results")
     rows = json_lines((fresh / "results/scores.jsonl").read_text())
     scores = {
         (row["system"], row["subset"], row["metric"]): row
@@ -58,12 +58,13 @@ def test_a_ranker_trains_on_a_set_and_is_scored_beside_the_prompted_model(
     assert "storycloze/5_events" in (fresh / "thenwhat-store/reports/v1.html").read_text()
     assert ("prompted", "held-out") not in {(row["system"], row["benchmark"]) for row in rows}
     assert {asked[1] for asked in chat.asked} == {f"Bearer {_KEY}"}
+    assert _KEY not in done.stdout + done.stderr
     assert not [
         file for file in fresh.rglob("*") if file.is_file() and _KEY.encode() in file.read_bytes()
     ]
 
 
-def test_a_ranker_teaches_a_small_one_which_orders_with_confidences(fresh, tiny_roberta, server):
+def test_a_ranker_teaches_a_small_one_which_orders_with_confidences(fresh, tiny_roberta):
     settings = {
         "train.smoke_test": False,
         "ranker.base": tiny_roberta,
@@ -74,18 +75,15 @@ def test_a_ranker_teaches_a_small_one_which_orders_with_confidences(fresh, tiny_
     }
     options = [f"--set={key}={value}" for key, value in settings.items()]
     run = ["run", "books", "--data=data", "--preset=demo", "--workers=1", *options]
-    alone = thenwhat(*run, "--set=models=ranknet-small", cwd=fresh)
-    assert alone.returncode == 2 and "ranknet-small learns from ranknet" in alone.stderr
-    succeeds(fresh, *run, "--set=models=ranknet,ranknet-small")
+    alone = forked(fresh, *run, "--set=models=ranknet-small", code=2)
+    assert "ranknet-small learns from ranknet" in alone.stderr
+    forked(fresh, *run, "--set=models=ranknet,ranknet-small")
     scores = query(fresh, "FROM scores WHERE system = 'ranknet-small'")
     assert {row["benchmark"] for row in scores} == {"caters", "insertion", "held-out"}
     assert scores[0]["budget"].endswith(f"taught by {tiny_roberta.name}")
     order = ["order", "Bea ate", "Bea woke", "--model=ranknet-small"]
-    [line] = json_lines(thenwhat(*order, "--json", cwd=fresh).stdout)
-    assert f"({line['confidences'][0]:.0%} before the next)" in thenwhat(*order, cwd=fresh).stdout
+    [line] = json_of(fresh, *order)
+    assert f"({line['confidences'][0]:.0%} before the next)" in forked(fresh, *order).stdout
     # With no model named, the store's own goes before the one that ships.
-    usual, bundled = (
-        json_lines(thenwhat(*order[:3], *named, "--json", cwd=fresh).stdout)
-        for named in ([], ["--model=bundled"])
-    )
+    usual, bundled = (json_of(fresh, *order[:3], *named) for named in ([], ["--model=bundled"]))
     assert usual == [line] != bundled

@@ -3,19 +3,20 @@
 import json
 import shutil
 
-import pytest
-
 from tests import faults
-from tests.flows.driving import query, shard_times, store_in, succeeds, watched
-
-pytestmark = pytest.mark.slow
+from tests.flows.commands import (
+    forked,
+    query,
+    shard_times,
+    store_in,
+)
 
 _MCTACO = (
     "Al ate a pie and left.\tWhat did Al do after he ate?\the washed up\tyes\tEvent Ordering\n"
 )
 
 
-def test_a_failed_cell_stops_no_other_and_is_rerun_alone(fresh, tiny_model, tiny_gpt2, server):
+def test_a_failed_cell_stops_no_other_and_is_rerun_alone(fresh, tiny_model, tiny_gpt2):
     shutil.copytree(tiny_model, fresh / "theirs")
     (fresh / "data" / "mctaco").mkdir()
     (fresh / "data" / "mctaco" / "dev.tsv").write_text(_MCTACO)
@@ -31,13 +32,11 @@ def test_a_failed_cell_stops_no_other_and_is_rerun_alone(fresh, tiny_model, tiny
     options = [f"--set=evaluate.{key}={value}" for key, value in settings.items()]
     # The sixth shard is the majority's only one. It fails for its system, and then in its cell.
     faults.plan(*({"do": "raise", "file": "pool/evaluate/", "nth": 6} for _ in range(2)))
-    done = watched(fresh, "evaluate", "--data=data", *options, "--set=retry.times=0", "--workers=1")
-    assert done.code == 1 and "1 of 11 cells failed (majority on mctaco)" in done.stderr, (
-        done.stderr
-    )
+    done = forked(fresh, "evaluate", "--data=data", *options, "--set=retry.times=0", code=1)
+    assert "1 of 11 cells failed (majority on mctaco)" in done.stderr, done.stderr
 
     before = shard_times(store_in(fresh))
-    done = succeeds(fresh, "rerun", "evaluate", "--onward")
+    done = forked(fresh, "rerun", "evaluate", "--onward")
     assert (len(shard_times(store_in(fresh)).items() - before.items()), done.used_ray) == (1, False)
     assert "timex: not run. It is not in evaluate.benchmarks." in done.stdout
     scored = "SELECT DISTINCT system, benchmark, subset, unchecked, refused FROM scores"

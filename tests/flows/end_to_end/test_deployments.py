@@ -1,10 +1,12 @@
 """What `make up` starts: a schedule, a Prefect worker, and a corpus and a store in SeaweedFS."""
 
 import json
+import os
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
+from unittest import mock
 
 import httpx
 import pytest
@@ -13,7 +15,12 @@ from flows.presets import PRESETS
 from storage import runs
 from storage.store import Store
 from tests import faults
-from tests.flows.driving import answers, ids_and_rows, rows, store_in
+from tests.flows.commands import (
+    answers,
+    ids_and_rows,
+    rows,
+    store_in,
+)
 from tests.helpers import ROOT, wait_until
 
 pytestmark = pytest.mark.slow
@@ -24,12 +31,15 @@ _STORE, _CORPUS = "s3://thenwhat/store", "s3://thenwhat/books"
 @pytest.fixture(scope="module")
 def api(stack, s3, folder):
     s3.put(f"{folder}/books/", f"{_CORPUS}/", recursive=True)
-    stack.up()
+    # Prefect's defaults would leave the tests waiting for most of their time.
+    intervals = {"WORKER_QUERY_SECONDS": "2", "SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "10"}
+    with mock.patch.dict(os.environ, {f"PREFECT_{name}": n for name, n in intervals.items()}):
+        stack.up()
     url, password = (stack.settings()[f"PREFECT_API_{name}"] for name in ("URL", "AUTH_STRING"))
     with httpx.Client(base_url=url, auth=tuple(password.split(":")), timeout=60) as client:
         yield client
     stack.stop("worker")
-    faults.clear()
+    stack.stop("server")
 
 
 def call(api, path, body=None, method="POST"):
@@ -53,7 +63,7 @@ def ended(api, of):
 
 
 def test_five_flows_are_deployed_with_typed_parameters(api):
-    deployed = {one["name"]: one for one in call(api, "/deployments/filter", {})}
+    deployed = {flow["name"]: flow for flow in call(api, "/deployments/filter", {})}
     assert deployed.keys() == {"nightly", "extract", "train", "evaluate", "sweep"}
     assert deployed["nightly"]["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
     parameters = deployed["nightly"]["parameter_openapi_schema"]["properties"]
@@ -80,7 +90,7 @@ def test_a_worker_needs_no_checkout_and_keeps_no_store_in_a_temporary_folder(api
 
 
 def test_a_schedule_fires_and_the_next_run_waits_and_does_no_work(
-    api, stack, folder, first, settings
+    api, stack, folder, reference, settings
 ):
     nightly = deployment(api, "thenwhat/nightly")
     parameters = {"corpus": [_CORPUS], "data": str(folder / "data"), "settings": settings}
@@ -88,13 +98,13 @@ def test_a_schedule_fires_and_the_next_run_waits_and_does_no_work(
     call(api, f"/deployments/{nightly['id']}", {"parameters": parameters}, "PATCH")
     often = [{"schedule": {"interval": 40}, "active": True}]
     call(api, f"/deployments/{nightly['id']}/schedules", often)
-    done = wait_until(lambda: len(found := ended(api, nightly)) >= 2 and found, 600)
+    done = wait_until(lambda: len(flow_runs := ended(api, nightly)) >= 2 and flow_runs, 600)
     call(api, f"/deployments/{nightly['id']}", method="DELETE")
 
     assert [(run["state_type"], run["auto_scheduled"]) for run in done[:2]] == [
         ("COMPLETED", True)
     ] * 2, done[0]["state"]["message"]
-    assert all(one["end_time"] <= after["start_time"] for one, after in pairwise(done))
+    assert all(run["end_time"] <= after["start_time"] for run, after in pairwise(done))
     store, clean = Store(_STORE), store_in(folder)
     wait_until(lambda: not any(run.is_live() for run in runs.newest_first(store)))
     states = {run.flow_run: {e.state for e in run.stages} for run in runs.newest_first(store)}
@@ -104,11 +114,11 @@ def test_a_schedule_fires_and_the_next_run_waits_and_does_no_work(
 
     of_first = {"flow_runs": {"id": {"any_": [done[0]["id"]]}}}
     tasks = {task["name"]: task for task in call(api, "/task_runs/filter", of_first)}
-    assert [one["id"] for one in tasks["chain"]["task_inputs"]["events"]] == [
+    assert [task["id"] for task in tasks["chain"]["task_inputs"]["events"]] == [
         tasks["extract"]["id"]
     ]
     assert "train temporalbart-indexed" in tasks
-    assert {one["type"] for one in call(api, "/artifacts/filter", of_first)} == {
+    assert {artifact["type"] for artifact in call(api, "/artifacts/filter", of_first)} == {
         "progress",
         "table",
     }
@@ -116,17 +126,19 @@ def test_a_schedule_fires_and_the_next_run_waits_and_does_no_work(
     written = [store.fs.cat_file(store.path(path)) for path in store.files_under("")]
     assert any(b"world_size=1" in content for content in written)
     written.append(json.dumps([done, call(api, "/logs/filter", {})]).encode())
-    assert not any(stack.settings()["AWS_SECRET_ACCESS_KEY"].encode() in one for one in written)
+    assert not any(
+        stack.settings()["AWS_SECRET_ACCESS_KEY"].encode() in content for content in written
+    )
 
 
-def test_training_and_evaluation_are_flows_of_their_own(api, s3, s3_url, folder, first):
+def test_training_and_evaluation_are_flows_of_their_own(api, s3, s3_url, folder, reference):
     s3.put(f"{folder}/thenwhat-store/", f"{s3_url}/", recursive=True)
     both = deployment(api, "thenwhat-train/train"), deployment(api, "thenwhat-evaluate/evaluate")
     # Neither has work for Ray: only the report's own config changes.
     parameters = {"store": s3_url, "settings": {"report.in_domain": ["caters"]}}
-    for one in both:
-        call(api, f"/deployments/{one['id']}/create_flow_run", {"parameters": parameters})
-    done = [wait_until(partial(ended, api, one))[0] for one in both]
+    for flow in both:
+        call(api, f"/deployments/{flow['id']}/create_flow_run", {"parameters": parameters})
+    done = [wait_until(partial(ended, api, flow))[0] for flow in both]
     assert [run["state_type"] for run in done] == ["COMPLETED"] * 2, done
 
     store = Store(s3_url)
@@ -153,7 +165,7 @@ def inbox():
         server.shutdown()
 
 
-def test_a_failure_notifies_and_prefects_retry_goes_on_as_recorded(api, stack, s3, s3_url, inbox):
+def test_a_failure_notifies_and_prefects_retry_resumes_as_recorded(api, stack, s3, s3_url, inbox):
     kind = call(api, "/block_types/slug/custom-webhook", method="GET")["id"]
     query = {"block_schemas": {"block_type_id": {"any_": [kind]}}}
     schema = call(api, "/block_schemas/filter", query)[0]["id"]
