@@ -2,10 +2,8 @@
 
 import pytest
 
-from tests.flows.driving import INDEXED, MODELS, made, store_in
-from tests.helpers import json_lines, thenwhat
+from tests.flows.commands import INDEXED, MODELS, json_of, manifest_of, store_in
 
-pytestmark = pytest.mark.slow
 TRAINING = [f"train {model}" for model in MODELS]
 
 
@@ -14,10 +12,8 @@ def plan(copy, command):
     def dry_run(*arguments, command=command):
         both = f"--set=models={','.join(MODELS)}"
         before = store_in(copy).files_under("")
-        done = thenwhat(*command, both, *arguments, "--dry-run", "--json", cwd=copy)
-        assert done.returncode == 0, done.stderr
+        [planned] = json_of(copy, *command, both, *arguments, "--dry-run")
         assert store_in(copy).files_under("") == before
-        [planned] = json_lines(done.stdout)
         planned["builds"] = [
             " ".join(filter(None, [stage["stage"], stage["system"]]))
             for stage in planned["stages"]
@@ -29,7 +25,7 @@ def plan(copy, command):
 
 
 def test_the_same_command_reuses_everything_and_knows_what_was_not_scored(plan, copy):
-    planned, evaluation = plan(), made(store_in(copy), "evaluate")
+    planned, evaluation = plan(), manifest_of(store_in(copy), "evaluate")
     assert (len(planned["stages"]), planned["builds"], planned["downloads"]) == (9, [], [])
     assert planned["not_run"].items() <= evaluation.details["not_run"].items()
     assert "mctaco" in planned["not_run"]
@@ -58,6 +54,6 @@ def test_a_new_file_rebuilds_all_but_the_benchmarks(plan, copy):
 
 def test_a_model_with_a_missing_file_is_not_promised(plan, copy):
     store = store_in(copy)
-    store.remove([made(store, "train").files["model"][0].path])
+    store.remove([manifest_of(store, "train").files["model"][0].path])
     builds = plan(command=["train"])["builds"]
     assert builds == [f"train {INDEXED}"]
