@@ -58,7 +58,7 @@ _SCHEMA = pa.schema([*(pa.field(name, pa.string()) for name in RunKey._fields), 
 def read_scores(path: Path) -> list[Row]:
     """Read `scores.jsonl` or `ratings.jsonl`. A missing file has no rows."""
     rows = _read_rows(path, _is_score)
-    return [row | {"model": None, "run": None} if row["format"] == 1 else row for row in rows]
+    return [_upgrade_format_1(row) if row["format"] == 1 else row for row in rows]
 
 
 def read_sweeps(folder: Path) -> dict[str, list[Row]]:
@@ -165,6 +165,12 @@ def _read_parquet(path: Path) -> Predictions:
     for row in rows:
         predictions[RunKey(*(row[name] for name in RunKey._fields))].append(without_text(row))
     return dict(predictions)
+
+
+def _upgrade_format_1(score: Row) -> Row:
+    if score["metric"] == "pairwise_accuracy":
+        score.setdefault("chance", 50.0)  # the first reports stored none, and had only this metric
+    return score | {"model": None, "run": None}
 
 
 def _legacy_files(folder: Path, scores: Iterable[Row]) -> dict[RunKey, Path]:

@@ -52,17 +52,21 @@ def _chart(table: Table) -> ScoreChart:
     layout = table.layout
     measured = [column for column in table.columns if column.scores]
     column = next((c for c in measured if c.metric == layout.chart_metric), measured[0])
-    rows = list(_rows(table, column))
+    # The models' setting goes in the subtitle if they share one, and otherwise in their labels.
+    settings = {score["setting"] for score in column.scores if score.get("budget")}
+    rows = list(_rows(table, column, label_setting=len(settings) > 1))
     values = [x for row in rows if row.value is not None for x in (row.low, row.value, row.high)]
     values += [x for x in (column.chance, *(row.published for row in rows)) if x is not None]
     measure = [layout.headings.get(column.metric) or title_of(column.metric), column.size]
     if len(layout.subsets) > 1 and column.subset != "all":
         measure.insert(1, title_of(column.subset).lower())
+    if len(settings) == 1:
+        measure += settings
     ticks = round_ticks(values)
     return ScoreChart(layout, ", ".join(measure), column.digits, column.chance, rows, ticks)
 
 
-def _rows(table: Table, column: Column) -> Iterator[ChartRow]:
+def _rows(table: Table, column: Column, label_setting: bool) -> Iterator[ChartRow]:
     """Our systems, then the paper's best unless one of ours already stands beside it."""
     published = table.layout.published
     quoted = published.scores(column.subset, column.metric) if published else {}
@@ -72,8 +76,9 @@ def _rows(table: Table, column: Column) -> Iterator[ChartRow]:
             continue
         if row.is_comparable:
             compared.add(row.system)
+        is_in_domain = score["setting"] == "in-domain"
         yield ChartRow(
-            f"{row.name}, in-domain" if score["setting"] == "in-domain" else row.name,
+            f"{row.name}, in-domain" if label_setting and is_in_domain else row.name,
             score["value"],
             score["low"],
             score["high"],

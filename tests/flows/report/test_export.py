@@ -201,11 +201,12 @@ def test_an_old_export_is_read_and_left_unchanged(old_export, tmp_path):
 def test_an_export_of_format_1_is_merged_into_and_from(store, old_export, tmp_path):
     rows = [row for row in json_lines(written(old_export)["scores.jsonl"]) if not row.pop("run")]
     for row in rows:
-        del row["model"]
+        del row["model"], row["chance"]
     lines = (json.dumps(row | {"format": 1}) + "\n" for row in rows)
     (old_export / "scores.jsonl").write_text("".join(lines))
     export_folder(old_export, out := tmp_path / "out", "gpu")
     assert published(out) == sorted((INDEXED, row["value"], True) for row in rows)
+    assert "| Chance | No model | 50.0 |" in written(out)["tables.md"]
     assert exported_predictions(out) == {
         (benchmark, system, "gpu", setting): run
         for (benchmark, system, _, setting), run in old_predictions(old_export).items()

@@ -159,6 +159,7 @@ def test_a_chart_has_our_intervals_beside_chance_and_the_paper():
         ChartRow(f"The paper's best: {INDEXED}", published=79.7),
     ]
     assert min(caters.ticks) <= 48 and max(caters.ticks) >= 93
+    assert mctaco.measure == "Macro-F1, n=1,200, zero-shot"
     assert mctaco.rows == [ChartRow(INDEXED, 45, 43, 48, published=55.1, undertrained=True)]
 
 
