@@ -1,4 +1,4 @@
-"""Every library's chatter goes to the run's log, which the store keeps."""
+"""Redirect the libraries' output to the run's log, which the store keeps."""
 
 import atexit
 import logging
@@ -14,7 +14,7 @@ from storage.store import Store
 from thenwhat.errors import InputError
 from thenwhat.urls import is_http_url, redact
 
-_SECONDS_BETWEEN_UPLOADS = 60
+_UPLOAD_SECONDS = 60
 
 
 def divert_output(store: Store, run_id: str) -> tuple[TextIO, TextIO]:
@@ -23,22 +23,39 @@ def divert_output(store: Store, run_id: str) -> tuple[TextIO, TextIO]:
     Returns the real standard output and error. The descriptors themselves are moved, because Ray
     and DeepSpeed print from C++ and from other processes, and Prefect prints at exit.
     """
-    _keep_secrets_out()
+    _redact_logging()
     log = store.local_path(runs.log_path(run_id))
     log.parent.mkdir(parents=True, exist_ok=True)
-    real = []
+    originals = []
     with log.open("ab") as file:
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
             copy = os.dup(stream.fileno())
-            real.append(os.fdopen(copy, "w", 1, encoding=stream.encoding, errors="replace"))
+            originals.append(os.fdopen(copy, "w", 1, encoding=stream.encoding, errors="replace"))
             os.dup2(file.fileno(), stream.fileno())
-    atexit.register(_stop_logging)
-    return real[0], real[1]
+    atexit.register(_flush_at_exit)
+    return originals[0], originals[1]
+
+
+@contextmanager
+def uploading_log(store: Store, run_id: str) -> Iterator[None]:
+    """Copy the log to a remote store periodically and at the end, since S3 cannot append."""
+
+    def upload() -> None:
+        if store.is_remote:
+            path = runs.log_path(run_id)
+            store.write(path, store.local_path(path).read_bytes())
+
+    try:
+        with periodically(upload, _UPLOAD_SECONDS):
+            yield
+    finally:
+        with logging_errors():
+            upload()
 
 
 class _RedactedRecord(logging.LogRecord):
-    """Libraries quote URLs, such as Prefect's, in their messages and tracebacks."""
+    """Hides the credentials of the URLs that libraries quote in messages and tracebacks."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -49,34 +66,17 @@ class _RedactedRecord(logging.LogRecord):
         return redact(super().getMessage())
 
 
-def _keep_secrets_out() -> None:
+def _redact_logging() -> None:
     logging.setLogRecordFactory(_RedactedRecord)
     # A client that cannot parse a URL quotes a piece of it, which nothing marks as a password.
     if (url := os.environ.get("PREFECT_API_URL")) and not is_http_url(url):
         raise InputError("PREFECT_API_URL is not an http:// or https:// URL.")
 
 
-def _stop_logging() -> None:
-    """On a full disk, Python's own last flush would fail, and replace the exit code."""
+def _flush_at_exit() -> None:
+    """Flush before Python does: on a full disk its own flush would replace the exit code."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
         except OSError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-@contextmanager
-def uploading_log(store: Store, run_id: str) -> Iterator[None]:
-    """S3 cannot append, so it gets a copy now and then, and at the end."""
-
-    def upload() -> None:
-        if store.is_remote:
-            path = runs.log_path(run_id)
-            store.write(path, store.local_path(path).read_bytes())
-
-    try:
-        with periodically(upload, _SECONDS_BETWEEN_UPLOADS):
-            yield
-    finally:
-        with logging_errors():
-            upload()

@@ -1,4 +1,4 @@
-"""Artifacts: what identifies one, and how it is found and published."""
+"""Artifacts: what identifies one, how it is found and published, and what it was built from."""
 
 import json
 import subprocess
@@ -11,11 +11,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from storage.identity import digest_of
+from storage.identity import digest_of, model_folder, table_path
 from storage.records import File, Manifest, Output, Record, Reference
 from storage.store import CorruptArtifactError, Store
 
-# MERGED Which code made an artifact.
 _LIBRARIES = (
     "thenwhat",
     "torch",
@@ -26,30 +25,6 @@ _LIBRARIES = (
     "pyarrow",
     "duckdb",
 )
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    """Of those that are installed: some platforms have no Ray, DeepSpeed or torch."""
-    versions = {}
-    for name in _LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
-    return versions
-
-
-@cache
-def code_commit() -> str | None:
-    """The checkout's commit, or the one that pip installed from. A plain wheel has none."""
-    checkout = Path(__file__).parent.parent
-    if (checkout / ".git").exists():
-        describe = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
-        try:
-            return subprocess.check_output(describe, cwd=checkout, text=True).strip()
-        except (OSError, subprocess.CalledProcessError):
-            return None
-    origin = json.loads(metadata.distribution("thenwhat").read_text("direct_url.json") or "{}")
-    return origin.get("vcs_info", {}).get("commit_id", "")[:12] or None
 
 
 @dataclass(frozen=True)
@@ -72,11 +47,17 @@ class ArtifactKey:
         return {name: manifest.digest for name, manifest in self.inputs.items()}
 
 
+class Locations(Record):
+    """Where a corpus's files were last seen. It is kept apart, as no artifact holds a path."""
+
+    by_digest: dict[str, str]
+
+
 def find(store: Store, key: ArtifactKey) -> Manifest | None:
-    """The newest attempt that was made from these very inputs, and is still whole."""
+    """The newest attempt that was built from the same input content, and still has its files."""
     for manifest in _newest_first(store, key.stage, key.artifact):
-        made_from = {name: reference.digest for name, reference in manifest.inputs.items()}
-        if made_from == key.input_digests and store.has_files(manifest):
+        input_digests = {name: reference.digest for name, reference in manifest.inputs.items()}
+        if input_digests == key.input_digests and store.has_files(manifest):
             return manifest
     return None
 
@@ -104,7 +85,7 @@ def publish(store: Store, key: ArtifactKey, output: Output, seconds: float) -> M
 
 
 def load(store: Store, reference: Reference) -> Manifest:
-    """If its manifest is lost, another attempt with the same content stands in for it."""
+    """Read a manifest. If it is lost, another attempt with the same content stands in for it."""
     manifest = read_manifest(store, reference.manifest_path)
     if manifest and manifest.digest == reference.digest:
         return manifest
@@ -115,6 +96,7 @@ def load(store: Store, reference: Reference) -> Manifest:
 
 
 def try_load(store: Store, reference: Reference) -> Manifest | None:
+    """Like `load`, but return None if the manifest or any of its files is lost."""
     try:
         manifest = load(store, reference)
     except CorruptArtifactError:
@@ -123,31 +105,86 @@ def try_load(store: Store, reference: Reference) -> Manifest | None:
 
 
 def read_manifest(store: Store, path: str) -> Manifest | None:
-    """None unless it agrees with itself, which an older one without a checksum may not."""
+    """Read a manifest, or return None if its path, digest and files disagree."""
     manifest = store.try_read(path, Manifest)
-    is_whole = (
+    is_consistent = (
         manifest is not None
         and manifest.reference().manifest_path == path
         and manifest.digest == manifest.content_digest()
-        and all(map(is_named_by_content, manifest.files.values()))
+        and all(is_named_by_content(files) for files in manifest.files.values())
     )
-    return manifest if is_whole else None
+    return manifest if is_consistent else None
 
 
 def is_named_by_content(files: Sequence[File]) -> bool:
-    """Whether these lie where their digests say: as tables do, or together as one model."""
-    if all(file.path == f"data/{file.digest[:2]}/{file.digest}.parquet" for file in files):
+    """Whether the files' paths match their digests: each as a table, or all as one model."""
+    if all(file.path == table_path(file.digest) for file in files):
         return True
     digests = {file.path.rpartition("/")[2]: file.digest for file in files}
-    folder = f"models/{digest_of(digests)[:16]}"
+    folder = model_folder(digests)
     return all(file.path.rpartition("/")[0] == folder for file in files)
 
 
 def has_later_attempt(store: Store, path: str) -> bool:
-    """Whether the manifest at this path has been made again, whole."""
+    """Whether the manifest at this path has been superseded by an intact one."""
     _, stage, artifact, name = path.split("/")
     newest = next(_newest_first(store, stage, artifact), None)
     return newest is not None and newest.attempt > int(name.removesuffix(".json"))
+
+
+def locations_path(artifact: str) -> str:
+    return f"locations/{artifact}.json"
+
+
+def record_locations(store: Store, artifact: str, by_digest: Mapping[str, str]) -> None:
+    store.replace(locations_path(artifact), Locations(by_digest=dict(by_digest)))
+
+
+def corpus_files(store: Store, documents: Manifest) -> dict[str, str | None]:
+    """The location of each file that `ingest` read, by its digest."""
+    locations = store.try_read(locations_path(documents.artifact), Locations)
+    by_digest = locations.by_digest if locations else {}
+    return {digest: by_digest.get(digest) for digest in documents.revisions["files"]}
+
+
+def ancestry(store: Store, references: Iterable[Reference]) -> list[Manifest]:
+    """These artifacts and all that they were built from, each after its inputs."""
+    manifests: dict[Reference, Manifest] = {}
+
+    def visit(reference: Reference) -> None:
+        if reference not in manifests:
+            manifest = load(store, reference)
+            for parent in manifest.inputs.values():
+                visit(parent)
+            manifests[reference] = manifest
+
+    for reference in references:
+        visit(reference)
+    return list(manifests.values())
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """The installed libraries' versions. Some platforms have no Ray, DeepSpeed or torch."""
+    versions = {}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+@cache
+def code_commit() -> str | None:
+    """The checkout's commit, or the one that pip installed from. A plain wheel has none."""
+    checkout = Path(__file__).parent.parent
+    if (checkout / ".git").exists():
+        describe = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+        try:
+            return subprocess.check_output(describe, cwd=checkout, text=True).strip()
+        except (OSError, subprocess.CalledProcessError):
+            return None
+    origin = json.loads(metadata.distribution("thenwhat").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id", "")[:12] or None
 
 
 def _newest_first(store: Store, stage: str, artifact: str) -> Iterator[Manifest]:
@@ -162,41 +199,3 @@ def _attempts(store: Store, stage: str, artifact: str) -> list[int]:
 
 def _folder(stage: str, artifact: str) -> str:
     return f"artifacts/{stage}/{artifact}"
-
-
-# MERGED What an artifact was made from, back to the corpus files.
-class Locations(Record):
-    """No artifact holds a path, so where its files were last seen is kept beside it."""
-
-    by_digest: dict[str, str]
-
-
-def locations_path(artifact: str) -> str:
-    return f"locations/{artifact}.json"
-
-
-def record_locations(store: Store, artifact: str, by_digest: Mapping[str, str]) -> None:
-    store.replace(locations_path(artifact), Locations(by_digest=dict(by_digest)))
-
-
-def corpus_files(store: Store, documents: Manifest) -> dict[str, str | None]:
-    """The location of each file that `ingest` read, by its digest."""
-    known = store.try_read(locations_path(documents.artifact), Locations)
-    by_digest = known.by_digest if known else {}
-    return {digest: by_digest.get(digest) for digest in documents.revisions["files"]}
-
-
-def ancestry(store: Store, references: Iterable[Reference]) -> list[Manifest]:
-    """These artifacts and all that they were made from, each after its inputs."""
-    found: dict[Reference, Manifest] = {}
-
-    def visit(reference: Reference) -> None:
-        if reference not in found:
-            manifest = load(store, reference)
-            for made_from in manifest.inputs.values():
-                visit(made_from)
-            found[reference] = manifest
-
-    for reference in references:
-        visit(reference)
-    return list(found.values())

@@ -12,7 +12,7 @@ from fsspec.implementations.local import LocalFileSystem
 from thenwhat.errors import InputError
 from thenwhat.urls import is_http_url, redact
 
-_BYTES_OF_A_FULL_DISK = 2**20
+_MIN_FREE_BYTES = 2**20
 
 
 def is_remote(location: str) -> bool:
@@ -20,7 +20,7 @@ def is_remote(location: str) -> bool:
 
 
 def open_location(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
-    """Its file system, and the location as an absolute path or an `s3://` URL."""
+    """Return a location's file system, and the location as an absolute path or an `s3://` URL."""
     if not is_remote(location):
         return LocalFileSystem(auto_mkdir=True), LocalFileSystem._strip_protocol(location)
     protocol, rest = fsspec.core.split_protocol(location)
@@ -37,7 +37,7 @@ def open_location(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
 
 
 def _check_s3_endpoint() -> None:
-    """botocore cannot use credentials in its endpoint, and would quote them in every error."""
+    """Refuse credentials in the endpoint: botocore ignores them, and quotes them in errors."""
     from botocore.configprovider import ConfiguredEndpointProvider
     from botocore.session import Session
 
@@ -52,7 +52,7 @@ def _check_s3_endpoint() -> None:
 
 
 def size_of(fs: fsspec.AbstractFileSystem, path: str) -> int | None:
-    """None if there is no such file. fsspec's `exists` and `isfile` say that of an outage too."""
+    """A file's size, or None if it is missing. Unlike fsspec's `exists`, it raises in an outage."""
     try:
         info = fs.info(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -61,13 +61,13 @@ def size_of(fs: fsspec.AbstractFileSystem, path: str) -> int | None:
 
 
 def is_permission_error(error: BaseException) -> bool:
-    """Whether the right to do it is lacking, which no retry mends."""
-    no_keys = ("NoCredentialsError", "PartialCredentialsError", "ProfileNotFound")
+    """Whether permission or credentials are lacking, so that a retry cannot help."""
+    no_credentials = ("NoCredentialsError", "PartialCredentialsError", "ProfileNotFound")
     read_only = isinstance(error, OSError) and error.errno == errno.EROFS
-    return isinstance(error, PermissionError) or read_only or type(error).__name__ in no_keys
+    return isinstance(error, PermissionError) or read_only or type(error).__name__ in no_credentials
 
 
-def is_taken(error: OSError) -> bool:
+def is_write_conflict(error: OSError) -> bool:
     """Whether a write failed because another got there first."""
     code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
     conditional = ("PreconditionFailed", "ConditionalRequestConflict")
@@ -75,12 +75,12 @@ def is_taken(error: OSError) -> bool:
 
 
 def is_storage_error(error: BaseException) -> bool:
-    """s3fs turns S3's answers into OSErrors, but not the lack of one."""
+    """Whether the disk or S3 failed. s3fs raises OSError for a response, but not for a timeout."""
     return isinstance(error, OSError) or type(error).__module__.startswith(("botocore", "aiohttp"))
 
 
 def require_free_space(folder: Path) -> None:
-    """After a failure that does not say why, as Prefect's database does not."""
+    """Raise if the disk is full, to explain a failure that does not say why, such as Prefect's."""
     usage = shutil.disk_usage(folder)
-    if usage.total and usage.free < _BYTES_OF_A_FULL_DISK:  # some mounts tell no sizes
+    if usage.total and usage.free < _MIN_FREE_BYTES:  # some mounts report no sizes
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from storage.identity import cached_file_digest, digest_of, file_digest
+from storage.identity import cached_file_digest, file_digest, model_folder
 from storage.records import File, Output
 from storage.store import CorruptArtifactError, Store, is_record_file, is_store
 
@@ -18,29 +18,29 @@ from storage.store import CorruptArtifactError, Store, is_record_file, is_store
 def write_folder(
     store: Store, write: Callable[[Path], object], relative: str | None = None
 ) -> list[File]:
-    """Store the files that `write` makes: in `relative`, or else as a model, named by content."""
+    """Store the files that `write` creates: in `relative`, or else as a model, named by content."""
     drafts = store.local_path("drafts")
     drafts.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f"draft-{uuid.uuid4().hex}", dir=drafts) as draft:
-        write(Path(draft))
-        digests = {path.name: file_digest(path) for path in sorted(Path(draft).iterdir())}
-        relative = relative or _model_folder(digests)
+    with tempfile.TemporaryDirectory(prefix=f"draft-{uuid.uuid4().hex}", dir=drafts) as temporary:
+        write(Path(temporary))
+        digests = {path.name: file_digest(path) for path in sorted(Path(temporary).iterdir())}
+        relative = relative or model_folder(digests)
         files = []
         for name, digest in digests.items():
-            made, path = Path(draft, name), f"{relative}/{name}"
-            files.append(File(path=path, digest=digest, size=made.stat().st_size))
+            written, path = Path(temporary, name), f"{relative}/{name}"
+            files.append(File(path=path, digest=digest, size=written.stat().st_size))
             if store.is_remote:
-                store.fs.put_file(str(made), store.path(path))
+                store.fs.put_file(str(written), store.path(path))
             else:
                 # safetensors makes its files private, whatever the umask.
-                made.chmod(drafts.stat().st_mode & 0o666)
+                written.chmod(drafts.stat().st_mode & 0o666)
                 os.makedirs(store.path(relative), exist_ok=True)
-                shutil.move(made, store.path(path))
+                shutil.move(written, store.path(path))
     return files
 
 
 def local_folder(store: Store, files: Sequence[File]) -> Path:
-    """The folder of these files, verified. From a remote store they are fetched once a machine."""
+    """Verify these files and return their folder. A remote store's are cached on this machine."""
     folder = store.local_path(files[0].path).parent
     if store.is_remote:
         with FileLock(f"{folder}.lock"):
@@ -53,20 +53,15 @@ def local_folder(store: Store, files: Sequence[File]) -> Path:
     return folder
 
 
-def _is_intact(store: Store, file: File) -> bool:
-    path = store.local_path(file.path)
-    return path.is_file() and cached_file_digest(path) == file.digest
-
-
 def verified_folder(folder: Path) -> Path:
-    """A model folder that a user names. If it lies in a store, it must be as it was stored."""
+    """Return a model folder that a user named, after verifying it if it is inside a store."""
     resolved = folder.resolve()
     relative = f"{resolved.parent.name}/{resolved.name}"
     if not re.fullmatch("models/[0-9a-f]{16}", relative) or not is_store(resolved.parents[1]):
         return folder
     store = Store(str(resolved.parents[1]))
     digests = {path.name: cached_file_digest(path) for path in resolved.iterdir() if path.is_file()}
-    if relative == _model_folder(digests):
+    if relative == model_folder(digests):
         return store.local_path(relative)
     # It may only have gained a file, such as .DS_Store, so the records say which ones count.
     for path in [*store.files_under("artifacts/train"), *store.files_under("bases")]:
@@ -77,17 +72,18 @@ def verified_folder(folder: Path) -> Path:
     raise CorruptArtifactError(str(folder))
 
 
-def _model_folder(digests: dict[str, str]) -> str:
-    return f"models/{digest_of(digests)[:16]}"
+def _is_intact(store: Store, file: File) -> bool:
+    path = store.local_path(file.path)
+    return path.is_file() and cached_file_digest(path) == file.digest
 
 
 def _fetch(store: Store, file: File) -> None:
-    draft = store.local_path(f"{file.path}.partial")
+    download = store.local_path(f"{file.path}.partial")
     try:
-        store.fs.get_file(store.path(file.path), str(draft))
+        store.fs.get_file(store.path(file.path), str(download))
     except FileNotFoundError:
         raise CorruptArtifactError(store.path(file.path)) from None
-    if file_digest(draft) != file.digest:
-        draft.unlink()
+    if file_digest(download) != file.digest:
+        download.unlink()
         raise CorruptArtifactError(store.path(file.path))
-    draft.replace(store.local_path(file.path))
+    download.replace(store.local_path(file.path))

@@ -1,7 +1,7 @@
 """Remove from a store what no name, kept version or run needs, of the files that it wrote."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from storage.verify import unreadable_records
 from thenwhat.errors import ThenwhatError, is_full_disk
 
 LEASE = "gc"  # a run that starts waits for it
-_DAYS_TO_GO_ON = 30
+_RESUMABLE_DAYS = 30  # for which an unfinished stage keeps its shards and checkpoints
 # In the order of removal: a record goes before the files that it points at.
 _FOLDERS = (
     "versions",
@@ -33,16 +33,16 @@ _FOLDERS = (
 
 class Garbage(NamedTuple):
     files: dict[str, int]  # with their sizes
-    blocked_by: str | None = None  # a live run
+    blocked_by: str | None = None  # the live run for whose sake nothing is removed
 
 
 def collect(store: Store, keep_versions: int | None, min_age: float, dry_run: bool) -> Garbage:
-    """`min_age` is in seconds. With no `keep_versions`, every version is kept."""
+    """Remove the garbage that is over `min_age` seconds old. By default every version is kept."""
     if dry_run:
         return _find(store, keep_versions, min_age)
-    with ExitStack() as holding:
+    with ExitStack() as stack:
         try:
-            holding.enter_context(leases.hold(store, LEASE))
+            stack.enter_context(leases.hold(store, LEASE))
         except OSError as error:
             # With no room for a lease there is none for a new run either.
             if not is_full_disk(error):
@@ -64,62 +64,84 @@ def _find(store: Store, keep_versions: int | None, min_age: float) -> Garbage:
             f"{damage.repair}. `thenwhat verify` lists all the damage."
         )
     files_of = {path: _files_of(store, path) for path in layout.record_paths(store)}
-    listed = {path: one for folder in _FOLDERS for path, one in store.files_under(folder).items()}
-    young = {path for path, one in listed.items() if time.time() - one.modified < min_age}
-    kept = young | {path for path in listed if path.startswith(f"leases/{LEASE}/")}
-    needed_runs, needed_artifacts = set(), set()
-    for run_id, entry in _unfinished(history):
-        needed_runs.add(run_id)
-        needed_artifacts.add(entry.artifact)
-        work = f"pool/{entry.stage}/", f"checkpoints/{entry.artifact}-"
-        kept |= {path for path in listed if path.startswith(work)}
-
-    versions = names.versions(store)
-    newest = versions[-keep_versions:] if keep_versions else versions
-    newest = [*newest, names.find_version(store, names.LATEST)] if versions else []
-    versions = [v for v in versions if v in newest or names.version_path(v.name) in young]
-    kept |= {path(v.name) for v in versions for path in (names.version_path, names.page_path)}
-    kept_runs = _runs_to_keep(history, needed_runs | {version.run for version in versions}, young)
-    kept |= {path(run.id) for run in kept_runs for path in (runs.record_path, runs.log_path)}
-
-    roots = [version.report for version in versions] + [p.model for p in names.pointers(store)]
-    roots += [entry.result for run in kept_runs for entry in run.stages if entry.result]
-    for manifest in artifacts.ancestry(store, roots):
-        kept |= {manifest.reference().manifest_path}
-        kept |= {artifacts.locations_path(manifest.artifact)}
-        kept |= {file.path for file in manifest.all_files()}
-        needed_artifacts.add(manifest.artifact)
-    boards = (path for path in listed if path.startswith("tensorboard/"))
-    kept |= {path for path in boards if path.split("/")[-2] in needed_artifacts}
-    for path, files in files_of.items():
+    files = {path: info for folder in _FOLDERS for path, info in store.files_under(folder).items()}
+    young = {path for path, info in files.items() if time.time() - info.modified < min_age}
+    kept = young | _needed_paths(store, history, files, young, keep_versions)
+    for path, listed in files_of.items():
         if path in kept or path.startswith("bases/"):
-            kept |= files
-    # A shard stays findable for as long as its files stay.
+            kept |= listed
+    # A shard stays in the cache for as long as its files stay.
     kept |= {path for path in files_of if path.startswith("pool/") and files_of[path] <= kept}
-    unneeded = {path: one for path, one in listed.items() if path not in kept}
-    own = layout.own_files(store, unneeded, set().union(*files_of.values()))
-    return Garbage({path: one.size for path, one in own.items()})
+    unneeded = {path: info for path, info in files.items() if path not in kept}
+    owned = layout.owned_files(store, unneeded, set().union(*files_of.values()))
+    return Garbage({path: info.size for path, info in owned.items()})
+
+
+def _needed_paths(
+    store: Store,
+    history: list[runs.RunRecord],
+    paths: Collection[str],
+    young: set[str],
+    keep_versions: int | None,
+) -> set[str]:
+    """What the unfinished stages, the kept versions and runs, and the named models refer to."""
+    needed = {path for path in paths if path.startswith(f"leases/{LEASE}/")}
+    run_ids, artifact_ids = set(), set()
+    for run_id, entry in _unfinished(history):
+        run_ids.add(run_id)
+        artifact_ids.add(entry.artifact)
+        prefixes = f"pool/{entry.stage}/", f"checkpoints/{entry.artifact}-"
+        needed |= {path for path in paths if path.startswith(prefixes)}
+
+    roots = [pointer.model for pointer in names.pointers(store)]
+    for version in _versions_to_keep(store, keep_versions, young):
+        needed |= {names.version_path(version.name), names.page_path(version.name)}
+        run_ids.add(version.run)
+        roots.append(version.report)
+    for run in _runs_to_keep(history, run_ids, young):
+        needed |= {runs.record_path(run.id), runs.log_path(run.id)}
+        roots += [entry.result for entry in run.stages if entry.result]
+
+    for manifest in artifacts.ancestry(store, roots):
+        needed |= {manifest.reference().manifest_path, artifacts.locations_path(manifest.artifact)}
+        needed |= {file.path for file in manifest.all_files()}
+        artifact_ids.add(manifest.artifact)
+    curves = (path for path in paths if path.startswith("tensorboard/"))
+    return needed | {path for path in curves if path.split("/")[-2] in artifact_ids}
+
+
+def _versions_to_keep(store: Store, count: int | None, young: set[str]) -> list[names.Version]:
+    """The newest `count`, the young ones, and `latest`, which may be an older one."""
+    versions = names.versions(store)
+    if not (versions and count):
+        return versions
+    newest = [*versions[-count:], names.find_version(store, names.LATEST)]
+    return [
+        version
+        for version in versions
+        if version in newest or names.version_path(version.name) in young
+    ]
 
 
 def _runs_to_keep(
     history: list[runs.RunRecord], needed: set[str], young: set[str]
 ) -> list[runs.RunRecord]:
-    """Among them is the newest that made each stage, which the next one may start from."""
+    """The needed and young runs, and the newest to build each stage, which the next starts from."""
     kept: list[runs.RunRecord] = []
-    made: set[str] = set()
+    built_later: set[str] = set()
     for run in history:
-        own = {entry.stage for entry in run.stages if run.has_built(entry.stage)}
-        if not kept or own - made or run.id in needed or runs.record_path(run.id) in young:
+        built = {entry.stage for entry in run.stages if run.has_built(entry.stage)}
+        if not kept or built - built_later or run.id in needed or runs.record_path(run.id) in young:
             kept.append(run)
-        made |= own
+        built_later |= built
     return kept
 
 
 def _unfinished(history: list[runs.RunRecord]) -> Iterator[tuple[str, runs.StageRecord]]:
-    """Each stage that did not finish, unless a later run did finish it or it lay for a month."""
+    """Each stage that may be resumed, with its run: it is recent, and no later run finished it."""
     finished = set()
     for run in history:
-        recent = run is history[0] or run.id > runs.new_run_id(days_ago=_DAYS_TO_GO_ON)
+        recent = run is history[0] or run.id > runs.new_run_id(days_ago=_RESUMABLE_DAYS)
         for entry in run.stages:
             if entry.result:
                 finished.add(entry.artifact)
@@ -128,6 +150,7 @@ def _unfinished(history: list[runs.RunRecord]) -> Iterator[tuple[str, runs.Stage
 
 
 def _files_of(store: Store, path: str) -> set[str]:
+    """The files that the record at this path lists."""
     kind = layout.record_kind(path)
     output = store.try_read(path, kind) if kind and issubclass(kind, Output) else None
     return {file.path for file in output.all_files()} if output else set()

@@ -1,11 +1,11 @@
-"""Digests that are the same on every machine, under every root."""
+"""Digests, and the paths that they give. They are the same on every machine and in every store."""
 
 import hashlib
 import json
 from functools import lru_cache
 from pathlib import Path
 
-_SMALLEST_CACHED_BYTES = 2**20
+_MIN_CACHED_BYTES = 2**20
 
 
 def digest_of(value: object) -> str:
@@ -20,9 +20,9 @@ def file_digest(path: Path) -> str:
 
 
 def cached_file_digest(path: Path) -> str:
-    """For weights, which a worker asks for at each shard: hashed again only if the file changes."""
+    """Hash a large file once until it changes, since a worker asks for weights at each shard."""
     stat = path.stat()
-    if stat.st_size < _SMALLEST_CACHED_BYTES:
+    if stat.st_size < _MIN_CACHED_BYTES:
         return file_digest(path)
     return _digest_of_version(path, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
 
@@ -32,7 +32,17 @@ def _digest_of_version(path: Path, _version: tuple[int, ...]) -> str:
     return file_digest(path)
 
 
+def table_path(digest: str) -> str:
+    """Where a store keeps the Parquet file with this SHA-256."""
+    return f"data/{digest[:2]}/{digest}.parquet"
+
+
+def model_folder(digests: dict[str, str]) -> str:
+    """Where a store keeps the model whose files have these digests, by name."""
+    return f"models/{digest_of(digests)[:16]}"
+
+
 def folder_digest(folder: Path) -> str:
-    """Of a model's files. Its card and other notes may change without changing the model."""
+    """Hash a model's files, but not its card and notes, which may change without changing it."""
     files = (path for path in folder.iterdir() if path.is_file() and path.suffix != ".md")
     return digest_of({path.name: file_digest(path) for path in files if path.name[0] != "."})

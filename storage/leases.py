@@ -1,4 +1,4 @@
-"""Leases, so that two runs do not do one piece of work. A dead holder's lease expires."""
+"""Leases, so that two runs do not do one piece of work, and the heartbeats that keep them alive."""
 
 import logging
 import os
@@ -16,12 +16,16 @@ from pydantic import BaseModel
 from storage.records import Record
 from storage.store import Store
 
-# MERGED How one process tells whether another, on any machine, is still at work.
-BEAT_SECONDS = 10
-_SILENCE_OF_THE_DEAD = 6 * BEAT_SECONDS
+_HEARTBEAT_SECONDS = 10
+_HEARTBEAT_TIMEOUT = 6 * _HEARTBEAT_SECONDS
+_POLL_SECONDS = 2
+# The leases that this process released. If an outage lost that write, it must not wait for itself.
+_released: set[str] = set()
 
 
 class Heartbeat(BaseModel):
+    """How a process tells whether another, on any machine, is still running."""
+
     host: str
     process: int
     time: float
@@ -31,7 +35,7 @@ class Heartbeat(BaseModel):
         return cls(host=socket.gethostname(), process=psutil.Process().pid, time=time.time())
 
     def is_alive(self) -> bool:
-        if time.time() - self.time > _SILENCE_OF_THE_DEAD:
+        if time.time() - self.time > _HEARTBEAT_TIMEOUT:
             return False
         if self.host != socket.gethostname():
             return True
@@ -41,9 +45,54 @@ class Heartbeat(BaseModel):
             return False
 
 
+class Lease(Record):
+    pulse: Heartbeat | None  # None once it is released
+
+    def is_held(self) -> bool:
+        return self.pulse is not None and self.pulse.is_alive()
+
+
 @contextmanager
-def periodically(action: Callable[[], object], seconds: float = BEAT_SECONDS) -> Iterator[None]:
-    """Do `action` now and then in a thread. It is tried again if the store is away."""
+def hold(store: Store, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Wait for a lease, and hold it during the block.
+
+    Each holder creates the next numbered record, since creating is all that S3 does atomically.
+    """
+    while True:
+        path = _path(name, wait_for(store, name, on_wait) + 1)
+        if store.create(path, Lease(pulse=Heartbeat.now())):
+            break
+    try:
+        with periodically(lambda: store.replace(path, Lease(pulse=Heartbeat.now()))):
+            yield
+    finally:
+        _released.add(store.path(path))
+        with logging_errors():
+            store.replace(path, Lease(pulse=None))
+
+
+def wait_for(store: Store, name: str, on_wait: Callable[[], None]) -> int:
+    """Wait until nobody holds a lease, and return its last holder's number."""
+    waited = False
+    while True:
+        last = max(store.numbers_in(f"leases/{name}"), default=0)
+        path = _path(name, last)
+        lease = store.try_read(path, Lease)
+        if lease is None or not lease.is_held():
+            return last
+        if lease.pulse and lease.pulse.process == os.getpid() and store.path(path) in _released:
+            return last
+        if not waited:
+            on_wait()
+        waited = True
+        time.sleep(_POLL_SECONDS)
+
+
+@contextmanager
+def periodically(
+    action: Callable[[], object], seconds: float = _HEARTBEAT_SECONDS
+) -> Iterator[None]:
+    """Call `action` from a thread at this interval during the block, even after it fails."""
     stopped = threading.Event()
 
     def repeat() -> None:
@@ -62,54 +111,11 @@ def periodically(action: Callable[[], object], seconds: float = BEAT_SECONDS) ->
 
 @contextmanager
 def logging_errors() -> Iterator[None]:
-    """For bookkeeping, whose failure must neither stop the work nor hide why the work failed."""
+    """Log an error and continue: bookkeeping must neither stop the work nor hide why it failed."""
     try:
         yield
     except Exception as error:
         logging.getLogger(__name__).warning("Bookkeeping failed: %r", error)
-
-
-_SECONDS_BETWEEN_TRIES = 2
-# By this process, which must not wait for itself if the store was away to hear of it.
-_given_back: set[str] = set()
-
-
-class Lease(Record):
-    pulse: Heartbeat | None  # None once it is given back
-
-    def is_held(self) -> bool:
-        return self.pulse is not None and self.pulse.is_alive()
-
-
-@contextmanager
-def hold(store: Store, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Each holder creates the next number, since creating is all that S3 can do atomically."""
-    while True:
-        path = _path(name, wait_for(store, name, on_wait) + 1)
-        if store.create(path, Lease(pulse=Heartbeat.now())):
-            break
-    try:
-        with periodically(lambda: store.replace(path, Lease(pulse=Heartbeat.now()))):
-            yield
-    finally:
-        _given_back.add(store.path(path))
-        with logging_errors():
-            store.replace(path, Lease(pulse=None))
-
-
-def wait_for(store: Store, name: str, on_wait: Callable[[], None]) -> int:
-    """Wait until nobody holds a lease, and return its last holder's number."""
-    waited = False
-    while True:
-        last = max(store.numbers_in(f"leases/{name}"), default=0)
-        lease = store.try_read(path := _path(name, last), Lease)
-        own = lease and lease.pulse and lease.pulse.process == os.getpid()
-        if not (lease and lease.is_held()) or (own and store.path(path) in _given_back):
-            return last
-        if not waited:
-            on_wait()
-        waited = True
-        time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 def _path(name: str, number: int) -> str:

@@ -1,4 +1,4 @@
-"""The model that a user means: by a folder, a shipped model's name, a store's name, or none."""
+"""Resolve `--model` to a folder: from a path, a shipped or stored model's name, or the default."""
 
 import os
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ def store_or_default(store: str | None) -> str:
 
 
 def named_folder(model: str, store: str) -> Path:
-    """A folder that holds no model does not hide the model of the same name."""
+    """Resolve a path or a name. A folder that holds no model does not shadow a model's name."""
     folder = Path(model).expanduser()
     if is_exported(folder):
         return verified_folder(folder)
@@ -29,14 +29,14 @@ def named_folder(model: str, store: str) -> Path:
             return folder
         if "/" in model:
             raise InputError(f"There is no model folder {model}.")
-    with _naming_those_that_ship():
+    with _suggesting_shipped_models():
         return names.find_model(Store.existing(store), model)
 
 
 def default_folder(store: str, needs: Capability) -> Path:
     """The store's newest model that can do a task and is no smoke test, or else a shipped one."""
-    # A store that the user names must exist, so that a slip in its name is noticed.
-    with _naming_those_that_ship():
+    # A store that the user names must exist, so that a typo in its name is noticed.
+    with _suggesting_shipped_models():
         opened = Store(store) if store == DEFAULT_STORE else Store.existing(store)
     for model in names.models_newest_first(opened):
         if needs in TRAINED[model.config["model"]].can and not names.is_smoke_test(model):
@@ -45,7 +45,7 @@ def default_folder(store: str, needs: Capability) -> Path:
 
 
 @contextmanager
-def _naming_those_that_ship() -> Iterator[None]:
+def _suggesting_shipped_models() -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Names that people use: numbered versions, which never change, and pointers to models."""
+"""The names that users type: numbered versions, which never change, and pointers to models."""
 
 import re
 from collections.abc import Iterator
@@ -37,10 +37,6 @@ def page_path(version: str) -> str:
     return f"reports/{version}.html"
 
 
-def _pointer_path(name: str) -> str:
-    return f"names/{name}.json"
-
-
 def version_names(store: Store) -> list[str]:
     return sorted(filter(_VERSION.fullmatch, store.names_in("versions")), key=lambda n: int(n[1:]))
 
@@ -49,18 +45,14 @@ def could_name_a_model(name: str) -> bool:
     return name in MODEL_NAMES or bool(_VERSION.fullmatch(name))
 
 
-def _model_names(store: Store) -> list[str]:
-    return [name for name in store.names_in("names") if name in MODEL_NAMES]
-
-
 def versions(store: Store) -> list[Version]:
-    read = (store.read(version_path(name), Version) for name in version_names(store))
-    return list(filter(None, read))
+    records = (store.read(version_path(name), Version) for name in version_names(store))
+    return [version for version in records if version]
 
 
 def pointers(store: Store) -> list[Pointer]:
-    read = (store.read(_pointer_path(name), Pointer) for name in _model_names(store))
-    return list(filter(None, read))
+    records = (store.read(_pointer_path(name), Pointer) for name in _model_names(store))
+    return [pointer for pointer in records if pointer]
 
 
 def record_version(
@@ -68,31 +60,34 @@ def record_version(
 ) -> Version:
     """The version that pins this report: the one that already does, or else the next number."""
     while True:
-        taken = version_names(store)
-        for name in reversed(taken):
-            old = store.try_read(version_path(name), Version)
-            if old and (old.report.artifact, old.report.digest) == (report.artifact, report.digest):
-                return old
-        name = f"v{int(taken[-1][1:]) + 1 if taken else 1}"
+        existing = version_names(store)
+        for name in reversed(existing):
+            version = store.try_read(version_path(name), Version)
+            if version and _same_content(version.report, report):
+                return version
+        name = f"v{int(existing[-1][1:]) + 1 if existing else 1}"
         version = Version(name=name, run=run, report=report, evaluation=evaluation, models=models)
         if store.create(version_path(name), version):
             return version
 
 
 def find_version(store: Store, name: str) -> Version:
-    taken = version_names(store)
-    meant = name
-    if taken and name == LATEST:
+    existing = version_names(store)
+    resolved = name
+    if existing and name == LATEST:
         # A corpus that goes back to an earlier state goes back to that state's version.
-        reached = (run.version for run in runs.newest_first(store) if run.version in taken)
-        meant = next(reached, None) or taken[-1]
-    if meant in taken and (version := store.read(version_path(meant), Version)):
+        reached = (run.version for run in runs.newest_first(store) if run.version in existing)
+        resolved = next(reached, None) or existing[-1]
+    if resolved in existing and (version := store.read(version_path(resolved), Version)):
         return version
-    held = f"{taken[0]} to {taken[-1]}" if taken else "none until a run reaches its report"
-    raise InputError(f"There is no version {name}: the store has {held}.")
+    available = (
+        f"{existing[0]} to {existing[-1]}" if existing else "none until a run reaches its report"
+    )
+    raise InputError(f"There is no version {name}: the store has {available}.")
 
 
 def name_model(store: Store, name: str, model: Manifest) -> None:
+    """Point a name at a model, but never overwrite a file of the user's."""
     try:
         store.read(_pointer_path(name), Pointer)
     except ForeignFileError as error:
@@ -103,7 +98,7 @@ def name_model(store: Store, name: str, model: Manifest) -> None:
 
 
 def named_model(store: Store, name: str) -> Manifest | None:
-    """The model that has this name, if there is one and it is whole."""
+    """The model that has this name, if there is one and it has its files."""
     pointer = store.try_read(_pointer_path(name), Pointer)
     return artifacts.try_load(store, pointer.model) if pointer else None
 
@@ -123,13 +118,13 @@ def is_smoke_test(model: Manifest) -> bool:
 
 
 def smoke_tests(store: Store, version: Version) -> list[str]:
-    """Which of a version's models are."""
-    models = {name: artifacts.try_load(store, one) for name, one in version.models.items()}
+    """The names of those of a version's models that are smoke tests."""
+    models = {name: artifacts.try_load(store, model) for name, model in version.models.items()}
     return [name for name, model in models.items() if model and is_smoke_test(model)]
 
 
 def may_take_name(model: Manifest, holder: Manifest | None) -> bool:
-    """A smoke test takes no name from a real model."""
+    """Whether a model may replace the holder of a name. A smoke test never replaces a real one."""
     return holder is None or is_smoke_test(holder) or not is_smoke_test(model)
 
 
@@ -143,6 +138,20 @@ def find_model(store: Store, name: str) -> Path:
     elif name in known and (pointer := store.read(_pointer_path(name), Pointer)):
         reference = pointer.model
     else:
-        held = ", ".join(known) or "no model yet"
-        raise InputError(f"{name} is neither a folder nor a model in the store, which has {held}.")
+        available = ", ".join(known) or "no model yet"
+        raise InputError(
+            f"{name} is neither a folder nor a model in the store, which has {available}."
+        )
     return local_folder(store, artifacts.load(store, reference).files["model"])
+
+
+def _pointer_path(name: str) -> str:
+    return f"names/{name}.json"
+
+
+def _model_names(store: Store) -> list[str]:
+    return [name for name in store.names_in("names") if name in MODEL_NAMES]
+
+
+def _same_content(a: Reference, b: Reference) -> bool:
+    return (a.artifact, a.digest) == (b.artifact, b.digest)

@@ -1,4 +1,4 @@
-"""People's ratings of infilled events. They cannot be made again, so `gc` leaves them alone."""
+"""People's ratings of infilled events. They cannot be rebuilt, so `gc` leaves them alone."""
 
 from storage.records import Record
 from storage.store import Store

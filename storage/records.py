@@ -1,5 +1,6 @@
-"""The JSON records of a store. Each carries its format version."""
+"""The JSON records of a store: their base classes, manifests, and how they are serialised."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Self, TypeVar
@@ -10,9 +11,7 @@ from storage.identity import digest_of
 from thenwhat.urls import redact
 
 FORMAT = 1
-
-
-# A key that a record's class does not know is a damaged one, whose value would else be lost.
+# An unknown key is a corrupt one, and ignoring it would silently lose its value.
 KNOWN_KEYS_ONLY = ConfigDict(extra="forbid")
 # Text that may quote a URL. What an earlier release stored is redacted as it is read.
 Redacted = Annotated[str, AfterValidator(redact)]
@@ -22,7 +21,15 @@ Migrated = Annotated[_Value, Field(exclude=True)]
 
 
 class Record(BaseModel):
+    """Every record carries its format version, and is stored with a checksum."""
+
     format: int = FORMAT
+
+    def serialise(self) -> bytes:
+        # As in `model_dump_json`, NaN becomes null; but that refuses a path that is not UTF-8.
+        values = json.loads(json.dumps(self.model_dump(mode="json")), parse_constant=lambda _: None)
+        values["checksum"] = checksum_of(values)
+        return as_utf8(json.dumps(values, indent=1, ensure_ascii=False)).encode()
 
 
 class File(BaseModel, frozen=True, extra="forbid"):
@@ -33,7 +40,7 @@ class File(BaseModel, frozen=True, extra="forbid"):
 
 
 class Output(Record):
-    """What some work wrote, counted and left out."""
+    """The result of a stage or a shard: its files by table, its counts, and drops by reason."""
 
     files: dict[str, list[File]] = {}
     counts: dict[str, int] = {}
@@ -76,6 +83,8 @@ class Reference(BaseModel, frozen=True):
 
 
 class Manifest(Output):
+    """A published artifact: its output, and everything that it was built from."""
+
     model_config = KNOWN_KEYS_ONLY
 
     stage: str
@@ -98,3 +107,12 @@ class Manifest(Output):
 
     def reference(self) -> Reference:
         return Reference.model_validate(self, from_attributes=True)
+
+
+def checksum_of(values: dict[str, Any]) -> str:
+    return digest_of(values)[:16]
+
+
+def as_utf8(text: str) -> str:
+    """Escape each byte of a file's name that is not UTF-8. JSON reads the escapes back."""
+    return text.encode(errors="backslashreplace").decode()

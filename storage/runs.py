@@ -22,9 +22,9 @@ class StageRecord(BaseModel):
     artifact: str | None = None
     result: Reference | None = None
     error: Redacted | None = None
-    inherited: bool = False  # no part of this run: a result that it started from
-    taken_from: str | None = None  # the run that made it, if not the one that this started from
-    afresh: bool = False  # a rerun was paused before it had made this anew
+    inherited: bool = False  # a result that this run started from, and not its own work
+    taken_from: str | None = None  # the run that built it, if not the one that this started from
+    afresh: bool = False  # a forced rerun was paused before it had rebuilt this
 
     @property
     def label(self) -> str:
@@ -42,7 +42,7 @@ class RunRecord(Record):
     commit: str | None
     workers: int | None = None
     ray: Redacted | None = None
-    redoes: str | None = None  # the run that a rerun goes back to
+    redoes: str | None = None  # the run that this one is a rerun of
     flow_run: str | None = None  # Prefect's id, which stays the same when Prefect retries
     pulse: Heartbeat | None = None  # None once the run has ended
     version: str | None = None
@@ -64,7 +64,7 @@ class RunRecord(Record):
         return self.pulse is not None and self.pulse.is_alive()
 
     def entries(self, stage: str) -> list[StageRecord]:
-        """One, but for `train`, which has one for each model."""
+        """A stage's entries: one, except that `train` has one for each model."""
         return [entry for entry in self.stages if entry.stage == stage]
 
     def has_built(self, stage: str) -> bool:
@@ -76,7 +76,7 @@ class RunRecord(Record):
 
 
 def new_run_id(days_ago: int = 0) -> str:
-    """Ids sort by starting time."""
+    """A unique id, which sorts by starting time."""
     return f"{datetime.now(UTC) - timedelta(days_ago):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:4]}"
 
 
@@ -89,13 +89,16 @@ def log_path(run_id: str) -> str:
 
 
 def newest_first(store: Store) -> Iterator[RunRecord]:
-    """A rerun is as old as the run that it redoes, so a repair does not turn the store back."""
-    waiting: list[RunRecord] = []
-    for run in filter(None, (_read(store, one) for one in reversed(store.names_in("runs")))):
-        waiting = sorted([*waiting, run], key=lambda one: (one.origin, one.id))
-        while waiting and waiting[-1].origin >= run.id:
-            yield waiting.pop()
-    yield from reversed(waiting)
+    """All readable runs. A rerun sorts with its origin, so a repair does not become the newest."""
+    pending: list[RunRecord] = []
+    for run_id in reversed(store.names_in("runs")):
+        if (run := _read(store, run_id)) is None:
+            continue
+        pending.append(run)
+        pending.sort(key=lambda record: (record.origin, record.id))
+        while pending and pending[-1].origin >= run.id:
+            yield pending.pop()
+    yield from reversed(pending)
 
 
 def find_run(store: Store, run_id: str | None = None) -> RunRecord:
@@ -107,6 +110,7 @@ def find_run(store: Store, run_id: str | None = None) -> RunRecord:
 
 
 def newest_with(store: Store, stage: str) -> RunRecord | None:
+    """The newest run that finished this stage itself."""
     return next((run for run in newest_first(store) if run.has_built(stage)), None)
 
 

@@ -20,7 +20,7 @@ DOCUMENTS = _schema(
     text=TEXT,
     sentences=_list_of(start=INTEGER, end=INTEGER),
 )
-# No artifact holds a path, so `file` is a digest, which `lineage.corpus_files` locates.
+# No artifact holds a path, so `file` is a digest, which `artifacts.corpus_files` locates.
 PROBLEMS = _schema(file=TEXT, place=TEXT, reason=TEXT, detail=TEXT)
 ORIGINS = _schema(source_id=TEXT, file=TEXT)
 FINGERPRINTS = _schema(file=TEXT, position=pa.int64(), fingerprint=TEXT)
@@ -43,14 +43,14 @@ CHAINS = _schema(
     length=INTEGER,
     events=_list_of(event=INTEGER, sentence=INTEGER, predicate=TEXT, text=TEXT),
 )
-# The tables of ingest. One made by its version 1 has only the first.
+# The tables of ingest.
 INGESTED = {
     "documents": DOCUMENTS,
     "ready_chains": CHAINS,  # from pickles; `event` counts from 0 in time order
     "ready_documents": DOCUMENTS,  # one for each of those, to look for evaluation stories in
     "problems": PROBLEMS,
     "origins": ORIGINS,  # one row for each `source_id` of `documents`
-    "fingerprints": FINGERPRINTS,  # of all that was read, copies too
+    "fingerprints": FINGERPRINTS,  # of all that was read, duplicates too
 }
 # Another table of ingest, if ready-made chains have any. `marks` locate their triggers in it.
 _MARKS = _list_of(start=INTEGER, end=INTEGER)

@@ -1,4 +1,4 @@
-"""Finished shards, found by what went into them, whichever run or artifact made them."""
+"""A cache of finished shards, shared by all runs, in the store's folder `pool`."""
 
 from collections.abc import Callable
 
@@ -15,25 +15,28 @@ class CachedShard(Output):
 
 
 class ShardCache:
+    """The outputs of one stage, version, config and model, by the digest of their input."""
+
     def __init__(
         self, store: Store, key: ArtifactKey, model: object = None, redone_by: str | None = None
     ) -> None:
-        """A run that is named in `redone_by` finds only what it has made itself."""
+        """A forced rerun passes its id as `redone_by`, and then finds only its own shards."""
         self.store = store
         self._stage = key.stage
-        self._method = digest_of([key.version, key.config, model])
+        self._namespace = digest_of([key.version, key.config, model])
         self._redone_by = redone_by
 
     def find(self, input_digest: str) -> Output | None:
-        found = self.store.try_read(self._path(input_digest), CachedShard)
-        counts = found is not None and self._redone_by in (None, found.redone_by)
-        return found if found and counts and self.store.has_files(found) else None
+        shard = self.store.try_read(self._path(input_digest), CachedShard)
+        if shard is None or self._redone_by not in (None, shard.redone_by):
+            return None
+        return shard if self.store.has_files(shard) else None
 
-    def get_or_build(self, input_digest: str, make: Callable[[], Output]) -> Output:
+    def get_or_build(self, input_digest: str, build: Callable[[], Output]) -> Output:
         if (output := self.find(input_digest)) is None:
-            output = CachedShard(**dict(make()), redone_by=self._redone_by)
+            output = CachedShard(**dict(build()), redone_by=self._redone_by)
             self.store.replace(self._path(input_digest), output)
         return output
 
     def _path(self, input_digest: str) -> str:
-        return f"pool/{self._stage}/{digest_of([self._method, input_digest])[:32]}.json"
+        return f"pool/{self._stage}/{digest_of([self._namespace, input_digest])[:32]}.json"

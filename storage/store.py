@@ -1,4 +1,4 @@
-"""A store's files: JSON records and content-addressed Parquet, each written whole or not at all."""
+"""A store's files: JSON records and content-addressed Parquet, each written atomically."""
 
 import contextlib
 import errno
@@ -17,16 +17,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from storage import migrations
-from storage.filesystems import is_permission_error, is_remote, is_taken, open_location, size_of
-from storage.identity import digest_of
-from storage.records import FORMAT, File, Output, Record
+from storage.filesystems import (
+    is_permission_error,
+    is_remote,
+    is_write_conflict,
+    open_location,
+    size_of,
+)
+from storage.identity import digest_of, table_path
+from storage.records import FORMAT, File, Output, Record, as_utf8, checksum_of
 from thenwhat.environment import cache_home
 from thenwhat.errors import InputError, ThenwhatError, check_format
 from thenwhat.urls import redact
 
 DEFAULT_STORE = "./thenwhat-store"
 _MARKER = "store.json"
-_ROWS_IN_A_PART = 4096
+_BATCH_ROWS = 4096
 # Not `._1.json` or `1 (copy).json`, which operating systems and sync clients leave beside records.
 _RECORD_FILE = re.compile(r"[^.\s()][^\s()]*\.json")
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
@@ -34,6 +40,8 @@ _Record = TypeVar("_Record", bound=Record)
 
 
 class CorruptArtifactError(ThenwhatError):
+    """A stored file is missing, unreadable, or does not match its digest."""
+
     def __init__(self, path: str) -> None:
         super().__init__(path)
 
@@ -42,31 +50,33 @@ class CorruptArtifactError(ThenwhatError):
 
 
 class ForeignFileError(CorruptArtifactError):
-    """Whole JSON that bears no mark of a record: most likely a file of the user's."""
+    """Valid JSON with no format or checksum, so most likely a file of the user's."""
 
 
-class Listed(NamedTuple):
+class FileInfo(NamedTuple):
     size: int
     modified: float
 
 
 class Store:
+    """A folder or an S3 prefix. Its methods take paths that are relative to its root."""
+
     def __init__(self, url: str) -> None:
         self.fs, self.root = open_location(url)
         self.is_remote = is_remote(self.root)
-        # Else a mistyped URL would become a folder, whose name every command prints.
+        # Otherwise a mistyped URL would become a folder, whose name every command prints.
         if not self.is_remote and redact(url) != url and not os.path.isdir(self.root):
             raise InputError(f"{url} is neither a folder nor an s3:// URL.")
 
     def __reduce__(self) -> tuple[type[Self], tuple[str]]:
-        """Each process opens it afresh, with its own credentials."""
+        """Pickle only the URL, so that each process connects with its own credentials."""
         return type(self), (self.root,)
 
     @classmethod
     def existing(cls, url: str) -> Self:
         store = cls(url)
         with store.opening():
-            if not store._is_marked():
+            if not store._has_marker():
                 raise InputError(
                     f"There is no store at {url}: make one with `thenwhat run CORPUS`."
                 )
@@ -74,13 +84,13 @@ class Store:
 
     def initialise(self) -> None:
         with self.opening():
-            is_marked = self._is_marked()
+            has_marker = self._has_marker()
             self.require_exclusive_create()
-            if not is_marked:
+            if not has_marker:
                 self.create(_MARKER, Record())
 
     def require_exclusive_create(self) -> None:
-        """Without it two runs could hold one lease, or overwrite each other's manifests."""
+        """Check that `create` is atomic, or two runs could overwrite each other's records."""
         probe = f"drafts/probe-{uuid.uuid4().hex}/probe.json"
         try:
             if not self.create(probe, Record()) or self.create(probe, Record(format=0)):
@@ -88,7 +98,7 @@ class Store:
         finally:
             self.remove([probe])
 
-    def _is_marked(self) -> bool:
+    def _has_marker(self) -> bool:
         try:
             return self.read(_MARKER, Record) is not None
         except CorruptArtifactError as error:
@@ -99,21 +109,21 @@ class Store:
 
     @contextlib.contextmanager
     def opening(self) -> Iterator[None]:
-        """Tells a place that will never do from one that is away for now."""
+        """Turn permanent errors into an InputError, and let an outage through to be retried."""
         try:
             yield
         except Exception as error:
             wrong_place = (FileNotFoundError, FileExistsError, NotADirectoryError)
             if not (is_permission_error(error) or isinstance(error, wrong_place)):
                 raise
-            why = getattr(error, "strerror", None) or error
-            raise InputError(f"{self.root} cannot be the store ({why}).") from error
+            reason = getattr(error, "strerror", None) or error
+            raise InputError(f"{self.root} cannot be the store ({reason}).") from error
 
     def path(self, relative: str) -> str:
         return f"{self.root}/{relative}"
 
     def local_path(self, relative: str) -> Path:
-        """A place on this machine: in the store if that is local, and else in the user's cache."""
+        """A path on this machine: in the store if that is local, and else in the user's cache."""
         if not self.is_remote and as_utf8(self.root) == self.root:
             return Path(self.path(relative))
         cached = Path(cache_home(), "thenwhat", digest_of(self.root)[:16])
@@ -125,7 +135,7 @@ class Store:
         return cached / relative
 
     def names_in(self, folder: str) -> list[str]:
-        """The records in a folder, without `.json`."""
+        """The names of the records in a folder, without `.json`."""
         try:
             paths = self.fs.ls(self.path(folder), detail=False)
         except (FileNotFoundError, NotADirectoryError):
@@ -133,13 +143,13 @@ class Store:
         return sorted(Path(path).stem for path in paths if is_record_file(path))
 
     def numbers_in(self, folder: str) -> list[int]:
-        """Of the records that are named by one, in order."""
+        """The sorted numbers of the records in a folder that are named by a number."""
         return sorted(int(name) for name in self.names_in(folder) if name.isdecimal())
 
     def records_in(
         self, folder: str, kind: type[_Record], name_of: Callable[[_Record], str]
     ) -> list[_Record]:
-        """The records that lie under their own names, and so no copy of one or foreign file."""
+        """Read a folder's records, skipping foreign files and copies under another name."""
         records = []
         for name in self.names_in(folder):
             with contextlib.suppress(ForeignFileError):
@@ -149,16 +159,17 @@ class Store:
                     records.append(record)
         return records
 
-    def files_under(self, folder: str) -> dict[str, Listed]:
-        skip = len(self.fs._strip_protocol(self.root)) + 1
+    def files_under(self, folder: str) -> dict[str, FileInfo]:
+        prefix_length = len(self.fs._strip_protocol(self.root)) + 1
         return {
-            path[skip:]: Listed(
+            path[prefix_length:]: FileInfo(
                 info["size"], info["LastModified"].timestamp() if self.is_remote else info["mtime"]
             )
             for path, info in self.fs.find(self.path(folder), detail=True).items()
         }
 
     def read(self, relative: str, kind: type[_Record]) -> _Record | None:
+        """Read, verify and migrate a record. Return None if there is none."""
         path = self.path(relative)
         try:
             content = self.fs.cat_file(path)
@@ -168,8 +179,7 @@ class Store:
             values = json.loads(content)
             if relative != _MARKER and "format" not in values and "checksum" not in values:
                 raise ForeignFileError(path)
-            # Records of earlier releases have no checksum.
-            if values.pop("checksum", None) not in (None, _checksum(values)):
+            if values.pop("checksum", None) not in (None, checksum_of(values)):  # it is optional
                 raise CorruptArtifactError(path)
             check_format(values, FORMAT, path)
             return kind.model_validate(migrations.upgrade_record(self, relative, values))
@@ -179,30 +189,30 @@ class Store:
             raise CorruptArtifactError(path) from error
 
     def try_read(self, relative: str, kind: type[_Record]) -> _Record | None:
-        """For a record that can be made again."""
+        """Like `read`, but a corrupt record counts as missing. For those that can be rebuilt."""
         with contextlib.suppress(CorruptArtifactError):
             return self.read(relative, kind)
         return None
 
     def create(self, relative: str, record: Record) -> bool:
         """Write a record unless it exists. Of two that try at once, exactly one succeeds."""
-        path, content = self.path(relative), _serialised(record)
+        path, content = self.path(relative), record.serialise()
         try:
             if self.is_remote:
                 self.fs.pipe_file(path, content, mode="create")
             else:
-                with self._draft(relative, content) as draft:
-                    self._link(draft, path)
+                with self._temporary(relative, content) as temporary:
+                    self._link(temporary, path)
         except OSError as error:
-            if not is_taken(error):
+            if not is_write_conflict(error):
                 raise
             # A request whose answer was lost is sent again, and finds its own record.
             return size_of(self.fs, path) == len(content) and self.fs.cat_file(path) == content
         return True
 
-    def _link(self, draft: Path, path: str) -> None:
+    def _link(self, temporary: Path, path: str) -> None:
         try:
-            os.link(draft, path)
+            os.link(temporary, path)
         except OSError as error:
             if error.errno not in _NO_HARD_LINKS:
                 raise
@@ -212,23 +222,23 @@ class Store:
             ) from error
 
     def replace(self, relative: str, record: Record) -> None:
-        self.write(relative, _serialised(record))
+        self.write(relative, record.serialise())
 
     def write(self, relative: str, content: bytes) -> None:
         if self.is_remote:
             self.fs.pipe_file(self.path(relative), content)
         else:
-            with self._draft(relative, content) as draft:
-                os.replace(draft, self.path(relative))
+            with self._temporary(relative, content) as temporary:
+                os.replace(temporary, self.path(relative))
 
     @contextlib.contextmanager
-    def _draft(self, relative: str, content: bytes) -> Iterator[Path]:
-        draft = Path(f"{self.path(relative)}.{uuid.uuid4().hex}.partial")
+    def _temporary(self, relative: str, content: bytes) -> Iterator[Path]:
+        temporary = Path(f"{self.path(relative)}.{uuid.uuid4().hex}.partial")
         try:
-            self.fs.pipe_file(str(draft), content)
-            yield draft
+            self.fs.pipe_file(str(temporary), content)
+            yield temporary
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
     def remove(self, relatives: Iterable[str]) -> None:
         """Remove files, if they are there, and the folders that this leaves empty."""
@@ -244,7 +254,7 @@ class Store:
         pq.write_table(table, sink, compression="zstd")
         content = sink.getvalue().to_pybytes()
         digest = hashlib.sha256(content).hexdigest()
-        relative = f"data/{digest[:2]}/{digest}.parquet"
+        relative = table_path(digest)
         self.write(relative, content)
         return File(path=relative, digest=digest, size=len(content), rows=len(table))
 
@@ -260,10 +270,11 @@ class Store:
         return migrations.upgrade_table(self._parquet(file).read(columns))
 
     def read_batches(self, file: File, columns: list[str]) -> Iterator[pa.RecordBatch]:
-        """Only the compressed file is ever whole in memory."""
-        return self._parquet(file).iter_batches(_ROWS_IN_A_PART, columns=columns, use_threads=False)
+        """Stream a table, holding only the compressed file in memory."""
+        return self._parquet(file).iter_batches(_BATCH_ROWS, columns=columns, use_threads=False)
 
     def read_verified(self, relative: str, digest: str) -> bytes:
+        """Read a file, and raise unless it has this SHA-256."""
         try:
             content: bytes = self.fs.cat_file(self.path(relative))
         except FileNotFoundError:
@@ -287,7 +298,7 @@ class Store:
         return all(size_of(self.fs, self.path(f.path)) == f.size for f in output.all_files())
 
     def check_file(self, file: File) -> str | None:
-        """What is wrong with a file, found by reading all of it."""
+        """Read a whole file, and return why it is corrupt, or None if it is intact."""
         size = size_of(self.fs, self.path(file.path))
         if size != file.size:
             return "missing" if size is None else f"{size:,} bytes, not {file.size:,}"
@@ -305,25 +316,9 @@ def is_store(folder: Path) -> bool:
     return (folder / _MARKER).is_file()
 
 
-def _nfc(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
-
-
 def is_record_file(path: str) -> bool:
     return bool(_RECORD_FILE.fullmatch(path.rpartition("/")[2]))
 
 
-def as_utf8(text: str) -> str:
-    """With an escape for each byte of a file's name that is not UTF-8. JSON reads those back."""
-    return text.encode(errors="backslashreplace").decode()
-
-
-def _serialised(record: Record) -> bytes:
-    # As `model_dump_json` does, NaN becomes null; but that refuses a path that is not UTF-8.
-    values = json.loads(json.dumps(record.model_dump(mode="json")), parse_constant=lambda _: None)
-    sealed = values | {"checksum": _checksum(values)}
-    return as_utf8(json.dumps(sealed, indent=1, ensure_ascii=False)).encode()
-
-
-def _checksum(values: dict[str, Any]) -> str:
-    return digest_of(values)[:16]
+def _nfc(name: str) -> str:
+    return unicodedata.normalize("NFC", name)

@@ -46,7 +46,7 @@ def check_name(name: str) -> None:
 
 
 def find(store: Store, name: str) -> Sweep:
-    """A sweep that has not begun has no points."""
+    """Read a sweep. One that has not begun has no points."""
     try:
         return store.read(record_path(name), Sweep) or Sweep(name=name)
     except CorruptArtifactError as error:
@@ -60,19 +60,21 @@ def load_all(store: Store) -> list[Sweep]:
         raise _corrupt(error) from None
 
 
-def _corrupt(error: CorruptArtifactError) -> InputError:
-    return InputError(f"{error.args[0]} is damaged: delete it, and run that sweep again.")
-
-
 def add(store: Store, name: str, point: Point) -> None:
-    """It takes the place of a point with the same settings, unless that would lose scores."""
+    """Record a point. It replaces one with the same settings, unless that would lose scores."""
     check_name(name)
     point = point.model_copy(update={"settings": migrations.with_implied_settings(point.settings)})
     with leases.hold(store, f"sweep-{name}"):
         sweep = find(store, name)
-        same = (at for at, old in enumerate(sweep.points) if old.settings == point.settings)
-        if (at := next(same, None)) is None:
+        settings = [recorded.settings for recorded in sweep.points]
+        if point.settings in settings:
+            index = settings.index(point.settings)
+            if point.state == "done" or sweep.points[index].state != "done":
+                sweep.points[index] = point
+        else:
             sweep.points.append(point)
-        elif point.state == "done" or sweep.points[at].state != "done":
-            sweep.points[at] = point
         store.replace(record_path(name), sweep)
+
+
+def _corrupt(error: CorruptArtifactError) -> InputError:
+    return InputError(f"{error.args[0]} is damaged: delete it, and run that sweep again.")

@@ -1,4 +1,4 @@
-"""DuckDB over a store's Parquet files."""
+"""DuckDB connections and views over a store's Parquet files, verified as they are read."""
 
 import contextlib
 import io
@@ -14,9 +14,9 @@ import fsspec
 import pyarrow as pa
 
 from storage import artifacts, migrations, schemas
-from storage.records import File, Manifest
+from storage.records import File, Manifest, as_utf8
 from storage.runs import RunRecord
-from storage.store import Store, as_utf8
+from storage.store import Store
 from thenwhat.environment import usable_cpus
 
 # Few, so that the memory that a stage needs does not grow with the machine.
@@ -30,7 +30,7 @@ _VIEWS = {
     "scores": ("report", schemas.SCORES),
 }
 _CACHED_FILES = 8
-_PLACES = pa.schema({"file": schemas.TEXT, "location": schemas.TEXT})
+_LOCATIONS = pa.schema({"file": schemas.TEXT, "location": schemas.TEXT})
 
 
 class _VerifiedTables(fsspec.AbstractFileSystem):
@@ -78,7 +78,7 @@ class _VerifiedTables(fsspec.AbstractFileSystem):
 
 @contextlib.contextmanager
 def connect(store: Store, threads: int = THREADS) -> Iterator[duckdb.DuckDBPyConnection]:
-    """What does not fit in its memory spills to a folder of its own, which DuckDB removes."""
+    """Open a connection with bounded memory. It spills to a temporary folder of its own."""
     drafts = store.local_path("drafts")
     with contextlib.suppress(OSError):  # a store that is read-only can still be queried
         drafts.mkdir(parents=True, exist_ok=True)
@@ -112,21 +112,22 @@ def add_view(
     files: Sequence[File],
     schema: pa.Schema,
 ) -> None:
-    """Paths never enter the text of a query. With no files, the view is empty."""
+    """Create a view of these files, without putting their paths in SQL. With none, it is empty."""
     _relation(connection, files, schema).create_view(name)
 
 
 def add_numbered_view(
     connection: duckdb.DuckDBPyConnection, name: str, files: Sequence[File]
 ) -> None:
-    """With the place of each row: its `file` in `files`, and its `row` in that."""
+    """Create a view that also has each row's position: the index of its `file`, and its `row`."""
     relation = connection.read_parquet(_urls(files), hive_partitioning=False)
-    places = "file_index::INTEGER AS file, file_row_number::INTEGER AS row"
-    relation.select(f"*, {places}").create_view(name)
+    position = "file_index::INTEGER AS file, file_row_number::INTEGER AS row"
+    relation.select(f"*, {position}").create_view(name)
 
 
 @contextlib.contextmanager
 def connect_to_run(store: Store, run: RunRecord) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Open a connection with the views that `thenwhat sql` offers, over one run's results."""
     manifests = {
         entry.stage: artifacts.load(store, entry.result) for entry in run.stages if entry.result
     }
@@ -144,11 +145,10 @@ def connect_to_run(store: Store, run: RunRecord) -> Iterator[duckdb.DuckDBPyConn
 def _add_ingested(
     connection: duckdb.DuckDBPyConnection, store: Store, ingested: Manifest | None
 ) -> None:
-    """The views `documents` and `problems`, each with where its `file` was."""
+    """Create the views `documents` and `problems`, with each `file` digest turned into a path."""
     locations = artifacts.corpus_files(store, ingested) if ingested else {}
-    places = pa.table(
-        [[*locations], [path and as_utf8(path) for path in locations.values()]], schema=_PLACES
-    )
+    paths = [path and as_utf8(path) for path in locations.values()]
+    location_table = pa.table([list(locations), paths], schema=_LOCATIONS)
     files = ingested.files if ingested else {}
 
     def table(name: str) -> duckdb.DuckDBPyRelation:
@@ -158,19 +158,18 @@ def _add_ingested(
 
     documents = table("documents").join(table("origins"), "source_id", "left")
     for name, rows in (("documents", documents), ("problems", table("problems"))):
-        located = rows.join(connection.from_arrow(places), "file", "left")
+        located = rows.join(connection.from_arrow(location_table), "file", "left")
         located.select("* EXCLUDE (location) REPLACE (location AS file)").create_view(name)
 
 
 def _relation(
     connection: duckdb.DuckDBPyConnection, files: Sequence[File], schema: pa.Schema
 ) -> duckdb.DuckDBPyRelation:
-    if files:
-        # Only some tasks' predictions have every column. Finding them costs a look at each file.
-        differ = schema is schemas.PREDICTIONS
-        urls = _urls(files)
-        return connection.read_parquet(urls, hive_partitioning=False, union_by_name=differ)
-    return connection.from_arrow(schema.empty_table())
+    if not files:
+        return connection.from_arrow(schema.empty_table())
+    # Only predictions differ in their columns, and a union by name has to open every file.
+    by_name = schema is schemas.PREDICTIONS
+    return connection.read_parquet(_urls(files), hive_partitioning=False, union_by_name=by_name)
 
 
 def _urls(files: Sequence[File]) -> list[str]:

@@ -22,11 +22,11 @@ class TransientError(ThenwhatError):
 
 
 class Paused(ThenwhatError):
-    """A stage reached its time limit. It has not failed, and the same command goes on."""
+    """A stage reached its time limit. It has not failed, and the same command resumes it."""
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Ray kills a worker for that, but Python and torch raise."""
+    """Whether Python, torch or Ray ran out of memory. Each says so in its own words."""
     signs = ("low on memory", "MemoryError", "can't allocate memory", "out of memory")
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
 
@@ -36,7 +36,7 @@ def is_full_disk(error: BaseException) -> bool:
 
 
 def describe(error: BaseException) -> str:
-    """Any error as one line."""
+    """Describe any error in one line, without credentials."""
     if not isinstance(error, Exception):
         return "The run was interrupted."
     if isinstance(error, ThenwhatError):
@@ -47,13 +47,14 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {redact(first_line)}"
 
 
-# MERGED Every stored format carries a version, and every reader checks it here.
 def check_format(record: dict[str, Any], newest: int, where: object) -> dict[str, Any]:
-    found = record.get("format")
-    if not isinstance(found, int):
+    """Return a stored record, unless its format version is missing or newer than `newest`."""
+    version = record.get("format")
+    if not isinstance(version, int):
         raise InputError(f"{where} was not written by thenwhat: it has no format version.")
-    if found > newest:
+    if version > newest:
         raise InputError(
-            f"{where} has format {found}, and this release reads up to {newest}: upgrade thenwhat."
+            f"{where} has format {version}, and this release reads up to {newest}: "
+            "upgrade thenwhat."
         )
     return record

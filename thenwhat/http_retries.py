@@ -6,10 +6,12 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 _BACKOFF_SECONDS = (1, 4, 15)
-_LONGEST_WAIT = 60
+_MAX_WAIT_SECONDS = 60
 
 
 class RetryableResponse(Exception):
+    """A response that is worth asking for again, with the wait that its server asked for."""
+
     def __init__(self, reason: str, response: httpx.Response) -> None:
         super().__init__(reason)
         retry_after = response.headers.get("Retry-After", "")
@@ -38,4 +40,4 @@ def _wait(state: RetryCallState) -> float:
     backoff = _BACKOFF_SECONDS[: state.attempt_number][-1]
     error = state.outcome.exception() if state.outcome else None
     retry_after = error.retry_after if isinstance(error, RetryableResponse) else 0
-    return min(max(backoff, retry_after), _LONGEST_WAIT)
+    return min(max(backoff, retry_after), _MAX_WAIT_SECONDS)

@@ -128,8 +128,13 @@ def verify(store: options.StoreUrl = options.DEFAULT_STORE, as_json: options.Jso
     """
     opened = Store.existing(store)
     rows = [
-        {key: getattr(damage, key) for key in ("path", "flaw", "stage", "run")}
-        | {"repair": _repair(opened, damage)}
+        {
+            "path": damage.path,
+            "flaw": damage.reason,
+            "stage": damage.stage,
+            "run": damage.run,
+            "repair": _repair(opened, damage),
+        }
         for damage in find_damage(opened)
     ]
     if as_json:

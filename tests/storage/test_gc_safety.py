@@ -9,7 +9,7 @@ import pytest
 
 from storage import artifacts, gc, layout, names, runs
 from storage.folders import write_folder
-from storage.records import Manifest
+from storage.records import Manifest, checksum_of
 from storage.store import CorruptArtifactError, Store
 from storage.verify import find_damage
 from tests.helpers import ROOT, thenwhat
@@ -29,11 +29,10 @@ def old(tmp_path):
 
 
 def with_checksums(store):
-    from storage.store import _checksum
 
     for path in layout.record_paths(store):
         values = json.loads(store.local_path(path).read_bytes())
-        store.write(path, json.dumps(values | {"checksum": _checksum(values)}).encode())
+        store.write(path, json.dumps(values | {"checksum": checksum_of(values)}).encode())
 
 
 def needed(store):
@@ -77,7 +76,7 @@ def test_gc_removes_no_foreign_file_and_nothing_that_a_run_refers_to(old, seed):
 def test_every_file_that_the_store_wrote_is_known_as_its_own(old):
     folders = {*gc._FOLDERS} - {"drafts"}  # whose names were then like anybody's
     listed = {path: one for name in folders for path, one in old.files_under(name).items()}
-    assert layout.own_files(old, listed, in_records=()).keys() == listed.keys()
+    assert layout.owned_files(old, listed, in_records=()).keys() == listed.keys()
 
 
 def test_verify_covers_every_record_and_gc_stops_at_it(old):

@@ -108,7 +108,7 @@ def test_a_rerun_of_an_old_run_is_not_the_newest(store):
 
 
 def test_a_lease_has_one_holder_and_outlives_none(any_store, monkeypatch):
-    monkeypatch.setattr(leases, "_SECONDS_BETWEEN_TRIES", 0.01)
+    monkeypatch.setattr(leases, "_POLL_SECONDS", 0.01)
     long_ago = Heartbeat(host="elsewhere", process=1, time=time.time() - 600)
     any_store.create("leases/work/1.json", leases.Lease(pulse=long_ago))
     inside, seen = set(), []

@@ -101,7 +101,7 @@ def test_verify_traces_damage_to_its_run_and_a_new_attempt_heals_it(any_store):
     artifact(store, "train", "a 0", chains=artifacts.load(store, old.inputs["chains"]))
     assert not list(find_damage(store))
     store.remove([old.all_files()[0].path])
-    assert [one.flaw for one in find_damage(store)] == ["missing"]
+    assert [one.reason for one in find_damage(store)] == ["missing"]
 
 
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(any_store):
