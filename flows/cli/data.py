@@ -15,7 +15,14 @@ from flows.cli.help import Command, add_section, command_group
 from flows.cli.progress import live_display
 from flows.cli.terminal import terminal
 from thenwhat.benchmarks import training_sets
-from thenwhat.data.catalogue import Converted, DataSet, data_sets, find_set, sha256_of, survey
+from thenwhat.data.catalogue import (
+    ConvertedFile,
+    DataSet,
+    check_folder,
+    data_sets,
+    find_set,
+    sha256_of,
+)
 from thenwhat.errors import InputError, ThenwhatError, is_full_disk
 from thenwhat.examples import chains_in
 from thenwhat.srl import load_labeller
@@ -53,13 +60,13 @@ def list_sets(data: options.Data = None, as_json: options.Json = False) -> None:
 def _describe(data_set: DataSet, data: Path | None) -> dict[str, Any]:
     folder = (data or Path("DIR")) / data_set.name
     with _explaining_os_errors(folder):
-        surveyed = survey(data_set, folder) if data else None
+        status = check_folder(data_set, folder) if data else None
     command = f"thenwhat data fetch {data_set.name} --data {quote(str(folder.parent))}"
     return {
         **{key: getattr(data_set, key) for key in ("name", "use", "licence", "credit")},
         "get": data_set.instructions(folder) if data_set.get else command,
-        **{key: getattr(surveyed, key, None) for key in ("state", "missing")},
-        "differing": surveyed.differing + surveyed.unlike if surveyed else None,
+        **{key: getattr(status, key, None) for key in ("state", "missing")},
+        "differing": status.differing + status.unlike_reference if status else None,
     }
 
 
@@ -98,11 +105,11 @@ def fetch_sets(
                     f"  No commit or checksum is known for {file.path}, so only its own CRCs were "
                     f"checked. Its SHA-256 is {sha256_of(folder / file.path)}."
                 )
-            elif isinstance(file, Converted):
+            elif isinstance(file, ConvertedFile):
                 _warn_if_different(file, folder / file.path)
 
 
-def _warn_if_different(file: Converted, path: Path) -> None:
+def _warn_if_different(file: ConvertedFile, path: Path) -> None:
     if not (digest := sha256_of(path)).startswith(file.digest):
         terminal.note(
             f"  Warning: {path} differs from the reference copy (its SHA-256 starts "

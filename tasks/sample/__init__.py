@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""The sample stage: decontaminate, split, draw and noise chains into a dataset."""

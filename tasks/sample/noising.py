@@ -1,4 +1,4 @@
-"""The noise that a chain is rebuilt from, shuffling and deletion, for a whole table at once."""
+"""Noise chains into denoising examples, by shuffling and deletion, a whole table at once."""
 
 import itertools
 import math
@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from storage import schemas
 from thenwhat.examples import WORDS_ADDED
-from thenwhat.linking.shared_token import lists_of
+from thenwhat.linking.words import lists_of
 
 
 def training_examples(chains: pa.Table, shuffles: int, deletion: float) -> pa.Table:
-    """A chain's examples depend on its `lot` alone, and not on the chains beside it."""
-    lots, events = chains["lot"].to_numpy(), chains["events"].combine_chunks()
+    """Noise each chain. Its `sample_key` is its seed, so the chains beside it do not matter."""
+    seeds, events = chains["sample_key"].to_numpy(), chains["events"].combine_chunks()
     lengths = pc.list_value_length(events).to_numpy()
     words = pc.count_substring(events.flatten().field("text"), " ").to_numpy() + 1 + WORDS_ADDED
     chains = chains.append_column("words", [np.add.reduceat(words, lengths.cumsum() - lengths)])
@@ -26,20 +26,21 @@ def training_examples(chains: pa.Table, shuffles: int, deletion: float) -> pa.Ta
         examples = chains.take(rows.repeat(count))
         numbers = pa.array(np.tile(np.arange(count), len(rows))).cast(schemas.TEXT)
         ids = pc.binary_join_element_wise(examples["chain_id"], numbers, "/")
-        shown = _corruptions(lots[rows], length, count, deletion)
+        shown = _corruptions(seeds[rows], length, count, deletion)
         examples = examples.append_column("example_id", ids).append_column("shown", shown)
         parts.append(examples.select(schemas.EXAMPLES.names).cast(schemas.EXAMPLES))
     return pa.concat_tables(parts)
 
 
-def _corruptions(lots: NDArray[np.uint64], length: int, count: int, deletion: float) -> pa.Array:
-    orders = np.empty((len(lots), count, length), np.int32)
+def _corruptions(seeds: NDArray[np.uint64], length: int, count: int, deletion: float) -> pa.Array:
+    """For each seed, `count` distinct permutations with some events deleted, but never all."""
+    orders = np.empty((len(seeds), count, length), np.int32)
     kept = np.empty(orders.shape, bool)
     for number in range(count):
-        kept[:, number] = _uniform(lots, (number, 0), length) >= deletion
-        pending = np.arange(len(lots))
+        kept[:, number] = _uniform(seeds, (number, 0), length) >= deletion
+        pending = np.arange(len(seeds))
         for attempt in itertools.count(1):
-            order = _uniform(lots[pending], (number, attempt), length).argsort(kind="stable")
+            order = _uniform(seeds[pending], (number, attempt), length).argsort(kind="stable")
             orders[pending, number] = order
             pending = pending[(orders[pending, :number] == order[:, None]).all(2).any(1)]
             if not len(pending):
@@ -48,10 +49,10 @@ def _corruptions(lots: NDArray[np.uint64], length: int, count: int, deletion: fl
     return lists_of(pa.array(orders[kept]), kept.sum(2).ravel())
 
 
-def _uniform(lots: NDArray[np.uint64], draw: tuple[int, int], count: int) -> NDArray[np.float64]:
-    """For each lot, `count` numbers from 0 up to 1: SplitMix64, which needs no state."""
+def _uniform(seeds: NDArray[np.uint64], draw: tuple[int, int], count: int) -> NDArray[np.float64]:
+    """For each seed, `count` uniform numbers in [0, 1), from the stateless SplitMix64."""
     steps = np.arange(1, count + 1, dtype=np.uint64) + np.uint64(draw[0] << 40 | draw[1] << 16)
-    bits = lots[:, None] + steps * np.uint64(0x9E3779B97F4A7C15)
+    bits = seeds[:, None] + steps * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
     return ((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) / 2.0**53

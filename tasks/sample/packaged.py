@@ -18,12 +18,12 @@ from tasks.runtime.run import Run
 from thenwhat.linking.config import ChainConfig
 
 _FOLDERS = ("anecdotes", "accounts", "steps")
-# Whatever the corpus needs: another labeller may take hours, and other linkings teach little.
+# Not the corpus's settings: another labeller may take hours, and other linkings teach little.
 _INGEST, _EXTRACT = IngestConfig(), ExtractConfig()
 
 
 def sources() -> dict[str, Source]:
-    """By digest."""
+    """The packaged files, by digest."""
     root = Path(thenwhat.data.__file__).parent
     files = (path for folder in _FOLDERS for path in sorted((root / folder).glob("*.jsonl")))
     return {content_digest(path): Source(str(path)) for path in files}
@@ -35,7 +35,7 @@ def revision() -> dict[str, Any]:
 
 
 def tables(run: Run, config: ChainConfig) -> Output:
-    """Their documents, events and chains."""
+    """Ingest, extract and link the stories, and return their documents, events and chains."""
     documents = ingest.read_files(run, sources(), _INGEST, "ingest packaged stories")
     events = extract.label_passages(run, documents, _EXTRACT, {}, "extract packaged stories")
     narration = config.model_copy(update={"linking": "narration"})

@@ -40,7 +40,7 @@ finished AS MATERIALIZED (
     WHERE len(events) = $max_events
        OR NOT EXISTS (FROM links l WHERE l.thread = p.thread AND l.earlier = p.last)
 )
--- By events and not by rows, so that copies of a passage keep the same chains and are known as copies.
+-- By events and not by rows, so that duplicate passages give duplicate chains.
 SELECT first, events, (SELECT count(*) FROM finished) AS paths_found
 FROM finished
 QUALIFY row_number() OVER (PARTITION BY first ORDER BY md5(events::VARCHAR)) <= $max_per_start

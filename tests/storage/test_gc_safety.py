@@ -37,34 +37,34 @@ def with_checksums(store):
 
 def needed(store):
     results = [entry.result for run in runs.newest_first(store) for entry in run.stages]
-    made = artifacts.ancestry(store, filter(None, results))
-    files = {file.path for manifest in made for file in manifest.all_files()}
-    return files | {manifest.reference().manifest_path for manifest in made}
+    manifests = artifacts.ancestry(store, filter(None, results))
+    files = {file.path for manifest in manifests for file in manifest.all_files()}
+    return files | {manifest.reference().manifest_path for manifest in manifests}
 
 
 def collect(store):
     return gc.collect(store, None, 0, dry_run=False).files
 
 
-def flip_a_bit(chance, content):
+def flip_a_bit(rng, content):
     changed = bytearray(content)
-    changed[chance.randrange(len(changed))] ^= 1 << chance.randrange(8)
+    changed[rng.randrange(len(changed))] ^= 1 << rng.randrange(8)
     return bytes(changed)
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_gc_removes_no_foreign_file_and_nothing_that_a_run_refers_to(old, seed):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     if seed % 2:
         with_checksums(old)
-    kept, damaged = needed(old), chance.choice(layout.record_paths(old))
-    folders = [*_FOLDERS, *(str(Path(path).parent) for path in chance.sample(sorted(kept), 4))]
-    foreign = {f"{chance.choice(folders)}/{chance.choice(_NAMES)}" for _ in range(30)}
+    kept, damaged = needed(old), rng.choice(layout.record_paths(old))
+    folders = [*_FOLDERS, *(str(Path(path).parent) for path in rng.sample(sorted(kept), 4))]
+    foreign = {f"{rng.choice(folders)}/{rng.choice(_NAMES)}" for _ in range(30)}
     for path in foreign - {path for path in foreign if layout.record_kind(path)}:
         old.write(path, b'{"mine": true}')
         kept.add(path)
     content = old.local_path(damaged).read_bytes()
-    old.write(damaged, flip_a_bit(chance, content) if seed % 5 else content[: len(content) // 2])
+    old.write(damaged, flip_a_bit(rng, content) if seed % 5 else content[: len(content) // 2])
     before = old.files_under("").keys()
     try:
         collect(old)
@@ -75,7 +75,7 @@ def test_gc_removes_no_foreign_file_and_nothing_that_a_run_refers_to(old, seed):
 
 def test_every_file_that_the_store_wrote_is_known_as_its_own(old):
     folders = {*gc._FOLDERS} - {"drafts"}  # whose names were then like anybody's
-    listed = {path: one for name in folders for path, one in old.files_under(name).items()}
+    listed = {path: item for name in folders for path, item in old.files_under(name).items()}
     assert layout.owned_files(old, listed, in_records=()).keys() == listed.keys()
 
 
@@ -138,7 +138,7 @@ def test_gc_takes_an_orphaned_model_but_nothing_of_the_users(any_store):
     assert [*collect(any_store)] == [orphan]
 
 
-def test_gc_goes_on_once_a_damaged_manifest_has_been_made_again(old):
+def test_gc_works_again_once_a_damaged_manifest_has_been_rebuilt(old):
     [path] = old.files_under("artifacts/extract")
     again = old.read(path, Manifest).model_copy(update={"attempt": 2})
     old.replace(again.reference().manifest_path, again)

@@ -23,7 +23,7 @@ def stories(store, text):
     return publish(store, "stories", [{"text": text}], schemas.STORIES)
 
 
-def test_everything_in_a_recipe_is_in_its_id(store):
+def test_everything_in_a_key_is_in_its_id(store):
     key = ArtifactKey("train", 1, {"seed": 0}, {}, {"base": "a"})
     changes = {
         "stage": "other",
@@ -48,23 +48,23 @@ def test_nothing_unstable_is_hashed():
             digest_of(unstable)
 
 
-def test_reuse_needs_the_same_input_content_and_whole_files(store):
+def test_reuse_needs_the_same_input_content_and_intact_files(store):
     first, second = stories(store, "a"), stories(store, "b")
     assert (second.artifact, second.attempt) == (first.artifact, 2)
     key = ArtifactKey("next", 1, inputs={"stories": first})
     assert artifacts.find(store, key) is None
-    made = artifacts.publish(store, key, Output(files=second.files), 0)
-    assert artifacts.find(store, key) == made
+    built = artifacts.publish(store, key, Output(files=second.files), 0)
+    assert artifacts.find(store, key) == built
     assert artifacts.find(store, replace(key, inputs={"stories": second})) is None
-    store.local_path(made.files["stories"][0].path).write_bytes(b"cut")
+    store.local_path(built.files["stories"][0].path).write_bytes(b"cut")
     assert artifacts.find(store, key) is None
 
 
-def test_the_pool_is_keyed_by_method_and_input(store):
-    made = ShardCache(store, ArtifactKey("extract", 1), "model").get_or_build("input", Output)
+def test_the_shard_cache_is_keyed_by_method_and_input(store):
+    built = ShardCache(store, ArtifactKey("extract", 1), "model").get_or_build("input", Output)
     assert (
         ShardCache(store, ArtifactKey("extract", 1, revisions={"a": 1}), "model").find("input")
-        == made
+        == built
     )
     assert ShardCache(store, ArtifactKey("extract", 1), "model").find("other") is None
     assert ShardCache(store, ArtifactKey("extract", 1), "other").find("input") is None
@@ -125,7 +125,7 @@ def test_a_lease_has_one_holder_and_outlives_none(any_store, monkeypatch):
     assert seen == [1] * 8
 
 
-def test_a_run_does_not_wait_for_a_lease_that_it_failed_to_give_back(store, monkeypatch):
+def test_a_run_does_not_wait_for_a_lease_that_it_failed_to_release(store, monkeypatch):
     with leases.hold(store, "work"):
         monkeypatch.setattr(store, "replace", None)
     assert leases.wait_for(store, "work", lambda: pytest.fail("it waited")) == 1

@@ -31,7 +31,7 @@ def whole_run(store, name, corpus, seed):
     chains = artifact(store, "chain", corpus)
     model = artifact(store, "train", f"{corpus} {seed}", chains=chains)
     report = artifact(store, "report", f"{corpus} {seed}", model=model)
-    results = [made.reference() for made in (chains, model, report)]
+    results = [manifest.reference() for manifest in (chains, model, report)]
     names.record_version(store, name, results[2], results[2], {"m": results[1]})
     record_run(store, name, [StageRecord(stage=r.stage, state="built", result=r) for r in results])
     return model
@@ -43,15 +43,15 @@ def collect(store, keep=1, min_age=0, dry_run=False):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_gc_takes_all_and_only_what_nothing_needs(store, seed):
-    chance = random.Random(seed)
-    models = [whole_run(store, run_id(n), chance.choice("ab"), chance.random()) for n in range(6)]
-    names.name_model(store, "best", best := chance.choice(models))
-    keep = chance.randint(1, 4)
+    rng = random.Random(seed)
+    models = [whole_run(store, run_id(n), rng.choice("ab"), rng.random()) for n in range(6)]
+    names.name_model(store, "best", best := rng.choice(models))
+    keep = rng.randint(1, 4)
     assert collect(store, keep, dry_run=True) == collect(store, keep)
     assert len(names.versions(store)) == keep
     assert not list(find_damage(store))
     roots = [best.reference(), *(version.report for version in names.versions(store))]
-    needed = {f.path for made in artifacts.ancestry(store, roots) for f in made.all_files()}
+    needed = {f.path for manifest in artifacts.ancestry(store, roots) for f in manifest.all_files()}
     assert store.files_under("data").keys() == needed
     assert len(store.files_under("pool")) == len(needed)
     assert not collect(store, keep)
@@ -75,8 +75,8 @@ def test_gc_spares_the_young_the_live_the_unfinished_and_the_foreign(any_store, 
         store.write(path, b"")
     store.write("notes.txt", b"the user's own")
     going = [
-        StageRecord(stage=one, state="running", artifact=artifact_id)
-        for one in ("extract", "train")
+        StageRecord(stage=item, state="running", artifact=artifact_id)
+        for item in ("extract", "train")
     ]
     record_run(store, run_id(3), going, pulse=Heartbeat.now())
     assert not collect(store)
@@ -97,11 +97,11 @@ def test_verify_traces_damage_to_its_run_and_a_new_attempt_heals_it(any_store):
     old = whole_run(store, run_id(1), "a", 0)
     whole_run(store, run_id(2), "b", 0)
     store.write(old.reference().manifest_path, b"{")
-    assert [(one.stage, one.run) for one in find_damage(store)] == [("train", run_id(1))]
+    assert [(item.stage, item.run) for item in find_damage(store)] == [("train", run_id(1))]
     artifact(store, "train", "a 0", chains=artifacts.load(store, old.inputs["chains"]))
     assert not list(find_damage(store))
     store.remove([old.all_files()[0].path])
-    assert [one.reason for one in find_damage(store)] == ["missing"]
+    assert [item.reason for item in find_damage(store)] == ["missing"]
 
 
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(any_store):

@@ -10,9 +10,9 @@ _PASSAGE = {"doc_id": "s-0", "source_id": "s", "text": "Al ran."}
 def opened(store, details=lambda files: {}, **tables):
     files = {name: store.write_rows(rows, schemas.INGESTED[name]) for name, rows in tables.items()}
     key = artifacts.ArtifactKey("ingest", 1, revisions={"files": ["digest"]})
-    made = artifacts.publish(store, key, Output(files=files, details=details(files)), 0)
-    artifacts.record_locations(store, made.artifact, {"digest": "it's.txt"})
-    record_run(store, "r", [runs.StageRecord(stage="ingest", result=made.reference())])
+    built = artifacts.publish(store, key, Output(files=files, details=details(files)), 0)
+    artifacts.record_locations(store, built.artifact, {"digest": "it's.txt"})
+    record_run(store, "r", [runs.StageRecord(stage="ingest", result=built.reference())])
     return views.connect_to_run(store, runs.find_run(store))
 
 

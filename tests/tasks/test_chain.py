@@ -20,7 +20,7 @@ from tasks.runtime.run import Run
 from tests.helpers import plain_events, publish
 from thenwhat.errors import InputError
 from thenwhat.linking.config import ChainConfig
-from thenwhat.linking.shared_token import words_of
+from thenwhat.linking.words import words_of
 
 
 def chains(store, *passages, **settings):
@@ -29,19 +29,19 @@ def chains(store, *passages, **settings):
         {
             "doc_id": f"d{number}",
             "source_id": "s",
-            "event": at,
+            "event": i,
             "sentence": sentence,
             "predicate": "saw",
             "text": f"saw {argument}",
             "arguments": [{"role": "ARG1", "text": argument}],
         }
         for number, events in enumerate(passages)
-        for at, (sentence, argument) in enumerate(events)
+        for i, (sentence, argument) in enumerate(events)
     ]
     [shard] = store.write_rows(rows, schemas.EVENTS)
     output = chain_shard(store, shard, ChainConfig(**settings))
-    found = store.read_rows(output.files.get("chains", []))
-    return sorted([event["event"] for event in chain["events"]] for chain in found)
+    result = store.read_rows(output.files.get("chains", []))
+    return sorted([event["event"] for event in chain["events"]] for chain in result)
 
 
 def test_links_are_pairwise_so_the_entity_may_change(store):
@@ -69,9 +69,9 @@ def test_a_long_path_is_cut_with_no_link_lost(store):
 
 def test_paths_do_not_grow_exponentially(store):
     events = [(sentence, "Ann") for sentence in range(100) for _ in range(3)]
-    found = chains(store, events)
-    assert len(found) <= 4 * len(events)
-    assert {events[at][0] for chain in found for at in chain} == set(range(100))
+    result = chains(store, events)
+    assert len(result) <= 4 * len(events)
+    assert {events[i][0] for chain in result for i in chain} == set(range(100))
 
 
 def test_copies_of_a_passage_keep_the_same_chains(store):
@@ -81,24 +81,24 @@ def test_copies_of_a_passage_keep_the_same_chains(store):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_every_chain_obeys_the_rule(store, seed):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     words = ["ann", "bob", "cat", "dog", "egg", "the", "her"]
-    sentences = sorted(chance.choices(range(12), k=20))
-    events = [(sentence, " ".join(chance.sample(words, 2))) for sentence in sentences]
-    found = chains(store, events, max_events=5)
-    assert len({tuple(chain) for chain in found}) == len(found) > 0
-    for chain in found:
+    sentences = sorted(rng.choices(range(12), k=20))
+    events = [(sentence, " ".join(rng.sample(words, 2))) for sentence in sentences]
+    result = chains(store, events, max_events=5)
+    assert len({tuple(chain) for chain in result}) == len(result) > 0
+    for chain in result:
         assert 2 <= len(chain) <= 5
-        for (first, a), (second, b) in itertools.pairwise(events[at] for at in chain):
+        for (first, a), (second, b) in itertools.pairwise(events[i] for i in chain):
             assert first < second
             assert set(a.split()) & set(b.split()) - {"the", "her"}
 
 
 def test_long_chains_with_many_branches_stay_bounded(store):
     events = [(sentence, "Ann") for sentence in range(60) for _ in range(3)]
-    found = chains(store, events, max_events=30, max_branches=3)
-    assert max(map(len, found)) == 30
-    assert max(Counter(chain[0] for chain in found).values()) <= 4
+    result = chains(store, events, max_events=30, max_branches=3)
+    assert max(map(len, result)) == 30
+    assert max(Counter(chain[0] for chain in result).values()) <= 4
 
 
 def test_too_many_paths_are_an_error_that_names_the_passage(store, monkeypatch):
@@ -109,7 +109,7 @@ def test_too_many_paths_are_an_error_that_names_the_passage(store, monkeypatch):
 
     monkeypatch.setattr(views, "connect", cramped)
     with pytest.raises(InputError, match="passage d1 do not fit"):
-        chains(store, [(0, "Ann")], [(at // 3, "Ann") for at in range(3000)])
+        chains(store, [(0, "Ann")], [(i // 3, "Ann") for i in range(3000)])
 
 
 def test_events_without_arguments_or_words_give_no_chain(store):
@@ -119,10 +119,10 @@ def test_events_without_arguments_or_words_give_no_chain(store):
 @given(st.lists(st.text(st.sampled_from("aB9 \t\n'-é_Σ漢.🎈\xa0"), max_size=20), max_size=6))
 def test_words_are_the_runs_of_letters_and_digits(texts):
     words = words_of(pa.array(texts, pa.string()))
-    found = zip(words.text, words.vocabulary.take(words.number).to_pylist(), strict=True)
-    assert list(found) == [
-        (at, "".join(map(str.lower, word)))
-        for at, text in enumerate(texts)
+    result = zip(words.text_index, words.vocabulary.take(words.ids).to_pylist(), strict=True)
+    assert list(result) == [
+        (i, "".join(map(str.lower, word)))
+        for i, text in enumerate(texts)
         for word in re.findall(r"[^\W_]+", text)
     ]
 
@@ -141,8 +141,11 @@ def test_ready_chains_alone_are_a_corpus(store):
         for n in (2, 3)
     ]
     no_events = artifacts.publish(store, artifacts.ArtifactKey("extract", 1), Output(), 0)
-    made = chain_stage(store, publish(store, "ready_chains", ready, schemas.CHAINS), no_events)
-    assert [row["chain_id"] for row in store.read_rows(made.files["chains"])] == ["d2:0", "d3:0"]
-    assert made.counts == {"chains": 2, "of 3 or more events": 1, "ready-made": 2}
+    manifest = chain_stage(store, publish(store, "ready_chains", ready, schemas.CHAINS), no_events)
+    assert [row["chain_id"] for row in store.read_rows(manifest.files["chains"])] == [
+        "d2:0",
+        "d3:0",
+    ]
+    assert manifest.counts == {"chains": 2, "of 3 or more events": 1, "ready-made": 2}
     with pytest.raises(InputError, match="yields no chain"):
         chain_stage(store, publish(store, "documents", [], schemas.DOCUMENTS), no_events)

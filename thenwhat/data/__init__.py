@@ -1,1 +1,1 @@
-"""Public data sets: which there are, and fetching those that are openly posted."""
+"""Public datasets: the catalogue, and downloading those that are openly available."""

@@ -17,11 +17,11 @@ from thenwhat.http_retries import (
 from thenwhat.urls import is_http_url
 
 GITHUB = "https://raw.githubusercontent.com"
-_SILENCE_SECONDS = 30.0
+_TIMEOUT_SECONDS = 30.0
 
 
 def connect(mirror: str | None) -> httpx.Client:
-    """The client's `base_url` holds neither a mirror's credentials nor its query."""
+    """A client for GitHub or a mirror. Its `base_url` has no credentials or query."""
     try:
         url = httpx.URL(mirror or GITHUB)
     except httpx.InvalidURL:
@@ -34,57 +34,67 @@ def connect(mirror: str | None) -> httpx.Client:
         params=url.params,
         # A range of a compressed response would count other bytes than those that were kept.
         headers={"Accept-Encoding": "identity"},
-        timeout=_SILENCE_SECONDS,
+        timeout=_TIMEOUT_SECONDS,
         follow_redirects=True,
     )
 
 
-def address(client: httpx.Client, source: str) -> str:
+def url_of(client: httpx.Client, source: str) -> str:
     """A file's URL, for messages."""
     return f"{str(client.base_url).rstrip('/')}/{quote(source)}"
 
 
 def download(
-    client: httpx.Client, source: str, size: int | None, to: Path, show: Callable[[int], None]
+    client: httpx.Client,
+    source: str,
+    size: int | None,
+    target: Path,
+    on_progress: Callable[[int], None],
 ) -> None:
-    """Whether the bytes are the right ones is for the caller to check."""
-    to.touch()
-    furthest = to.stat().st_size
+    """Complete `target`, retrying for as long as it grows. The caller verifies the content."""
+    target.touch()
+    furthest = target.stat().st_size
 
     def reset_on_progress(state: RetryCallState) -> None:
         nonlocal furthest
-        if to.stat().st_size > furthest:
-            furthest, state.attempt_number = to.stat().st_size, 1
+        if target.stat().st_size > furthest:
+            furthest, state.attempt_number = target.stat().st_size, 1
 
     try:
-        retry_policy().copy(after=reset_on_progress)(_get_the_rest, client, source, size, to, show)
+        retry_policy().copy(after=reset_on_progress)(
+            _download_remainder, client, source, size, target, on_progress
+        )
     except RETRYABLE_ERRORS as error:
         raise TransientError(
-            f"Could not get {address(client, source)} ({str(error).rstrip('.')}): "
+            f"Could not get {url_of(client, source)} ({str(error).rstrip('.')}): "
             "the same command resumes from here."
         ) from error
 
 
-def _get_the_rest(
-    client: httpx.Client, source: str, size: int | None, to: Path, show: Callable[[int], None]
+def _download_remainder(
+    client: httpx.Client,
+    source: str,
+    size: int | None,
+    target: Path,
+    on_progress: Callable[[int], None],
 ) -> None:
-    have = to.stat().st_size
-    headers = {"Range": f"bytes={have}-"} if have else {}
+    offset = target.stat().st_size
+    headers = {"Range": f"bytes={offset}-"} if offset else {}
     with client.stream("GET", quote(source), headers=headers) as response:
         status = f"{response.status_code} {response.reason_phrase}"
-        if have and response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+        if offset and response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
             return  # there is no more
         if has_retryable_status(response):
             raise RetryableResponse(status, response)
         if not response.is_success:
-            raise ThenwhatError(f"Could not get {address(client, source)} ({status}).")
+            raise ThenwhatError(f"Could not get {url_of(client, source)} ({status}).")
         # A server may ignore the range, and send it all.
-        is_the_rest = response.status_code == httpx.codes.PARTIAL_CONTENT
-        with to.open("ab" if is_the_rest else "wb") as kept:
+        is_partial = response.status_code == httpx.codes.PARTIAL_CONTENT
+        with target.open("ab" if is_partial else "wb") as file:
             for block in response.iter_bytes():
-                kept.write(block)
-                show(kept.tell())
-                if size is not None and kept.tell() > size:
+                file.write(block)
+                on_progress(file.tell())
+                if size is not None and file.tell() > size:
                     return  # another file, which may never end
-        if size and to.stat().st_size < size and "Content-Length" not in response.headers:
+        if size and target.stat().st_size < size and "Content-Length" not in response.headers:
             raise RetryableResponse("it ended early", response)

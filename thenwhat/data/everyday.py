@@ -1,4 +1,4 @@
-"""MCScript's texts and two collections of picture books, as JSON Lines."""
+"""Convert MCScript's texts and two collections of picture books to JSON Lines."""
 
 import json
 import re
@@ -21,8 +21,8 @@ def convert(path: str, part: str, read: Callable[[str], str]) -> str:
     else:
         root = ElementTree.fromstring(read(f"{_MCSCRIPT}/{part}-data.xml"))
         stories = [
-            {"id": f"{part}-{one.get('id')}", "text": one.findtext("text", "").strip()}
-            for one in root.iter("instance")
+            {"id": f"{part}-{instance.get('id')}", "text": instance.findtext("text", "").strip()}
+            for instance in root.iter("instance")
         ]
     return "".join(
         json.dumps(story | {"id": f"{collection}-{story['id']}"}, ensure_ascii=False) + "\n"

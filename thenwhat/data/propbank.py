@@ -1,4 +1,4 @@
-"""PropBank's skeletons, which lack the words, joined to UD English-EWT in CoNLL-2012 columns."""
+"""Join PropBank's skeletons, which lack the words, to UD English-EWT, in CoNLL-2012 columns."""
 
 from collections.abc import Callable
 from itertools import groupby

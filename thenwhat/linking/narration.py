@@ -1,79 +1,82 @@
-"""Narration linking: a chain is a draw from all that a passage tells, in the order of time."""
+"""Narration linking: a chain is a random subset of a passage's events, in temporal order."""
 
 import math
 import random
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from operator import itemgetter
-from typing import Any
 
 import pyarrow as pa
 
 from thenwhat.linking.config import ChainConfig
+from thenwhat.linking.rows import (
+    ArgumentRow,
+    EventRow,
+    enclosing_arguments,
+    event_rows,
+    group_by,
+    text_before_verb,
+)
 
-_Event = dict[str, Any]
 _PATHS = pa.schema({"first": pa.int64(), "events": pa.list_(pa.int32())})
 _CONNECTIVE = re.compile(
     r"""(?:\w+\ )?? (?: (?P<earlier>after|when|once|because|as\ soon\ as) | before | until )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_OF_TIME_OR_CAUSE = {"ARGM-TMP", "ARGM-CAU"}
+_TIME_OR_CAUSE_ROLES = {"ARGM-TMP", "ARGM-CAU"}
+# Where an event goes, relative to the event that it depends on.
+_BEFORE, _SELF, _AFTER = -1, 0, 1
 
 
-def told_paths(events: pa.Table, is_kept: Sequence[bool], config: ChainConfig) -> pa.Table:
-    """A passage's events are dealt into chains, `chain.max_per_start` times over."""
-    numbered = events.append_column("row", pa.arange(0, len(events)))
-    rows = (row for batch in numbered.to_batches(10_000) for row in batch.to_pylist())
-    paths = []
-    for _, passage in groupby(rows, itemgetter("doc_id")):
-        sentences = ([*own] for _, own in groupby(passage, itemgetter("sentence")))
-        told = [event for own in sentences for event in _in_time(own) if is_kept[event["row"]]]
-        for places in _deals(told, config):
-            numbers = [told[at]["event"] for at in places]
-            paths.append({"first": told[places[0]]["row"], "events": numbers})
-    return pa.Table.from_pylist(paths, _PATHS)
-
-
-def _deals(told: Sequence[_Event], config: ChainConfig) -> list[tuple[int, ...]]:
-    # By the words and not by ids, so that copies of a passage are known by their chains.
-    chance = random.Random(" ".join(event["text"] for event in told))
-    count = math.ceil(len(told) / config.max_events)
-    hands = set()
-    for _ in range(config.max_per_start):
-        shuffled = sorted(range(len(told)), key=lambda _: chance.random())
-        hands |= {(*sorted(shuffled[at::count]),) for at in range(count)}
-    return sorted(hand for hand in hands if len(hand) > 1)
-
-
-def _in_time(sentence: Sequence[_Event]) -> list[_Event]:
-    """Main verbs go as they stand, each with those that depend on it."""
-    within: dict[int, list[tuple[_Event, int]]] = {event["row"]: [] for event in sentence}
-    main = []
-    for event in sentence:
-        around = [
-            (argument["end"] - argument["start"], outer["row"], argument)
-            for outer in sentence
-            for argument in outer["arguments"]
-            if argument["start"] <= event["start"] < argument["end"]
+def paths(events: pa.Table, is_kept: Sequence[bool], config: ChainConfig) -> pa.Table:
+    """Each chain as the row of its `first` event, and the numbers of its `events`."""
+    rows = []
+    for passage in group_by(event_rows(events), "doc_id"):
+        timeline = [
+            event
+            for sentence in group_by(passage, "sentence")
+            for event in _temporal_order(sentence)
+            if is_kept[event["row"]]
         ]
-        if not around:
-            main.append(event)
-            continue
-        _, host, argument = min(around, key=itemgetter(0))
-        if side := _side(event, argument):
-            within[host].append((event, side))
-
-    def unfolded(event: _Event) -> Iterator[_Event]:
-        for inner, side in sorted([*within[event["row"]], (event, 0)], key=itemgetter(1)):
-            yield from unfolded(inner) if side else [event]
-
-    return [one for event in main for one in unfolded(event)]
+        for indices in _partitions(timeline, config):
+            numbers = [timeline[i]["event"] for i in indices]
+            rows.append({"first": timeline[indices[0]]["row"], "events": numbers})
+    return pa.Table.from_pylist(rows, _PATHS)
 
 
-def _side(event: _Event, argument: dict[str, Any]) -> int | None:
-    """Before its host, after it, or not told, as with what somebody knew or said."""
-    if argument["role"] in _OF_TIME_OR_CAUSE and (found := _CONNECTIVE.match(argument["text"])):
-        return -1 if found["earlier"] else 1
-    lead = argument["text"][: event["end"] - argument["start"]].rpartition(event["predicate"])[0]
-    return 1 if lead.lower().split() == ["to"] else None
+def _partitions(timeline: Sequence[EventRow], config: ChainConfig) -> list[tuple[int, ...]]:
+    """Split the events at random into as few chains as will do, `max_per_start` times over."""
+    # Seeded by the words and not by ids, so that duplicate passages give duplicate chains.
+    rng = random.Random(" ".join(event["text"] for event in timeline))
+    count = math.ceil(len(timeline) / config.max_events)
+    chains = set()
+    for _ in range(config.max_per_start):
+        shuffled = sorted(range(len(timeline)), key=lambda _: rng.random())
+        chains |= {tuple(sorted(shuffled[i::count])) for i in range(count)}
+    return sorted(chain for chain in chains if len(chain) > 1)
+
+
+def _temporal_order(sentence: Sequence[EventRow]) -> list[EventRow]:
+    """The main verbs in the order of the text, each among the events that depend on it."""
+    dependents: dict[int, list[tuple[EventRow, int]]] = {event["row"]: [] for event in sentence}
+    main_events = []
+    for event in sentence:
+        if enclosing := list(enclosing_arguments(event, sentence)):
+            head, argument = min(enclosing, key=lambda pair: pair[1]["end"] - pair[1]["start"])
+            if (side := _side(event, argument)) is not None:
+                dependents[head["row"]].append((event, side))
+        else:
+            main_events.append(event)
+
+    def flatten(head: EventRow) -> Iterator[EventRow]:
+        for event, side in sorted([*dependents[head["row"]], (head, _SELF)], key=itemgetter(1)):
+            yield from [head] if side == _SELF else flatten(event)
+
+    return [event for head in main_events for event in flatten(head)]
+
+
+def _side(event: EventRow, argument: ArgumentRow) -> int | None:
+    """None if the text does not place the event, as with what somebody knew or said."""
+    if argument["role"] in _TIME_OR_CAUSE_ROLES and (match := _CONNECTIVE.match(argument["text"])):
+        return _BEFORE if match["earlier"] else _AFTER
+    return _AFTER if text_before_verb(event, argument).lower().split() == ["to"] else None

@@ -12,7 +12,7 @@ from filelock import FileLock
 from tests.mirror import serving
 from thenwhat import http_retries
 from thenwhat.data import download
-from thenwhat.data.catalogue import DataSet, Posted, data_sets, find_set, survey
+from thenwhat.data.catalogue import DataSet, RemoteFile, check_folder, data_sets, find_set
 from thenwhat.data.fetch import fetch
 from thenwhat.errors import InputError, ThenwhatError, TransientError
 
@@ -22,10 +22,10 @@ SOURCE = "ann/tales/c0ffee/Fox, A. (Al)/Who? #1: 100%.txt"
 
 def tales(*paths):
     digest = hashlib.sha256(TEXT).hexdigest()[:16]
-    return DataSet("tales", "", "", "", [Posted(path, SOURCE, digest, 570) for path in paths])
+    return DataSet("tales", "", "", "", [RemoteFile(path, SOURCE, digest, 570) for path in paths])
 
 
-def held(folder):
+def files_in(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
@@ -38,8 +38,8 @@ def pauses(monkeypatch):
 @pytest.fixture
 def mirror(monkeypatch, pauses):
     monkeypatch.setenv("no_proxy", "*")
-    with serving({SOURCE: TEXT}) as made:
-        yield made
+    with serving({SOURCE: TEXT}) as server:
+        yield server
 
 
 @pytest.fixture
@@ -49,13 +49,13 @@ def folder(tmp_path):
 
 def test_only_what_is_missing_is_fetched(mirror, folder):
     wanted = tales("a.txt", "deep/b.txt.gz")
-    assert survey(wanted, folder).state == "absent"
+    assert check_folder(wanted, folder).state == "absent"
     assert fetch(wanted, folder, mirror.url) == 2
-    assert held(folder).keys() == {"a.txt", "deep/b.txt.gz"}
-    assert held(folder)["a.txt"] == gzip.decompress(held(folder)["deep/b.txt.gz"]) == TEXT
+    assert files_in(folder).keys() == {"a.txt", "deep/b.txt.gz"}
+    assert files_in(folder)["a.txt"] == gzip.decompress(files_in(folder)["deep/b.txt.gz"]) == TEXT
     assert fetch(wanted, folder, mirror.url) == 0
     (folder / "a.txt").unlink()
-    assert survey(wanted, folder).state == "incomplete"
+    assert check_folder(wanted, folder).state == "incomplete"
     assert fetch(wanted, folder, mirror.url + "/") == 1
     assert mirror.asked == [(SOURCE, 0)] * 3
 
@@ -70,22 +70,22 @@ def test_only_what_is_missing_is_fetched(mirror, folder):
         (["cut", "moved"], [0, 100, 100]),
     ],
 )
-def test_a_download_goes_on_after_a_fault(mirror, folder, faults, starts):
+def test_a_download_resumes_after_a_fault(mirror, folder, faults, starts):
     mirror.faults += faults
     fetch(tales("a.txt"), folder, mirror.url)
-    assert held(folder) == {"a.txt": TEXT}
+    assert files_in(folder) == {"a.txt": TEXT}
     assert [start for _, start in mirror.asked] == starts
 
 
-def test_the_next_command_goes_on_from_a_hidden_part(mirror, folder, pauses):
+def test_the_next_command_resumes_from_a_partial_file(mirror, folder, pauses):
     mirror.faults += ["cut", "cut, no range", "busy", "busy"]
     with pytest.raises(TransientError, match=r"429 Too Many Requests.*same command"):
         fetch(tales("a.txt"), folder, mirror.url)
     assert pauses == [1, 4, 15]
-    assert held(folder) == {".a.txt.partial": TEXT[:100]}
+    assert files_in(folder) == {".a.txt.partial": TEXT[:100]}
     mirror.faults += ["busy"]
     fetch(tales("a.txt"), folder, mirror.url)
-    assert (mirror.asked[-1][1], pauses[-1], held(folder)) == (100, 7, {"a.txt": TEXT})
+    assert (mirror.asked[-1][1], pauses[-1], files_in(folder)) == (100, 7, {"a.txt": TEXT})
 
 
 @pytest.mark.parametrize(("part", "starts"), [(TEXT, [570]), (TEXT + b"more", [574, 0])])
@@ -93,11 +93,11 @@ def test_a_part_that_lacks_nothing_is_checked(mirror, folder, part, starts):
     folder.mkdir(parents=True)
     (folder / ".a.txt.partial").write_bytes(part)
     fetch(tales("a.txt"), folder, mirror.url)
-    assert ([start for _, start in mirror.asked], held(folder)) == (starts, {"a.txt": TEXT})
+    assert ([start for _, start in mirror.asked], files_in(folder)) == (starts, {"a.txt": TEXT})
 
 
 def test_a_silent_server_is_given_up(mirror, folder, monkeypatch):
-    monkeypatch.setattr(download, "_SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(download, "_TIMEOUT_SECONDS", 0.05)
     mirror.faults += ["silent"] * 4
     with pytest.raises(TransientError, match="timed out"):
         fetch(tales("a.txt"), folder, mirror.url)
@@ -108,7 +108,7 @@ def test_other_bytes_are_not_kept(mirror, folder, content):
     mirror.files[SOURCE] = content
     with pytest.raises(ThenwhatError, match="does not have the pinned checksum"):
         fetch(tales("a.txt"), folder, mirror.url)
-    assert held(folder) == {}
+    assert files_in(folder) == {}
 
 
 def test_a_mirror_s_password_and_query_are_sent_and_not_shown(mirror, folder):
@@ -144,7 +144,7 @@ def test_a_name_with_a_carriage_return_is_asked_for_as_it_is_posted(mirror):
     with_return = [source for source in sources if "\r" in source]
     assert len(with_return) == 6
     with download.connect(mirror.url) as client:
-        assert "Volume%205%0DJimmy" in download.address(client, with_return[0])
+        assert "Volume%205%0DJimmy" in download.url_of(client, with_return[0])
 
 
 @pytest.mark.parametrize("path", ["a.txt", "a.txt.gz"])
@@ -153,7 +153,7 @@ def test_a_file_of_the_user_s_is_left_alone(mirror, folder, path):
     (folder / path).write_bytes(b"mine")
     with pytest.raises(InputError, match=f"{path} differs from the posted file: move it"):
         fetch(tales("b.txt", path), folder, mirror.url)
-    assert (held(folder), mirror.asked) == ({path: b"mine"}, [])
+    assert (files_in(folder), mirror.asked) == ({path: b"mine"}, [])
 
 
 def test_two_commands_do_not_fetch_into_one_folder(mirror, folder):
@@ -172,11 +172,13 @@ def test_a_zip_with_no_checksum_is_held_to_its_own_crcs(mirror, folder):
     mirror.files[wanted.files[0].source] = packed.getvalue()
     mirror.faults += ["cut"]
     fetch(wanted, folder, mirror.url)
-    assert held(folder) == {"event_knowledge_2.0.zip": packed.getvalue()}
+    assert files_in(folder) == {"event_knowledge_2.0.zip": packed.getvalue()}
 
 
 def test_every_file_but_that_zip_is_pinned():
-    files = [f for one in data_sets().values() for f in one.files if isinstance(f, Posted)]
+    files = [
+        f for data_set in data_sets().values() for f in data_set.files if isinstance(f, RemoteFile)
+    ]
     pinned = (f for f in files if f.digest and re.fullmatch("[0-9a-f]{40}", f.source.split("/")[2]))
     assert [file.path for file in {*files} - {*pinned}] == ["event_knowledge_2.0.zip"]
 
@@ -186,11 +188,11 @@ def test_the_catalogue_is_that_of_the_real_files(shared_data):
     # The folder may hold other data too. EventsNarratives is not public.
     for name in data_sets().keys() - {"events-narratives"}:
         listed, folder = find_set(name), shared_data / name
-        found = survey(listed, folder)
-        assert (found.state, found.unlike) == ("present", [])
+        status = check_folder(listed, folder)
+        assert (status.state, status.unlike_reference) == ("present", [])
         about = [folder / "SOURCE.md", *folder.glob("MANIFEST.tsv")]
         notes = "".join(path.read_text() for path in about)
-        for file in (file for file in listed.files if isinstance(file, Posted)):
+        for file in (file for file in listed.files if isinstance(file, RemoteFile)):
             owner, repository, commit, _ = file.source.split("/", 3)
             assert f"{owner}/{repository}" in notes and commit in notes
             assert file.is_kept_gzipped or (folder / file.path).stat().st_size == file.size

@@ -10,7 +10,7 @@ from tests.helpers import json_lines
 from tests.mirror import serving
 from thenwhat import http_retries
 from thenwhat.data import everyday, propbank
-from thenwhat.data.catalogue import Converted, data_sets, find_set
+from thenwhat.data.catalogue import ConvertedFile, data_sets, find_set
 from thenwhat.errors import InputError, ThenwhatError, TransientError
 from thenwhat.srl.propbank import read_propbank
 
@@ -81,19 +81,19 @@ def mirror(monkeypatch):
     """Serves two small sets. The book's checksum is not the pinned one."""
     small = {
         "everyday": [
-            Converted("mcscript.jsonl", digest(STORY), ["dev"]),
-            Converted("pratham-books.jsonl", digest("another"), ["0001_kite"]),
+            ConvertedFile("mcscript.jsonl", digest(STORY), ["dev"]),
+            ConvertedFile("pratham-books.jsonl", digest("another"), ["0001_kite"]),
         ],
-        "propbank": [Converted("ewt.dev.conll", digest(CONLL), ["email/d"])],
+        "propbank": [ConvertedFile("ewt.dev.conll", digest(CONLL), ["email/d"])],
     }
     for name, files in small.items():
         monkeypatch.setitem(data_sets(), name, find_set(name)._replace(files=files))
     posted = {MCSCRIPT: XML, KITE: BOOK, ROLES: SKELETON, WORDS: TREES}
-    with serving({source: text.encode() for source, text in posted.items()}) as made:
+    with serving({source: text.encode() for source, text in posted.items()}) as server:
         monkeypatch.setattr(http_retries, "sleep", lambda _: None)
         monkeypatch.setenv("no_proxy", "*")
-        monkeypatch.setenv("THENWHAT_MIRROR", made.url)
-        yield made
+        monkeypatch.setenv("THENWHAT_MIRROR", server.url)
+        yield server
 
 
 @pytest.fixture
@@ -176,5 +176,5 @@ def test_the_pins_and_parts_are_those_of_the_real_files(shared_data):
         assert re.findall(r'(?m)^\{"id": "[a-z-]+([^"]+)', text) == file.parts
     for file in find_set("propbank").files:
         text = (shared_data / "propbank" / file.path).read_text("utf-8")
-        found = re.findall(r"#begin document \(google/ewt/(\w+)/00/(.+)\)", text)
-        assert ["/".join(pair) for pair in found] == file.parts
+        documents = re.findall(r"#begin document \(google/ewt/(\w+)/00/(.+)\)", text)
+        assert ["/".join(pair) for pair in documents] == file.parts

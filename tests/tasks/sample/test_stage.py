@@ -33,13 +33,13 @@ def published(store, chains, passages=()):
     rows = {
         "chains": [
             {
-                "chain_id": f"{doc}:{at}",
+                "chain_id": f"{doc}:{i}",
                 "doc_id": doc,
                 "source_id": source,
                 "length": len(texts),
                 "events": plain_events(*texts),
             }
-            for at, (source, doc, texts) in enumerate(chains)
+            for i, (source, doc, texts) in enumerate(chains)
         ],
         "documents": [{"doc_id": doc, "text": text} for doc, text in passages],
         "stories": [{"benchmark": "caters", "doc_id": "story", "text": STORY}],
@@ -58,9 +58,9 @@ def sampled(store, chains, passages=(), table="documents", /, mixed_in=None, **s
 
 def books(count, passages=3):
     return [
-        (f"b{book}", f"b{book}-{at}", [f"{book} {at} {verb}" for verb in ("woke", "ate", "slept")])
+        (f"b{book}", f"b{book}-{i}", [f"{book} {i} {verb}" for verb in ("woke", "ate", "slept")])
         for book in range(count)
-        for at in range(passages)
+        for i in range(passages)
     ]
 
 
@@ -86,7 +86,7 @@ def test_a_tiny_corpus_still_trains(store, count, expected, share):
 def test_two_shuffles_with_deletion_in_training_only(store):
     train, held_out, _ = sampled(store, books(200), chains=400)
     assert list(Counter(example["doc_id"] for example in train).values()) == [2] * 400
-    assert sum(len(one["shown"]) for one in train) / 2400 == pytest.approx(0.85, abs=0.03)
+    assert sum(len(example["shown"]) for example in train) / 2400 == pytest.approx(0.85, abs=0.03)
     assert {len(example["shown"]) for example in held_out} == {3}
 
 
@@ -131,15 +131,15 @@ def test_the_caters_stories_are_found_in_rocstories(store, shared_data):
     with next(folder.glob("*.csv")).open() as file:
         documents = [{"doc_id": row[0], "text": " ".join(row[2:])} for row in csv.reader(file)]
     texts = "".join(path.read_text() for path in caters.files(shared_data / "caters")[1::2])
-    stories = [{"doc_id": str(at), "text": text} for at, text in enumerate(texts.split("***"))]
+    stories = [{"doc_id": str(i), "text": text} for i, text in enumerate(texts.split("***"))]
     files = (
         store.write_rows(documents, schemas.DOCUMENTS),
         store.write_rows(stories, schemas.STORIES),
     )
-    found = {doc_id for _, doc_id in near_copies(store, *files)}
+    matched = {doc_id for _, doc_id in near_copies(store, *files)}
     known = set((folder / "ids_also_in_caters.txt").read_text().split())
-    assert known <= found
-    assert len(found - known) < 20
+    assert known <= matched
+    assert len(matched - known) < 20
 
 
 def test_a_ready_chain_of_an_evaluation_story_is_removed(store):
@@ -161,24 +161,24 @@ def test_the_draw_takes_whole_rounds_of_passages(store, count):
 
 def test_files_and_batches_do_not_change_the_examples(store, monkeypatch):
     chains = [*books(30), *((f"copy{n}", f"copy{n}-0", books(1)[0][2]) for n in range(3))]
-    whole, _, _ = sampled(store, chains, chains=70, held_out_chains=0)
-    monkeypatch.setattr(draw, "_CHAINS_IN_A_BATCH", 9)
+    complete, _, _ = sampled(store, chains, chains=70, held_out_chains=0)
+    monkeypatch.setattr(draw, "_BATCH_CHAINS", 9)
     write = store.write_rows
     monkeypatch.setattr(store, "write_rows", lambda rows, schema, _=0: write(rows, schema, 4))
     in_pieces, _, output = sampled(store, chains, chains=70, held_out_chains=0)
     by_id = partial(sorted, key=itemgetter("example_id"))
-    assert by_id(in_pieces) == by_id(whole)
+    assert by_id(in_pieces) == by_id(complete)
     assert len(output.files["train"]) > 5
     assert output.drops["duplicate chain"] == 3
 
 
-def noisy(lengths, shuffles, deletion, first_lot=0):
+def noisy(lengths, shuffles, deletion, first_seed=0):
     chains = [
-        {"chain_id": str(at), "doc_id": "d", "events": plain_events(*["it ran off"] * length)}
-        for at, length in enumerate(lengths)
+        {"chain_id": str(i), "doc_id": "d", "events": plain_events(*["it ran off"] * length)}
+        for i, length in enumerate(lengths)
     ]
-    lots = pa.array(range(first_lot, first_lot + len(chains)), pa.uint64())
-    table = pa.Table.from_pylist(chains).append_column("lot", lots)
+    keys = pa.array(range(first_seed, first_seed + len(chains)), pa.uint64())
+    table = pa.Table.from_pylist(chains).append_column("sample_key", keys)
     return training_examples(table, shuffles, deletion).to_pylist()
 
 
@@ -188,13 +188,15 @@ def noisy(lengths, shuffles, deletion, first_lot=0):
     st.floats(0, 0.99),
     st.integers(0, 2**63),
 )
-def test_training_noise_is_distinct_shuffles_less_some_events(lengths, shuffles, deletion, lot):
-    whole, deleted = noisy(lengths, shuffles, 0, lot), noisy(lengths, shuffles, deletion, lot)
-    assert len(whole) == sum(min(shuffles, math.factorial(length)) for length in lengths)
-    assert len({(one["example_id"][0], *one["shown"]) for one in whole}) == len(whole)
-    for shuffle, example in zip(whole, deleted, strict=True):
+def test_training_noise_is_distinct_shuffles_minus_some_events(lengths, shuffles, deletion, seed):
+    complete, deleted = noisy(lengths, shuffles, 0, seed), noisy(lengths, shuffles, deletion, seed)
+    assert len(complete) == sum(min(shuffles, math.factorial(length)) for length in lengths)
+    assert len({(example["example_id"][0], *example["shown"]) for example in complete}) == len(
+        complete
+    )
+    for shuffle, example in zip(complete, deleted, strict=True):
         assert sorted(shuffle["shown"]) == list(range(len(shuffle["events"])))
-        assert [] != example["shown"] == [at for at in shuffle["shown"] if at in example["shown"]]
+        assert [] != example["shown"] == [i for i in shuffle["shown"] if i in example["shown"]]
         assert example["words"] == 6 * len(example["events"])
 
 
@@ -219,24 +221,25 @@ def test_no_scored_passage_chooses_the_checkpoint(store, passages):
 
 def packaged(store, count, passages=()):
     chains = [(f"p{n}", f"p{n}-0", [f"Pat {n} ran", f"Pat {n} hid"]) for n in range(count)]
-    made = published(store, chains, passages)
-    return chains, Output(files=made["documents"].files | made["chains"].files)
+    manifests = published(store, chains, passages)
+    return chains, Output(files=manifests["documents"].files | manifests["chains"].files)
 
 
 @pytest.mark.parametrize(
-    ("own", "available", "expected"), [(30, 99, (10, 40)), (2, 99, (3, 47)), (30, 5, (45, 5))]
+    ("book_count", "available", "expected"),
+    [(30, 99, (10, 40)), (2, 99, (3, 47)), (30, 5, (45, 5))],
 )
 def test_packaged_stories_take_their_share_and_either_side_makes_up_for_the_other(
-    store, own, available, expected
+    store, book_count, available, expected
 ):
     settings = {"chains": 50, "packaged_share": 0.8, "shuffles": 1}
     train, held_out, output = sampled(
-        store, books(own), mixed_in=packaged(store, available)[1], **settings
+        store, books(book_count), mixed_in=packaged(store, available)[1], **settings
     )
     drawn = Counter(example["doc_id"][0] for example in train)
     assert (drawn["b"], drawn["p"]) == expected
     assert (output.counts["training chains"], output.counts[PACKAGED_CHAINS]) == (50, expected[1])
-    assert held_out == sampled(store, books(own))[1]
+    assert held_out == sampled(store, books(book_count))[1]
 
 
 def test_no_packaged_story_is_trained_on_that_is_held_out_or_a_benchmarks(store):

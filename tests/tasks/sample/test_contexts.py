@@ -29,7 +29,7 @@ def chains_of(data, *arguments):
 
 def sampled(store, file, lines, excluded=""):
     file.write_text("\n".join(map(json.dumps, lines)))
-    by_digest = {one.digest(store): one for one in list_corpus([str(file)], store).sources}
+    by_digest = {item.digest(store): item for item in list_corpus([str(file)], store).sources}
     read = read_corpus(
         ShardCache(store, ArtifactKey("ingest", 1)), by_digest, IngestConfig(), lambda _: None
     )
@@ -58,8 +58,8 @@ def test_each_example_keeps_its_own_background_and_a_test_story_stays_out(store,
     examples += (example for part in data.validation() for example in part)
     assert len(examples) == 2 * 9
     for events, context, marks in map(shown_input, examples):
-        who, told = events[0].text[:2], [f"{event.text}." for event in events]
-        rest = [one for one in story_of(who) if one not in told and who != "Ed"]
+        who, sentences = events[0].text[:2], [f"{event.text}." for event in events]
+        rest = [item for item in story_of(who) if item not in sentences and who != "Ed"]
         assert (context, marks) == (" ".join(rest), ())
 
 
@@ -70,7 +70,7 @@ def test_triggers_stay_marked(store, tmp_path):
     scenes = [*map(shown_input, store.read_rows(output.files["train"]))]
     assert len(scenes) == 6
     for events, context, marks in scenes:
-        assert [context[start:end] for start, end in marks] == [one.predicate for one in events]
+        assert [context[start:end] for start, end in marks] == [item.predicate for item in events]
 
 
 def test_chains_with_no_context_are_stored_with_no_such_column(store, tmp_path):
