@@ -53,12 +53,12 @@ Vary = Annotated[
     dict[str, list[_Value]] | None,
     Field(description='Config keys, or corpus, with their values: {"train.seed": [0, 1, 2]}.'),
 ]
-SweepName = Annotated[str, Field(description="Of the sweep to make or add to.")]
+SweepName = Annotated[str, Field(description="The sweep to create or extend.")]
 Data = Annotated[str | None, Field(description="A folder on the worker that holds caters/.")]
 Workers = Annotated[int | None, Field(ge=1, description="Ray workers for every stage.")]
 Ray = Annotated[str | None, Field(description="HOST:PORT of a Ray cluster, or auto.")]
 Notify = Annotated[
-    str | None, Field(description="A block to tell of a failure, such as slack-webhook/ops.")
+    str | None, Field(description="A block to notify of a failure, such as slack-webhook/ops.")
 ]
 
 
@@ -84,7 +84,7 @@ def pipeline(
 ) -> None:
     """From a corpus to a trained model and its scores, doing only what the store lacks."""
     choices = _choices(store, preset, settings, data, workers, ray)
-    _serve(partial(planning.from_corpus, _on_this_worker(corpus)), choices)
+    _plan_and_run(partial(planning.from_corpus, _on_this_worker(corpus)), choices)
 
 
 @_deployed(name="thenwhat-extract")
@@ -99,7 +99,7 @@ def extraction(
 ) -> None:
     """From a corpus to events and chains."""
     choices = _choices(store, preset, settings, None, workers, ray)
-    _serve(
+    _plan_and_run(
         partial(planning.from_corpus, _on_this_worker(corpus), to_do=planning.EXTRACTION), choices
     )
 
@@ -115,7 +115,7 @@ def training(
     notify: Notify = None,
 ) -> None:
     """Train on the store's newest chains."""
-    _serve(planning.training, _choices(store, preset, settings, data, workers, ray))
+    _plan_and_run(planning.training, _choices(store, preset, settings, data, workers, ray))
 
 
 @_deployed(name="thenwhat-evaluate")
@@ -128,7 +128,7 @@ def evaluation(
     notify: Notify = None,
 ) -> None:
     """Score the store's newest models, as a numbered version."""
-    _serve(planning.evaluation, _choices(store, None, settings, data, workers, ray))
+    _plan_and_run(planning.evaluation, _choices(store, None, settings, data, workers, ray))
 
 
 @_deployed(name="thenwhat-sweep")
@@ -195,7 +195,7 @@ def _refuse_temporary_path(location: str, parameter: str) -> None:
         )
 
 
-def _serve(make_request: Callable[[Choices], Request], choices: Choices) -> None:
+def _plan_and_run(make_request: Callable[[Choices], Request], choices: Choices) -> None:
     def plan() -> Request:
         request = _resumed_request(choices) or make_request(choices)
         request.store.initialise()
@@ -219,7 +219,7 @@ def _handling_cancellation() -> Iterator[None]:
 
 
 def _end_if_cancelled() -> None:
-    """Prefect misses a Cancel while Ray runs, and would report a crash. Its worker knows better."""
+    """Die by SIGTERM if cancelled: Prefect misses a Cancel while Ray runs, and reports a crash."""
     with get_client(sync_client=True) as client:
         state = client.read_flow_run(flow_run.id).state
     if state and state.is_cancelling():
@@ -228,7 +228,7 @@ def _end_if_cancelled() -> None:
 
 
 def _resumed_request(choices: Choices) -> Request | None:
-    """When Prefect retries a flow run, it resumes from the failed stage, as recorded."""
+    """If Prefect is retrying this flow run, the request that resumes it from its failed stage."""
     earlier = runs.newest_first(Store(choices.store)) if flow_run.run_count > 1 else []
     run = next((run for run in earlier if run.flow_run == flow_run.id), None)
     unfinished = run.first_unfinished() if run else None

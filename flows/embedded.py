@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import importlib
 import os
 
 _NO_TELEMETRY = {
@@ -28,4 +29,10 @@ def start_prefect() -> None:
     until_exit = contextlib.ExitStack()
     # Registered first, so it runs after Prefect's own handlers have sent their last logs.
     atexit.register(until_exit.close)
-    os.environ.update(until_exit.enter_context(temporary_server()))
+    until_exit.enter_context(temporary_server(while_starting=_import_client))
+
+
+def _import_client(settings: dict[str, str]) -> None:
+    """The client takes seconds to import, which it can spend while the server starts."""
+    os.environ.update(settings)
+    importlib.import_module("prefect.main")

@@ -9,7 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
@@ -21,8 +21,9 @@ from tasks.runtime.orphans import WORKDIR, watched_folder
 from thenwhat.environment import cache_home
 from thenwhat.errors import ThenwhatError
 
-_SECONDS_TO_START = 180
+_START_TIMEOUT_SECONDS = 180
 _DATABASE = "prefect.db"
+_Callback = Callable[[dict[str, str]], None]
 # A terminal or Slurm signals every process, and the run has yet to report that it stopped.
 _SERVE = """
 import signal, socket, sys
@@ -37,16 +38,19 @@ uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
 
 
 @contextlib.contextmanager
-def temporary_server() -> Iterator[dict[str, str]]:
-    """Yields the environment variables that point a client at the server."""
+def temporary_server(while_starting: _Callback = lambda settings: None) -> Iterator[dict[str, str]]:
+    """Run a server, and yield the environment variables that point a client at it.
+
+    `while_starting` gets them seconds earlier, and must not call the server yet.
+    """
     with watched_folder() as folder:
-        if users_home := os.environ.get("PREFECT_HOME"):
-            home = Path(users_home).expanduser().absolute()
+        if configured_home := os.environ.get("PREFECT_HOME"):
+            home = Path(configured_home).expanduser().absolute()
             with FileLock(home / "start.lock"):  # two runs must not both migrate its database
-                server, settings = _start(home, folder / WORKDIR)
+                server, settings = _start(home, folder / WORKDIR, while_starting)
         else:
             is_migrated = _restore_template(folder / _DATABASE)
-            server, settings = _start(folder, folder / WORKDIR)
+            server, settings = _start(folder, folder / WORKDIR, while_starting)
             if not is_migrated:
                 _save_template(folder / _DATABASE)
         try:
@@ -56,7 +60,9 @@ def temporary_server() -> Iterator[dict[str, str]]:
             server.wait()
 
 
-def _start(home: Path, workdir: Path) -> tuple[subprocess.Popen[bytes], dict[str, str]]:
+def _start(
+    home: Path, workdir: Path, while_starting: _Callback
+) -> tuple[subprocess.Popen[bytes], dict[str, str]]:
     secret = f"thenwhat:{secrets.token_hex()}"
     # The server inherits a bound socket, so no other process can take the port and the secret.
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -74,9 +80,15 @@ def _start(home: Path, workdir: Path) -> tuple[subprocess.Popen[bytes], dict[str
             stdin=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
         )
+    settings = {
+        "PREFECT_HOME": str(home),
+        "PREFECT_API_URL": f"{origin}/api",
+        "PREFECT_API_AUTH_STRING": secret,
+    }
+    while_starting(settings)
     try:
         # This waits in the socket's backlog until the server is up, or is reset if it exits.
-        health = httpx.get(f"{origin}/api/health", timeout=_SECONDS_TO_START, trust_env=False)
+        health = httpx.get(f"{origin}/api/health", timeout=_START_TIMEOUT_SECONDS, trust_env=False)
         health.raise_for_status()
     except httpx.HTTPError as error:
         server.kill()
@@ -85,11 +97,7 @@ def _start(home: Path, workdir: Path) -> tuple[subprocess.Popen[bytes], dict[str
         raise ThenwhatError(
             f"Prefect's server does not start on the database in {home}."
         ) from error
-    return server, {
-        "PREFECT_HOME": str(home),
-        "PREFECT_API_URL": f"{origin}/api",
-        "PREFECT_API_AUTH_STRING": secret,
-    }
+    return server, settings
 
 
 def _template() -> Path:

@@ -29,10 +29,13 @@ _PROJECT = Path(__file__).parent.parent.absolute()
 _BIN = Path(sys.executable).parent
 _HOST, _BUCKET, _POOL = "127.0.0.1", "thenwhat", "thenwhat"
 _LEASES_ON_DISK = "prefect.server.concurrency.lease_storage.filesystem"
-_SECONDS_TO_START, _SECONDS_TO_STOP = 180, 45
+_START_TIMEOUT_SECONDS = 180
+_STOP_TIMEOUT_SECONDS = 45
 
 
 class Stack:
+    """The three services, with their data, secrets, logs and process ids in one private folder."""
+
     def __init__(self, folder: Path, prefect_port: int, s3_port: int) -> None:
         self.folder = folder.absolute()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -59,6 +62,7 @@ class Stack:
             self.stop(name)
 
     def settings(self) -> dict[str, str]:
+        """The environment variables of the services, and of a shell that uses them."""
         keys, password = self._keys(), f"thenwhat:{self._secret('prefect')}"
         origins = (f"http://{host}:{self.prefect_port}" for host in (_HOST, "localhost"))
         return loopback_without_proxy() | {
@@ -102,7 +106,7 @@ class Stack:
             *("-s3", "-s3.port.iceberg=0", f"-s3.config={self.folder / 's3.json'}"),
             *(f"-{part}.port={port}" for port, part in ports),
             *(f"-{part}.allowedOrigins={origin}" for part in ("s3", "filer")),
-            # Swapped. With its usual port, SeaweedFS 4.12 to 4.20 spells the master's address in
+            # Swapped. With its usual port, SeaweedFS 4.12 to 4.20 writes the master's address in
             # two ways and reconnects, and may then spin on a whole core for good.
             f"-master.port.grpc={self.s3_port + 10_002}",
             f"-volume.port.grpc={self.s3_port + 10_001}",
@@ -121,7 +125,7 @@ class Stack:
         )
 
     def process(self, name: str) -> psutil.Process | None:
-        """The process that we started, and not one that has its number by now."""
+        """The process that we started, and not one that has its id by now."""
         with contextlib.suppress(FileNotFoundError, psutil.Error):
             pid, created = json.loads((self.folder / f"{name}.pid").read_text())
             process = psutil.Process(pid)
@@ -134,7 +138,7 @@ class Stack:
         if leader := self.process(name):
             family = [leader, *leader.children(recursive=True)]
             os.killpg(leader.pid, signal.SIGTERM)
-            deadline = time.monotonic() + _SECONDS_TO_STOP
+            deadline = time.monotonic() + _STOP_TIMEOUT_SECONDS
             while self.process(name) and time.monotonic() < deadline:
                 time.sleep(0.2)
             for member in psutil.wait_procs(family, timeout=3)[1]:
@@ -163,7 +167,7 @@ class Stack:
         (self.folder / f"{name}.pid").write_text(json.dumps([started.pid, created]))
 
     def _wait_for(self, name: str, is_ready: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + _SECONDS_TO_START
+        deadline = time.monotonic() + _START_TIMEOUT_SECONDS
         while not is_ready():
             if not self.process(name) or time.monotonic() > deadline:
                 sys.exit(f"The {name} service did not start: see {self._log(name)}.")
@@ -216,7 +220,7 @@ def _seaweedfs(folder: Path) -> str:
 
 
 def _self_signed_certificate() -> bytes:
-    """With its key, as PEM."""
+    """A certificate for loopback and its private key, as PEM."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
     name = x509.Name.from_rfc4514_string("CN=thenwhat")
     host = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(_HOST))])

@@ -32,11 +32,11 @@ def loopback_without_proxy() -> dict[str, str]:
     hosts = [*listed.replace(",", " ").split(), *_LOOPBACK]
     no_proxy = "*" if "*" in hosts else ",".join(dict.fromkeys(hosts))
     # Once any such variable is set, Python no longer asks macOS or Windows for their proxies.
-    of_system = {
+    system_proxies = {
         f"{scheme}_proxy": proxies[scheme]
         for scheme in proxies.keys() - urllib.request.getproxies_environment().keys()
     }
-    return of_system | {"no_proxy": no_proxy, "NO_PROXY": no_proxy}
+    return system_proxies | {"no_proxy": no_proxy, "NO_PROXY": no_proxy}
 
 
 def disable_hub_kernels() -> None:

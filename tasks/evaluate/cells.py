@@ -74,7 +74,7 @@ def predict(
     if system.budget and not all(job.cache.find(job.shard.digest) for job in jobs):
         shared_weights = system.weights._replace(fetch=for_workers(run, system.weights))
         jobs = list(_jobs(run, system._replace(weights=shared_weights), example_sets, config))
-    return shards.on_ray(run, label, jobs, Sizing(most_on_cpus=_MAX_CPU_WORKERS))
+    return shards.on_ray(run, label, jobs, Sizing(max_on_cpus=_MAX_CPU_WORKERS))
 
 
 def benchmarks_for(

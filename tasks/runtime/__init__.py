@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""What every stage runs on: the run's record, Prefect tasks, retries, shards and Ray."""

@@ -14,9 +14,9 @@ from thenwhat.malloc import return_freed_memory
 
 _Result = TypeVar("_Result")
 _BYTES_PER_WORKER = 2 * 2**30
-_CRASHES_ALLOWED = 2
-_FAILED_STARTS_PER_WORKER = 3
-_SECONDS_WITHOUT_A_WORKER = 1800
+_MAX_CRASHES_PER_JOB = 2
+_MAX_FAILED_STARTS_PER_WORKER = 3
+_START_TIMEOUT_SECONDS = 1800
 
 
 class Crash(NamedTuple):
@@ -28,12 +28,12 @@ class Crash(NamedTuple):
 class Sizing(NamedTuple):
     """How many workers a stage takes, unless the user says."""
 
-    most_on_cpus: int | None = None
+    max_on_cpus: int | None = None
     per_gpu: int = 1
 
 
 class _Worker:
-    """It outlives its jobs, so a model that a job caches is loaded once a worker."""
+    """An actor that runs job after job, so a model that a job caches is loaded only once."""
 
     def __init__(self, threads: int, has_gpu: bool) -> None:
         # Each batch has new shapes, and the kernels kept for old ones only fragment the heap.
@@ -60,6 +60,8 @@ class _Worker:
 
 
 class _Call(NamedTuple):
+    """An actor, and what it is doing."""
+
     actor: Any
     node: str | None = None  # None until the actor has started
     job: int | None = None
@@ -68,22 +70,23 @@ class _Call(NamedTuple):
 def run_all(
     cluster: Cluster, jobs: Sequence[Callable[[], _Result]], sizing: Sizing
 ) -> Generator[tuple[int, _Result | Crash], None, None]:
-    """Yield each job's number and result as it comes. A job may be run more than once."""
+    """Yield each job's index and result as it comes. A job may be run more than once."""
     cluster.start()
     import ray
 
     count, spawn = _actor_pool(cluster, len(jobs), sizing)
     waiting, remaining = deque(range(len(jobs))), len(jobs)
-    crashes: Counter[int | None] = Counter()
+    crashes: Counter[int | None] = Counter()  # by job, and under None those of starting actors
     idle: list[_Call] = []
     calls: dict[Any, _Call] = {}
     try:
         while remaining:
-            for actor in (spawn() for _ in range(count - len(calls) - len(idle))):
+            for _ in range(count - len(calls) - len(idle)):
+                actor = spawn()
                 calls[actor.node.remote()] = _Call(actor)
             while idle and waiting:
-                call, number = idle.pop(), waiting.popleft()
-                calls[call.actor.run.remote(jobs[number])] = call._replace(job=number)
+                call, index = idle.pop(), waiting.popleft()
+                calls[call.actor.run.remote(jobs[index])] = call._replace(job=index)
 
             call, result, death = _next_result(calls)
             if death is None:
@@ -92,11 +95,11 @@ def run_all(
                 crashes[call.job] += 1
                 cause = "ran out of memory" if is_out_of_memory(death) else "crashed or was killed"
                 result = Crash(f"its worker {cause}")
-            if crashes[None] > _FAILED_STARTS_PER_WORKER * count:
+            if crashes[None] > _MAX_FAILED_STARTS_PER_WORKER * count:
                 raise TransientError(f"Ray's workers do not start ({describe(death or result)}).")
             if call.job is None:
                 continue
-            if death and crashes[call.job] < _CRASHES_ALLOWED:
+            if death and crashes[call.job] < _MAX_CRASHES_PER_JOB:
                 waiting.appendleft(call.job)
             else:
                 remaining -= 1
@@ -111,7 +114,7 @@ def _next_result(calls: dict[Any, _Call]) -> tuple[_Call, Any, Exception | None]
     import ray
 
     has_worker = any(call.node for call in calls.values())
-    ready, _ = ray.wait(list(calls), timeout=None if has_worker else _SECONDS_WITHOUT_A_WORKER)
+    ready, _ = ray.wait(list(calls), timeout=None if has_worker else _START_TIMEOUT_SECONDS)
     if not ready:
         raise TransientError(
             "The Ray cluster has had no free resources for a worker for half an hour."
@@ -132,8 +135,8 @@ def _actor_pool(cluster: Cluster, jobs: int, sizing: Sizing) -> tuple[int, Calla
 
     resources = ray.cluster_resources()
     cpus, gpus = int(resources.get("CPU", 0)), cluster.gpus()
-    fitting = min(cpus, int(resources.get("memory", 0) // _BYTES_PER_WORKER))
-    count = min(cluster.workers or default_count(fitting, gpus, sizing), jobs)
+    capacity = min(cpus, int(resources.get("memory", 0) // _BYTES_PER_WORKER))
+    count = min(cluster.workers or default_count(capacity, gpus, sizing), jobs)
     smallest = min((int(node["Resources"]["CPU"]) for node in nodes.working_nodes()), default=1)
     threads = max(1, min(cpus // count, smallest, _max_threads() or smallest))
     # A cluster may grow to take more workers than it has cores for. This machine cannot.
@@ -145,11 +148,11 @@ def _actor_pool(cluster: Cluster, jobs: int, sizing: Sizing) -> tuple[int, Calla
     return count, lambda: worker.remote(threads, gpus > 0)
 
 
-def default_count(fitting: int, gpus: int, sizing: Sizing) -> int:
-    """`fitting` is how many the cores and the memory allow."""
+def default_count(capacity: int, gpus: int, sizing: Sizing) -> int:
+    """The number of workers, where `capacity` is how many the cores and the memory allow."""
     if gpus:
-        return max(gpus, min(gpus * sizing.per_gpu, fitting))
-    return max(1, min(fitting, sizing.most_on_cpus or fitting))
+        return max(gpus, min(gpus * sizing.per_gpu, capacity))
+    return max(1, min(capacity, sizing.max_on_cpus or capacity))
 
 
 def _max_threads() -> int | None:

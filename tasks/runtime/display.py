@@ -1,4 +1,4 @@
-"""How stages tell whoever is watching what they are doing."""
+"""The interface through which stages report progress."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from storage.runs import StageRecord
 
 
 class Display:
-    """Shows nothing. The command line puts its own in `current_display`."""
+    """The default, which shows nothing. The command line sets its own in `current_display`."""
 
     @contextmanager
     def progress(self, label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
@@ -33,9 +33,10 @@ def duration(seconds: float) -> str:
 
 
 def summary(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "empty"
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "empty"
 
 
 def outcome(entry: StageRecord, manifest: Manifest) -> str:
-    took = f" in {duration(manifest.seconds)}" if entry.state == "built" else ""
-    return f"{entry.label}: {entry.state}{took} ({summary(manifest.counts)})"
+    """The line that a finished stage prints."""
+    elapsed = f" in {duration(manifest.seconds)}" if entry.state == "built" else ""
+    return f"{entry.label}: {entry.state}{elapsed} ({summary(manifest.counts)})"

@@ -1,4 +1,4 @@
-"""Try on every node what a long run will need."""
+"""`thenwhat doctor`: check on every node what a long run will need."""
 
 import shutil
 import subprocess
@@ -21,6 +21,8 @@ _ALL_NODES = "all"
 
 
 class Finding(NamedTuple):
+    """The result of one check on one node."""
+
     node: str
     check: str
     ok: bool
@@ -30,6 +32,7 @@ class Finding(NamedTuple):
 def examine(
     cluster: Cluster, labeller: str, bases: Iterable[BaseModel], zero_stage: int, prefetch: bool
 ) -> Iterator[Finding]:
+    """Run the cheap checks on each node and, if all pass, the base models and a training step."""
     cluster.join()
     with nodes.probe(cluster.store) as use_store:
         labeller_digest = folder_digest(BACKENDS[labeller].folder)
@@ -116,10 +119,10 @@ def _fetched(fetch: Callable[[], object], label: str) -> str:
 
 
 def _smoke_test(cluster: Cluster, zero_stage: int) -> Iterator[Finding]:
-    """A rank on every GPU, or else on every node."""
+    """Try an all-reduce and a checkpoint, with a rank on every GPU, or else on every node."""
     from training.launcher import launch
 
-    store, work = cluster.store, f"drafts/rehearsal-{uuid.uuid4().hex}"
+    store, work = cluster.store, f"drafts/probe-{uuid.uuid4().hex}"
     gpus = cluster.gpus()
     ranks = gpus or max(cluster.workers or 1, len(nodes.working_nodes()))
     failure = None

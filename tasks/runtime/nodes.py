@@ -17,36 +17,38 @@ _TIMEOUT_SECONDS = 120
 
 
 def working_nodes() -> list[dict[str, Any]]:
+    """The live nodes that offer CPUs."""
     import ray
 
     return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
 
 
 def run_on_each(
-    function: Callable[[], _Result], seconds: float | None = _TIMEOUT_SECONDS
+    function: Callable[[], _Result], timeout: float | None = _TIMEOUT_SECONDS
 ) -> dict[str, _Result | Exception]:
     """Each node's result or exception, by the node's name."""
     references = {
         f"{node['NodeManagerHostname']}/{node['NodeID'][:6]}": _submit(function, node["NodeID"])
         for node in working_nodes()
     }
-    return {name: _result_of(reference, seconds) for name, reference in sorted(references.items())}
+    return {name: _result_of(reference, timeout) for name, reference in sorted(references.items())}
 
 
 def is_reachable(node_id: str) -> bool:
-    """Ray's own list of live nodes is some seconds behind."""
+    """Whether a node answers now. Ray's own list of live nodes is some seconds behind."""
     return _result_of(_submit(lambda: True, node_id), _TIMEOUT_SECONDS) is True
 
 
 def usable_gpu_count(node_id: str) -> int | None:
-    """None if the node does not answer."""
+    """How many GPUs torch can use on a node, or None if it does not answer."""
     result = _result_of(_submit(usable_gpus, node_id), _TIMEOUT_SECONDS)
     return len(result) if isinstance(result, list) else None
 
 
-def require_store_and_release(store: Store) -> None:
+def require_store_and_version(store: Store) -> None:
+    """Refuse a cluster with a node that lacks the store, or has another version of thenwhat."""
     with probe(store) as use_store:
-        for function in (partial(_require_release, thenwhat.__version__), use_store):
+        for function in (partial(_require_version, thenwhat.__version__), use_store):
             for name, result in run_on_each(function).items():
                 if isinstance(result, InputError | ImportError):
                     raise InputError(f"The Ray node {name} cannot take part: {describe(result)}")
@@ -54,7 +56,7 @@ def require_store_and_release(store: Store) -> None:
 
 @contextmanager
 def probe(store: Store) -> Iterator[Callable[[], str]]:
-    """A check that a node passes only if it has this very store, and may write to it."""
+    """Yield a check that a node passes only if it sees this same store, and can write to it."""
     folder = f"drafts/probe-{uuid.uuid4().hex}"
     store.create(f"{folder}/driver.json", Record())
     try:
@@ -76,9 +78,9 @@ def _use_store(store: Store, folder: str) -> str:
     return "reads and writes"
 
 
-def _require_release(release: str) -> None:
-    if thenwhat.__version__ != release:
-        raise InputError(f"it has thenwhat {thenwhat.__version__}, and this is {release}.")
+def _require_version(version: str) -> None:
+    if thenwhat.__version__ != version:
+        raise InputError(f"it has thenwhat {thenwhat.__version__}, and this is {version}.")
 
 
 def _submit(function: Callable[[], object], node_id: str) -> Any:
@@ -90,11 +92,11 @@ def _submit(function: Callable[[], object], node_id: str) -> Any:
     return task.options(scheduling_strategy=affinity).remote(function)
 
 
-def _result_of(reference: Any, seconds: float | None) -> Any:
+def _result_of(reference: Any, timeout: float | None) -> Any:
     import ray
 
     try:
-        return ray.get(reference, timeout=seconds)
+        return ray.get(reference, timeout=timeout)
     except ray.exceptions.RayTaskError as error:
         # A node without thenwhat cannot even unpickle the function.
         if "ModuleNotFoundError" in str(error) and not isinstance(error.cause, ThenwhatError):

@@ -1,11 +1,11 @@
-"""Which faults are worth another try."""
+"""Which errors are worth a retry."""
 
 from storage.filesystems import is_permission_error
 from thenwhat.errors import ThenwhatError, TransientError, describe
 
 
 def is_retryable(error: BaseException) -> bool:
-    """What we did not foresee may; what we refused on purpose, or were refused, will not."""
+    """Whether a retry may help: with an unforeseen error, but not bad input or denied access."""
     deliberate = isinstance(error, ThenwhatError) and not isinstance(error, TransientError)
     return not (deliberate or is_permission_error(error))
 

@@ -20,6 +20,8 @@ from thenwhat.errors import Paused, ThenwhatError, describe
 
 
 class Run:
+    """What every stage is given: the store, Ray, the display and earlier stages' results."""
+
     is_dry = False  # a dry run calls its stages directly, and not as Prefect tasks
 
     def __init__(
@@ -33,11 +35,11 @@ class Run:
         self.forced_stage: str | None = None  # the stage that reuses nothing, not even shards
         self._entry = record.stages[0]
         self._manifests: dict[Reference, Manifest] = {}
-        self._saving = threading.Lock()
+        self._save_lock = threading.Lock()
 
     @contextmanager
     def heartbeat(self) -> Iterator[None]:
-        """Tell other processes that this run is going, before it looks at any artifact."""
+        """Tell other processes that this run is live, before it looks at any artifact."""
         self._save()
         try:
             with periodically(self._save):
@@ -53,15 +55,16 @@ class Run:
 
     @contextmanager
     def attempting(self, stage: str, system: str | None) -> Iterator[StageRecord]:
+        """Record a stage as running, and then how it ended."""
         entry = self._entry = self._entry_of(stage, system)
-        before = entry.result
+        previous = entry.result
         entry.state, entry.result, entry.error = "running", None, None
         try:
             with logging_errors():
                 self._save()
             with self.display.progress(entry.label, 0):
                 yield entry
-            if not (before and entry.result and before.digest == entry.result.digest):
+            if not (previous and entry.result and previous.digest == entry.result.digest):
                 self._mark_dependants()
         except Paused:
             if self.forced_stage == stage:
@@ -77,15 +80,15 @@ class Run:
             self.display.stage_ended(entry, self._manifests[entry.result] if entry.result else None)
 
     def materialise(self, key: ArtifactKey, build: Callable[[], Output]) -> Manifest:
-        """The store alone decides whether `build` has to run."""
+        """Reuse the artifact if the store has it, and else build it under a lease."""
         self._entry.artifact = key.artifact
-        if found := self._reusable(key):
-            return self.reuse(found)
+        if manifest := self._reusable(key):
+            return self.reuse(manifest)
         self._save()
-        waiting = partial(self.display.note, f"{key.stage}: waiting for another run to make it")
+        waiting = partial(self.display.note, f"{key.stage}: waiting for another run to build it")
         with leases.hold(self.store, f"{key.stage}-{key.artifact}", waiting):
-            if found := self._reusable(key):
-                return self.reuse(found)
+            if manifest := self._reusable(key):
+                return self.reuse(manifest)
             started = time.monotonic()
             output = build()
             manifest = artifacts.publish(self.store, key, output, time.monotonic() - started)
@@ -105,17 +108,17 @@ class Run:
         )
         if not (result and manifest):
             raise ThenwhatError(
-                f"What {stage} made is damaged or gone: `thenwhat rerun {stage}` makes it again."
+                f"The result of {stage} is corrupt or gone: `thenwhat rerun {stage}` rebuilds it."
             )
         return self._manifests.setdefault(result, manifest)
 
     @property
     def recorded_artifact(self) -> str | None:
-        """In a rerun, the id that the stage under way had in the run that it redoes."""
+        """In a rerun, the id that the current stage had in the run that it redoes."""
         return self._entry.artifact
 
     def is_forced(self, stage: str) -> bool:
-        """Whether the stage under way must make a new attempt, though there is a sound one."""
+        """Whether the current stage must be rebuilt, even if its artifact is intact."""
         return self.forced_stage == stage or self._entry.afresh
 
     def is_outdated(self, stage: str) -> bool:
@@ -137,14 +140,14 @@ class Run:
         return manifest
 
     def _mark_dependants(self) -> None:
-        """A later stage that is carried over from another run may be of other inputs by now."""
+        """Mark as pending the later stages, kept from another run, whose inputs have changed."""
         stages, changed = self.record.stages, {self._entry.stage}
         for entry in stages[stages.index(self._entry) + 1 :]:
             if entry.result and not entry.inherited:
                 current = {other.result.digest for other in stages if other.result}
                 manifest = artifacts.try_load(self.store, entry.result)
                 inputs = manifest.inputs.values() if manifest else []
-                if any(one.stage in changed and one.digest not in current for one in inputs):
+                if any(ref.stage in changed and ref.digest not in current for ref in inputs):
                     entry.state, entry.artifact, entry.result = "pending", None, None
                     changed.add(entry.stage)
 
@@ -152,6 +155,6 @@ class Run:
         return next(entry for entry in self.record.entries(stage) if entry.system == system)
 
     def _save(self, ended: bool = False) -> None:
-        with self._saving:
+        with self._save_lock:
             self.record.pulse = None if ended else Heartbeat.now()
             self.store.replace(runs.record_path(self.record.id), self.record)

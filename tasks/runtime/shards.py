@@ -1,4 +1,4 @@
-"""Work through a stage shard by shard, doing only what the pool has no result for."""
+"""Run a stage shard by shard, on the driver's threads or on Ray, skipping cached shards."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,13 +15,79 @@ from tasks.runtime.actors import Crash, Sizing, run_all
 from tasks.runtime.run import Run
 from thenwhat.errors import TransientError
 
-# MERGED Use several cores in the driver: Arrow, NumPy and DuckDB release the GIL.
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+# After this many, the crashes are handled first: if every shard crashes, the rest need not run.
+_MAX_PENDING_CRASHES = 8
+
+
+class ShardJob(NamedTuple):
+    """The work to do on one shard, and the cache that keeps its result."""
+
+    cache: ShardCache
+    shard: File
+    work: Callable[[Store, File], Output]  # must pickle, and be a function of the shard alone
+
+    def result(self) -> Output:
+        """Find or compute it. The worker caches it, so it outlives a driver that dies."""
+        build = partial(self.work, self.cache.store, self.shard)
+        return self.cache.get_or_build(self.shard.digest, build)
+
+
+def on_driver(run: Run, label: str, jobs: Sequence[ShardJob]) -> Output:
+    """Run the jobs in this process's threads, and merge their results."""
+    results, done = [], 0
+    with run.display.progress(label, _rows(jobs)) as show:
+        for job, result in zip(jobs, in_threads(ShardJob.result, jobs), strict=True):
+            results.append(result)
+            done += job.shard.rows
+            show(done)
+    return Output.merge(results)
+
+
+def on_ray(
+    run: Run,
+    label: str,
+    jobs: Sequence[ShardJob],
+    sizing: Sizing,
+    rescue: Callable[[ShardJob], ShardJob] | None = None,
+) -> Output:
+    """Run the uncached jobs on Ray actors, and merge all the results. With none, no Ray starts.
+
+    `rescue` turns a job that keeps killing its worker into one that may not.
+    """
+    results = {
+        i: cached for i, job in enumerate(jobs) if (cached := job.cache.find(job.shard.digest))
+    }
+    missing = {i: job for i, job in enumerate(jobs) if i not in results}
+    done, rescued = _rows(jobs[i] for i in results), set()
+    while missing:
+        indices, crashes = list(missing), {}
+        finished = run_all(run.cluster, [job.result for job in missing.values()], sizing)
+        with run.display.progress(label, _rows(jobs), done) as show, closing(finished):
+            for position, result in finished:
+                i = indices[position]
+                if isinstance(result, Crash):
+                    crashes[i] = result
+                else:
+                    results[i] = result
+                    done += missing.pop(i).shard.rows
+                    show(done)
+                if len(crashes) == _MAX_PENDING_CRASHES:
+                    break
+        for i, crash in crashes.items():
+            if rescue is None or i in rescued:
+                raise TransientError(f"A shard of {label} keeps failing: {crash.reason}.")
+            missing[i] = rescue(missing[i])
+            rescued.add(i)
+    return Output.merge(results[i] for i in range(len(jobs)))
 
 
 def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """Like `map`, and in its order. Unlike an executor's, it prefetches only a few items."""
+    """`map` on several cores, since Arrow, NumPy and DuckDB release the GIL.
+
+    Unlike an executor's `map`, it prefetches only a few items, which bounds memory.
+    """
     pending: deque[Future[_Result]] = deque()
     executor = ThreadPoolExecutor(THREADS)
     try:
@@ -33,64 +99,6 @@ def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iter
             yield pending.popleft().result()
     finally:
         executor.shutdown(cancel_futures=True)
-
-
-# Then they are looked into: if every shard crashes, there is no point in trying the rest.
-_CRASHES_AT_A_TIME = 8
-
-
-class ShardJob(NamedTuple):
-    cache: ShardCache
-    shard: File
-    work: Callable[[Store, File], Output]  # must pickle, and be a function of the shard alone
-
-    def result(self) -> Output:
-        """A worker puts this in the pool itself, so it outlives a driver that dies."""
-        make = partial(self.work, self.cache.store, self.shard)
-        return self.cache.get_or_build(self.shard.digest, make)
-
-
-def on_driver(run: Run, label: str, jobs: Sequence[ShardJob]) -> Output:
-    with run.display.progress(label, _rows(jobs)) as show:
-        results, done = [], 0
-        for job, result in zip(jobs, in_threads(ShardJob.result, jobs), strict=True):
-            results.append(result)
-            show(done := done + job.shard.rows)
-    return Output.merge(results)
-
-
-def on_ray(
-    run: Run,
-    label: str,
-    jobs: Sequence[ShardJob],
-    sizing: Sizing,
-    rescue: Callable[[ShardJob], ShardJob] | None = None,
-) -> Output:
-    """`rescue` turns a job that keeps killing its worker into one that may not."""
-    results = {
-        at: found for at, job in enumerate(jobs) if (found := job.cache.find(job.shard.digest))
-    }
-    missing = {at: job for at, job in enumerate(jobs) if at not in results}
-    done, rescued = _rows(jobs[at] for at in results), set()
-    while missing:
-        numbers, crashes = list(missing), {}
-        answers = run_all(run.cluster, [job.result for job in missing.values()], sizing)
-        with run.display.progress(label, _rows(jobs), done) as show, closing(answers):
-            for number, answer in answers:
-                at = numbers[number]
-                if isinstance(answer, Crash):
-                    crashes[at] = answer
-                else:
-                    results[at] = answer
-                    show(done := done + missing.pop(at).shard.rows)
-                if len(crashes) == _CRASHES_AT_A_TIME:
-                    break
-        for at, crash in crashes.items():
-            if rescue is None or at in rescued:
-                raise TransientError(f"A shard of {label} keeps failing: {crash.reason}.")
-            missing[at] = rescue(missing[at])
-            rescued.add(at)
-    return Output.merge(results[at] for at in range(len(jobs)))
 
 
 def _rows(jobs: Iterable[ShardJob]) -> int:

@@ -20,11 +20,11 @@ _Stage = Callable[Concatenate[Run, _Parameters], Manifest]
 
 
 def stage(function: _Stage[_Parameters]) -> _Stage[_Parameters]:
-    """A stage that runs once for each model takes the model's name as the keyword `system`."""
+    """Make a stage. One that runs for each model takes the model's name as the keyword `system`."""
 
     @wraps(function)
     def until_paused(*args: Any, **kwargs: Any) -> Manifest | str:
-        """Prefect would show whatever is raised as a failure."""
+        """Return a pause's message, since Prefect would show any exception as a failure."""
         try:
             return function(*args, **kwargs)
         except Paused as pause:
@@ -46,7 +46,7 @@ def stage(function: _Stage[_Parameters]) -> _Stage[_Parameters]:
 def retrying(
     function: Callable[_Parameters, _Result], label: str, config: RetryConfig
 ) -> Callable[_Parameters, _Result]:
-    """As a Prefect task that Prefect never caches: losing its database must lose no work."""
+    """Wrap in a Prefect task with retries, and no cache: losing its database must lose no work."""
     delays, display = config.delays(), current_display.get()
     remaining_delays = iter(delays)
 

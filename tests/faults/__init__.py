@@ -16,7 +16,7 @@ def environment(folder):
 
 
 def plan(*faults):
-    """Each is a `do`, and either a `file` pattern with its `nth` write, or a passage's `text`."""
+    """A fault has a `do`, and a `file` pattern with its `nth` write or a passage's `text`."""
     clear()
     folder = Path(os.environ["FAULTS"])
     folder.mkdir()
@@ -28,8 +28,8 @@ def clear():
     shutil.rmtree(os.environ["FAULTS"], ignore_errors=True)
 
 
-def someone_waits():
-    return Path(os.environ["FAULTS"], "waiting").exists()
+def is_hanging():
+    return Path(os.environ["FAULTS"], "hanging").exists()
 
 
 @contextmanager

@@ -26,13 +26,13 @@ def _do(fault):
         return
     if fault["do"] == "kill the driver":
         os.kill(int(os.environ["FAULTY_DRIVER"]), signal.SIGKILL)
-    if fault["do"] == "die" or fault.get("too"):
+    if fault["do"] == "die" or fault.get("and_die"):
         os.kill(os.getpid(), signal.SIGKILL)
     elif fault["do"] == "raise":
         raise RuntimeError("a planned fault")
     elif fault["do"] in ("hang", "idle"):
         if fault["do"] == "hang":
-            open(os.path.join(_FOLDER, "waiting"), "w").close()
+            open(os.path.join(_FOLDER, "hanging"), "w").close()
         while os.path.exists(_PLAN):
             time.sleep(0.2)
 

@@ -41,7 +41,7 @@ def test_behind_a_proxy_a_run_starts_and_sigterm_to_all_stops_it(tmp_path, proxy
     faults.plan({"do": "hang", "text": "kitten"})
 
     def terminate(driver):
-        if faults.someone_waits():
+        if faults.is_hanging():
             os.killpg(driver.pid, signal.SIGTERM)
             driver.wait(20)
 

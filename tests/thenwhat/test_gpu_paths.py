@@ -78,7 +78,7 @@ def test_a_worker_without_a_gpu_sees_none(monkeypatch):
 
 
 def test_several_taggers_share_a_gpu_as_far_as_the_cores_allow():
-    tagging, evaluation = Sizing(per_gpu=4), Sizing(most_on_cpus=4)
+    tagging, evaluation = Sizing(per_gpu=4), Sizing(max_on_cpus=4)
     assert [default_count(cores, 2, tagging) for cores in (1, 6, 64)] == [2, 6, 8]
     assert [default_count(16, gpus, evaluation) for gpus in (0, 1, 8)] == [4, 1, 8]
 

@@ -1,4 +1,4 @@
-"""One clean run of the whole pipeline, which the other runs start from and are compared with."""
+"""One reference run of the whole pipeline, which other runs start from and are compared with."""
 
 import os
 import shutil

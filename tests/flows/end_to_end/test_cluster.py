@@ -109,7 +109,7 @@ def test_every_stage_runs_through_s3_alone(fresh, folder, command, cluster, s3_u
 
 def test_a_lost_node_loses_no_row(fresh, folder, options, cluster, s3_url):
     def lose_the_node(driver):
-        if faults.someone_waits():
+        if faults.is_hanging():
             kill_node(cluster[1])
             faults.clear()
 

@@ -21,10 +21,11 @@ def test_a_failed_cell_stops_no_other_and_is_rerun_alone(fresh, tiny_model, tiny
     (fresh / "data" / "mctaco").mkdir()
     (fresh / "data" / "mctaco" / "dev.tsv").write_text(_MCTACO)
     lines = [{"events": ["Al woke", "Al ate"]}, {"events": ["Al woke", "Al ran " + "far " * 400]}]
-    (fresh / "mine.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    # Prefect would take the braces in its task's name for a format template.
+    (fresh / "my{x}.jsonl").write_text("\n".join(map(json.dumps, lines)))
     settings = {
         "benchmarks": "mctaco,mctaco/tags_only,insertion",
-        "files": "mine.jsonl",
+        "files": "my{x}.jsonl",
         "folders": "theirs",
         "pretrained": "infilling-gpt2",
         "gpt2": tiny_gpt2,
@@ -45,7 +46,7 @@ def test_a_failed_cell_stops_no_other_and_is_rerun_alone(fresh, tiny_model, tiny
         ("theirs", "mctaco", "all", True, 0),
         ("theirs", "mctaco", "tags_only", True, 0),
         ("theirs", "insertion", "all", True, 0),
-        ("theirs", "mine", "all", True, 2),
+        ("theirs", "my{x}", "all", True, 2),
         ("infilling-gpt2", "insertion", "all", True, 0),
     }
     assert "theirs" in (fresh / "thenwhat-store/reports/v1.html").read_text()

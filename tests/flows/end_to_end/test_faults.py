@@ -107,7 +107,7 @@ def test_a_full_disk_is_named_and_costs_nothing(fresh, folder, options, small_di
 
 def test_s3_goes_away_and_comes_back(fresh, folder, options, stack, s3_url):
     def outage(stderr):
-        if faults.someone_waits():
+        if faults.is_hanging():
             stack.process("s3").kill()
             faults.clear()
         elif "Trying again" in stderr and not stack.process("s3"):

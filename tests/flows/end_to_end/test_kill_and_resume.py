@@ -43,7 +43,9 @@ def test_kill_9_loses_nothing_and_repeats_nothing(run, kills, fresh, folder, com
     store, clean, shards, killed = store_in(fresh), store_in(folder), {}, []
     for stage, file, nth in kills:
         # Workers live on as orphans, but for one that is to leave a checkpoint half written.
-        faults.plan({"do": "kill the driver", "file": file, "nth": nth, "too": stage == "train"})
+        faults.plan(
+            {"do": "kill the driver", "file": file, "nth": nth, "and_die": stage == "train"}
+        )
         killed += run(fresh, *command, "--workers=1", code=-9).processes
         failed = runs.find_run(store).first_unfinished()
         assert (failed.stage, failed.state) == (stage, "failed")

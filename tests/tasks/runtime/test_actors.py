@@ -12,5 +12,5 @@ def test_a_worker_gives_back_the_gaps_that_a_job_leaves():
         blocks = [b"x" * 50_000 for _ in range(4000)]
         return blocks[::100], psutil.Process().memory_info().rss
 
-    _, at_its_end = _Worker.run(None, job)
-    assert psutil.Process().memory_info().rss < at_its_end - 150_000_000
+    _, peak = _Worker.run(None, job)
+    assert psutil.Process().memory_info().rss < peak - 150_000_000

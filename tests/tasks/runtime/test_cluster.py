@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
+from tasks.runtime.cluster import check_address
 from tests.helpers import json_lines
-
-pytestmark = pytest.mark.slow
+from thenwhat.errors import InputError
 
 _TWO_RUNS = """
 import json, os, sys
@@ -48,19 +48,29 @@ def two_runs(tmp_path_factory):
     return json_lines((folder / "seen.jsonl").read_text())
 
 
+@pytest.mark.slow
 def test_one_process_can_start_a_ray_for_each_run_as_a_sweep_does(two_runs):
     assert [run["answer"] for run in two_runs] == [10, 20]
 
 
+@pytest.mark.slow
 def test_rays_files_are_in_a_private_folder_that_is_removed(two_runs):
     for run in two_runs:
         assert (run["mode"], run["inside"]) == (0o700, [True, True])
         assert not os.path.exists(run["home"])
 
 
+@pytest.mark.slow
 def test_each_ray_asks_for_a_token_of_its_own(two_runs):
     assert len({run["token"] for run in two_runs} - {False, "teams"}) == 2
 
 
+@pytest.mark.slow
 def test_ray_follows_cpu_affinity(two_runs):
     assert [run["cpus"] for run in two_runs] == [1, 1]
+
+
+@pytest.mark.parametrize("address", ["head", "head:", "head:²", "head:65536", "ray://head:10001"])
+def test_an_address_that_is_not_host_and_port_is_refused(address):
+    with pytest.raises(InputError, match="HOST:PORT"):
+        check_address(address)

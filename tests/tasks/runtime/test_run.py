@@ -8,13 +8,13 @@ from tasks.runtime.run import Run
 from thenwhat.errors import Paused
 
 
-def test_a_paused_rerun_goes_on_with_just_the_models_that_it_has_not_made_anew(store):
+def test_a_paused_rerun_resumes_with_just_the_models_that_it_has_not_rebuilt(store):
     stages = [StageRecord(stage="train", system=system) for system in "abc"]
     record = RunRecord(id="r", corpus=[], data=None, config={}, stages=stages, commit=None)
 
-    def attempts(afresh=None, pauses_at=None):
-        run, made = Run(store, record, None, RetryConfig()), []
-        run.forced_stage = afresh
+    def attempts(forced=None, pauses_at=None):
+        run, built = Run(store, record, None, RetryConfig()), []
+        run.forced_stage = forced
 
         def build():
             if system == pauses_at:
@@ -23,13 +23,13 @@ def test_a_paused_rerun_goes_on_with_just_the_models_that_it_has_not_made_anew(s
 
         for system in "abc":
             with run.attempting("train", system):
-                made.append(
+                built.append(
                     run.materialise(ArtifactKey("train", 1, {"model": system}), build).attempt
                 )
-        return made
+        return built
 
     assert attempts() == [1, 1, 1]
     with pytest.raises(Paused):
-        attempts(afresh="train", pauses_at="b")
+        attempts(forced="train", pauses_at="b")
     assert [entry.state for entry in stages] == ["built", "paused", "pending"]
     assert attempts() == attempts() == [2, 2, 2]
