@@ -24,7 +24,7 @@ def test_they_are_trained_on_and_are_no_part_of_the_corpus(copy, tiny_bart, monk
 
     settings = [f"--set=train.base={tiny_bart}", "--set=train.steps=2", "--set=sample.chains=500"]
     done = forked(copy, "train", "--preset=cpu", "--workers=1", *settings)
-    said = [line.split(":")[0] for line in done.stderr.splitlines() if line[0] != " "]
+    said = [line.split(":")[0] for line in done.stderr.splitlines() if line[:1] != " "]
     assert said[1].startswith("Training mixes in") and said[2].startswith("prepare")
     assert said[4] == "The corpus is too small to learn from"
 
