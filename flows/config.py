@@ -8,10 +8,10 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import yaml
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import ValidationError
 
 from flows.presets import PRESETS
 from tasks.config import (
@@ -23,15 +23,11 @@ from tasks.config import (
     RetryConfig,
     SampleConfig,
 )
-from thenwhat.config import Config, one_of
 from thenwhat.corpus import limits
 from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.linking.config import ChainConfig
-from thenwhat.models import RANKERS, STUDENT, TRAINED
-from thenwhat.models.metr.config import RankerConfig, StudentConfig
-from thenwhat.models.prompted.config import PromptedConfig
-from thenwhat.nn.train_config import TrainConfig
+from thenwhat.models.config import ModelsConfig
 from thenwhat.srl import find_archive
 
 _PARSERS: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads}
@@ -44,29 +40,15 @@ _SHORT = reprlib.Repr()
 _SHORT.maxstring, _SHORT.maxlevel = 200, 2
 
 
-class RunConfig(Config):
-    models: Annotated[
-        tuple[Annotated[str, one_of(TRAINED)], ...],
-        Field(min_length=1),
-        AfterValidator(lambda names: tuple(dict.fromkeys(names))),
-    ] = ("temporalbart-indexed",)
+class RunConfig(ModelsConfig):
     ingest: IngestConfig = IngestConfig()
     extract: ExtractConfig = ExtractConfig()
     chain: ChainConfig = ChainConfig()
     sample: SampleConfig = SampleConfig()
-    train: TrainConfig = TrainConfig()
-    ranker: RankerConfig = RankerConfig()
-    student: StudentConfig = StudentConfig()
     evaluate: EvaluateConfig = EvaluateConfig()
-    prompted: PromptedConfig = PromptedConfig()
     report: ReportConfig = ReportConfig()
     retrain: RetrainConfig = RetrainConfig()
     retry: RetryConfig = RetryConfig()
-
-    def training_of(self, model: str) -> TrainConfig:
-        if model == STUDENT:
-            return self.student.training(self.train)
-        return self.ranker.training(self.train) if model in RANKERS else self.train
 
     def by_key(self) -> dict[str, Any]:
         """Every value, by its dotted key."""

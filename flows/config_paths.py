@@ -5,10 +5,9 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from flows.config import RunConfig, resolve
-from tasks.evaluate.systems import baselines, prompted
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, evaluation_sets
 from thenwhat.errors import InputError
-from thenwhat.models import BASELINES, KINDS, SHIPPED, is_exported
+from thenwhat.models import MODELS, SHIPPED, base_keys, is_exported, spec_in
 
 _TABLES_OF_PREPARE = ("stories",)
 
@@ -16,7 +15,7 @@ _TABLES_OF_PREPARE = ("stories",)
 def with_absolute_paths(config: RunConfig) -> RunConfig:
     """Make paths absolute, for later commands in other folders, and check the names they give."""
     values = config.by_key()
-    for key in {kind.weights for kind in KINDS.values()}:
+    for key in base_keys():
         if Path(values[key]).expanduser().is_dir():
             values[key] = _absolute(values[key])
     values["evaluate.files"] = list(dict.fromkeys(map(_absolute, config.evaluate.files)))
@@ -41,9 +40,11 @@ def _check_names(config: RunConfig) -> None:
     """A user's benchmark or model is scored under its file's name, which must be unique."""
     custom = [Path(file).stem for file in config.evaluate.files]
     _check_unique("evaluate.files", custom, [*BENCHMARKS, HELD_OUT, *_TABLES_OF_PREPARE])
-    folders = [Path(folder).name for folder in config.evaluate.folders]
-    running = (system.name for system in (*baselines(config.evaluate), *prompted(config.prompted)))
-    _check_unique("evaluate.folders", folders, {*BASELINES, *KINDS, *running})
+    folders = [Path(folder) for folder in config.evaluate.folders]
+    # A folder may be named for the model that it holds, unless the run trains that too.
+    held = {spec_in(folder).name for folder in folders if is_exported(folder)}
+    taken = {*(MODELS.keys() - held), *config.models}
+    _check_unique("evaluate.folders", [folder.name for folder in folders], taken)
     known = [*dict.fromkeys(dataset.folder for dataset in evaluation_sets().values()), *custom]
     if unknown := next((name for name in config.report.in_domain if name not in known), ""):
         listed = ", ".join(known)

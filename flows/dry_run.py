@@ -17,6 +17,7 @@ from tasks.runtime.cluster import Cluster
 from tasks.runtime.run import Run
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, evaluation_sets
 from thenwhat.benchmarks.base import SyntheticDataset
+from thenwhat.models import TRAINED
 
 
 class StagePlan(NamedTuple):
@@ -54,7 +55,7 @@ def plan_benchmarks(request: Request, inputs: Inputs) -> tuple[list[str], dict[s
         or dataset.name in inputs.benchmarks
     ]
     available += [name for name in inputs.benchmarks if name not in evaluation_sets()]
-    trained = [System(name, name, base) for name, base in inputs.bases.items()]
+    trained = [System(name, TRAINED[name], base) for name, base in inputs.bases.items()]
     sets = {name: ExampleSet(()) for name in [*available, HELD_OUT]}
     systems = [*baselines(config), *trained, *inputs.external]
     empty = [] if request.config.sample.held_out_chains else [HELD_OUT]

@@ -13,7 +13,7 @@ from flows.unread_keys import refuse_unread
 from storage.sweeps import CORPUS
 from thenwhat.config import EXECUTION_ONLY, Config
 from thenwhat.errors import InputError
-from thenwhat.models import RANKERS, STUDENT
+from thenwhat.models import TRAINED, model_sections
 
 Axes = Mapping[str, Sequence[Any]]  # each value is as --set takes it, or a list
 
@@ -110,13 +110,10 @@ def _point(corpus: Sequence[str], values: dict[str, Any], choices: Choices) -> P
 
 def _unused(config: RunConfig) -> list[str]:
     """The keys of sections that no model of the point reads."""
-    is_used = {
-        "ranker.": RANKERS.keys() & config.models,
-        "student.": STUDENT in config.models,
-        "prompted.": config.prompted.url,
-    }
-    starts = tuple(start for start, used in is_used.items() if not used)
-    return [key for key in config.by_key() if key.startswith(starts)]
+    unused = model_sections() - {TRAINED[model].config_section for model in config.models}
+    if not config.prompted.url:
+        unused.add("prompted")
+    return [key for key in config.by_key() if key.partition(".")[0] in unused]
 
 
 def _execution_only(config: Config) -> Iterator[str]:

@@ -32,7 +32,7 @@ from tasks.sample.stage import sample, too_small
 from tasks.train import retraining
 from tasks.train.stage import train
 from thenwhat.errors import InputError, Paused
-from thenwhat.models import STUDENT, TEACHER, TRAINED
+from thenwhat.models import TRAINED
 from thenwhat.protocols import Capability
 
 
@@ -110,23 +110,23 @@ class Stages:
     def _sample(self) -> None:
         run, config = self._run, self._config
         chains, documents, benchmarks = map(run.result_of, ("chain", "ingest", "prepare"))
-        last = retraining.last_dataset(run.store, self._inputs.bases, config.training_of)
+        last = retraining.last_dataset(run.store, self._inputs.bases, config.hyperparameters)
         settings, min_change = as_read(config, "sample", config.sample), config.retrain.min_change
         dataset = sample(run, documents, chains, benchmarks, settings, last, min_change)
         if not config.train.smoke_test and (warning := too_small(dataset)):
             run.display.note(warning)
 
     def _train(self, system: str) -> None:
-        run, config = self._run, self._config
+        run, config, teacher = self._run, self._config, TRAINED[system].teacher
         train(
             run,
             run.result_of("sample"),
             self._inputs.bases[system],
-            config.training_of(system),
+            config.hyperparameters(system),
             config.retrain,
             self._training_deadline,
             system=system,
-            teacher=run.result_of("train", TEACHER) if system == STUDENT else None,
+            teacher=run.result_of("train", teacher) if teacher else None,
         )
 
     @cached_property
@@ -145,7 +145,9 @@ class Stages:
         scores = report(run, evaluation, models, self._dataset(), config.report)
         _write_page(run)
         orderers = [
-            model for name, model in models.items() if Capability.ORDER in TRAINED[name].can
+            model
+            for name, model in models.items()
+            if Capability.ORDER in TRAINED[name].capabilities
         ]
         if orderers and not run.is_outdated("report"):
             promote_task = retrying(promote, "promote", config.retry)

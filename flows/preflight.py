@@ -9,7 +9,7 @@ from flows.config import RunConfig
 from flows.planning import Request
 from storage.store import Store
 from tasks.config import EvaluateConfig, IngestConfig
-from tasks.evaluate.systems import System, from_outside, prompted
+from tasks.evaluate.systems import System, external_systems, prompted
 from tasks.extract.worker import (
     check_labeller,
 )
@@ -17,8 +17,8 @@ from tasks.ingest.shards import CorpusFile
 from tasks.ingest.sources import Listing, Source, list_corpus
 from thenwhat.benchmarks import evaluation_sets
 from thenwhat.errors import InputError
-from thenwhat.models import STUDENT, TEACHER, TRAINED
-from training.pretrained import BaseModel, locate
+from thenwhat.models import TRAINED
+from training.pretrained import PretrainedModel, locate
 
 
 class Inputs(NamedTuple):
@@ -28,7 +28,7 @@ class Inputs(NamedTuple):
     passed_over: list[str]
     stores: list[str]
     benchmarks: dict[str, Path]
-    bases: dict[str, BaseModel]  # of each model to train
+    bases: dict[str, PretrainedModel]  # of each model to train
     external: list[System]
 
 
@@ -49,7 +49,7 @@ def check(request: Request) -> Inputs:
     bases = bases_of(config, request.store) if to_do & {"sample", "train"} else {}
     external = []
     if "evaluate" in to_do:
-        external = [*from_outside(request.store, config.evaluate), *prompted(config.prompted)]
+        external = [*external_systems(request.store, config.evaluate), *prompted(config.prompted)]
     return Inputs(*listing, benchmarks, bases, external)
 
 
@@ -64,16 +64,18 @@ def notes_for(request: Request) -> list[str]:
     return [*request.notes, mixing]
 
 
-def bases_of(config: RunConfig, store: Store) -> dict[str, BaseModel]:
+def bases_of(config: RunConfig, store: Store) -> dict[str, PretrainedModel]:
     """The pretrained model that each model to train starts from."""
-    keys = {system: TRAINED[system].weights for system in config.models}
-    located = {key: locate(config.by_key()[key], store, key) for key in set(keys.values())}
-    return {system: located[key] for system, key in keys.items()}
+    specs, values = [TRAINED[name] for name in config.models], config.by_key()
+    one_per_key = {spec.base_key: spec for spec in specs}
+    bases = {key: locate(values[key], store, spec) for key, spec in one_per_key.items()}
+    return {spec.name: bases[spec.base_key] for spec in specs}
 
 
 def _check_for_a_teacher(models: tuple[str, ...]) -> None:
-    if STUDENT in models and TEACHER not in models[: models.index(STUDENT)]:
-        raise InputError(f"{STUDENT} learns from {TEACHER}: set models={TEACHER},{STUDENT}.")
+    for position, student in enumerate(models):
+        if (teacher := TRAINED[student].teacher) and teacher not in models[:position]:
+            raise InputError(f"{student} learns from {teacher}: set models={teacher},{student}.")
 
 
 def _check_for_a_passage(sources: list[Source], config: IngestConfig) -> None:

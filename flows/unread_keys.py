@@ -1,17 +1,16 @@
 """Config keys that nothing in a run reads, so that setting one is never silently ignored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
 
 from flows.config import RunConfig
 from thenwhat.benchmarks import BENCHMARKS
 from thenwhat.config import Config
 from thenwhat.errors import InputError
-from thenwhat.models import PRETRAINED, RANKERS, STUDENT, TEACHER, TRAINED
-from thenwhat.nn.train_config import keys_unread_by
+from thenwhat.models import PRETRAINED, TRAINED, base_keys, model_sections
+from thenwhat.models.spec import TrainedSpec
 
 _Section = TypeVar("_Section", bound=Config)
-_DECODING = ("evaluate.decoding", "evaluate.beams")
 
 
 def unread_keys(config: RunConfig) -> dict[str, str]:
@@ -35,31 +34,29 @@ def as_read(config: RunConfig, name: str, section: _Section) -> _Section:
 
 
 def _of_models(config: RunConfig) -> Iterator[tuple[str, str]]:
-    models, every_key = config.models, config.by_key()
-    with_teacher = [*models, TEACHER] if STUDENT in models else models
-    read = {key for model in with_teacher for key in _read_by(model, every_key)}
-    for key in every_key:
+    specs, all_keys = [TRAINED[name] for name in config.models], config.by_key()
+    teachers = [TRAINED[spec.teacher] for spec in specs if spec.teacher]
+    read = {key for spec in (*specs, *teachers) for key in _keys_read_by(spec, all_keys)}
+    sections = {"train", *model_sections()}
+    for key in all_keys:
         section, _, name = key.partition(".")
-        if section in ("train", "ranker", "student") and key not in read:
-            is_base = name in ("base", "encoder")
-            bases = dict.fromkeys(TRAINED[model].weights for model in models)
-            instead = (
-                list(bases)
-                if is_base
-                else sorted(other for other in read if other.endswith(f".{name}"))
-            )
-            hint = f"; set {' or '.join(instead)}" if instead else ""
-            yield key, f"it does not apply to {' or '.join(models)}{hint}"
+        if section not in sections or key in read:
+            continue
+        if key in base_keys():
+            instead = list(dict.fromkeys(spec.base_key for spec in specs))
+        else:
+            instead = sorted(other for other in read if other.endswith(f".{name}"))
+        hint = f"; set {' or '.join(instead)}" if instead else ""
+        yield key, f"it does not apply to {' or '.join(config.models)}{hint}"
 
 
-def _read_by(model: str, every_key: dict[str, object]) -> set[str]:
-    section = "student" if model == STUDENT else "ranker" if model in RANKERS else None
-    own = {key for key in every_key if key.partition(".")[0] == section}
-    if model != TEACHER:
-        own.discard("ranker.bare_share")
-    replaced = {f"train.{key.partition('.')[2]}" for key in own}
-    unread = {f"train.{name}" for name in keys_unread_by(model)}
-    return own | {key for key in every_key if key.startswith("train.")} - replaced - unread
+def _keys_read_by(spec: TrainedSpec, all_keys: Collection[str]) -> set[str]:
+    def names_in(section: str | None) -> set[str]:
+        return {key.partition(".")[2] for key in all_keys if key.partition(".")[0] == section}
+
+    overrides = names_in(spec.config_section) - spec.ignored_keys
+    shared = names_in("train") - overrides - spec.unread_keys
+    return {f"{spec.config_section}.{name}" for name in overrides} | {f"train.{n}" for n in shared}
 
 
 def _of_stages(config: RunConfig) -> Iterator[tuple[str, str]]:
@@ -68,13 +65,15 @@ def _of_stages(config: RunConfig) -> Iterator[tuple[str, str]]:
         yield "chain.max_branches", "narration linking has no branches; set chain.max_per_start"
     if not config.sample.held_out_chains:
         yield "sample.held_out_share", "sample.held_out_chains is 0"
-    if not (evaluate.folders or any(TRAINED[model].has_decodings for model in config.models)):
-        for key in _DECODING[:1] if "pointer" in config.models else _DECODING:
-            yield key, "it is for a TemporalBART, and this run has none"
+    specs = [TRAINED[name] for name in config.models]
+    if not (evaluate.folders or any(spec.has_decodings for spec in specs)):
+        yield "evaluate.decoding", "no model of this run has a choice of decodings"
+    if not (evaluate.folders or any(spec.has_beams for spec in specs)):
+        yield "evaluate.beams", "no model of this run searches with beams"
     if not any(BENCHMARKS[name].takes_story_limit for name in evaluate.benchmarks):
         yield "evaluate.stories", "it is for EORank's sets, and evaluate.benchmarks has none"
-    wanted = {PRETRAINED[name].weights for name in evaluate.pretrained}
-    for key in {kind.weights for kind in PRETRAINED.values()} - wanted:
+    wanted = {PRETRAINED[name].base_key for name in evaluate.pretrained}
+    for key in {spec.base_key for spec in PRETRAINED.values()} - wanted:
         yield key, "evaluate.pretrained does not name that model"
     for name in [] if config.prompted.url else type(config.prompted).model_fields:
         if name != "url":

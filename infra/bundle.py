@@ -18,23 +18,25 @@ from storage.store import Store
 from thenwhat import Event, InputError, Model
 from thenwhat.benchmarks import HELD_OUT
 from thenwhat.metrics import pairwise_accuracy
-from thenwhat.models import STUDENT
+from thenwhat.models.ranknet import STUDENT
 from thenwhat.models.ranknet.objective import as_steps
 
 _Chain = tuple[Event, ...]
 _WORDINGS: dict[str, Callable[[_Chain], Sequence[str | Event]]] = {
     "as told": lambda chain: chain,
-    "in lower case, with full stops": lambda chain: [f"{one.text.lower()}." for one in chain],
+    "in lower case, with full stops": lambda chain: [f"{event.text.lower()}." for event in chain],
     "as bare steps": lambda chain: as_steps(chain, random.Random(repr(chain))),
 }
 
 
 def measured(model: Model, chains: Sequence[Sequence[str | Event]]) -> dict[str, Any]:
-    """The chains are in their true order, which this model does not see: it sorts its input."""
+    """Score chains that are in their true order, which this model does not see: it sorts them."""
     orderings = model.order_many(chains)
     by_tenth = defaultdict(list)
-    for one in orderings:
-        for (first, second), confidence in zip(pairwise(one.order), one.confidences, strict=True):
+    for ordering in orderings:
+        for (first, second), confidence in zip(
+            pairwise(ordering.order), ordering.confidences, strict=True
+        ):
             by_tenth[min(int(confidence * 10), 9)].append((confidence, first < second))
     calibration = [
         {
@@ -44,7 +46,7 @@ def measured(model: Model, chains: Sequence[Sequence[str | Event]]) -> dict[str,
         }
         for _, pairs in sorted(by_tenth.items())
     ]
-    accuracy = fmean(pairwise_accuracy(sorted(one.order), one.order) for one in orderings)
+    accuracy = fmean(pairwise_accuracy(sorted(o.order), o.order) for o in orderings)
     return {
         "chains": len(chains),
         "pairwise_accuracy": round(100 * accuracy, 1),
@@ -53,33 +55,33 @@ def measured(model: Model, chains: Sequence[Sequence[str | Event]]) -> dict[str,
 
 
 def _chains(store: Store) -> dict[str, list[_Chain]]:
-    if (model := names.named_model(store, STUDENT)) is None:
-        raise InputError(f"The store has no {STUDENT}.")
+    if (model := names.named_model(store, STUDENT.name)) is None:
+        raise InputError(f"The store has no {STUDENT.name}.")
     dataset = artifacts.load(store, model.inputs["dataset"])
     benchmarks = artifacts.load(store, dataset.inputs["stories"])
     files = {HELD_OUT: dataset.files[HELD_OUT], "caters": benchmarks.files.get("caters", [])}
     return {
         name: [
-            (*(Event(**event) for event in example["events"]),)
-            for example in store.read_rows(own)
+            tuple(Event(**event) for event in example["events"])
+            for example in store.read_rows(table)
             if example["example_id"].endswith("/0")
         ]
-        for name, own in files.items()
-        if own
+        for name, table in files.items()
+        if table
     }
 
 
 def main(store_url: str, folder: Path, figures: Path) -> None:
     store = Store.existing(store_url)
     sets = _chains(store)
-    shutil.copytree(names.find_model(store, STUDENT), folder, dirs_exist_ok=True)
+    shutil.copytree(names.find_model(store, STUDENT.name), folder, dirs_exist_ok=True)
     model = thenwhat.load(folder)
-    found = {
-        f"{name}, {wording}": measured(model, [*map(reword, chains)])
+    results = {
+        f"{name}, {wording}": measured(model, [reword(chain) for chain in chains])
         for name, chains in sets.items()
         for wording, reword in _WORDINGS.items()
     }
-    figures.write_text(json.dumps(found, indent=2) + "\n")
+    figures.write_text(json.dumps(results, indent=2) + "\n")
 
 
 if __name__ == "__main__":

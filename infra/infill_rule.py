@@ -21,39 +21,38 @@ from transformers import AutoModel, AutoTokenizer
 import thenwhat
 from thenwhat import Event
 from thenwhat.metrics import bootstrap_mean, rouge_l
-from thenwhat.models import LARGE
+from thenwhat.models import LARGE, adapters
 from thenwhat.models.generation.reranking import DRAWS_PER_ROUND, Candidate, candidates, words_in
-from thenwhat.models.temporalbart import adapters
-from thenwhat.models.temporalbart.model import Decoded, load_parts
+from thenwhat.models.temporalbart.model import TemporalBart, load_bart
 from thenwhat.protocols import Gap, Sampling
 
 _GAPS, _EVENTS = 50, 4
 _EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 _RULES: dict[str, Callable[[Candidate], float]] = {
-    "placement": lambda one: one.placement,
-    "placement + 0.1 likelihood": lambda one: one.placement + 0.1 * one.likelihood,
-    "placement + 0.3 likelihood": lambda one: one.placement + 0.3 * one.likelihood,
-    "placement + likelihood": lambda one: one.placement + one.likelihood,
-    "likelihood": lambda one: one.likelihood,
+    "placement": lambda c: c.placement,
+    "placement + 0.1 likelihood": lambda c: c.placement + 0.1 * c.likelihood,
+    "placement + 0.3 likelihood": lambda c: c.placement + 0.3 * c.likelihood,
+    "placement + likelihood": lambda c: c.placement + c.likelihood,
+    "likelihood": lambda c: c.likelihood,
 }
 _Row = dict[str, Any]
 
 
 def _gaps(folder: Path) -> Iterator[tuple[Gap, Event]]:
-    in_caters = {*(folder / "ids_also_in_caters.txt").read_text().split()}
+    in_caters = set((folder / "ids_also_in_caters.txt").read_text().split())
     with next(folder.glob("*.csv")).open(encoding="utf-8", newline="") as file:
-        stories = [row[2:] for row in [*csv.reader(file)][1:] if row[0] not in in_caters]
-    chance = random.Random(0)
-    for sentences in chance.sample(stories, len(stories)):
+        stories = [row[2:] for row in list(csv.reader(file))[1:] if row[0] not in in_caters]
+    rng = random.Random(0)
+    for sentences in rng.sample(stories, len(stories)):
         by_sentence = groupby(thenwhat.events(" ".join(sentences)), lambda event: event.sentence)
         if len(chain := [next(events) for _, events in by_sentence][:_EVENTS]) == _EVENTS:
-            removed = chain.pop(place := chance.randrange(_EVENTS))
+            removed = chain.pop(place := rng.randrange(_EVENTS))
             yield Gap(chain, place), removed
 
 
 def _drawn(folder: Path) -> Iterator[list[_Row]]:
     """For each gap its candidates, with how near each comes to the event that was taken out."""
-    model = Decoded(load_parts(adapters.merged(LARGE), indexed=True), "choices", beams=4)
+    model = TemporalBart(load_bart(adapters.merged(LARGE), indexed=True), "choices", beams=4)
     judge = thenwhat.load("bundled")
     tokenizer, embedder = (
         AutoTokenizer.from_pretrained(_EMBEDDER),
@@ -70,12 +69,12 @@ def _drawn(folder: Path) -> Iterator[list[_Row]]:
     for gap, true, texts in zip(gaps, removed, samples, strict=True):
         yield [
             {
-                "candidate": one,
-                "similarity": float(embedding(one.text) @ embedding(true.text)),
-                "rouge_l": rouge_l(words_in(one.text), words_in(true.text)),
-                "placed_by_bundled": judge.insert(gap.events, one.text).place == gap.place,
+                "candidate": candidate,
+                "similarity": float(embedding(candidate.text) @ embedding(true.text)),
+                "rouge_l": rouge_l(words_in(candidate.text), words_in(true.text)),
+                "placed_by_bundled": judge.insert(gap.events, candidate.text).place == gap.place,
             }
-            for one in candidates(model, gap, texts)
+            for candidate in candidates(model, gap, texts)
         ]
 
 
@@ -97,10 +96,10 @@ def _compared(drawn: Sequence[Sequence[_Row]]) -> Iterator[_Row]:
 
 def main(rocstories: Path, figures: Path, cache: Path | None = None) -> None:
     """`cache` keeps the candidates, to try other rules on. It quotes ROCStories' wording."""
-    drawn = json.loads(cache.read_bytes()) if cache and cache.exists() else [*_drawn(rocstories)]
+    drawn = json.loads(cache.read_bytes()) if cache and cache.exists() else list(_drawn(rocstories))
     if cache:
         cache.write_text(json.dumps(drawn))
-    figures.write_text(json.dumps([*_compared(drawn)], indent=1) + "\n")
+    figures.write_text(json.dumps(list(_compared(drawn)), indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from storage import names
 from storage.folders import local_folder, verified_folder
 from storage.store import DEFAULT_STORE, Store
 from thenwhat.errors import InputError
-from thenwhat.models import BUNDLED, LARGE, SHIPPED, TRAINED, is_exported
+from thenwhat.models import SHIPPED, TRAINED, is_exported, shipped_for
 from thenwhat.protocols import Capability
 
 
@@ -39,9 +39,9 @@ def default_folder(store: str, needs: Capability) -> Path:
     with _suggesting_shipped_models():
         opened = Store(store) if store == DEFAULT_STORE else Store.existing(store)
     for model in names.models_newest_first(opened):
-        if needs in TRAINED[model.config["model"]].can and not names.is_smoke_test(model):
+        if needs in TRAINED[model.config["model"]].capabilities and not names.is_smoke_test(model):
             return local_folder(opened, model.files["model"])
-    return LARGE if Capability.INFILL in needs else BUNDLED
+    return shipped_for(needs)
 
 
 @contextmanager

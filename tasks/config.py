@@ -8,6 +8,7 @@ from thenwhat.benchmarks import BENCHMARKS, default_benchmarks, evaluation_sets,
 from thenwhat.config import EXECUTION_ONLY, UNLESS_DEFAULT, Config, one_of
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.models import DECODINGS, PRETRAINED
+from thenwhat.models.config import PretrainedConfig
 from thenwhat.srl import BACKENDS
 
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -68,7 +69,7 @@ def _expand_groups(names: object) -> object:
 _Benchmarks = Annotated[tuple[_Benchmark, ...], BeforeValidator(_expand_groups)]
 
 
-class EvaluateConfig(Config):
+class EvaluateConfig(PretrainedConfig):
     decoding: Annotated[str, one_of(DECODINGS)] = "beam"
     beams: PositiveInt = 4
     precision: Annotated[Literal["auto", "fp32", "bf16"], UNLESS_DEFAULT] = "fp32"
@@ -78,8 +79,6 @@ class EvaluateConfig(Config):
     files: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
     folders: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
     pretrained: Annotated[tuple[_Pretrained, ...], EXECUTION_ONLY] = ()
-    gpt2: Annotated[_Name, EXECUTION_ONLY] = "openai-community/gpt2-medium"
-    gpt2_large: Annotated[_Name, EXECUTION_ONLY] = "openai-community/gpt2-large"
 
     def unscored_sources(self) -> set[str]:
         """The datasets that are only kept out of training, since tagging them takes minutes."""

@@ -5,30 +5,17 @@ import string
 import torch
 from transformers import BertConfig, BertModel
 
-from thenwhat.models.bert_baselines import model as pairwise
-from thenwhat.models.bert_baselines import model as pointer
-from thenwhat.models.bert_baselines.objective import PairwiseObjective, PointerObjective
-from thenwhat.models.haqae import model as haqae
-from thenwhat.models.haqae.objective import HaqaeObjective
-from thenwhat.nn.train_config import TrainConfig
+from tests.helpers import build_objective, hyperparameters
+from thenwhat.models import TRAINED
 from thenwhat.types import Event
 
-OBJECTIVES = {
-    "pairwise-ssvm": PairwiseObjective,
-    "pointer": PointerObjective,
-    "haqae": HaqaeObjective,
-}
-LOADERS = {
-    "pairwise-ssvm": pairwise.load_pairwise,
-    "pointer": pointer.load_pointer,
-    "haqae": haqae.load,
-}
+BASELINES = [name for name, spec in TRAINED.items() if spec.is_baseline]
 WORDS = [
     *("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[", "]", "sep", "cls"),
     *("woke", "ate", "slept", "al", "bea", "cyrus", "di", "eleanor", "flo"),
     *string.ascii_lowercase,
 ]
-TAG, ROOM = len(WORDS), 80
+TAG, MAX_LENGTH = len(WORDS), 80
 
 
 def write_bert(folder):
@@ -36,7 +23,7 @@ def write_bert(folder):
     config = BertConfig(
         vocab_size=len(WORDS),
         num_hidden_layers=2,
-        max_position_embeddings=ROOM,
+        max_position_embeddings=MAX_LENGTH,
         initializer_range=0.2,
         **sizes,
     )
@@ -52,8 +39,8 @@ def write_bert(folder):
 def _look_ahead(bert):
     """For want of pretraining, the first layer's heads attend one and two words further on."""
     rates = torch.linspace(0.4, 2.8, 6)
-    angles = torch.arange(ROOM)[:, None] * rates
-    waves = torch.cat([torch.zeros(ROOM, 12), angles.cos(), angles.sin()], dim=1)
+    angles = torch.arange(MAX_LENGTH)[:, None] * rates
+    waves = torch.cat([torch.zeros(MAX_LENGTH, 12), angles.cos(), angles.sin()], dim=1)
     bert.embeddings.position_embeddings.weight.copy_(0.25 * waves)
     bert.embeddings.word_embeddings.weight[:, 12:] = 0
     bert.embeddings.token_type_embeddings.weight.mul_(0.1)
@@ -66,11 +53,15 @@ def _look_ahead(bert):
 
 def objective_of(name, base, **settings):
     torch.manual_seed(0)
-    return OBJECTIVES[name](name, base, TrainConfig(**{"dropout": 0, **settings}))
+    return build_objective(hyperparameters(name, **{"dropout": 0, **settings}), base)
+
+
+def load(name, folder):
+    return TRAINED[name].load(folder, "beam", 4)
 
 
 def weights_of(objective):
-    return {name: one.detach() for name, one in objective.model.named_parameters()}
+    return {name: item.detach() for name, item in objective.model.named_parameters()}
 
 
 def events_of(*texts):
@@ -78,6 +69,6 @@ def events_of(*texts):
 
 
 def ids_of(texts):
-    """Spelt without the tokenizer, for texts of whole words."""
+    """Encoded without the tokenizer, for texts of whole words."""
     tagged = ([TAG, *map(WORDS.index, text.split())] for text in texts)
-    return [WORDS.index("[CLS]"), *(one for ids in tagged for one in ids), WORDS.index("[SEP]")]
+    return [WORDS.index("[CLS]"), *(item for ids in tagged for item in ids), WORDS.index("[SEP]")]

@@ -8,7 +8,8 @@ from pathlib import Path
 from storage import artifacts, runs, schemas
 from storage.records import Output
 from thenwhat.examples import examples_of
-from thenwhat.nn.train_config import TrainConfig
+from thenwhat.models import TRAINED
+from thenwhat.models.config import ModelsConfig
 from training.data import Streamed
 
 ROOT = Path(__file__).parent.parent
@@ -47,11 +48,25 @@ def plain_events(*texts):
     return [{"predicate": text.split()[-1], "text": text} for text in texts]
 
 
-def bart_objective(base, /, **settings):
-    from training.objectives import OBJECTIVES
+def hyperparameters(name, section=None, /, **train):
+    """A model's, given keys of its own section and of `train`."""
+    own = {TRAINED[name].config_section: section} if section else {}
+    return ModelsConfig(train=train, **own).hyperparameters(name)
 
-    name = "temporalbart-indexed"
-    return OBJECTIVES[name](name, base, TrainConfig(**settings))
+
+def build_objective(hparams, base, teacher=None):
+    return hparams.spec.objective(base, hparams, teacher)
+
+
+def bart_objective(base, /, **settings):
+    return build_objective(hyperparameters("temporalbart-indexed", **settings), base)
+
+
+def validation_scores(objective, examples):
+    from training.validation import example_scores
+
+    weights = dict(objective.model.named_parameters())
+    return list(example_scores(objective.for_inference(weights), examples))
 
 
 def toy_examples():

@@ -8,17 +8,17 @@ import torch
 from tokenizers.pre_tokenizers import ByteLevel
 from transformers import RobertaConfig, RobertaModel
 
-from thenwhat.models.metr.config import RankerConfig
-from thenwhat.nn.train_config import TrainConfig
-from training.objectives import OBJECTIVES
+from tests.helpers import build_objective, hyperparameters
+from thenwhat.models import TRAINED
 
-ROOM = 200
+MAX_LENGTH = 200
+RANKERS = [name for name, spec in TRAINED.items() if spec.config_section == "ranker"]
 _WORDS = ["woke", "ate", "slept"]
 
 
 def write_roberta(folder):
-    """It spells by letters, but for a few words."""
-    merges = [(f"Ġ{word[:at]}", word[at]) for word in _WORDS for at in range(len(word))]
+    """It tokenizes by letters, but for a few words."""
+    merges = [(f"Ġ{word[:i]}", word[i]) for word in _WORDS for i in range(len(word))]
     pieces = [*sorted(ByteLevel.alphabet()), *map("".join, merges)]
     tokens = ["<s>", "<pad>", "</s>", "<unk>", *pieces, "<mask>"]
     config = RobertaConfig(
@@ -27,25 +27,25 @@ def write_roberta(folder):
         num_hidden_layers=2,
         num_attention_heads=2,
         intermediate_size=32,
-        max_position_embeddings=ROOM + 2,
+        max_position_embeddings=MAX_LENGTH + 2,
         type_vocab_size=1,
         initializer_range=0.1,
     )
     torch.manual_seed(0)
     RobertaModel(config).save_pretrained(folder)
-    (folder / "vocab.json").write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
+    (folder / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(tokens)}))
     (folder / "merges.txt").write_text("\n".join(["#version: 0.2", *map(" ".join, merges), ""]))
     return folder
 
 
 def ranker_objective(name, base, **settings):
     torch.manual_seed(0)
-    return OBJECTIVES[name](name, base, RankerConfig(**settings).training(TrainConfig(dropout=0)))
+    return build_objective(hyperparameters(name, settings, dropout=0), base)
 
 
 def learn(objective, examples, steps=30):
     optimizer = torch.optim.Adam(objective.model.parameters(), 3e-3)
-    inputs = objective.batch(examples).inputs
+    inputs = objective.collate(examples).inputs
     for _ in range(steps):
         optimizer.zero_grad()
         objective.model(**inputs).backward()
@@ -87,11 +87,11 @@ def write_article(folder, topic, text, links):
     """Sentences are lines, and an event is a word with a star. A link is (word, kind, word)."""
     lines = enumerate(text.splitlines())
     words = [(sentence, word) for sentence, line in lines for word in line.split()]
-    ids = {word[1:]: at for at, (_, word) in enumerate(words, 1) if word[0] == "*"}
+    ids = {word[1:]: i for i, (_, word) in enumerate(words, 1) if word[0] == "*"}
     parts = [
         *(
-            f'<token t_id="{at}" sentence="{sentence}">{escape(word.lstrip("*"))}</token>'
-            for at, (sentence, word) in enumerate(words, 1)
+            f'<token t_id="{i}" sentence="{sentence}">{escape(word.lstrip("*"))}</token>'
+            for i, (sentence, word) in enumerate(words, 1)
         ),
         "<Markables>",
         *(

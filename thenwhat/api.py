@@ -5,8 +5,8 @@ from pathlib import Path
 
 from thenwhat import models, srl
 from thenwhat.errors import InputError
+from thenwhat.models import adapters
 from thenwhat.models.model import Model
-from thenwhat.models.temporalbart import adapters
 from thenwhat.protocols import Capability
 from thenwhat.srl.extraction import extract_events
 from thenwhat.types import Event
@@ -48,9 +48,10 @@ def load(
     if decoding is not None:
         models.check_decoding(decoding)
     folder = _folder_of(model, store)
-    name, adapter = models.name_in(folder), adapters.read_config(folder)
+    spec, adapter = models.spec_in(folder), adapters.read_config(folder)
     decoding = decoding or (adapter.decoding if adapter else "pairs")
-    return Model(name, models.TRAINED[name].load(adapters.merged(folder), decoding, _BEAMS))
+    name = folder.name if folder in models.SHIPPED.values() else spec.name
+    return Model(name, spec.load(adapters.merged(folder), decoding, _BEAMS))
 
 
 def _folder_of(model: str | os.PathLike[str] | None, store: str | os.PathLike[str] | None) -> Path:

@@ -1,4 +1,4 @@
-"""What glibc does with freed memory. Under another C library these do nothing."""
+"""Control what glibc does with freed memory. Under another C library these do nothing."""
 
 import ctypes
 from contextlib import suppress
@@ -7,13 +7,13 @@ _TRIM_THRESHOLD, _MMAP_MAX = -1, -4
 
 
 def keep_freed_memory() -> None:
-    """Otherwise each large tensor goes back to the kernel, which zeroes it again for the next."""
+    """Reuse freed blocks, where the kernel would zero fresh pages for each large tensor."""
     _call("mallopt", _MMAP_MAX, 0)
     _call("mallopt", _TRIM_THRESHOLD, -1)
 
 
 def return_freed_memory() -> None:
-    """Tensors of ever new sizes leave gigabytes of gaps, which it would hold on to."""
+    """Give freed blocks back, since tensors of varying sizes fragment gigabytes of the heap."""
     _call("malloc_trim", 0)
 
 

@@ -1,4 +1,4 @@
-"""What a model can do. A benchmark runs every model that can do its task."""
+"""The interfaces of models, and their results. Benchmarks and models meet only here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from thenwhat.types import Event, OrderingInput
 
 
 class Capability(Flag):
-    """What a model's line in the table promises, so that a plan need not load it."""
+    """What a model's spec promises. A benchmark runs every model that can do its task."""
 
     JUDGE_A_PAIR = auto()
     ORDER_A_FEW = auto()
@@ -19,22 +19,26 @@ class Capability(Flag):
     INFILL = auto()
     ORDER_TRIGGERS = auto()  # words that are marked in a text
     CHOOSE_AN_ENDING = auto()
+    RANK_ORDERS = auto()  # give several, with their scores
     ORDER = JUDGE_A_PAIR | ORDER_A_FEW | ORDER_MANY
+    ORDER_IN_CONTEXT = ORDER | ORDER_TRIGGERS
 
 
 @dataclass(frozen=True)
 class Ordering:
+    """An order of events. Its `confidences` are empty unless the model gives them."""
+
     order: list[int]  # indices into the input, earliest first
     omitted: int = field(default=0, repr=False)  # how many, at the end, free generation left out
     unread: int = field(default=0, repr=False)  # tokens of the context, far from every event
-    # For each event of `order` but the last, the chance that it is before the next. Or empty.
+    # For each event of `order` but the last, the probability that it precedes the next.
     confidences: list[float] = field(default_factory=list, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class ScoredOrder:
     order: list[int]
-    score: float  # its log-probability, as the decoding reckons that
+    score: float  # its log-probability, as the decoding computes it
     tags_score: float | None = None  # that of its tags alone, in the indexed model
 
 
@@ -45,6 +49,8 @@ class Insertion:
 
 
 class Ranking(NamedTuple):
+    """An order, with the raw prediction that it was repaired from."""
+
     order: list[int]  # always a permutation
     places: list[int]  # of each event, as the model gave them: repeated perhaps, or -1 for none
     is_invalid: bool = False  # the model's own answer was no order
@@ -57,7 +63,7 @@ class Ranking(NamedTuple):
         return cls(order, [places.get(event, -1) for event in range(len(order))], omitted > 0)
 
     def ordering(self) -> Ordering:
-        return Ordering(self.order, self.places.count(-1), self.unread, [*self.confidences])
+        return Ordering(self.order, self.places.count(-1), self.unread, list(self.confidences))
 
 
 class Gap(NamedTuple):
@@ -91,8 +97,8 @@ class Ranker(Protocol):
 
 @runtime_checkable
 class ContextRanker(Protocol):
-    def rank_in_context(self, scenes: Sequence[OrderingInput]) -> list[Ranking]:
-        """Order each scene's events, with the rest of its text as background."""
+    def rank_in_context(self, inputs: Sequence[OrderingInput]) -> list[Ranking]:
+        """Order each input's events, with the rest of its text as background."""
 
 
 @runtime_checkable

@@ -1,1 +1,1 @@
-"""The one training loop, on DeepSpeed ZeRO, and what it trains."""
+"""The one training loop, on DeepSpeed ZeRO and Ray Train. It knows no particular model."""

@@ -1,4 +1,4 @@
-"""How a training run fails, in words that say what to change."""
+"""Detect a failed training run, and say what to change."""
 
 import faulthandler
 import sys
@@ -7,39 +7,42 @@ from contextlib import contextmanager
 
 from thenwhat.errors import ThenwhatError, is_out_of_memory
 
-LESS_MEMORY = (
+OOM_ADVICE = (
     "lower train.micro_batch_size, set train.checkpoint_activations=true, or with several workers "
     "or a GPU raise train.zero_stage or set train.offload_optimizer=true. None of these changes "
-    "the model, so training goes on from its last checkpoint."
+    "the model, so training resumes from its last checkpoint."
 )
 
 
-def diverged(what: str) -> ThenwhatError:
+def diverged(symptom: str) -> ThenwhatError:
     return ThenwhatError(
-        f"{what}: lower the learning rate, train.learning_rate, or raise train.warmup_steps. "
+        f"{symptom}: lower the learning rate, train.learning_rate, or raise train.warmup_steps. "
         "On a GPU, try also train.precision=fp32. The last good checkpoint stays."
     )
 
 
 @contextmanager
-def explaining_lack_of_memory() -> Iterator[None]:
+def explaining_oom() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
         if is_out_of_memory(error):
-            raise ThenwhatError(f"Training ran out of memory: {LESS_MEMORY}") from error
+            raise ThenwhatError(f"Training ran out of memory: {OOM_ADVICE}") from error
         raise
 
 
 @contextmanager
-def exiting_if_hung(seconds: float) -> Iterator[Callable[[], None]]:
-    """faulthandler's timer needs no interpreter lock, and logs where the rank was stuck."""
+def watchdog(seconds: float) -> Iterator[Callable[[], None]]:
+    """Exit the process unless the heartbeat that this yields is called every so many seconds.
 
-    def restart_timer() -> None:
+    faulthandler's timer needs no interpreter lock, and logs where the rank was stuck.
+    """
+
+    def heartbeat() -> None:
         faulthandler.dump_traceback_later(seconds, exit=True, file=sys.__stderr__ or sys.stderr)
 
-    restart_timer()
+    heartbeat()
     try:
-        yield restart_timer
+        yield heartbeat
     finally:
         faulthandler.cancel_dump_traceback_later()

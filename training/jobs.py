@@ -1,37 +1,35 @@
-"""What each rank runs. DeepSpeed picks its device on import, so that waits for the rank."""
+"""The functions that each rank runs. They import late, since DeepSpeed picks a device on import."""
 
 import math
 from collections.abc import Callable
 from pathlib import Path
 
 from storage.store import Store
-from thenwhat.nn.train_config import TrainConfig
+from thenwhat.models.spec import Hyperparameters
 from training.data import Data
-from training.state import Place
+from training.state import RunPaths
 
 
 def train_model(
-    system: str,
+    hparams: Hyperparameters,
     fetch_base: Callable[[], Path],
     data: Data,
-    config: TrainConfig,
-    place: Place,
+    paths: RunPaths,
     deadline: float = math.inf,
     fetch_teacher: Callable[[], Path] | None = None,
 ) -> None:
     from thenwhat.nn.objective import Objective
     from training.loop import train
-    from training.objectives import OBJECTIVES
 
     def build() -> Objective:
-        teacher = [fetch_teacher()] if fetch_teacher else []
-        return OBJECTIVES[system](system, fetch_base(), config, *teacher)
+        teacher = fetch_teacher() if fetch_teacher else None
+        return hparams.spec.objective(fetch_base(), hparams, teacher)
 
-    train(build, data, config, place, deadline)
+    train(build, data, hparams.train, paths, deadline)
 
 
-def rehearse(zero_stage: int, store: Store, work: str) -> None:
+def run_smoke_test(zero_stage: int, store: Store, work_dir: str) -> None:
     from training import smoke_test
 
-    smoke_test.all_reduce(store, work)
-    smoke_test.checkpoint_round_trip(zero_stage, store, work)
+    smoke_test.all_reduce(store, work_dir)
+    smoke_test.checkpoint_round_trip(zero_stage, store, work_dir)

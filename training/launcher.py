@@ -20,7 +20,7 @@ from ray.train.torch import TorchConfig, TorchTrainer, get_device
 
 from storage.store import Store
 from thenwhat.errors import ThenwhatError, TransientError, describe, is_out_of_memory
-from training.failures import LESS_MEMORY
+from training.failures import OOM_ADVICE
 
 _WITHOUT_A_GPU = {
     "CUDA_VISIBLE_DEVICES": "",  # Ray leaves every GPU visible to a worker that it gave none
@@ -53,7 +53,7 @@ def ray_filesystem(store: Store) -> PyFileSystem:
 
 
 def rank_count(workers: int | None, gpus: int, batch_size: int) -> int:
-    """By default there is a rank for each GPU, or else one that has all its node's cores."""
+    """The world size: by default a rank for each GPU, or else one with all its node's cores."""
     # More ranks than GPUs would wait for ever, and more than examples would have no work.
     return min(workers or gpus or 1, gpus or batch_size, batch_size)
 
@@ -63,24 +63,24 @@ def launch(
     ranks: int,
     on_gpus: bool,
     store: Store,
-    work: str,
+    work_dir: str,
     embedded: bool,
-    patience: float = 1800,
+    timeout: float = 1800,
 ) -> None:
-    """`patience` is how many seconds to wait for room for the ranks, and for a rank that lags."""
+    """Run a job on each rank. `timeout` is the seconds to wait for resources or a slow rank."""
     resources = ray.cluster_resources()
 
     def run_rank() -> None:
-        _join_ranks(meeting_point, patience)
+        _init_process_group(rendezvous_file, timeout)
         job()
 
     with tempfile.TemporaryDirectory(prefix="thenwhat-train-") as scratch:
-        meeting_point = Path(scratch, "rendezvous") if embedded else None
+        rendezvous_file = Path(scratch, "rendezvous") if embedded else None
         trainer = TorchTrainer(
             run_rank,
             torch_config=_FileRendezvousConfig()
             if embedded
-            else TorchConfig(timeout_s=math.ceil(patience)),
+            else TorchConfig(timeout_s=math.ceil(timeout)),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=ranks,
                 use_gpu=on_gpus,
@@ -90,10 +90,10 @@ def launch(
             # Ray Train keeps nothing of ours, but insists on a folder that every rank can see.
             run_config=ray.train.RunConfig(  # type: ignore[call-arg]
                 name=f"ray-{uuid.uuid4().hex[:8]}",
-                storage_path=scratch if embedded else work,
+                storage_path=scratch if embedded else work_dir,
                 storage_filesystem=None if embedded else ray_filesystem(store),
                 worker_runtime_env={} if on_gpus else {"env_vars": _WITHOUT_A_GPU},
-                failure_config=failure_config(patience),
+                failure_config=failure_config(timeout),
             ),
         )
         on_interrupt = signal.getsignal(signal.SIGINT)
@@ -112,21 +112,21 @@ def launch(
             signal.signal(signal.SIGINT, on_interrupt)
 
 
-def failure_config(patience: float) -> ray.train.FailureConfig:
-    """Ray's own waits for ever for a lost node. The stage retries instead, on those left."""
+def failure_config(timeout: float) -> ray.train.FailureConfig:
+    """Bound Ray Train's retries, or it waits for ever for a lost node. The stage then retries."""
     limits: dict[str, Any] = {
         "max_preemption_failures": 0,
-        "controller_failure_limit": int(patience // _SECONDS_PER_PLACEMENT),
+        "controller_failure_limit": int(timeout // _SECONDS_PER_PLACEMENT),
     }
     return ray.train.FailureConfig(**limits)
 
 
 def _first_cause(causes: list[Exception]) -> Exception:
-    """One rank's fault breaks the others' connections: prefer the fault itself."""
-    if own := next((one for one in causes if isinstance(one, ThenwhatError | OSError)), None):
-        return own
+    """The original error, since one rank's failure breaks the others' connections."""
+    if cause := next((e for e in causes if isinstance(e, ThenwhatError | OSError)), None):
+        return cause
     if any(map(is_out_of_memory, causes)):
-        return TransientError(f"A training worker was killed for lack of memory: {LESS_MEMORY}")
+        return TransientError(f"A training worker was killed for lack of memory: {OOM_ADVICE}")
     # The kernel kills without saying why.
     return TransientError(
         f"A training worker failed, hung or was lost ({describe(causes[0])}). "
@@ -134,7 +134,7 @@ def _first_cause(causes: list[Exception]) -> Exception:
     )
 
 
-def _join_ranks(meeting_point: Path | None, patience: float) -> None:
+def _init_process_group(rendezvous_file: Path | None, timeout: float) -> None:
     context, device = ray.train.get_context(), get_device()
     rank, ranks = context.get_world_rank(), context.get_world_size()
     on_gpu = device.type == "cuda"
@@ -144,14 +144,20 @@ def _join_ranks(meeting_point: Path | None, patience: float) -> None:
         LOCAL_RANK=str(device.index if on_gpu else context.get_local_rank()),
         DS_ACCELERATOR=device.type,
     )
-    here = ray.get_runtime_context().get_node_id()
-    cpus = next(node["Resources"].get("CPU", 1) for node in ray.nodes() if node["NodeID"] == here)
+    node_id = ray.get_runtime_context().get_node_id()
+    cpus = next(
+        node["Resources"].get("CPU", 1) for node in ray.nodes() if node["NodeID"] == node_id
+    )
     threads = max(1, int(cpus // context.get_local_world_size()))
     torch.set_num_threads(threads)
-    if meeting_point:
-        meeting = dist.FileStore(str(meeting_point), ranks)
+    if rendezvous_file:
+        file_store = dist.FileStore(str(rendezvous_file), ranks)
         backend = "nccl" if on_gpu else "gloo"
         dist.init_process_group(
-            backend, store=meeting, rank=rank, world_size=ranks, timeout=timedelta(seconds=patience)
+            backend,
+            store=file_store,
+            rank=rank,
+            world_size=ranks,
+            timeout=timedelta(seconds=timeout),
         )
     print(f"Joined as rank={rank}, world_size={ranks}, device={device}, threads={threads}")

@@ -15,22 +15,14 @@ from storage.identity import digest_of, folder_digest
 from storage.records import Output
 from storage.store import Store
 from thenwhat.errors import InputError
+from thenwhat.models.spec import PretrainedSpec
 
 _SMALL_FILES = ["config.json", "tokenizer*.json", "vocab.json", "merges.txt", "vocab.txt"]
 _TOKENIZERS = ("tokenizer.json", "vocab.json", "vocab.txt")
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
-# What each config key must name.
-_TYPES = {
-    "train.base": ["bart"],
-    "train.encoder": ["bert"],
-    "ranker.base": ["roberta", "bert"],
-    "student.base": ["bert"],
-    "evaluate.gpt2": ["gpt2"],
-    "evaluate.gpt2_large": ["gpt2"],
-}
 
 
-class BaseModel(NamedTuple):
+class PretrainedModel(NamedTuple):
     name: str  # on the hub, or a folder's last part
     revision: str
     fetch: Callable[[], Path]  # its folder on the machine that calls this, weights and all
@@ -42,35 +34,37 @@ class _Copy(Output):
     revision: str
 
 
-def locate(name: str, store: Store, key: str = "train.base") -> BaseModel:
-    """Pin a model's revision, without downloading weights. A cached model needs no network."""
-    folder = Path(name).expanduser()
+def locate(name: str, store: Store, spec: PretrainedSpec) -> PretrainedModel:
+    """Pin the revision of a spec's base, with no weights downloaded. If cached, offline."""
+    folder, key = Path(name).expanduser(), spec.base_key
     if (folder / "config.json").is_file():
         folder = verified_folder(folder.resolve())
-        base = BaseModel(folder.name, folder_digest(folder), partial(_whole, name, folder))
+        base = PretrainedModel(
+            folder.name, folder_digest(folder), partial(_check_complete, name, folder)
+        )
     elif copied := copy_in(store, name):
         return copied
     else:
         folder = _hub_config(name, key).parent
         download = None if _has(folder, _WEIGHTS) else name
-        base = BaseModel(name, folder.name, partial(_download, name, folder), True, download)
+        base = PretrainedModel(name, folder.name, partial(_download, name, folder), True, download)
     try:
-        kind = json.loads((folder / "config.json").read_bytes())["model_type"]
+        model_type = json.loads((folder / "config.json").read_bytes())["model_type"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{key} is {name}, whose config.json names no model type.") from None
-    if kind not in _TYPES[key]:
-        wanted = " or ".join(map(str.upper, _TYPES[key]))
-        raise InputError(f"{key} must be a {wanted} model, and {name} is {kind}.")
+    if model_type not in spec.base_types:
+        expected = " or ".join(map(str.upper, spec.base_types))
+        raise InputError(f"{key} must be a {expected} model, and {name} is {model_type}.")
     return base
 
 
-def in_folder(folder: Path) -> BaseModel:
-    """Any model at all, by its content."""
-    return BaseModel(folder.name, folder_digest(verified_folder(folder)), folder.resolve)
+def in_folder(folder: Path) -> PretrainedModel:
+    """A model of any type in a local folder, identified by its content."""
+    return PretrainedModel(folder.name, folder_digest(verified_folder(folder)), folder.resolve)
 
 
-def share(base: BaseModel, store: Store) -> BaseModel:
-    """The same model from a copy in the store, for nodes that can reach nothing else."""
+def share(base: PretrainedModel, store: Store) -> PretrainedModel:
+    """Copy a model into the store, for nodes that can reach nothing else."""
     key = base.name if base.on_hub else base.revision
     if (copied := copy_in(store, key)) and copied.revision == base.revision:
         return copied._replace(name=base.name)
@@ -79,12 +73,14 @@ def share(base: BaseModel, store: Store) -> BaseModel:
     return base._replace(fetch=partial(local_folder, store, files))
 
 
-def copy_in(store: Store, key: str) -> BaseModel | None:
+def copy_in(store: Store, key: str) -> PretrainedModel | None:
     with store.opening():
         copy = store.try_read(_copy_path(key), _Copy)
     if not (copy and store.has_files(copy)):
         return None
-    return BaseModel(key, copy.revision, partial(local_folder, store, copy.files["model"]), True)
+    return PretrainedModel(
+        key, copy.revision, partial(local_folder, store, copy.files["model"]), True
+    )
 
 
 def download_size(name: str) -> int | None:
@@ -111,10 +107,10 @@ def _download(name: str, snapshot: Path) -> Path:
     for weights in _WEIGHTS:
         if not _has(snapshot, _WEIGHTS):
             huggingface_hub.snapshot_download(name, revision=snapshot.name, allow_patterns=weights)
-    return _whole(name, snapshot)
+    return _check_complete(name, snapshot)
 
 
-def _whole(name: str, folder: Path) -> Path:
+def _check_complete(name: str, folder: Path) -> Path:
     if not (_has(folder, _TOKENIZERS) and _has(folder, _WEIGHTS)):
         raise InputError(f"The model {name} lacks its weights or its tokenizer.")
     return folder
@@ -133,6 +129,6 @@ def _hub_config(name: str, key: str) -> Path:
         except (OSError, ValueError) as error:
             cause = error
     raise InputError(
-        f"{key} is {name}, which is not a model folder and cannot be had from the model hub "
+        f"{key} is {name}, which is not a model folder and is not available from the model hub "
         f"({type(cause).__name__})."
     ) from cause

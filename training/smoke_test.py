@@ -1,4 +1,4 @@
-"""A toy model through the real engine, to try a cluster before a long run does."""
+"""Run a toy model through the real engine, to test a cluster before a long run does."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from storage.records import Record
 from storage.store import Store
 from thenwhat.errors import ThenwhatError
-from thenwhat.nn.objective import Batch
+from thenwhat.nn.objective import Batch, Objective, Weights
 from thenwhat.nn.train_config import LoopConfig
 from training import checkpoint
 from training.engine import Engine
@@ -23,49 +23,46 @@ _WIDTH = 64
 class _ToyLoss(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.rows, self.mix = nn.Embedding(_WIDTH, _WIDTH), nn.Linear(_WIDTH, _WIDTH)
+        self.embedding, self.linear = nn.Embedding(_WIDTH, _WIDTH), nn.Linear(_WIDTH, _WIDTH)
 
     def forward(self, indices: Tensor) -> Tensor:
-        return self.mix(self.rows(indices % _WIDTH)).float().square().mean(dim=1).sum()
+        return self.linear(self.embedding(indices % _WIDTH)).float().square().mean(dim=1).sum()
 
 
-class _Toy:
+class _Toy(Objective):
     def __init__(self) -> None:
         self.model = _ToyLoss()
 
-    def batch(self, examples: Sequence[int]) -> Batch:
+    def collate(self, examples: Sequence[int]) -> Batch:
         return Batch({"indices": torch.tensor(examples)}, len(examples))
 
-    def rate_scale(self, parameter_name: str) -> float:
-        return 1.0
-
-    def export(self, weights: dict[str, Tensor], folder: Path) -> None:
-        raise NotImplementedError("A rehearsal makes no model.")
+    def export(self, weights: Weights, folder: Path) -> None:
+        raise NotImplementedError("A smoke test makes no model.")
 
 
-def all_reduce(store: Store, work: str) -> None:
-    """Leaves a record, so that the driver knows that a later failure was not this one."""
+def all_reduce(store: Store, work_dir: str) -> None:
+    """Check an all-reduce, and leave a record, so that the driver can tell what failed later."""
     ranks = dist.get_world_size()
     total = torch.full((2**20,), float(dist.get_rank()), device=get_accelerator().device_name())
     dist.all_reduce(total)
     if not (total == sum(range(ranks))).all():
         raise ThenwhatError(f"An all-reduce over {ranks} ranks gave a wrong sum.")
     if dist.get_rank() == 0:
-        store.replace(f"{work}/all-reduce.json", Record())
+        store.replace(f"{work_dir}/all-reduce.json", Record())
 
 
-def checkpoint_round_trip(zero_stage: int, store: Store, work: str) -> None:
-    """A second engine that loads the first one's checkpoint must take the same steps."""
+def checkpoint_round_trip(zero_stage: int, store: Store, work_dir: str) -> None:
+    """Check that a second engine that loads the first one's checkpoint takes the same steps."""
     batch = range(2 * dist.get_world_size())
     config = LoopConfig(
         steps=1, batch_size=len(batch), learning_rate=0.01, warmup_steps=0, zero_stage=zero_stage
     )
     first, second = Engine(_Toy(), config), Engine(_Toy(), config)
-    taken = Step(1, first.step(batch, config.learning_rate), config.learning_rate, 0)
-    checkpoint.save(first, store, work, Progress(history=[taken]), keep=1)
-    if (found := checkpoint.newest(store, work)) is None:
+    step = Step(1, first.step(batch, config.learning_rate), config.learning_rate, 0)
+    checkpoint.save(first, store, work_dir, Progress(history=[step]), keep=1)
+    if (saved := checkpoint.latest(store, work_dir)) is None:
         raise ThenwhatError("A checkpoint that was just written cannot be read.")
-    checkpoint.restore(second, store, found, any_example=0)
+    checkpoint.restore(second, store, saved, any_example=0)
     for _ in range(2):
         expected, loss = (engine.step(batch, config.learning_rate) for engine in (first, second))
         if abs(expected - loss) > 1e-4:

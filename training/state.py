@@ -1,4 +1,4 @@
-"""What a training run has saved in its folder of the store. This loads without torch."""
+"""A training run's records in the store: its history, checkpoints and result. Needs no torch."""
 
 import logging
 import re
@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from storage.records import Manifest, Output, Record
 from storage.store import Store
 
+_PREFIX, _FINISHED = "step-", "finished.json"
+_NAME = re.compile(rf"{_PREFIX}\d{{8}}-[0-9a-f]{{8}}")
 
-# MERGED What a run has done, step by step, and how far it has come, for another process to follow.
+
 class Step(NamedTuple):
     step: int
     loss: float
-    rate: float
+    rate: float  # the learning rate
     seconds: float
 
 
@@ -26,22 +28,37 @@ class Progress(Record):
     def step(self) -> int:
         return len(self.history)
 
-    def best_first(self) -> list[int]:
-        """The validated steps. Of two as good, the later is the better."""
-        return sorted(self.validations, key=lambda at: (self.validations[at], at), reverse=True)
+    def best_steps(self) -> list[int]:
+        """The validated steps, the best first. A tie goes to the later."""
+        return sorted(
+            self.validations, key=lambda step: (self.validations[step], step), reverse=True
+        )
 
 
-class _Announcement(Record):
+class RunPaths(NamedTuple):
+    """Where a run writes."""
+
+    store: Store
+    work_dir: str  # for its checkpoints
+    log_dir: str  # for TensorBoard
+
+
+class Checkpoint(Output, Progress):
+    """The record of a checkpoint: its files, and the progress up to it."""
+
+
+class _CurrentStep(Record):
     step: int
 
 
-def announce(store: Store, work: str, step: int) -> None:
-    store.replace(f"{work}/progress.json", _Announcement(step=step))
+def write_current_step(store: Store, work_dir: str, step: int) -> None:
+    """Publish the step, for the driver to show."""
+    store.replace(f"{work_dir}/progress.json", _CurrentStep(step=step))
 
 
-def steps_taken(store: Store, work: str) -> int:
-    announced = store.try_read(f"{work}/progress.json", _Announcement)
-    return announced.step if announced else 0
+def current_step(store: Store, work_dir: str) -> int:
+    current = store.try_read(f"{work_dir}/progress.json", _CurrentStep)
+    return current.step if current else 0
 
 
 def curve(store: Store, model: Manifest) -> Iterator[dict[str, Any]]:
@@ -57,81 +74,75 @@ def curve(store: Store, model: Manifest) -> Iterator[dict[str, Any]]:
         }
 
 
-_PREFIX, _FINISHED = "step-", "finished.json"
-_NAME = re.compile(rf"{_PREFIX}\d{{8}}-[0-9a-f]{{8}}")
-
-
-class Place(NamedTuple):
-    """Where a run writes."""
-
-    store: Store
-    work: str  # the folder of its checkpoints
-    board: str  # the folder for TensorBoard
-
-
-class Checkpoint(Output, Progress):
-    pass
-
-
-def name_at(step: int) -> str:
+def name_prefix(step: int) -> str:
     """How the name of a checkpoint at this step begins."""
     return f"{_PREFIX}{step:08d}-"
 
 
-def checkpoint_names(store: Store, work: str) -> list[str]:
-    """Oldest first."""
-    return [name for name in store.names_in(work) if _NAME.fullmatch(name)]
+def checkpoint_names(store: Store, work_dir: str) -> list[str]:
+    """The run's checkpoints, the oldest first."""
+    return [name for name in store.names_in(work_dir) if _NAME.fullmatch(name)]
 
 
-def newest_whole(store: Store, work: str) -> Checkpoint | None:
-    """Damaged ones go, so that they do not count among those that are kept."""
-    for name in reversed(checkpoint_names(store, work)):
-        if found := _whole(store, work, name):
-            return found
+def latest_intact(store: Store, work_dir: str) -> Checkpoint | None:
+    """The latest intact checkpoint. Corrupt ones are removed, so as not to count as kept."""
+    for name in reversed(checkpoint_names(store, work_dir)):
+        if checkpoint := _load_if_intact(store, work_dir, name):
+            return checkpoint
         logging.getLogger(__name__).warning(
-            "The checkpoint %s/%s is corrupt: discarded.", work, name
+            "The checkpoint %s/%s is corrupt: discarded.", work_dir, name
         )
-        store.remove([f"{work}/{name}.json"])
+        store.remove([f"{work_dir}/{name}.json"])
     return None
 
 
-def whole_at(store: Store, work: str, step: int) -> Checkpoint | None:
-    names = (name for name in checkpoint_names(store, work) if name.startswith(name_at(step)))
-    return next(filter(None, (_whole(store, work, name) for name in names)), None)
+def intact_at(store: Store, work_dir: str, step: int) -> Checkpoint | None:
+    names = (
+        name for name in checkpoint_names(store, work_dir) if name.startswith(name_prefix(step))
+    )
+    return next(filter(None, (_load_if_intact(store, work_dir, name) for name in names)), None)
 
 
-def _whole(store: Store, work: str, name: str) -> Checkpoint | None:
-    found = store.try_read(f"{work}/{name}.json", Checkpoint)
-    return found if found and not any(map(store.check_file, found.all_files())) else None
+def _load_if_intact(store: Store, work_dir: str, name: str) -> Checkpoint | None:
+    checkpoint = store.try_read(f"{work_dir}/{name}.json", Checkpoint)
+    return (
+        checkpoint
+        if checkpoint and not any(map(store.check_file, checkpoint.all_files()))
+        else None
+    )
 
 
-def newest_step(store: Store, work: str) -> int:
-    return max((int(name.split("-")[1]) for name in checkpoint_names(store, work)), default=0)
+def latest_step(store: Store, work_dir: str) -> int:
+    return max((int(name.split("-")[1]) for name in checkpoint_names(store, work_dir)), default=0)
 
 
-def prune(store: Store, work: str, keep: int, spared_steps: Sequence[int]) -> None:
-    """Remove the checkpoints before the last few, whole or half written."""
-    oldest_kept = f"{work}/{checkpoint_names(store, work)[-keep:][0]}"
-    spared = tuple(f"{work}/{name_at(step)}" for step in spared_steps)
-    older = (path for path in store.files_under(work) if f"{work}/{_PREFIX}" <= path < oldest_kept)
-    store.remove(sorted(path for path in older if not path.startswith(spared)))
+def prune(store: Store, work_dir: str, keep: int, keep_steps: Sequence[int]) -> None:
+    """Remove the checkpoints before the last few, complete or not."""
+    oldest_kept = f"{work_dir}/{checkpoint_names(store, work_dir)[-keep:][0]}"
+    kept = tuple(f"{work_dir}/{name_prefix(step)}" for step in keep_steps)
+    older = (
+        path
+        for path in store.files_under(work_dir)
+        if f"{work_dir}/{_PREFIX}" <= path < oldest_kept
+    )
+    store.remove(sorted(path for path in older if not path.startswith(kept)))
 
 
-def clear(store: Store, work: str) -> None:
+def clear(store: Store, work_dir: str) -> None:
     """Remove all but the record of the finished model."""
-    store.remove(sorted(store.files_under(work).keys() - {f"{work}/{_FINISHED}"}))
-    for emptied in store.local_path(work).glob(f"{_PREFIX}*/"):
+    store.remove(sorted(store.files_under(work_dir).keys() - {f"{work_dir}/{_FINISHED}"}))
+    for emptied in store.local_path(work_dir).glob(f"{_PREFIX}*/"):
         shutil.rmtree(emptied, ignore_errors=True)
 
 
-def finish(store: Store, work: str, output: Output) -> None:
-    store.replace(f"{work}/{_FINISHED}", output)
+def mark_finished(store: Store, work_dir: str, output: Output) -> None:
+    store.replace(f"{work_dir}/{_FINISHED}", output)
 
 
-def unfinish(store: Store, work: str) -> None:
-    store.remove([f"{work}/{_FINISHED}"])
+def unmark_finished(store: Store, work_dir: str) -> None:
+    store.remove([f"{work_dir}/{_FINISHED}"])
 
 
-def finished(store: Store, work: str) -> Output | None:
-    output = store.try_read(f"{work}/{_FINISHED}", Output)
+def finished(store: Store, work_dir: str) -> Output | None:
+    output = store.try_read(f"{work_dir}/{_FINISHED}", Output)
     return output if output and store.has_files(output) else None

@@ -22,7 +22,7 @@ _CHECKPOINTS = "checkpoints/tagger"
 
 def main(
     data: Path,
-    work: Path,
+    work_dir: Path,
     export: Path,
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2",
     steps: int = 2400,
@@ -49,12 +49,12 @@ def main(
         dist.init_process_group(backend)
     else:
         dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
-    store = Store(str(work))
+    store = Store(str(work_dir))
     sentences = InMemory(gold, [len(sentence.words) for sentence in gold])
-    place = state.Place(store, _CHECKPOINTS, "tensorboard/tagger")
-    train(partial(TaggerObjective, gold, design), sentences, config, place)
-    if dist.get_rank() == 0 and (made := state.finished(store, _CHECKPOINTS)):
-        shutil.copytree(local_folder(store, made.files["model"]), export, dirs_exist_ok=True)
+    paths = state.RunPaths(store, _CHECKPOINTS, "tensorboard/tagger")
+    train(partial(TaggerObjective, gold, design), sentences, config, paths)
+    if dist.get_rank() == 0 and (output := state.finished(store, _CHECKPOINTS)):
+        shutil.copytree(local_folder(store, output.files["model"]), export, dirs_exist_ok=True)
     dist.destroy_process_group()
 
 

@@ -1,4 +1,4 @@
-"""A run's loss, rate, throughput and validation, as TensorBoard's events in the store."""
+"""Log a run's loss, learning rate, throughput and validation to TensorBoard, in the store."""
 
 import time
 import uuid
@@ -14,8 +14,8 @@ from storage.store import Store
 _SECONDS_BETWEEN_UPLOADS = 60
 
 
-class Board:
-    """Each start has a file of its own, which voids any steps that the last took past its end."""
+class TensorBoardLogger:
+    """Writes a new event file at each start, which voids the steps since the last checkpoint."""
 
     def __init__(self, store: Store, folder: str, first_step: int) -> None:
         self._store, self._folder = store, folder
@@ -26,8 +26,8 @@ class Board:
         self._uploaded = time.monotonic()
         self._write(first_step, session_log=SessionLog(status=SessionLog.START))
 
-    def add(self, step: int, values: dict[str, float]) -> None:
-        for name, value in values.items():
+    def log(self, step: int, scalars: dict[str, float]) -> None:
+        for name, value in scalars.items():
             self._write(step, summary=scalar(name, value))
         self._writer.flush()
         if time.monotonic() - self._uploaded > _SECONDS_BETWEEN_UPLOADS:

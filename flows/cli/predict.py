@@ -15,7 +15,7 @@ from flows.cli.inputs import load_model
 from flows.cli.progress import live_display
 from flows.cli.terminal import terminal
 from thenwhat import Event, InputError, Model, Ordering
-from thenwhat.models import DECODINGS, STUDENT, TEACHER
+from thenwhat.models import DECODINGS
 from thenwhat.models.inputs import as_event, as_events
 from thenwhat.models.model import checked_gap
 from thenwhat.protocols import Capability, Sampling
@@ -81,7 +81,7 @@ def order(
     if context:
         needs = Capability.ORDER_TRIGGERS
     elif top or decoding:
-        needs = Capability.INFILL  # only a generative model ranks orders or has decodings
+        needs = Capability.RANK_ORDERS  # the same models have decodings
     else:
         needs = Capability.ORDER
     load = partial(load_model, model, store, needs, decoding)
@@ -172,16 +172,16 @@ def import_model(
 
 
 def _check_events(line: Line) -> None:
-    as_events(_events(line), finds_verbs=False)
+    as_events(_events(line), find_verbs=False)
 
 
 def _check_insertion(line: Line) -> None:
     _check_events(line)
-    as_event(_event(line["event"]), "The new event", finds_verbs=False)
+    as_event(_event(line["event"]), "The new event", find_verbs=False)
 
 
 def _check_gap(default_place: int | None, line: Line) -> None:
-    checked_gap(_events(line), line.get("place", default_place), finds_verbs=False)
+    checked_gap(_events(line), line.get("place", default_place), find_verbs=False)
 
 
 def _serve(
@@ -220,7 +220,7 @@ def _event(value: Any) -> str | Event:
 
 def _order_fields(model: Model, ordering: Ordering, line: Line) -> Line:
     optional = {"confidences": ordering.confidences, "unread": ordering.unread}
-    required = {"confidences"} if model.name in (TEACHER, STUDENT) else set()
+    required = {"confidences"} if model.gives_confidences else set()
     if "order" in line:  # it holds another model's answer, all of which must be overwritten
         required |= line.keys()
     fields = {key: value for key, value in optional.items() if value or key in required}

@@ -22,7 +22,7 @@ from storage.records import Manifest
 from storage.store import CorruptArtifactError, Store
 from storage.verify import Damage, find_damage
 from tasks.config import EVALUATION_VERSION, REPORT_VERSION, SAMPLE_VERSION
-from tasks.evaluate.systems import from_outside
+from tasks.evaluate.systems import external_systems
 from tasks.runtime.cluster import Cluster, check_address, require_ray
 from tasks.runtime.display import summary
 from tasks.runtime.doctor import examine
@@ -218,7 +218,7 @@ def doctor(
     resolved, opened = resolve(preset or DEFAULT_PRESET, config, settings or []), Store(store)
     refuse_unread(keys_of(settings or []), [resolved])
     require_ray()
-    external = (system.weights for system in from_outside(opened, resolved.evaluate))
+    external = (system.weights for system in external_systems(opened, resolved.evaluate))
     bases = [*bases_of(resolved, opened).values(), *filter(None, external)]
     address, healthy = check_address(ray), True
     with (

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from flows.report.tables import WITHOUT_A_MODEL
+from thenwhat.models import HEURISTICS
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 20, 12, 34
 _LINE_HEIGHT = 13
@@ -87,9 +87,9 @@ def round_ticks(values: Sequence[float], finest: float = 0) -> dict[float, str]:
 
 def colour_of(system: str, among: Sequence[str]) -> str:
     """The CSS class of a system, given all the systems on the page. Baselines are grey."""
-    if system in WITHOUT_A_MODEL:
+    if system in HEURISTICS:
         return "grey"
-    models = [name for name in among if name not in WITHOUT_A_MODEL]
+    models = [name for name in among if name not in HEURISTICS]
     return f"c{models.index(system) % COLOURS}"
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from flows.report.tables import WITHOUT_A_MODEL, system_order
+from flows.report.tables import system_order
 from thenwhat.benchmarks import benchmark_named
 from thenwhat.benchmarks.tasks import INSERTION
+from thenwhat.models import HEURISTICS
 
 _SHOWN = 8
 _Row = Mapping[str, Any]
@@ -44,7 +45,7 @@ def mistakes(
 ) -> Iterator[Mistakes]:
     """Each model's worst answers on a benchmark."""
     is_insertion = benchmark_named(benchmark).task.name == INSERTION.name
-    for system in sorted(by_system.keys() - WITHOUT_A_MODEL, key=system_order):
+    for system in sorted(by_system.keys() - HEURISTICS, key=system_order):
         answered = [row for row in by_system[system] if not row.get("refused")]
         wrong = []
         for row in answered:

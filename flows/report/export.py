@@ -24,7 +24,7 @@ from flows.report.export_files import (
 )
 from flows.report.rendering import render
 from flows.report.sweeps import section
-from flows.report.tables import WITHOUT_A_MODEL, ratings_as_scores, tabulate
+from flows.report.tables import ratings_as_scores, tabulate
 from storage import artifacts
 from storage.identity import digest_of
 from storage.names import Version
@@ -34,7 +34,7 @@ from tasks.report.ratings import rated_scores
 from tasks.report.scores import predictions_of, scores_of
 from thenwhat.benchmarks.papers import MAIN_PAPER
 from thenwhat.errors import InputError
-from thenwhat.models import TRAINED
+from thenwhat.models import HEURISTICS, TRAINED
 
 _TABLES_SIGNATURE = re.compile(r"(# Scores\s+|% )Written by `thenwhat report --export`")
 
@@ -153,7 +153,7 @@ def _run_names(
 
 
 def _is_baseline(score: Row) -> bool:
-    return score["system"] in WITHOUT_A_MODEL
+    return score["system"] in HEURISTICS
 
 
 def _naming_group(score: Row) -> object:

@@ -7,16 +7,8 @@ from typing import Any, NamedTuple
 
 from thenwhat.benchmarks import BENCHMARKS, table_layouts
 from thenwhat.benchmarks.base import RATED, TableLayout, title_of
-from thenwhat.models import PROMPTED, RANKERS, STUDENT, TEXT_ORDER
+from thenwhat.models import HEURISTICS, report_order
 
-# The order of systems in the report.
-WITHOUT_A_MODEL = ("random", "unchanged-input", "majority", TEXT_ORDER)
-SYSTEMS = (
-    *WITHOUT_A_MODEL,
-    *("pairwise-ssvm", "pointer", "haqae", "gpt2", "gpt2-large", "infilling-gpt2"),
-    *("temporalbart", "temporalbart-indexed", "temporalbart-indexed-no-deletion", "large"),
-    *(PROMPTED, *RANKERS, STUDENT),
-)
 _NO_MODEL = "No model"
 _SETTINGS = {_NO_MODEL: _NO_MODEL, "zero-shot": "Zero-shot", "in-domain": "In-domain"}
 Score = Mapping[str, Any]
@@ -141,7 +133,8 @@ def tabulate(scores: Sequence[Score], not_run: Mapping[str, str] | None = None) 
 
 
 def system_order(system: str) -> tuple[int, str]:
-    return (SYSTEMS.index(system) if system in SYSTEMS else len(SYSTEMS)), system
+    order = report_order()
+    return (order.index(system) if system in order else len(order)), system
 
 
 def ratings_as_scores(ratings: Sequence[Score], scores: Sequence[Score], sheet: str) -> list[Score]:
@@ -263,7 +256,7 @@ def _budget(row: Sequence[Score]) -> str:
 
 def _key(score: Score) -> tuple[str, str, str]:
     """A row's setting, system and run."""
-    if score["system"] in WITHOUT_A_MODEL:
+    if score["system"] in HEURISTICS:
         return _NO_MODEL, score["system"], ""
     return score["setting"], score["system"], score.get("run") or ""
 

@@ -83,7 +83,11 @@ def benchmarks_for(
     specs = {name: benchmark_named(name, task) for name, (_, task) in example_sets.items()}
     if system.endpoint:
         specs.pop(HELD_OUT, None)  # never send the user's corpus to a server
-    return {name: benchmark for name, benchmark in specs.items() if benchmark.needs in system.can}
+    return {
+        name: benchmark
+        for name, benchmark in specs.items()
+        if benchmark.needs in system.spec.capabilities
+    }
 
 
 def decodings(
@@ -104,7 +108,7 @@ def _jobs(
         settings |= {"precision": precision} if precision != "fp32" else {}
         method = ArtifactKey("evaluate", EVALUATION_VERSION, settings)
         cache = run.shard_cache(method, [name, system.name, system.revision])
-        cell = Cell(system.name, system.kind, fetch, name, task, decoding or "beam", config.beams)
+        cell = Cell(system.name, system.spec, fetch, name, task, decoding or "beam", config.beams)
         cell = cell._replace(endpoint=system.endpoint, precision=precision)
         yield from (ShardJob(cache, shard, partial(answer_shard, cell=cell)) for shard in files)
 

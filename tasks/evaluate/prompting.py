@@ -5,8 +5,7 @@ from collections import Counter
 from storage.identity import digest_of
 from storage.records import Record
 from storage.store import Store
-from thenwhat.models.prompted import chat
-from thenwhat.models.prompted.config import PromptedConfig
+from thenwhat.models.prompted import PromptedConfig, chat
 from thenwhat.models.prompted.model import Prompted, order_in
 
 

@@ -1,6 +1,6 @@
-"""The systems that an evaluation runs: baselines, trained models, and models from outside."""
+"""The systems that an evaluation runs: heuristics, trained models, and external models."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,87 +12,85 @@ from storage.store import Store
 from tasks.config import EvaluateConfig
 from thenwhat import models
 from thenwhat.benchmarks import BENCHMARKS, BenchmarkSpec
-from thenwhat.models.prompted.config import PromptedConfig
-from thenwhat.models.temporalbart import adapters
+from thenwhat.models import adapters
+from thenwhat.models.prompted import PROMPTED, PromptedConfig
+from thenwhat.models.spec import HeuristicSpec, ModelSpec, PretrainedSpec
 from thenwhat.protocols import Capability
-from training.pretrained import BaseModel, in_folder, locate
+from training.pretrained import PretrainedModel, in_folder, locate
 
 
 class System(NamedTuple):
-    name: str
-    kind: str  # its line in one of the tables of `thenwhat.models`
-    weights: BaseModel | None = None
+    name: str  # in the results: its spec's, or its folder's
+    spec: ModelSpec
+    weights: PretrainedModel | None = None
     budget: str | None = None  # in words, if it comes from outside the store
     endpoint: PromptedConfig | None = None
     checked: Sequence[str] = ()  # benchmarks that its training elsewhere kept out
 
-    @property
-    def can(self) -> Capability:
-        if self.endpoint:
-            return models.IN_CONTEXT
-        return (models.KINDS if self.weights else models.BASELINES)[self.kind].can
-
     def decoding(self, benchmark: BenchmarkSpec, configured: str) -> str | None:
-        """None where there is no choice of one. The plain model takes `beam` for those by tags."""
-        wanted = benchmark.decoding(configured)
-        if not (self.weights and models.KINDS[self.kind].has_decodings):
+        """The decoding that it uses on a benchmark, or None if it has no choice of one."""
+        if not (isinstance(self.spec, PretrainedSpec) and self.spec.has_decodings):
             return None
-        return (
-            "beam"
-            if wanted in ("pairs", "tags") and Capability.SCORE_TAGS not in self.can
-            else wanted
-        )
+        decoding = benchmark.decoding(configured)
+        if decoding in ("pairs", "tags") and Capability.SCORE_TAGS not in self.spec.capabilities:
+            return "beam"
+        return decoding
 
     @property
     def revision(self) -> str | None:
-        if self.weights is None:
-            return digest_of(self.endpoint.identity()) if self.endpoint else None
-        version = models.KINDS[self.kind].version
-        return self.weights.revision + (f"/{version}" if version > 1 else "")
+        """What identifies its answers."""
+        if self.weights and isinstance(self.spec, PretrainedSpec):
+            version = self.spec.version
+            return self.weights.revision + (f"/{version}" if version > 1 else "")
+        return digest_of(self.endpoint.identity()) if self.endpoint else None
 
 
 def baselines(config: EvaluateConfig) -> list[System]:
-    has_text = any(
-        BENCHMARKS[name].needs is Capability.ORDER_TRIGGERS for name in config.benchmarks
-    )
+    """The heuristics. One that can only order triggers needs a benchmark that marks them."""
+    needs = {BENCHMARKS[name].needs for name in config.benchmarks}
     return [
-        System(name, name) for name in models.BASELINES if has_text or name != models.TEXT_ORDER
+        System(spec.name, spec)
+        for spec in models.HEURISTICS.values()
+        if spec.capabilities is not Capability.ORDER_TRIGGERS or spec.capabilities in needs
     ]
 
 
 def prompted(config: PromptedConfig) -> list[System]:
     budget = f"{config.model}, not trained"
-    return [System(models.PROMPTED, models.PROMPTED, None, budget, config)] if config.url else []
+    return [System(PROMPTED.name, PROMPTED, None, budget, config)] if config.url else []
 
 
 def trained(store: Store, model: Manifest) -> System:
     name, fetch = model.config["model"], partial(local_folder, store, model.files["model"])
-    return System(name, name, BaseModel(name, model.digest, fetch))
+    return System(name, models.TRAINED[name], PretrainedModel(name, model.digest, fetch))
 
 
-def from_outside(store: Store, config: EvaluateConfig) -> list[System]:
-    settings: Mapping[str, str] = config.model_dump()
-    found = []
+def external_systems(store: Store, config: EvaluateConfig) -> list[System]:
+    """The models that the config names and the run does not train."""
+    systems = []
     for name in dict.fromkeys(config.pretrained):
-        key = models.PRETRAINED[name].weights
-        weights = locate(settings[key.partition(".")[2]], store, key)
-        found.append(System(name, name, weights, f"{weights.name}, not trained"))
-    return found + [_in_folder(models.SHIPPED.get(one) or Path(one)) for one in config.folders]
+        spec = models.PRETRAINED[name]
+        weights = locate(getattr(config, spec.base_key.partition(".")[2]), store, spec)
+        systems.append(System(name, spec, weights, f"{weights.name}, not trained"))
+    return systems + [_in_folder(models.SHIPPED.get(name) or Path(name)) for name in config.folders]
 
 
-def _in_folder(folder: Path) -> System:
-    kind, weights = models.name_in(folder), in_folder(folder)
-    if (adapter := adapters.read_config(folder)) is None:
-        return System(folder.name, kind, weights, f"{kind}, trained elsewhere")
-    download = adapters.pending_download(folder, adapter)
-    weights = weights._replace(fetch=partial(adapters.merged, folder), download=download)
-    return System(folder.name, kind, weights, adapter.budget, checked=adapter.checked)
-
-
-def load(kind: str, fetch: Callable[[], Path] | None, decoding: str, beams: int) -> object:
-    return _loaded(kind, fetch(), decoding, beams) if fetch else models.BASELINES[kind].make()
+def load(spec: ModelSpec, fetch: Callable[[], Path] | None, decoding: str, beams: int) -> object:
+    if isinstance(spec, HeuristicSpec):
+        return spec.make()
+    assert isinstance(spec, PretrainedSpec) and fetch
+    return _cached_load(spec, fetch(), decoding, beams)
 
 
 @lru_cache(maxsize=1)
-def _loaded(kind: str, folder: Path, decoding: str, beams: int) -> object:
-    return models.KINDS[kind].load(folder, decoding, beams)
+def _cached_load(spec: PretrainedSpec, folder: Path, decoding: str, beams: int) -> object:
+    return spec.load(folder, decoding, beams)
+
+
+def _in_folder(folder: Path) -> System:
+    spec, weights = models.spec_in(folder), in_folder(folder)
+    if (adapter := adapters.read_config(folder)) is None:
+        return System(folder.name, spec, weights, f"{spec.name}, trained elsewhere")
+    download = adapters.pending_download(folder, adapter)
+    weights = weights._replace(fetch=partial(adapters.merged, folder), download=download)
+    return System(folder.name, spec, weights, adapter.budget, checked=adapter.checked)

@@ -12,7 +12,8 @@ from storage.store import Store
 from tasks.evaluate import systems
 from tasks.evaluate.prompting import CachedPrompted
 from thenwhat.benchmarks import benchmark_named
-from thenwhat.models.prompted.config import PromptedConfig
+from thenwhat.models.prompted import PromptedConfig
+from thenwhat.models.spec import ModelSpec
 
 # The time goes in a shard's counts, not its file, which a rerun must reproduce byte for byte.
 MICROSECONDS = "microseconds"
@@ -22,7 +23,7 @@ class Cell(NamedTuple):
     """What a worker needs to run one system on one benchmark."""
 
     system: str
-    kind: str
+    spec: ModelSpec
     fetch: Callable[[], Path] | None  # returns the model's local folder
     benchmark: str
     task: str | None
@@ -37,7 +38,7 @@ def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
     if cell.endpoint:
         system = CachedPrompted(store, cell.endpoint)
     else:
-        system = systems.load(cell.kind, cell.fetch, cell.decoding, cell.beams)
+        system = systems.load(cell.spec, cell.fetch, cell.decoding, cell.beams)
     task = benchmark_named(cell.benchmark, cell.task).task
     examples = list(store.read_rows([shard]))
     shared = {"system": cell.system, "benchmark": cell.benchmark, "task": task.name}
@@ -72,9 +73,9 @@ def _autocast(cell: Cell) -> AbstractContextManager[Any]:
         return nullcontext()
     import torch
 
-    from thenwhat.nn.cpu_bf16 import ProductsInBf16
+    from thenwhat.nn.cpu_bf16 import Bf16Linears
 
     if torch.get_default_device().type == "cuda":
         is_native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.autocast("cuda", torch.bfloat16, enabled=is_native or cell.precision == "bf16")
-    return ProductsInBf16() if cell.precision == "bf16" else nullcontext()
+    return Bf16Linears() if cell.precision == "bf16" else nullcontext()

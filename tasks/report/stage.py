@@ -15,7 +15,8 @@ from tasks.runtime.run import Run
 from tasks.runtime.stage import stage
 from thenwhat.benchmarks import HELD_OUT, benchmark_named, origin_of
 from thenwhat.benchmarks.base import Dataset
-from thenwhat.models import PRETRAINED, PROMPTED
+from thenwhat.models import PRETRAINED
+from thenwhat.models.prompted import PROMPTED
 from training.state import curve
 
 
@@ -143,7 +144,7 @@ def _with_context(
             "setting": "in-domain" if is_in_domain else "zero-shot",
             "budget": training.budget,
             "minutes": training.minutes,
-            "undertrained": at_chance and score["system"] not in {*PRETRAINED, PROMPTED},
+            "undertrained": at_chance and score["system"] not in {*PRETRAINED, PROMPTED.name},
             "unchecked": isinstance(dataset, Dataset) and dataset.name not in training.checked,
             "decoding": decodings.get(score["run_as"]),
             "milliseconds": times.get(score["run_as"]),

@@ -14,8 +14,8 @@ from tasks.runtime.cluster import Cluster
 from thenwhat.devices import usable_gpus
 from thenwhat.errors import ThenwhatError, describe
 from thenwhat.srl import BACKENDS
-from training.jobs import rehearse
-from training.pretrained import BaseModel, copy_in, share
+from training.jobs import run_smoke_test
+from training.pretrained import PretrainedModel, copy_in, share
 
 _ALL_NODES = "all"
 
@@ -30,7 +30,11 @@ class Finding(NamedTuple):
 
 
 def examine(
-    cluster: Cluster, labeller: str, bases: Iterable[BaseModel], zero_stage: int, prefetch: bool
+    cluster: Cluster,
+    labeller: str,
+    bases: Iterable[PretrainedModel],
+    zero_stage: int,
+    prefetch: bool,
 ) -> Iterator[Finding]:
     """Run the cheap checks on each node and, if all pass, the base models and a training step."""
     cluster.join()
@@ -103,7 +107,7 @@ def _same_labeller(name: str, digest: str) -> str:
     return name
 
 
-def _base_model(cluster: Cluster, base: BaseModel, prefetch: bool) -> Iterator[Finding]:
+def _base_model(cluster: Cluster, base: PretrainedModel, prefetch: bool) -> Iterator[Finding]:
     label = f"{base.name} at {base.revision[:12]}"
     if base.on_hub and not prefetch and not copy_in(cluster.store, base.name):
         detail = f"{label} will come through the driver; --prefetch puts it in the store now"
@@ -127,7 +131,7 @@ def _smoke_test(cluster: Cluster, zero_stage: int) -> Iterator[Finding]:
     ranks = gpus or max(cluster.workers or 1, len(nodes.working_nodes()))
     failure = None
     try:
-        job = partial(rehearse, zero_stage, store, work)
+        job = partial(run_smoke_test, zero_stage, store, work)
         launch(job, ranks, gpus > 0, store, work, not cluster.address)
     except Exception as error:
         failure = describe(error)

@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""Train: examples to a model, on Ray Train."""

@@ -18,7 +18,7 @@ from flows.cli.terminal import terminal
 from storage import artifacts, names, runs, schemas
 from tasks.config import ReportConfig
 from tasks.report.stage import scores_in_context
-from tasks.train.stage import _artifact_key
+from tasks.train.stage import TrainingInputs, artifact_key
 from tests.compatibility.freeze import EVENTS, QUESTIONS
 from tests.helpers import json_lines
 from training import state
@@ -125,14 +125,17 @@ def test_the_killed_run_goes_on_from_its_checkpoint(frozen):
     assert f"rerun train --run {killed.id} --onward" in ask("status", "--run", killed.id)
     request = planning.rerun(killed, "train", True, planning.Choices(frozen.root))
     dataset = artifacts.load(frozen, killed.entries("sample")[0].result)
-    base, config = preflight.check(request).bases[_INDEXED], request.config.train
+    base, hparams = (
+        preflight.check(request).bases[_INDEXED],
+        request.config.hyperparameters(_INDEXED),
+    )
     recorded = request.stages[planning.STAGES.index("train")].artifact
-    key = _artifact_key(frozen, _INDEXED, dataset, base, None, None, config, recorded)
+    key = artifact_key(frozen, TrainingInputs(hparams, dataset, base), recorded)
     work = f"checkpoints/{key.artifact}-{dataset.digest[:8]}"
-    before = state.newest_whole(frozen, work).history
+    before = state.latest_intact(frozen, work).history
 
-    data, place = Streamed(frozen, dataset.files["train"]), state.Place(frozen, work, "board")
-    job = partial(train_model, _INDEXED, base.fetch, data, config, place)
+    data, place = Streamed(frozen, dataset.files["train"]), state.RunPaths(frozen, work, "board")
+    job = partial(train_model, hparams, base.fetch, data, place)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         process.submit(as_the_only_rank, job).result(300)
     resumed = list(frozen.read_rows(state.finished(frozen, work).files["history"]))
@@ -149,7 +152,11 @@ def test_a_stored_runs_id_stands_though_it_holds_keys_that_its_model_does_not_re
     request = planning.rerun(runs.find_run(frozen), "train", True, planning.Choices(frozen.root))
     dataset = artifacts.load(frozen, runs.find_run(frozen).entries("sample")[0].result)
     base, config = preflight.check(request).bases[_INDEXED], request.config.train
-    key = partial(_artifact_key, frozen, "pointer", dataset, base, None, None, config)
+    key = partial(
+        artifact_key,
+        frozen,
+        TrainingInputs(request.config.hyperparameters("pointer"), dataset, base),
+    )
     stored = replace(key(None), config={"model": "pointer", **config.identity()})
     assert "order_weight" in stored.config.keys() - key(None).config.keys()
     assert key(stored.artifact) == stored

@@ -23,7 +23,7 @@ def planned(*settings, **choices):
 
 
 def identity(model, preset, *settings):
-    return resolve(preset, settings=settings).training_of(model).identity_for(model)
+    return resolve(preset, settings=settings).hyperparameters(model).identity()
 
 
 def test_only_the_papers_preset_links_by_shared_tokens():

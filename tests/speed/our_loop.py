@@ -8,16 +8,16 @@ from pathlib import Path
 import torch
 
 from storage.store import Store
+from tests.helpers import build_objective, hyperparameters
 from training import state
 from training.data import InMemory
 from training.loop import train
-from training.objectives import OBJECTIVES
 
 MODEL = "temporalbart-indexed"
 
 
 def objective_for(config):
-    return OBJECTIVES[MODEL](MODEL, Path(config.base), config)
+    return build_objective(hyperparameters(MODEL, **dict(config)), Path(config.base))
 
 
 def in_memory(examples):
@@ -25,7 +25,7 @@ def in_memory(examples):
 
 
 def history_of(objective, data, config, store, work):
-    train(lambda: objective, data, config, state.Place(store, work, f"tensorboard/{work}"))
+    train(lambda: objective, data, config, state.RunPaths(store, work, f"tensorboard/{work}"))
     return list(store.read_rows(state.finished(store, work).files["history"]))
 
 

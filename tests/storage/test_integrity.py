@@ -19,7 +19,7 @@ from storage.store import CorruptArtifactError, Store
 from storage.verify import find_damage
 from tests.helpers import json_lines, publish, record_run
 from thenwhat.errors import InputError
-from thenwhat.models import BUNDLED
+from thenwhat.models import BUNDLED, DEFAULT_MODEL, TRAINED
 from training import state
 from training.pretrained import in_folder, locate
 
@@ -86,7 +86,10 @@ def test_a_model_is_checked_however_it_is_named(store, tmp_path):
     for name in ("latest", None, folder, str(folder), link):
         with pytest.raises(CorruptArtifactError, match=weights.name):
             thenwhat.load(name, store=store.root)
-    for as_a_setting in (in_folder, lambda folder: locate(str(folder), store)):
+    for as_a_setting in (
+        in_folder,
+        lambda folder: locate(str(folder), store, TRAINED[DEFAULT_MODEL]),
+    ):
         with pytest.raises(CorruptArtifactError):
             as_a_setting(folder)
 
@@ -107,9 +110,9 @@ def test_a_corrupt_checkpoint_is_skipped_with_a_warning(store, caplog):
         store.create(f"{folder}.json", checkpoint)
     store.write("work/step-notes.json", b"{}")
     flip_a_bit(store.local_path(files[0].path))
-    assert state.newest_whole(store, "work").details == {"at": 1}
+    assert state.latest_intact(store, "work").details == {"at": 1}
     assert "step-00000002-0123abcd is corrupt" in caplog.text
-    assert state.newest_step(store, "work") == 1
+    assert state.latest_step(store, "work") == 1
 
 
 def test_a_store_whose_name_is_not_utf8_works(tmp_path, monkeypatch, tiny_model):

@@ -10,8 +10,8 @@ from storage import artifacts, names
 from storage.folders import local_folder, write_folder
 from storage.model_lookup import default_folder, named_folder
 from storage.records import Output
-from tasks.train.stage import _named
-from thenwhat.models import BUNDLED, LARGE, mark_folder
+from tasks.train.stage import _update_names
+from thenwhat.models import BUNDLED, LARGE, write_card
 from thenwhat.protocols import Capability
 
 BART = "temporalbart-indexed"
@@ -22,14 +22,14 @@ def trained(store, system, copy_of=None, **config):
     def write(folder):
         if copy_of:
             shutil.copytree(copy_of, folder, dirs_exist_ok=True)
-        mark_folder(folder, system)
+        write_card(folder, system)
         (folder / "settings.txt").write_text(repr(config))
 
     key = artifacts.ArtifactKey("train", 1, {"model": system, **config})
     details = {} if config.items() >= OLD_DEMO.items() else {"shares": {}}
     output = Output(files={"model": write_folder(store, write)}, details=details)
     model = artifacts.load(store, artifacts.publish(store, key, output, 0).reference())
-    _named(SimpleNamespace(store=store, is_outdated=lambda _: False), system, model)
+    _update_names(SimpleNamespace(store=store, is_outdated=lambda _: False), system, model)
     return model
 
 

@@ -10,15 +10,17 @@ import torch.distributed as dist
 
 from storage import schemas
 from storage.store import Store
-from tests.helpers import plain_events, toy_examples
+from tests.helpers import (
+    build_objective,
+    hyperparameters,
+    plain_events,
+    toy_examples,
+)
+from tests.rankers import RANKERS
 from thenwhat.examples import examples_of
-from thenwhat.models import RANKERS
-from thenwhat.models.metr.config import RankerConfig
-from thenwhat.nn.train_config import TrainConfig
 from training.data import Streamed
 from training.loop import train
-from training.objectives import OBJECTIVES
-from training.state import Place
+from training.state import RunPaths
 
 # No two are as long, so the ranks never have the same amount to do.
 UNEVEN = [
@@ -34,12 +36,11 @@ def run(folder, meeting_point, rank, ranks, plan):
     store = Store(str(folder))
     for name, work, settings in plan:
         files = store.write_rows(toy_examples() if work == "learnt" else UNEVEN, schemas.EXAMPLES)
-        config, place = TrainConfig(**settings), Place(store, f"{name}-{work}", f"{name}/{work}")
-        if name in RANKERS:
-            own = {"learning_rate": config.learning_rate, "frozen_layers": int("pair" in name)}
-            config = RankerConfig(**own).training(config)
-        build = partial(OBJECTIVES[name], name, folder / "bert", config)
-        train(build, Streamed(store, files, files), config, place)
+        paths = RunPaths(store, f"{name}-{work}", f"{name}/{work}")
+        ranker = {"learning_rate": settings["learning_rate"], "frozen_layers": int("pair" in name)}
+        hparams = hyperparameters(name, ranker if name in RANKERS else None, **settings)
+        build = partial(build_objective, hparams, folder / "bert")
+        train(build, Streamed(store, files, files), hparams.train, paths)
     dist.destroy_process_group()
 
 

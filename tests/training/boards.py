@@ -7,9 +7,9 @@ from tensorboardX.proto.event_pb2 import Event
 
 def board_scalars(store, folder):
     """By name and step. A step that is there twice must have been voided by a new start."""
-    events = [one for path in store.files_under(folder) for one in _events(store, path)]
+    events = [item for path in store.files_under(folder) for item in _events(store, path)]
     shown = {}
-    for event in sorted(events, key=lambda one: one.wall_time):
+    for event in sorted(events, key=lambda item: item.wall_time):
         if event.HasField("session_log"):
             shown = {
                 name: {step: value for step, value in values.items() if step < event.step}

@@ -19,10 +19,11 @@ from thenwhat.errors import ThenwhatError
 from thenwhat.nn.train_config import TrainConfig
 from thenwhat.srl.propbank import read_propbank
 from thenwhat.srl.tagger.objective import Design, TaggerObjective
-from training import loop
+from training import loop, validation
 from training.data import InMemory
-from training.state import Place
+from training.state import RunPaths
 
+EXAMPLE_SCORES = validation.example_scores
 FAULTS = {
     "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "allocate": lambda: torch.empty(2**58),
@@ -36,8 +37,9 @@ def bart(settings, fault, scores):
         objective.model.register_forward_pre_hook(
             lambda *_: FAULTS[fault]() if next(passes) == 5 else None
         )
+    validation.example_scores = EXAMPLE_SCORES
     if scores:
-        objective.scores = lambda *_: [scores.pop(0)]
+        validation.example_scores = lambda *_: [scores.pop(0)]
     return objective
 
 
@@ -48,7 +50,7 @@ def run(store, name, deadline=math.inf, fault=None, scores=None, **settings):
         data = InMemory(gold, [len(sentence.words) for sentence in gold])
     else:
         build, data = partial(bart, settings, fault, scores), toy_data(store)
-    place = Place(store, name, f"boards/{name}")
+    place = RunPaths(store, name, f"boards/{name}")
     try:
         with mock.patch.object(loop, "return_freed_memory", wraps=loop.return_freed_memory) as trim:
             loop.train(build, data, TrainConfig(**settings), place, deadline)

@@ -8,7 +8,7 @@ import pytest
 
 from storage.folders import local_folder
 from storage.store import Store
-from tests.bert_baselines import LOADERS, events_of, write_bert
+from tests.bert_baselines import BASELINES, events_of, load, write_bert
 from tests.helpers import ROOT
 from training import state
 
@@ -26,7 +26,7 @@ SHARDED = {
     "zero3": {"zero_stage": 3, "checkpoint_activations": True},
     "bf16": {"zero_stage": 2, "precision": "bf16"},
 }
-EVERY = [*LOADERS, "bere", "metr-pair-oce", "ranknet"]
+EVERY = [*BASELINES, "bere", "metr-pair-oce", "ranknet"]
 LEARNING = {
     "pairwise-ssvm": {"steps": 50, "learning_rate": 1.5e-3},
     "pointer": {"steps": 50, "learning_rate": 1.5e-3},
@@ -72,7 +72,7 @@ def validations(store, work):
 
 def model(store, name, work):
     files = state.finished(store, f"{name}-{work}").files["model"]
-    return LOADERS[name](local_folder(store, files), 4)
+    return load(name, local_folder(store, files))
 
 
 @pytest.mark.parametrize("name", EVERY)
@@ -95,12 +95,14 @@ def test_bf16_stays_near(runs, name, work):
 def test_an_orderer_learns_a_toy_order(runs, name):
     assert validations(runs, f"{name}-learnt") == [100]
     inputs = [*permutations(STORY)]
-    for shuffled, found in zip(inputs, model(runs, name, "learnt").order_many(inputs), strict=True):
-        assert [shuffled[at] for at in found.order] == STORY
+    for shuffled, results in zip(
+        inputs, model(runs, name, "learnt").order_many(inputs), strict=True
+    ):
+        assert [shuffled[i] for i in results.order] == STORY
 
 
 def test_haqae_learns_where_an_event_belongs(runs):
     assert validations(runs, "haqae-learnt") == [100]
-    questions = [([*STORY[:at], *STORY[at + 1 :]], STORY[at]) for at in range(3)]
-    found = model(runs, "haqae", "learnt").place_scores(questions)
-    assert [scores.index(max(scores)) for scores in found] == [0, 1, 2]
+    questions = [([*STORY[:i], *STORY[i + 1 :]], STORY[i]) for i in range(3)]
+    results = model(runs, "haqae", "learnt").place_scores(questions)
+    assert [scores.index(max(scores)) for scores in results] == [0, 1, 2]

@@ -107,7 +107,7 @@ def runs(tiny_bart, tmp_path_factory):
             assert codes == [0] * ranks
         else:
             assert -signal.SIGKILL in codes
-            assert [state.newest_step(store, name) for name in ("paused3", "killed")] == [1, 3]
+            assert [state.latest_step(store, name) for name in ("paused3", "killed")] == [1, 3]
             assert state.finished(store, "paused3") is None
     return store
 
@@ -209,8 +209,8 @@ def test_temporalbart_learns_a_toy_order(runs, decoding):
     learnt = thenwhat.load(model(runs, "learnt"), decoding=decoding)
     story = [thenwhat.Event(verb, f"Bea {verb}") for verb in ("woke", "ate", "slept")]
     inputs = [*itertools.permutations(story)]
-    for shuffled, found in zip(inputs, learnt.order_many(inputs), strict=True):
-        assert ([shuffled[at] for at in found.order], found.omitted) == (story, 0)
+    for shuffled, results in zip(inputs, learnt.order_many(inputs), strict=True):
+        assert ([shuffled[i] for i in results.order], results.omitted) == (story, 0)
 
 
 def test_the_tagger_learns_through_the_same_loop(runs):
@@ -229,5 +229,5 @@ def test_the_tagger_learns_through_the_same_loop(runs):
 def test_a_failure_says_what_to_change_and_spoils_no_checkpoint(runs, name, advice, last_good_step):
     assert advice in runs.local_path(f"{name}.error").read_text()
     assert state.finished(runs, name) is None
-    newest = state.newest_whole(runs, name)
+    newest = state.latest_intact(runs, name)
     assert (newest and newest.step) == last_good_step

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from thenwhat.benchmarks.base import Metric, Task, mean_of
 from thenwhat.examples import Row, shown_events, shown_input
 from thenwhat.metrics import macro_f1, pairwise_accuracy, rouge_l
-from thenwhat.models.baselines import Majority
 from thenwhat.models.generation.reranking import is_novel, words_in
+from thenwhat.models.heuristics import Majority
 from thenwhat.protocols import ContextRanker, Gap, Infiller, Inserter, Orderer, Ranking, Sampling
 from thenwhat.types import Event
 

@@ -1,4 +1,4 @@
-"""A loaded model as users call it: on plain words, with every argument checked."""
+"""The public interface of a loaded model, which takes plain text and checks every argument."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 from thenwhat.errors import InputError
 from thenwhat.models.generation.reranking import best_infills
 from thenwhat.models.inputs import as_event, as_events
-from thenwhat.models.ranknet.student import ByLeads
+from thenwhat.models.ranknet.scores import ScoreBasedRanker
 from thenwhat.protocols import (
     ContextRanker,
     Gap,
@@ -23,8 +23,8 @@ from thenwhat.protocols import (
 from thenwhat.types import Event, OrderingInput
 
 Events = Sequence[str | Event]
-_MOST_ANSWERS = 1000
-_USUAL = Sampling()
+_MAX_ANSWERS = 1000
+_DEFAULTS = Sampling()
 
 
 class Model(Orderer):
@@ -37,6 +37,10 @@ class Model(Orderer):
     def reads_context(self) -> bool:
         return isinstance(self._network, ContextRanker)
 
+    @property
+    def gives_confidences(self) -> bool:
+        return isinstance(self._network, ScoreBasedRanker)
+
     def order(self, events: Events, *, context: str | None = None) -> Ordering:
         """Put events in time order. The context is the text around them, or that tells them."""
         return self.order_many([events], contexts=[context])[0]
@@ -44,45 +48,48 @@ class Model(Orderer):
     def order_many(
         self, batch: Sequence[Events], *, contexts: Sequence[str | None] | None = None
     ) -> list[Ordering]:
-        texts = _texts(contexts, batch)
+        texts = _checked_contexts(contexts, batch)
         if not any(texts):
-            orderer: Orderer = self._able_to("order events", Orderer)
+            orderer: Orderer = self._require("order events", Orderer)
             return orderer.order_many(batch)
-        ranker: ContextRanker = self._able_to("read a context", ContextRanker, "listwise")
-        scenes = map(OrderingInput.of, map(as_events, batch), texts)
-        return [ranking.ordering() for ranking in ranker.rank_in_context([*scenes])]
+        ranker: ContextRanker = self._require("read a context", ContextRanker, "listwise")
+        inputs = [
+            OrderingInput.of(as_events(events), text)
+            for events, text in zip(batch, texts, strict=True)
+        ]
+        return [ranking.ordering() for ranking in ranker.rank_in_context(inputs)]
 
     def rank(self, events: Events, top: int = 5) -> list[ScoredOrder]:
         """The best orders with their scores, the best first."""
         return self.rank_many([events], top)[0]
 
     def rank_many(self, batch: Sequence[Events], top: int = 5) -> list[list[ScoredOrder]]:
-        ranker: Ranker = self._able_to("rank orders", Ranker)
-        _check_whole("top", top, 1, _MOST_ANSWERS)
-        return ranker.best_orders([*map(as_events, batch)], top)
+        ranker: Ranker = self._require("rank orders", Ranker)
+        _check_int("top", top, 1, _MAX_ANSWERS)
+        return ranker.best_orders([as_events(events) for events in batch], top)
 
     def insert(self, events: Events, event: str | Event) -> Insertion:
         """Where a new event belongs among events that are in their order."""
         return self.insert_many([(events, event)])[0]
 
     def insert_many(self, batch: Sequence[tuple[Events, str | Event]]) -> list[Insertion]:
-        inserter: Inserter = self._able_to("place an event", Inserter)
-        verbs = not isinstance(inserter, ByLeads)
-        given = [
-            (as_events(events, verbs), as_event(event, "The new event", verbs))
+        inserter: Inserter = self._require("place an event", Inserter)
+        find_verbs = not isinstance(inserter, ScoreBasedRanker)
+        pairs = [
+            (as_events(events, find_verbs), as_event(event, "The new event", find_verbs))
             for events, event in batch
         ]
-        scores = iter(inserter.place_scores([one for one in given if one[0]]))
-        return [_insertion(next(scores) if events else [0.0]) for events, _ in given]
+        scores = iter(inserter.place_scores([(events, new) for events, new in pairs if events]))
+        return [_insertion(next(scores) if events else [0.0]) for events, _ in pairs]
 
     def infill(
         self,
         events: Events,
         place: int | None = None,
         *,
-        samples: int = _USUAL.samples,
-        seed: int = _USUAL.seed,
-        top_p: float = _USUAL.top_p,
+        samples: int = _DEFAULTS.samples,
+        seed: int = _DEFAULTS.seed,
+        top_p: float = _DEFAULTS.top_p,
     ) -> list[str]:
         """New events that come after `place` of these, which are in order. By default after all.
 
@@ -95,26 +102,26 @@ class Model(Orderer):
         self,
         batch: Sequence[tuple[Events, int | None]],
         *,
-        samples: int = _USUAL.samples,
-        seed: int = _USUAL.seed,
-        top_p: float = _USUAL.top_p,
+        samples: int = _DEFAULTS.samples,
+        seed: int = _DEFAULTS.seed,
+        top_p: float = _DEFAULTS.top_p,
     ) -> list[list[str]]:
-        infiller: Infiller = self._able_to("write events", Infiller)
-        _check_whole("samples", samples, 1, _MOST_ANSWERS)
-        _check_whole("seed", seed, 0, 2**32 - 1)
+        infiller: Infiller = self._require("write events", Infiller)
+        _check_int("samples", samples, 1, _MAX_ANSWERS)
+        _check_int("seed", seed, 0, 2**32 - 1)
         if not (isinstance(top_p, int | float) and 0 < top_p <= 1):
             raise InputError(f"top_p must be above 0 and at most 1, not {top_p!r}.")
-        inserter: Inserter = self._able_to("place an event", Inserter)
-        gaps = [checked_gap(*one) for one in batch]
+        inserter: Inserter = self._require("place an event", Inserter)
+        gaps = [checked_gap(events, place) for events, place in batch]
         return best_infills(infiller, inserter, gaps, Sampling(samples, seed, top_p))
 
-    def _able_to(self, task: str, protocol: type, other: str = "large") -> Any:
+    def _require(self, task: str, protocol: type, other: str = "large") -> Any:
         if not isinstance(self._network, protocol):
             raise InputError(f"The model {self.name} cannot {task}; {other} can.")
         return self._network
 
 
-def _texts(contexts: Sequence[str | None] | None, batch: Sequence[Events]) -> list[str]:
+def _checked_contexts(contexts: Sequence[str | None] | None, batch: Sequence[Events]) -> list[str]:
     if contexts is None:
         return []
     if isinstance(contexts, str) or len(contexts) != len(batch):
@@ -127,18 +134,18 @@ def _texts(contexts: Sequence[str | None] | None, batch: Sequence[Events]) -> li
 
 def _insertion(scores: list[float]) -> Insertion:
     odds = [math.exp(score - max(scores)) for score in scores]
-    return Insertion(odds.index(max(odds)), [one / sum(odds) for one in odds])
+    return Insertion(odds.index(max(odds)), [value / sum(odds) for value in odds])
 
 
-def checked_gap(given: Events, place: int | None, finds_verbs: bool = True) -> Gap:
-    if not (events := as_events(given, finds_verbs)):
+def checked_gap(items: Events, place: int | None, find_verbs: bool = True) -> Gap:
+    if not (events := as_events(items, find_verbs)):
         raise InputError("Infilling needs at least one event to go by.")
     if place is None:
         return Gap(events, len(events))
-    _check_whole("place", place, 0, len(events))
+    _check_int("place", place, 0, len(events))
     return Gap(events, place)
 
 
-def _check_whole(name: str, value: object, least: int, most: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}.")
+def _check_int(name: str, value: object, low: int, high: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}.")

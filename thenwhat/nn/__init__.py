@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""Building blocks for models and their training. Nothing here knows a particular model."""

@@ -1,4 +1,4 @@
-"""bf16 on a CPU, for the products with weight matrices. All else stays in fp32."""
+"""Run linear layers in bf16 on a CPU. Everything else stays in fp32."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,24 +8,25 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, pad
 from torch.overrides import TorchFunctionMode
 
-# oneDNN compiles a kernel for each shape. With ever new ones, that takes longer than bf16 saves.
-_ROWS_IN_A_BLOCK = 64
+# oneDNN compiles a kernel for each shape, so unpadded rows would cost more than bf16 saves.
+_ROW_MULTIPLE = 64
 
 
-def multiply_in_bf16(model: nn.Module) -> None:
+def use_bf16_linears(model: nn.Module) -> None:
+    """For training: the weights stay in fp32, and are cast at each call."""
     for module in model.modules():
         if isinstance(module, nn.Linear):
             module.forward = partial(  # type: ignore[method-assign]
-                _product, weight=module.weight, bias=module.bias
+                _bf16_linear, weight=module.weight, bias=module.bias
             )
 
 
-class ProductsInBf16(TorchFunctionMode):
-    """For any model that runs within it, and whose weights stay as they are meanwhile."""
+class Bf16Linears(TorchFunctionMode):
+    """For inference: a context in which each weight is cast once, so none may change."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._rounded: dict[nn.Parameter, Tensor] = {}
+        self._cast: dict[nn.Parameter, Tensor] = {}
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
@@ -35,13 +36,13 @@ class ProductsInBf16(TorchFunctionMode):
     def _linear(self, inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         if not isinstance(weight, nn.Parameter):
             return linear(inputs, weight, bias)
-        if weight not in self._rounded:
-            self._rounded[weight] = weight.bfloat16()
-        return _product(inputs, self._rounded[weight], bias)
+        if weight not in self._cast:
+            self._cast[weight] = weight.bfloat16()
+        return _bf16_linear(inputs, self._cast[weight], bias)
 
 
-def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+def _bf16_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     rows = inputs.reshape(-1, weight.shape[1]).bfloat16()
-    blocks = pad(rows, (0, 0, 0, -len(rows) % _ROWS_IN_A_BLOCK))
-    outputs = linear(blocks, weight.bfloat16(), None if bias is None else bias.bfloat16())
+    padded_rows = pad(rows, (0, 0, 0, -len(rows) % _ROW_MULTIPLE))
+    outputs = linear(padded_rows, weight.bfloat16(), None if bias is None else bias.bfloat16())
     return outputs[: len(rows)].float().view(*inputs.shape[:-1], len(weight))

@@ -16,7 +16,7 @@ def damaged(folder: Path, cause: str) -> InputError:
 
 
 @contextmanager
-def reading_only(folder: Path) -> Iterator[None]:
+def parsing_files(folder: Path) -> Iterator[None]:
     """Wrap code that only parses a model's files, and uses neither a GPU nor the network."""
     try:
         yield
@@ -29,7 +29,7 @@ def reading_only(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def explaining_failure(folder: Path, *needed: str) -> Iterator[None]:
+def loading_model(folder: Path, *needed: str) -> Iterator[None]:
     """Wrap the loading of a model from the files `needed`. They are examined only if it fails."""
     try:
         yield
@@ -37,7 +37,7 @@ def explaining_failure(folder: Path, *needed: str) -> Iterator[None]:
         if isinstance(error, ThenwhatError) or is_out_of_memory(error):
             raise
         for name in needed:
-            with reading_only(folder):
+            with parsing_files(folder):
                 _parse(folder / name)
         raise _not_loaded(folder, error) from error
 

@@ -10,50 +10,55 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 
 
-class SmallEncoder:
-    """`config` and the names of `weights` are those of transformers."""
+class NumpyBert:
+    """A BERT encoder, from transformers' config and parameter names."""
 
     def __init__(self, config: Mapping[str, Any], weights: Mapping[str, Floats]) -> None:
-        self._weights, self._heads = weights, config["num_attention_heads"]
+        self._weights = weights
+        self._num_heads = config["num_attention_heads"]
         self._epsilon = config["layer_norm_eps"]
-        self._layers = [f"encoder.layer.{at}" for at in range(config["num_hidden_layers"])]
+        self._layers = [f"encoder.layer.{i}" for i in range(config["num_hidden_layers"])]
 
-    def __call__(self, lines: Sequence[Sequence[int]]) -> list[Floats]:
-        """The states of each line's tokens. The lines lie end to end, with no padding."""
+    def __call__(self, sequences: Sequence[Sequence[int]]) -> list[Floats]:
+        """The last hidden states of each sequence. The batch is packed, with no padding."""
         words, positions, types = (
             self._weights[f"embeddings.{kind}_embeddings.weight"]
             for kind in ("word", "position", "token_type")
         )
-        states = np.concatenate([words[[*line]] + positions[: len(line)] for line in lines])
-        states = self._norm("embeddings", states + types[0])
-        rows = [slice(*ends) for ends in pairwise(accumulate(map(len, lines), initial=0))]
+        states = np.concatenate([words[list(ids)] + positions[: len(ids)] for ids in sequences])
+        states = self._layer_norm("embeddings", states + types[0])
+        slices = [slice(*ends) for ends in pairwise(accumulate(map(len, sequences), initial=0))]
         for layer in self._layers:
-            parts = ("query", "key", "value")
-            by_part = [self._dense(f"{layer}.attention.self.{part}", states) for part in parts]
-            mixed = np.concatenate([self._attend(*(one[at] for one in by_part)) for at in rows])
-            states = self._added(f"{layer}.attention.output", mixed, states)
-            widened = _gelu(self._dense(f"{layer}.intermediate.dense", states))
-            states = self._added(f"{layer}.output", widened, states)
-        return [states[at] for at in rows]
+            queries, keys, values = (
+                self._dense(f"{layer}.attention.self.{name}", states)
+                for name in ("query", "key", "value")
+            )
+            attended = [self._attend(queries[rows], keys[rows], values[rows]) for rows in slices]
+            states = self._add_norm(f"{layer}.attention.output", np.concatenate(attended), states)
+            hidden = _gelu(self._dense(f"{layer}.intermediate.dense", states))
+            states = self._add_norm(f"{layer}.output", hidden, states)
+        return [states[rows] for rows in slices]
 
-    def _attend(self, *query_key_value: Floats) -> Floats:
+    def _attend(self, queries: Floats, keys: Floats, values: Floats) -> Floats:
+        shape = queries.shape
         queries, keys, values = (
-            one.reshape(len(one), self._heads, -1).swapaxes(0, 1) for one in query_key_value
+            rows.reshape(len(rows), self._num_heads, -1).swapaxes(0, 1)
+            for rows in (queries, keys, values)
         )
         scores = queries @ keys.mT * queries.shape[-1] ** -0.5
-        odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        mixed = odds @ values / odds.sum(axis=-1, keepdims=True)
-        return mixed.swapaxes(0, 1).reshape(query_key_value[0].shape)
+        weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        attended = weights @ values / weights.sum(axis=-1, keepdims=True)
+        return attended.swapaxes(0, 1).reshape(shape)
 
-    def _added(self, name: str, inputs: Floats, states: Floats) -> Floats:
-        return self._norm(name, self._dense(f"{name}.dense", inputs) + states)
+    def _add_norm(self, name: str, inputs: Floats, residual: Floats) -> Floats:
+        return self._layer_norm(name, self._dense(f"{name}.dense", inputs) + residual)
 
     def _dense(self, name: str, inputs: Floats) -> Floats:
         outputs = inputs @ self._weights[f"{name}.weight"].T
         outputs += self._weights[f"{name}.bias"]
         return outputs
 
-    def _norm(self, name: str, states: Floats) -> Floats:
+    def _layer_norm(self, name: str, states: Floats) -> Floats:
         states = states - states.mean(axis=1, keepdims=True)
         states /= np.sqrt(np.square(states).mean(axis=1, keepdims=True) + self._epsilon)
         states *= self._weights[f"{name}.LayerNorm.weight"]
@@ -61,7 +66,7 @@ class SmallEncoder:
 
 
 def _gelu(inputs: Floats) -> Floats:
-    """By its tanh approximation, as NumPy has no erf. In place, which halves the time."""
+    """The tanh approximation, as NumPy has no erf. Working in place halves the time."""
     gates = np.square(inputs)
     gates *= 0.0356774
     gates += 0.7978846

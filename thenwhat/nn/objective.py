@@ -1,43 +1,48 @@
-"""What the loop needs to know about a model in order to train it."""
+"""The interface between a model and the training loop."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
+
+from thenwhat.nn.schedules import Schedule, linear_schedule
+from thenwhat.nn.train_config import LoopConfig
+
+Weights = dict[str, Tensor]  # an objective's trainable parameters, by name
 
 
 class Batch(NamedTuple):
     inputs: dict[str, Any]  # tensors, or anything else that has `to(device)`
-    weight: float  # the loss of a step is its summed losses over its summed weights
+    weight: float  # a step's loss is its batches' summed losses over their summed weights
 
 
-class Objective(Protocol):
-    @property
-    def model(self) -> nn.Module:
-        """Called with a batch's inputs, it returns their summed loss."""
+class Objective(ABC):
+    """What the loop needs in order to train a model.
 
-    def batch(self, examples: Sequence[Any]) -> Batch: ...
+    Methods take `weights` and do not read `model`'s own, since ZeRO leaves those partitioned.
+    """
 
-    def rate_scale(self, parameter_name: str) -> float: ...
+    model: nn.Module  # called with a batch's inputs, it returns their summed loss
 
-    def export(self, weights: dict[str, Tensor], folder: Path) -> None:
-        """Write the finished model, given the trained parameters of `model` by name."""
+    @abstractmethod
+    def collate(self, examples: Sequence[Any]) -> Batch: ...
 
+    @abstractmethod
+    def export(self, weights: Weights, folder: Path) -> None:
+        """Write the finished model."""
 
-@runtime_checkable
-class Validated(Protocol):
-    """An objective whose checkpoints can be compared."""
+    def lr_schedule(self, config: LoopConfig) -> Schedule:
+        return linear_schedule(config)
 
-    def scores(self, weights: dict[str, Tensor], parts: Iterable[Sequence[Any]]) -> Iterator[float]:
-        """How well these weights do on each validation example, from 0 to 1."""
+    def lr_multiplier(self, parameter_name: str) -> float:
+        return 1.0
 
+    def for_inference(self, weights: Weights) -> object | None:
+        """An orderer or an inserter with these weights, to validate. None skips validation."""
+        return None
 
-@runtime_checkable
-class Calibrated(Protocol):
-    """An objective whose model gives confidences."""
-
-    def calibrated(
-        self, weights: dict[str, Tensor], parts: Iterable[Sequence[Any]]
-    ) -> dict[str, Tensor]:
-        """The weights to export, given the validation examples."""
+    def calibrate(self, weights: Weights, validation: Iterable[Sequence[Any]]) -> Weights:
+        """The weights to export, once any confidences are fitted to the validation examples."""
+        return weights

@@ -1,4 +1,4 @@
-"""Weights at a byte each, which lets a model ship inside the package."""
+"""Store weights as int8, which makes a model small enough to ship inside the package."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,20 +9,21 @@ from numpy.typing import NDArray
 _SCALE = ".scale"
 
 
-def rounded(weights: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """Each matrix as int8, with one scale a row. Vectors stay as they are."""
-    stored = {}
-    for name, one in weights.items():
-        if one.ndim == 2:
-            stored[name + _SCALE] = np.abs(one).max(axis=1, keepdims=True).clip(min=1e-12) / 127
-            one = (one / stored[name + _SCALE]).round().astype(np.int8)
-        stored[name] = np.ascontiguousarray(one)
-    return stored
+def quantize_int8(weights: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """Quantize each matrix, with one scale a row. Vectors stay as they are."""
+    quantized = {}
+    for name, tensor in weights.items():
+        if tensor.ndim == 2:
+            scale = np.abs(tensor).max(axis=1, keepdims=True).clip(min=1e-12) / 127
+            quantized[name + _SCALE] = scale
+            tensor = (tensor / scale).round().astype(np.int8)
+        quantized[name] = np.ascontiguousarray(tensor)
+    return quantized
 
 
-def in_floats(stored: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+def dequantize(quantized: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
     return {
-        name: one * stored[name + _SCALE] if one.dtype == np.int8 else one
-        for name, one in stored.items()
+        name: tensor * quantized[name + _SCALE] if tensor.dtype == np.int8 else tensor
+        for name, tensor in quantized.items()
         if not name.endswith(_SCALE)
     }

@@ -1,69 +1,95 @@
-"""The folder of a baseline or a ranker: its network's settings, its weights and its tokenizer."""
+"""Save and load a network's folder: its config, its weights and its tokenizer.
+
+Only the functions that take or give torch modules import torch.
+"""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-import torch
-from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
-from torch import Tensor, nn
 
 from thenwhat.errors import check_format
-from thenwhat.nn.load_errors import damaged, reading_only
+from thenwhat.nn.load_errors import damaged, parsing_files
 
-Settings = dict[str, Any]
-_Network = TypeVar("_Network", bound=nn.Module)
-_Spelling = TypeVar("_Spelling")
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
+NetworkConfig = dict[str, Any]
+WEIGHTS_FILE = "model.safetensors"
+
+_Network = TypeVar("_Network", bound="nn.Module")
+_Tokenizer = TypeVar("_Tokenizer")
 _FORMAT = 1
-_CONFIG, _WEIGHTS, _TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
+_CONFIG_FILE, _TOKENIZER_FILE = "config.json", "tokenizer.json"
 
 
-class _Tokens(Protocol):
-    tokenizer: Tokenizer
-    room: int
+class _ModelTokenizer(Protocol):
+    backend: Tokenizer
+    max_length: int
 
 
-def network_around(
-    weights: dict[str, Tensor], build: Callable[[Settings], _Network], settings: Settings
-) -> _Network:
-    """It holds these very tensors, so it runs wherever they are."""
-    with torch.device("meta"):
-        network = build(settings)
-    network.load_state_dict(weights, assign=True)
-    return network.eval()
+def save_config(
+    folder: Path, config: Mapping[str, Any], tokenizer: _ModelTokenizer, pretty: bool = True
+) -> None:
+    """Write all of the folder but the weights."""
+    folder.mkdir(parents=True, exist_ok=True)
+    stored = {"format": _FORMAT, "room": tokenizer.max_length, "network": config}
+    (folder / _CONFIG_FILE).write_text(json.dumps(stored, indent=2, sort_keys=True) + "\n")
+    tokenizer.backend.save(str(folder / _TOKENIZER_FILE), pretty=pretty)
+
+
+def load_config(
+    folder: Path, tokenizer_class: Callable[[Tokenizer, int], _Tokenizer]
+) -> tuple[NetworkConfig, _Tokenizer]:
+    """Read what `save_config` wrote."""
+    with parsing_files(folder):
+        path = folder / _CONFIG_FILE
+        stored = check_format(json.loads(path.read_bytes()), _FORMAT, path)
+        backend = Tokenizer.from_file(str(folder / _TOKENIZER_FILE))
+        if backend.get_vocab_size() > stored["network"]["vocab_size"]:
+            raise damaged(folder, "its tokenizer is another model's")
+        return stored["network"], tokenizer_class(backend, int(stored["room"]))
 
 
 def save_network(
-    folder: Path, weights: dict[str, Tensor], settings: Settings, pieces: _Tokens
+    folder: Path, weights: dict[str, "Tensor"], config: NetworkConfig, tokenizer: _ModelTokenizer
 ) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    config = {"format": _FORMAT, "room": pieces.room, "network": settings}
-    (folder / _CONFIG).write_text(json.dumps(config, indent=2, sort_keys=True) + "\n")
-    save_file({name: one.detach().contiguous() for name, one in weights.items()}, folder / _WEIGHTS)
-    pieces.tokenizer.save(str(folder / _TOKENIZER))
+    from safetensors.torch import save_file
+
+    save_config(folder, config, tokenizer)
+    tensors = {name: tensor.detach().contiguous() for name, tensor in weights.items()}
+    save_file(tensors, folder / WEIGHTS_FILE)
 
 
 def load_network(
     folder: Path,
-    build: Callable[[Settings], _Network],
-    spelling: Callable[[Tokenizer, int], _Spelling],
-) -> tuple[_Network, _Spelling]:
-    """On the default device, in fp32."""
-    with reading_only(folder), torch.device("cpu"):
-        config = check_format(
-            json.loads((folder / _CONFIG).read_bytes()), _FORMAT, folder / _CONFIG
-        )
-        tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
-        pieces = spelling(tokenizer, int(config["room"]))
-        if tokenizer.get_vocab_size() > config["network"]["vocab_size"]:
-            raise damaged(folder, "its tokenizer is another model's")
-        weights = {name: one.float() for name, one in load_file(folder / _WEIGHTS).items()}
-        if not all(one.isfinite().all() for one in weights.values()):
+    build: Callable[[NetworkConfig], _Network],
+    tokenizer_class: Callable[[Tokenizer, int], _Tokenizer],
+) -> tuple[_Network, _Tokenizer]:
+    """Load a network in fp32, on the default device."""
+    import torch
+    from safetensors.torch import load_file
+
+    config, tokenizer = load_config(folder, tokenizer_class)
+    with parsing_files(folder), torch.device("cpu"):
+        weights = {name: w.float() for name, w in load_file(folder / WEIGHTS_FILE).items()}
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise damaged(folder, "some weights are not numbers")
-        network = network_around(weights, build, config["network"])
+        network = network_from_weights(weights, build, config)
     device = torch.get_default_device()
-    network.load_state_dict({name: one.to(device) for name, one in weights.items()}, assign=True)
-    return network, pieces
+    network.load_state_dict({name: w.to(device) for name, w in weights.items()}, assign=True)
+    return network, tokenizer
+
+
+def network_from_weights(
+    weights: dict[str, "Tensor"], build: Callable[[NetworkConfig], _Network], config: NetworkConfig
+) -> _Network:
+    """Build a network for inference around these tensors, with no copy, on their device."""
+    import torch
+
+    with torch.device("meta"):
+        network = build(config)
+    network.load_state_dict(weights, assign=True)
+    return network.eval()

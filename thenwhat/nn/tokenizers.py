@@ -1,7 +1,4 @@
-"""How the trained baselines spell events, in BERT's word pieces.
-
-[CLS] [E] she ate it [E] mia baked a cake [SEP]
-"""
+"""What the models' tokenizers share, and the one for events tagged in BERT's word pieces."""
 
 from collections.abc import Sequence
 
@@ -10,52 +7,57 @@ from tokenizers import Tokenizer
 from thenwhat.errors import InputError
 from thenwhat.types import Event
 
-EVENT_TAG, FIRST, LAST = "[E]", "[CLS]", "[SEP]"
-MOST_EVENTS = 30  # as many as TemporalBART has tags
+MAX_EVENTS = 30  # as many as the first paper has indexed tags
+EVENT_TAG = "[E]"
 
 Segment = list[int]  # an event's tag, then its text
 
 
-class WordPieces:
-    def __init__(self, tokenizer: Tokenizer, room: int) -> None:
-        """`room` is how many tokens the model reads."""
-        self.tokenizer, self.room = tokenizer, room
-        tokenizer.encode_special_tokens = True  # so that text that spells a tag is text
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        known = tokenizer.get_vocab()
-        self.tag, self._first, self._last = known[EVENT_TAG], known[FIRST], known[LAST]
+def plain_tokenizer(tokenizer: Tokenizer) -> Tokenizer:
+    """Set a tokenizer to neither pad nor truncate, and to read users' special tokens as text."""
+    tokenizer.encode_special_tokens = True
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
 
-    def whole(self, events: Sequence[Event]) -> list[Segment]:
-        if len(events) > MOST_EVENTS:
-            raise InputError(
-                f"This model reads at most {MOST_EVENTS} events, and got {len(events)}."
-            )
+
+def check_event_count(count: int) -> None:
+    if count > MAX_EVENTS:
+        raise InputError(f"This model reads at most {MAX_EVENTS} events, and got {count}.")
+
+
+def check_length(length: int, max_length: int, subject: str = "These events") -> None:
+    if length > max_length:
+        raise InputError(f"{subject} take {length} tokens, and this model reads {max_length}.")
+
+
+class BertEventTokenizer:
+    """Encodes events as `[CLS] [E] she ate it [E] mia baked a cake [SEP]`."""
+
+    def __init__(self, backend: Tokenizer, max_length: int) -> None:
+        self.backend, self.max_length = plain_tokenizer(backend), max_length
+        vocabulary = backend.get_vocab()
+        self.tag_id = vocabulary[EVENT_TAG]
+        self._cls_id, self._sep_id = vocabulary["[CLS]"], vocabulary["[SEP]"]
+
+    def segments(self, events: Sequence[Event]) -> list[Segment]:
+        """Encode each event, and refuse an input that does not fit."""
+        check_event_count(len(events))
         segments = [self._segment(event.text) for event in events]
-        if (needed := len(self.sequence(segments))) > self.room:
-            raise InputError(
-                f"These events take {needed} tokens, and this model reads {self.room}."
-            )
+        check_length(len(self.join(segments)), self.max_length)
         return segments
 
-    def can_read(self, events: Sequence[Event]) -> bool:
-        try:
-            self.whole(events)
-        except InputError:
-            return False
-        return True
-
-    def fitted(self, texts: Sequence[str]) -> list[Segment]:
-        """For training, which one long chain must not end: its first events, the longest cut."""
-        left = self.room - len(self.sequence([]))
-        segments = [*map(self._segment, texts[: min(MOST_EVENTS, left)])]
+    def truncated_segments(self, texts: Sequence[str]) -> list[Segment]:
+        """Encode the first events and cut the longest, since one chain must not stop training."""
+        budget = self.max_length - len(self.join([]))
+        segments = [self._segment(text) for text in texts[: min(MAX_EVENTS, budget)]]
         for done, segment in enumerate(sorted(segments, key=len)):
-            del segment[left // (len(segments) - done) :]
-            left -= len(segment)
+            del segment[budget // (len(segments) - done) :]
+            budget -= len(segment)
         return segments
 
-    def sequence(self, segments: Sequence[Segment]) -> list[int]:
-        return [self._first, *(token for segment in segments for token in segment), self._last]
+    def join(self, segments: Sequence[Segment]) -> list[int]:
+        return [self._cls_id, *(token for segment in segments for token in segment), self._sep_id]
 
     def _segment(self, text: str) -> Segment:
-        return [self.tag, *self.tokenizer.encode(text, add_special_tokens=False).ids]
+        return [self.tag_id, *self.backend.encode(text, add_special_tokens=False).ids]

@@ -52,7 +52,7 @@ def test_kill_9_loses_nothing_and_repeats_nothing(run, kills, fresh, folder, com
         shards = {p: t for p, t in shard_times(store).items() if p.endswith(".json")} | shards
         if stage == "train":
             [work] = store.local_path("checkpoints").iterdir()
-            first_steps = saved.newest_whole(store, f"checkpoints/{work.name}").history
+            first_steps = saved.latest_intact(store, f"checkpoints/{work.name}").history
             assert (len(first_steps), len(list(work.glob("step-00000010*/*")))) == (5, 1)
     faults.clear()
     forked(fresh, *command, "--workers=2")

@@ -29,7 +29,7 @@ def test_training_outlives_a_pause_a_lost_worker_and_a_hung_one(copy, folder):
     assert states(done)[-1] == ("train", "paused")
     assert "paused at step 1 of 20" in done.stderr
     [work] = store_in(copy).local_path("checkpoints").iterdir()
-    [step] = saved.newest_whole(store_in(copy), f"checkpoints/{work.name}").history
+    [step] = saved.latest_intact(store_in(copy), f"checkpoints/{work.name}").history
 
     faults.plan(
         {"do": "die", "file": "step-00000010.*/weights"},

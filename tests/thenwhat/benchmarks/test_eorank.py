@@ -21,7 +21,7 @@ from thenwhat.benchmarks import BENCHMARKS, custom, evaluation_sets, origin_of, 
 from thenwhat.benchmarks.tasks import RANKING
 from thenwhat.errors import InputError
 from thenwhat.examples import examples_in, sample_stories, shown_input
-from thenwhat.models.baselines import TextOrder, UnchangedInput
+from thenwhat.models.heuristics import TextOrder, UnchangedInput
 from thenwhat.protocols import Ranking
 
 NO_VERBS = SimpleNamespace(frames=lambda sentences: [[] for _ in sentences])

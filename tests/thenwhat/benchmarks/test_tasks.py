@@ -9,7 +9,7 @@ from tests.helpers import plain_events
 from thenwhat import Event, InputError
 from thenwhat.benchmarks import BENCHMARKS
 from thenwhat.examples import BeforeOrAfter, Story, examples_in
-from thenwhat.models.baselines import Majority, Random, UnchangedInput
+from thenwhat.models.heuristics import Majority, Random, UnchangedInput
 
 EVENTS = [Event(verb, f"Al {verb}") for verb in ("woke", "ate", "left", "slept")]
 

@@ -1,6 +1,9 @@
-"""The two ordering baselines as objectives: put a shuffled chain, with none deleted, in order."""
+"""Train the ordering baselines to put a shuffled chain, with no event deleted, in order.
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+Each loss is summed over a batch whose events are in their true order.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,114 +13,95 @@ import torch
 from torch import Tensor
 from transformers import BertModel
 
-from thenwhat.benchmarks.tasks import answers
-from thenwhat.examples import shown_events, undeleted
-from thenwhat.models import is_exported, mark_folder
+from thenwhat.examples import Example, undeleted
+from thenwhat.models import is_exported, write_card
+from thenwhat.models.bert_baselines import BertBaselineSpec
 from thenwhat.models.bert_baselines.ilp import best_order
-from thenwhat.models.bert_baselines.model import BertNetwork, BertOrderer, Head, PairScorer, Pointer
-from thenwhat.nn.objective import Batch
-from thenwhat.nn.packed import Packed, states_at, tag_rows
-from thenwhat.nn.pretrained_bert import tagged_bert
-from thenwhat.nn.serialization import load_network, network_around, save_network
-from thenwhat.nn.tokenizers import WordPieces
+from thenwhat.models.bert_baselines.model import HEADS, BertNetwork, BertOrderer, Pointer
+from thenwhat.nn.objective import Batch, Objective, Weights
+from thenwhat.nn.packed import Packed, bert_states, rows_of_token
+from thenwhat.nn.pretrained import load_tagged_bert
+from thenwhat.nn.serialization import load_network, network_from_weights, save_network
+from thenwhat.nn.tokenizers import BertEventTokenizer
 from thenwhat.nn.train_config import TrainConfig
 
+_VALIDATION_BEAMS = 4
+_HEAD_LR_MULTIPLIER = 10.0  # the head is not pretrained
 
-# MERGED The ordering baselines' losses, summed over lines that have their events in the true order.
-def structured_svm_loss(
-    scorer: Callable[[Tensor], Tensor], events: Tensor, present: Tensor
-) -> Tensor:
-    """The true order must beat each other by as many points as that has pairs wrong.
 
-    A chain's worst shortfall is divided by its pairs, so that chains count alike, as in the metric.
+def structured_svm_loss(scorer: Callable[[Tensor], Tensor], events: Tensor, mask: Tensor) -> Tensor:
+    """A hinge loss: the true order must beat each other by as many points as that has pairs wrong.
+
+    A chain's worst violation is divided by its pairs, so that chains count alike, as in the metric.
     """
-    scores, counts = scorer(events), present.sum(dim=1)
+    scores, counts = scorer(events), mask.sum(dim=1)
     tables = scores.detach().cpu().double().numpy()
     is_swapped = np.zeros(tables.shape, bool)
     for table, swapped, count in zip(tables, is_swapped, counts.tolist(), strict=True):
-        # The worst rival is the best order once each wrong pair earns a point.
-        places = np.argsort(best_order(table[:count, :count] + np.tri(count, k=-1)))
-        swapped[:count, :count] = np.triu(places[:, None] > places)
-    # The pairs that the two orders share cancel. The truth is a rival too, so no sum is negative.
-    shortfalls = (1 + scores.mT - scores) * torch.as_tensor(is_swapped, device=scores.device)
-    return (shortfalls.sum(dim=(1, 2)) / (counts * (counts - 1) // 2).clamp(min=1)).sum()
+        # Loss-augmented decoding: the best order once each wrong pair earns a point.
+        ranks = np.argsort(best_order(table[:count, :count] + np.tri(count, k=-1)))
+        swapped[:count, :count] = np.triu(ranks[:, None] > ranks)
+    # The pairs that the two orders share cancel. The truth is a candidate, so no sum is negative.
+    violations = (1 + scores.mT - scores) * torch.as_tensor(is_swapped, device=scores.device)
+    return (violations.sum(dim=(1, 2)) / (counts * (counts - 1) // 2).clamp(min=1)).sum()
 
 
-def pointer_loss(pointer: Pointer, events: Tensor, present: Tensor) -> Tensor:
-    return -pointer(events, present).sum()
+def pointer_loss(pointer: Pointer, events: Tensor, mask: Tensor) -> Tensor:
+    return -pointer(events, mask).sum()
 
 
-_Example = dict[str, Any]
-_Loss = Callable[[Any, Tensor, Tensor], Tensor]
-
-_VALIDATION_BEAMS = 4
-_HEAD_RATE_SCALE = 10.0  # the head starts from nothing, and BERT does not
+_LOSSES: dict[str, Callable[[Any, Tensor, Tensor], Tensor]] = {
+    "pairwise": structured_svm_loss,
+    "pointer": pointer_loss,
+}
 
 
 class _NetworkWithLoss(BertNetwork):
-    def __init__(self, bert: BertModel, head: type[Head], loss: _Loss, recomputes: bool) -> None:
-        super().__init__(bert, head)
-        self._loss, self._recomputes = loss, recomputes
+    def __init__(self, bert: BertModel, head: str, gradient_checkpointing: bool) -> None:
+        super().__init__(bert, HEADS[head])
+        self._loss, self._gradient_checkpointing = _LOSSES[head], gradient_checkpointing
 
     def forward(self, source: Packed, tags: Packed) -> Tensor:
-        """`tags` has each line's events in their true order, which BERT does not see."""
-        events = states_at(self.bert, source, tags, self._recomputes)
-        return self._loss(self.head, events, tags.is_token)
+        """`tags` lists each sequence's events in their true order, which BERT does not see."""
+        events = bert_states(self.bert, source, tags, self._gradient_checkpointing)
+        return self._loss(self.head, events, tags.mask)
 
 
-class _BertObjective:
-    def __init__(
-        self, name: str, base: Path, config: TrainConfig, head: type[Head], loss: _Loss
-    ) -> None:
-        self._build = partial(BertNetwork.of, head=head)
+class BertObjective(Objective):
+    def __init__(self, spec: BertBaselineSpec, base: Path, config: TrainConfig) -> None:
+        self._spec = spec
+        self._build = partial(BertNetwork.from_config, head=HEADS[spec.head])
+        previous = None
         if is_exported(base):
-            last, self._pieces = load_network(base, self._build, WordPieces)
-            bert = BertModel(last.bert.config, add_pooling_layer=False)
+            previous, self._tokenizer = load_network(base, self._build, BertEventTokenizer)
+            bert = BertModel(previous.bert.config, add_pooling_layer=False)
         else:
-            last, (bert, tokenizer) = None, tagged_bert(base, config.dropout)
-            self._pieces = WordPieces(tokenizer, bert.config.max_position_embeddings)
-        self._name, self._settings = name, bert.config.to_diff_dict()
-        self.model = _NetworkWithLoss(bert, head, loss, config.checkpoint_activations)
-        if last:
-            self.model.load_state_dict(last.state_dict())
+            bert, self._tokenizer = load_tagged_bert(base, config.dropout)
+        self._network_config = bert.config.to_diff_dict()
+        self.model = _NetworkWithLoss(bert, spec.head, config.checkpoint_activations)
+        if previous:
+            self.model.load_state_dict(previous.state_dict())
 
-    def batch(self, examples: Sequence[_Example]) -> Batch:
-        shuffles = [*map(undeleted, examples)]
-        sources = [
-            self._pieces.sequence(self._pieces.fitted([one["events"][at]["text"] for at in shown]))
-            for one, shown in zip(examples, shuffles, strict=True)
-        ]
+    def collate(self, examples: Sequence[Example]) -> Batch:
+        shuffles, sources = [undeleted(example) for example in examples], []
+        for example, shown in zip(examples, shuffles, strict=True):
+            texts = [example["events"][position]["text"] for position in shown]
+            sources.append(self._tokenizer.join(self._tokenizer.truncated_segments(texts)))
+        tag_rows = rows_of_token(sources, self._tokenizer.tag_id)
         in_true_order = [
             [row for _, row in sorted(zip(shown, rows, strict=False))]
-            for shown, rows in zip(shuffles, tag_rows(sources, self._pieces.tag), strict=True)
+            for shown, rows in zip(shuffles, tag_rows, strict=True)
         ]
         inputs = {"source": Packed.of(sources), "tags": Packed.of(in_true_order)}
         return Batch(inputs, len(examples))
 
-    def rate_scale(self, parameter_name: str) -> float:
-        return _HEAD_RATE_SCALE if parameter_name.startswith("head.") else 1.0
+    def lr_multiplier(self, parameter_name: str) -> float:
+        return _HEAD_LR_MULTIPLIER if parameter_name.startswith("head.") else 1.0
 
-    def scores(
-        self, weights: dict[str, Tensor], parts: Iterable[Sequence[_Example]]
-    ) -> Iterator[float]:
-        """Pairwise accuracy, on the chains that can be read."""
-        network = network_around(weights, self._build, self._settings)
-        orderer = BertOrderer(network, self._pieces, _VALIDATION_BEAMS)
-        for part in parts:
-            whole = (example | {"shown": undeleted(example)} for example in part)
-            readable = [one for one in whole if self._pieces.can_read(shown_events(one))]
-            yield from (answer.pairwise_accuracy for answer in answers(orderer, readable))
+    def for_inference(self, weights: Weights) -> BertOrderer:
+        network = network_from_weights(weights, self._build, self._network_config)
+        return BertOrderer(network, self._tokenizer, _VALIDATION_BEAMS)
 
-    def export(self, weights: dict[str, Tensor], folder: Path) -> None:
-        save_network(folder, weights, self._settings, self._pieces)
-        mark_folder(folder, self._name)
-
-
-class PairwiseObjective(_BertObjective):
-    def __init__(self, name: str, base: Path, config: TrainConfig) -> None:
-        super().__init__(name, base, config, PairScorer, structured_svm_loss)
-
-
-class PointerObjective(_BertObjective):
-    def __init__(self, name: str, base: Path, config: TrainConfig) -> None:
-        super().__init__(name, base, config, Pointer, pointer_loss)
+    def export(self, weights: Weights, folder: Path) -> None:
+        save_network(folder, weights, self._network_config, self._tokenizer)
+        write_card(folder, self._spec.name)

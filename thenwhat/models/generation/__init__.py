@@ -1,1 +1,1 @@
-"""MERGED: say what this package is for."""
+"""Decoding that any generative model can use: a KV cache over prefix trees, and sampling."""

@@ -1,4 +1,4 @@
-"""Fill gaps with any model whose outputs grow as trees, many samples to a pass."""
+"""Sample new events for gaps, with continuous batching, from any model that decodes on trees."""
 
 import hashlib
 import json
@@ -9,81 +9,92 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from thenwhat.models.generation.prefix_tree import PrefixTree
-from thenwhat.models.generation.sampling import Sampler, Tokens, Writing, banned_words
+from thenwhat.models.generation.sampling import Generation, Sampler, Tokens, banned_words
 from thenwhat.protocols import Gap, Sampling
 
-MOST_TOKENS = 64  # of a new event's text
-_SAMPLES_PER_PASS = 48
-_PROMPT_TOKENS_PER_PASS = 3072
+MAX_NEW_TOKENS = 64  # of a new event's text
+_SAMPLES_PER_STEP = 48
+_PROMPT_TOKENS_PER_STEP = 3072
 
 
 class Prompt(NamedTuple):
-    start: Tokens  # of the output
+    prefix: Tokens  # of the output
     source: Sequence[int] = ()  # for an encoder
 
 
-class Writer(Protocol):
+class EventGenerator(Protocol):
+    """What `fill_gaps` needs of a model."""
+
     def prompt(self, gap: Gap) -> Prompt:
-        """Refuses a gap that leaves no room for a new event."""
+        """Encode a gap, or refuse one that leaves too few tokens for a new event."""
 
-    def event(self, start: Tokens, sampler: Sampler) -> Writing[str]: ...
+    def sample_event(self, prefix: Tokens, sampler: Sampler) -> Generation[str]: ...
 
-    def plant(self, prompts: Sequence[Prompt]) -> list[PrefixTree]: ...
+    def prefill(self, prompts: Sequence[Prompt]) -> list[PrefixTree]: ...
 
-    def grow(self, trees: Sequence[PrefixTree]) -> None: ...
+    def decode_step(self, trees: Sequence[PrefixTree]) -> None: ...
 
     def logits(self, states: Tensor) -> Tensor: ...
 
 
 @dataclass
 class _Sample:
-    gap: int
+    gap_index: int
     number: int
-    writing: Writing[str]
+    generation: Generation[str]
     output: Tokens
 
 
 @torch.inference_mode()
-def fill_gaps(writer: Writer, gaps: Sequence[Gap], sampling: Sampling) -> list[list[str]]:
-    prompts = [*map(writer.prompt, gaps)]
-    sizes = [len(prompt.start) + len(prompt.source) for prompt in prompts]
+def fill_gaps(model: EventGenerator, gaps: Sequence[Gap], sampling: Sampling) -> list[list[str]]:
+    """For each gap, the text of each sample."""
+    prompts = [model.prompt(gap) for gap in gaps]
+    lengths = [len(prompt.prefix) + len(prompt.source) for prompt in prompts]
     texts = [[""] * sampling.samples for _ in gaps]
-    waiting = deque((at, number) for at in range(len(gaps)) for number in range(sampling.samples))
+    queue = deque((i, number) for i in range(len(gaps)) for number in range(sampling.samples))
     active: list[_Sample] = []
     trees: dict[int, PrefixTree] = {}
-    while waiting or active:
-        # Others take the places of those that end: a pass over few costs a CPU nearly as much.
-        while waiting and len(active) < _SAMPLES_PER_PASS:
-            wanted = {waiting[0][0], *(sample.gap for sample in active)}
-            if len(wanted) > 1 and sum(sizes[at] for at in wanted) > _PROMPT_TOKENS_PER_PASS:
+    while queue or active:
+        # Refill the batch as samples end: a step over few costs a CPU nearly as much.
+        while queue and len(active) < _SAMPLES_PER_STEP:
+            needed = {queue[0][0], *(sample.gap_index for sample in active)}
+            if len(needed) > 1 and sum(lengths[i] for i in needed) > _PROMPT_TOKENS_PER_STEP:
                 break
-            at, number = waiting.popleft()
-            writing = writer.event(prompts[at].start, _sampler(gaps[at], sampling, number))
-            active.append(_Sample(at, number, writing, next(writing)))
-        in_use = dict.fromkeys(sample.gap for sample in active)
-        if new := [at for at in in_use if at not in trees]:
-            trees |= zip(new, writer.plant([prompts[at] for at in new]), strict=True)
-        trees = {at: trees[at] for at in in_use}
-        rows = [(trees[one.gap], trees[one.gap].add(one.output)[-1]) for one in active]
-        writer.grow([*trees.values()])
-        states = torch.stack([tree.states[row] for tree, row in rows])
-        logits = writer.logits(states).float().cpu().numpy()
-        going_on = []
-        for sample, own in zip(active, logits, strict=True):
+            i, number = queue.popleft()
+            generation = model.sample_event(prompts[i].prefix, _sampler(gaps[i], sampling, number))
+            active.append(_Sample(i, number, generation, next(generation)))
+        active_gaps = dict.fromkeys(sample.gap_index for sample in active)
+        if new_gaps := [i for i in active_gaps if i not in trees]:
+            trees |= zip(new_gaps, model.prefill([prompts[i] for i in new_gaps]), strict=True)
+        trees = {i: trees[i] for i in active_gaps}
+        unfinished = []
+        for sample, logits in zip(active, _next_logits(model, trees, active), strict=True):
             try:
-                sample.output = sample.writing.send(own.copy())
-                going_on.append(sample)
+                sample.output = sample.generation.send(logits.copy())
+                unfinished.append(sample)
             except StopIteration as end:
-                texts[sample.gap][sample.number] = " ".join(end.value.split())
-        active = going_on
+                texts[sample.gap_index][sample.number] = " ".join(end.value.split())
+        active = unfinished
     return texts
 
 
+def _next_logits(
+    model: EventGenerator, trees: dict[int, PrefixTree], samples: Sequence[_Sample]
+) -> NDArray[np.float32]:
+    rows = [
+        (sample.gap_index, trees[sample.gap_index].add(sample.output)[-1]) for sample in samples
+    ]
+    model.decode_step(list(trees.values()))
+    states = torch.stack([trees[gap_index].states[row] for gap_index, row in rows])
+    return model.logits(states).float().cpu().numpy()
+
+
 def _sampler(gap: Gap, sampling: Sampling, number: int) -> Sampler:
-    """Each sample has a stream of its own, so asking for more does not change the first."""
-    asked = [sampling.seed, number, gap.place, [event.text for event in gap.events]]
-    seed = int.from_bytes(hashlib.sha256(json.dumps(asked, default=int).encode()).digest())
+    """Give each sample its own random stream, so that asking for more keeps the first."""
+    key = [sampling.seed, number, gap.place, [event.text for event in gap.events]]
+    seed = int.from_bytes(hashlib.sha256(json.dumps(key, default=int).encode()).digest())
     return Sampler(banned_words(gap.events), sampling.top_p, np.random.default_rng(seed))

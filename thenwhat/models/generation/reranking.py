@@ -1,4 +1,4 @@
-"""Infilling for users: single samples are often beside the point, so draw several and rank them."""
+"""Choose the best of several sampled events, since a single sample is often beside the point."""
 
 import math
 import re
@@ -15,7 +15,7 @@ DRAWS_PER_ROUND = 8
 _KEPT_PER_ROUND = 3
 _SPARE_ROUNDS = 2  # in case some give too few that are new
 _LIKELIHOOD_WEIGHT = 0.1  # by placement alone, an odd event wins if it can only go there
-_COPY_FROM = 0.8  # ROUGE-L
+_MIN_ROUGE_OF_A_COPY = 0.8
 
 
 class Candidate(NamedTuple):
@@ -33,22 +33,26 @@ def words_in(text: str) -> list[str]:
 
 
 def is_novel(text: str, others: Sequence[str]) -> bool:
-    """Whether it has a word, and is no copy or near copy of another."""
+    """Whether a text has a word, and is no copy or near copy of another."""
     words = words_in(text)
-    return bool(words) and all(rouge_l(words, words_in(other)) < _COPY_FROM for other in others)
+    return bool(words) and all(
+        rouge_l(words, words_in(other)) < _MIN_ROUGE_OF_A_COPY for other in others
+    )
 
 
 def best_infills(
     infiller: Infiller, inserter: Inserter, gaps: Sequence[Gap], sampling: Sampling
 ) -> list[list[str]]:
-    """Each round of draws is ranked alone, so that asking for more keeps the first."""
+    """The best events for each gap. Rounds are ranked apart, so asking for more keeps the first."""
     kept: list[list[str]] = [[] for _ in gaps]
     for number in range(math.ceil(sampling.samples / _KEPT_PER_ROUND) + _SPARE_ROUNDS):
-        short = [i for i, texts in enumerate(kept) if len(texts) < sampling.samples]
+        unfilled = [i for i, texts in enumerate(kept) if len(texts) < sampling.samples]
         draws = Sampling(DRAWS_PER_ROUND, sampling.seed + (number << 32), sampling.top_p)
-        for i, texts in zip(short, infiller.fill([gaps[i] for i in short], draws), strict=True):
-            found = candidates(inserter, gaps[i], texts, kept[i])
-            ranked = sorted(found, key=lambda candidate: -candidate.score)
+        for i, texts in zip(
+            unfilled, infiller.fill([gaps[i] for i in unfilled], draws), strict=True
+        ):
+            novel = candidates(inserter, gaps[i], texts, kept[i])
+            ranked = sorted(novel, key=lambda candidate: -candidate.score)
             kept[i] += (candidate.text for candidate in ranked[:_KEPT_PER_ROUND])
     return [texts[: sampling.samples] for texts in kept]
 
@@ -56,7 +60,7 @@ def best_infills(
 def candidates(
     inserter: Inserter, gap: Gap, texts: Sequence[str], taken: Sequence[str] = ()
 ) -> list[Candidate]:
-    """The texts that repeat neither the input, nor those `taken`, nor each other."""
+    """Score the texts that repeat neither the input, nor those `taken`, nor each other."""
     known = [*(event.text for event in gap.events), *taken]
     novel: list[str] = []
     for text in texts:

@@ -1,4 +1,4 @@
-"""A language model behind an OpenAI-compatible endpoint. The key goes nowhere but there."""
+"""A client for OpenAI-compatible chat completions. The API key goes only to the endpoint."""
 
 import os
 import re
@@ -8,10 +8,10 @@ import httpx
 
 from thenwhat.errors import InputError, ThenwhatError, TransientError
 from thenwhat.http_retries import RetryableResponse, has_retryable_status, retry_policy
-from thenwhat.models.prompted.config import PromptedConfig
+from thenwhat.models.prompted import PromptedConfig
 
 KEY_VARIABLE = "THENWHAT_API_KEY"
-_LONGEST_QUOTE = 200
+_MAX_QUOTE_LENGTH = 200
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|too long", re.IGNORECASE)
 # By `finish_reason`.
 _UNFINISHED = {
@@ -25,7 +25,7 @@ class NoAnswerError(InputError):
 
 
 def request_for(prompt: str, config: PromptedConfig) -> dict[str, Any]:
-    """All that decides an answer."""
+    """The request's body, which holds all that decides an answer."""
     options = {"temperature": config.temperature, "max_tokens": config.max_tokens}
     return {
         "model": config.model,
@@ -79,6 +79,6 @@ def _text_of(response: httpx.Response, key: str) -> str:
 
 
 def _quoted(response: httpx.Response, key: str) -> str:
-    """Servers repeat a wrong key in their response."""
+    """The start of a response, for an error, without the key: servers echo a wrong one."""
     body = " ".join((response.text.replace(key, "…") if key else response.text).split())
-    return f"{response.status_code} {body[:_LONGEST_QUOTE]}".strip()
+    return f"{response.status_code} {body[:_MAX_QUOTE_LENGTH]}".strip()

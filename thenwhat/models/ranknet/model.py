@@ -1,4 +1,4 @@
-"""Our ranker: MEtR's network, whose scores are log-odds, read once forwards and once backwards."""
+"""The full-size ranker, which averages its scores over the events in both directions."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,52 +8,61 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from thenwhat.models.inputs import SceneOrderer
-from thenwhat.models.metr.network import OrderSequencer, SceneNetwork, Spelt
-from thenwhat.models.metr.tokenization import SceneTokens, Spelling
-from thenwhat.models.ranknet.student import ByLeads, Scores, ranking_of, reading_order
+from thenwhat.models.inputs import ContextOrderer
+from thenwhat.models.metr.model import (
+    TOKENS_PER_BATCH,
+    EncodedBatch,
+    RankerNetwork,
+    load_ranker_network,
+)
+from thenwhat.models.metr.tokenization import Encoding, MetrTokenizer
+from thenwhat.models.ranknet.scores import ScoreBasedRanker, Scores, canonical_order, ranking_of
 from thenwhat.nn.batching import by_length
-from thenwhat.nn.serialization import load_network
 from thenwhat.protocols import Ranking
 from thenwhat.types import OrderingInput
 
-_Key = tuple[tuple[int, ...], tuple[range, ...]]
-_TOKENS_PER_BATCH = 2048
+_Key = tuple[tuple[int, ...], tuple[range, ...]]  # a sequence's tokens and spans
 
 
-class RankNet(SceneOrderer, ByLeads):
-    def __init__(self, network: SceneNetwork, tokens: SceneTokens, readings: int = 2) -> None:
-        self._network, self._directions = network, (1, -1)[:readings]
-        self._spell = partial(tokens.spell, markers=network.markers, in_pairs=False)
+class RankNet(ContextOrderer, ScoreBasedRanker):
+    def __init__(
+        self, network: RankerNetwork, tokenizer: MetrTokenizer, both_directions: bool = True
+    ) -> None:
+        self._network, self._directions = network, (1, -1) if both_directions else (1,)
+        self._encode = partial(tokenizer.encode, markers=network.markers, pair_input=False)
 
-    def rank_in_context(self, scenes: Sequence[OrderingInput]) -> list[Ranking]:
-        return [ranking_of(scores)._replace(unread=unread) for scores, unread in self._read(scenes)]
+    def rank_in_context(self, inputs: Sequence[OrderingInput]) -> list[Ranking]:
+        return [
+            ranking_of(scores)._replace(unread=truncated)
+            for scores, truncated in self._score(inputs)
+        ]
 
-    def scores_of(self, scenes: Sequence[OrderingInput]) -> list[Scores]:
-        return [scores for scores, _ in self._read(scenes)]
+    def event_scores(self, inputs: Sequence[OrderingInput]) -> list[Scores]:
+        return [scores for scores, _ in self._score(inputs)]
 
     @torch.inference_mode()
-    def _read(self, scenes: Sequence[OrderingInput]) -> list[tuple[Scores, int]]:
-        # Two shuffles of one chain are spelt alike, and so are read once.
-        spellings: dict[_Key, Spelling] = {}
-        readers: dict[_Key, list[tuple[int, list[int]]]] = defaultdict(list)
-        scores, unread = [np.zeros(len(scene.events)) for scene in scenes], [0] * len(scenes)
-        for at, scene in enumerate(scenes):
-            for direction in self._directions if len(scene.events) > 1 else ():
-                order = reading_order(scene.events)[::direction]
-                [line], unread[at] = spelling = self._spell(scene.permuted(order))
-                spellings[key := ((*line.tokens,), (*line.spans,))] = spelling
-                readers[key].append((at, order))
-        for keys in by_length(spellings, lambda key: len(key[0]), _TOKENS_PER_BATCH):
-            spelt = Spelt.of([spellings[key] for key in keys]).to(self._network.encoder.device)
-            for key, own in zip(
-                keys, self._network.outputs(spelt).float().cpu().numpy(), strict=True
-            ):
-                for at, order in readers[key]:
-                    scores[at][order] += own[: len(order)] / len(self._directions)
-        return [*zip(scores, unread, strict=True)]
+    def _score(self, inputs: Sequence[OrderingInput]) -> list[tuple[Scores, int]]:
+        """Each input's scores, and how many tokens of its context were truncated."""
+        # Two shuffles of one chain have the same encoding, which is run once.
+        encodings: dict[_Key, Encoding] = {}
+        users: dict[_Key, list[tuple[int, list[int]]]] = defaultdict(list)
+        scores, truncated = [np.zeros(len(item.events)) for item in inputs], [0] * len(inputs)
+        for i, item in enumerate(inputs):
+            for direction in self._directions if len(item.events) > 1 else ():
+                order = canonical_order(item.events)[::direction]
+                encoding = self._encode(item.permuted(order))
+                [sequence], truncated[i] = encoding
+                key = tuple(sequence.tokens), tuple(sequence.spans)
+                encodings[key] = encoding
+                users[key].append((i, order))
+        for keys in by_length(encodings, lambda key: len(key[0]), TOKENS_PER_BATCH):
+            batch = EncodedBatch.of([encodings[key] for key in keys])
+            outputs = self._network.outputs(batch.to(self._network.encoder.device))
+            for key, output in zip(keys, outputs.float().cpu().numpy(), strict=True):
+                for i, order in users[key]:
+                    scores[i][order] += output[: len(order)] / len(self._directions)
+        return list(zip(scores, truncated, strict=True))
 
 
-def load(folder: Path, _beams: int = 0, readings: int = 2) -> RankNet:
-    build = partial(SceneNetwork.of, head=OrderSequencer)
-    return RankNet(*load_network(folder, build, SceneTokens), readings)
+def load(folder: Path, both_directions: bool = True) -> RankNet:
+    return RankNet(*load_ranker_network(folder, "score"), both_directions)

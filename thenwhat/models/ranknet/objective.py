@@ -1,4 +1,4 @@
-"""Our ranker and its small pupil as objectives: give the odds of each pair's order."""
+"""Train our ranker, and distil its student, to give the log-odds of each pair's order."""
 
 import random
 import re
@@ -13,61 +13,143 @@ import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
-from torch import Tensor
 
 from thenwhat.devices import trains_on_gpu
 from thenwhat.errors import InputError
-from thenwhat.examples import shown_input, undeleted
-from thenwhat.models import mark_folder
-from thenwhat.models.metr.config import RankerTraining, StudentTraining
-from thenwhat.models.metr.model import Design
-from thenwhat.models.metr.network import OrderSequencer, Spelt
-from thenwhat.models.metr.objective import RankerObjective, pair_loss
-from thenwhat.models.ranknet import model as ranknet
+from thenwhat.examples import Example, shown_input, undeleted
+from thenwhat.models import write_card
+from thenwhat.models.metr import RankerSpec
+from thenwhat.models.metr.model import EncodedBatch
+from thenwhat.models.metr.objective import RankerObjective
 from thenwhat.models.ranknet import student
-from thenwhat.models.ranknet.model import RankNet
-from thenwhat.models.ranknet.student import ByLeads, Scores
-from thenwhat.nn.cpu_bf16 import ProductsInBf16
-from thenwhat.nn.objective import Batch
-from thenwhat.nn.train_config import TrainConfig
+from thenwhat.models.ranknet.model import RankNet, load
+from thenwhat.models.ranknet.scores import ScoreBasedRanker, Scores
+from thenwhat.models.spec import Hyperparameters
+from thenwhat.nn.cpu_bf16 import Bf16Linears
+from thenwhat.nn.objective import Batch, Weights
 from thenwhat.types import Event, OrderingInput
 
-# MERGED Scale a ranker's scores, so that its confidence in two neighbours is how often they are rig
-_FEWEST_PAIRS = 50
-_BOUNDS = (0.05, 4.0)
+_MAX_CACHED_CHAINS = 500_000  # of about a kilobyte each
+_MIN_CALIBRATION_PAIRS = 50
+_SCALE_BOUNDS = (0.05, 4.0)
+_ARTICLE = re.compile(r" (an?|the|my|his|her|our|their)(?= )")
+_DROP_ARTICLES_P = 0.3
 
 
-def calibrating_scale(chains: Sequence[Scores]) -> float:
-    """Each chain's scores are in its true order. With too few pairs to go by, the scale is 1."""
-    true_leads = []
+class RankNetObjective(RankerObjective):
+    _both_directions = True
+
+    def collate(self, examples: Sequence[Example]) -> Batch:
+        # A deleted event stays out, so that short inputs are learnt too.
+        examples = [e if len(e["shown"]) > 1 else e | {"shown": undeleted(e)} for e in examples]
+        batch = EncodedBatch.of([self._encode(self._augment(example)) for example in examples])
+        size = batch.event_mask.shape[1]
+        targets = np.zeros((len(examples), size, size), np.float32)
+        for target, example, probs in zip(targets, examples, self._labels(examples), strict=True):
+            shown = example["shown"]
+            target[: len(shown), : len(shown)] = probs[np.ix_(shown, shown)]
+        return Batch({"batch": batch, "targets": torch.from_numpy(targets)}, len(examples))
+
+    def for_inference(self, weights: Weights) -> RankNet:
+        return RankNet(self._network(weights), self._tokenizer, self._both_directions)
+
+    def calibrate(self, weights: Weights, validation: Iterable[Sequence[Example]]) -> Weights:
+        """Temperature scaling, so that a confidence in two neighbours is how often it is right."""
+        ranker = self.for_inference(weights)
+        chains = [
+            scores
+            for examples in validation
+            for scores in _try_scores(ranker, [_in_true_order(example) for example in examples])
+            if scores is not None
+        ]
+        scaled_head = weights[student.HEAD_WEIGHT] * calibration_scale(chains)
+        return weights | {student.HEAD_WEIGHT: scaled_head}
+
+    def _augment(self, example: Example) -> OrderingInput:
+        """The example's input, at times reworded as bare steps."""
+        item = shown_input(example)
+        rng = random.Random(repr([event.text for event in item.events]))
+        if item.context or rng.random() >= self._options.bare_share:
+            return item
+        return OrderingInput(as_steps(item.events, rng))
+
+    def _labels(self, examples: Sequence[Example]) -> list[NDArray[np.float64]]:
+        """For each chain in its true order, `[i, j]` is the probability that i is before j."""
+        return [1 - np.tri(len(example["events"])) for example in examples]
+
+
+class StudentObjective(RankNetObjective):
+    """Distillation, with no context. The teacher reads each chain once, whole and unaugmented."""
+
+    _both_directions = False
+
+    def __init__(
+        self, spec: RankerSpec, base: Path, hparams: Hyperparameters, teacher: Path
+    ) -> None:
+        super().__init__(spec, base, hparams)
+        if self.model.encoder.config.hidden_act != "gelu":
+            raise InputError("student.base must be a BERT whose activation is GELU.")
+        with torch.device(torch.cuda.current_device() if trains_on_gpu() else "cpu"):
+            self._teacher = load(teacher, both_directions=False)
+        self._teacher_weight = hparams.options.teacher_weight
+        self._teacher_precision: AbstractContextManager[Any] = (
+            Bf16Linears() if hparams.train.precision == "bf16" else nullcontext()
+        )
+        self._teacher_scores: dict[tuple[str, ...], Scores | None] = {}
+
+    def export(self, weights: Weights, folder: Path) -> None:
+        arrays = {name: tensor.detach().float().cpu().numpy() for name, tensor in weights.items()}
+        student.save(folder, arrays, self.model.config(), self._tokenizer)
+        write_card(folder, self._spec.name)
+
+    def _augment(self, example: Example) -> OrderingInput:
+        return super()._augment(example | {"context": "", "marks": ()})
+
+    def _labels(self, examples: Sequence[Example]) -> list[NDArray[np.float64]]:
+        """The true labels, mixed with the teacher's soft ones."""
+        cache = self._teacher_scores
+        if len(cache) > _MAX_CACHED_CHAINS:
+            cache.clear()
+        keys = [tuple(event["text"] for event in example["events"]) for example in examples]
+        uncached = {key: e for key, e in zip(keys, examples, strict=True) if key not in cache}
+        inputs = [OrderingInput(_in_true_order(example).events) for example in uncached.values()]
+        with self._teacher_precision:
+            cache.update(zip(uncached, _try_scores(self._teacher, inputs), strict=True))
+        labels = super()._labels(examples)
+        for label, key in zip(labels, keys, strict=True):
+            if (scores := cache[key]) is not None:
+                label += self._teacher_weight * (expit(scores[:, None] - scores) - label)
+        return labels
+
+
+def calibration_scale(chains: Sequence[Scores]) -> float:
+    """Fit an inverse temperature to scores that are in their true order, or 1 if too few."""
+    signed_margins = []
     for scores in chains:
         order = np.argsort(-scores, kind="stable")
-        true_leads += (-np.diff(scores[order]) * np.sign(np.diff(order))).tolist()
-    if len(leads := np.array(true_leads)) < _FEWEST_PAIRS:
+        signed_margins += (-np.diff(scores[order]) * np.sign(np.diff(order))).tolist()
+    if len(margins := np.array(signed_margins)) < _MIN_CALIBRATION_PAIRS:
         return 1.0
-    fit = minimize_scalar(lambda scale: np.logaddexp(0, -scale * leads).mean(), bounds=_BOUNDS)
+    fit = minimize_scalar(lambda s: np.logaddexp(0, -s * margins).mean(), bounds=_SCALE_BOUNDS)
     return float(fit.x)
 
 
-# MERGED Events as people type steps: "She poured the tea" as "pour the tea", or "pour tea".
-_ARTICLE = re.compile(r" (an?|the|my|his|her|our|their)(?= )")
-_SHARE_WITHOUT_ARTICLES = 0.3
-
-
-def as_steps(events: Sequence[Event], chance: random.Random) -> list[Event]:
-    steps = [*map(_step, events)]
-    if chance.random() < _SHARE_WITHOUT_ARTICLES:
+def as_steps(events: Sequence[Event], rng: random.Random) -> list[Event]:
+    """Reword events as people type steps: "She poured the tea" as "pour the tea" or "pour tea"."""
+    steps = [_as_step(event) for event in events]
+    if rng.random() < _DROP_ARTICLES_P:
         steps = [Event(step.predicate, _ARTICLE.sub("", step.text)) for step in steps]
     return steps
 
 
-def _step(event: Event) -> Event:
-    """With nothing after its verb, an event keeps its subject, as in "the kettle boil"."""
+def _as_step(event: Event) -> Event:
     text, verb = event.text.lower(), event.predicate.lower()
-    if not (verb and (found := re.search(rf"(?<!\w){re.escape(verb)}(?!\w)", text))):
+    if not (verb and (match := re.search(rf"(?<!\w){re.escape(verb)}(?!\w)", text))):
         return Event(verb, text)
-    rest = text[found.end() :]
-    return Event(_lemma(verb), ("" if rest else text[: found.start()]) + _lemma(verb) + rest)
+    rest = text[match.end() :]
+    # With nothing after its verb, an event keeps its subject, as in "the kettle boil".
+    subject = "" if rest else text[: match.start()]
+    return Event(_lemma(verb), subject + _lemma(verb) + rest)
 
 
 @lru_cache(maxsize=65536)
@@ -77,101 +159,16 @@ def _lemma(verb: str) -> str:
     return next(iter(lemminflect.getAllLemmas(verb, "VERB").get("VERB", ())), verb)
 
 
-_Example = dict[str, Any]
-_HEAD = "head.score.weight"
-_MOST_REMEMBERED = 500_000  # chains, of about a kilobyte each
-
-
-class RankNetObjective(RankerObjective):
-    _readings = 2
-
-    def __init__(self, name: str, base: Path, config: TrainConfig) -> None:
-        super().__init__(name, base, config, (Design(OrderSequencer), pair_loss))
-        assert isinstance(config, RankerTraining)
-        self._bare_share = config.bare_share
-
-    def batch(self, examples: Sequence[_Example]) -> Batch:
-        """A deleted event stays out, so that short inputs are learnt too."""
-        examples = [e if len(e["shown"]) > 1 else e | {"shown": undeleted(e)} for e in examples]
-        spelt = Spelt.of([self._fitted(self._worded(example)) for example in examples])
-        most = spelt.present.shape[1]
-        targets = np.zeros((len(examples), most, most), np.float32)
-        for own, example, chances in zip(targets, examples, self._chances(examples), strict=True):
-            shown = example["shown"]
-            own[: len(shown), : len(shown)] = chances[np.ix_(shown, shown)]
-        return Batch({"spelt": spelt, "truth": torch.from_numpy(targets)}, len(examples))
-
-    def _worded(self, example: _Example) -> OrderingInput:
-        scene = shown_input(example)
-        chance = random.Random(repr([event.text for event in scene.events]))
-        if scene.context or chance.random() >= self._bare_share:
-            return scene
-        return OrderingInput(as_steps(scene.events, chance))
-
-    def _chances(self, examples: Sequence[_Example]) -> list[NDArray[np.float64]]:
-        """For each chain in its true order: at `[i, j]`, that i is before j."""
-        return [1 - np.tri(len(example["events"])) for example in examples]
-
-    def _ranker(self, weights: dict[str, Tensor]) -> RankNet:
-        return RankNet(self._network(weights), self._tokens, self._readings)
-
-    def calibrated(
-        self, weights: dict[str, Tensor], parts: Iterable[Sequence[_Example]]
-    ) -> dict[str, Tensor]:
-        ranker = self._ranker(weights)
-        found = (one for part in parts for one in _scores(ranker, [*map(_whole, part)]))
-        scale = calibrating_scale([scores for scores in found if scores is not None])
-        return weights | {_HEAD: weights[_HEAD] * scale}
-
-
-class StudentObjective(RankNetObjective):
-    """It reads no context. The teacher reads each chain once, whole and as it was told."""
-
-    _readings = 1
-
-    def __init__(self, name: str, base: Path, config: TrainConfig, teacher: Path) -> None:
-        super().__init__(name, base, config)
-        assert isinstance(config, StudentTraining)
-        if self.model.encoder.config.hidden_act != "gelu":
-            raise InputError("student.base must be a BERT whose activation is GELU.")
-        device = torch.cuda.current_device() if trains_on_gpu() else "cpu"
-        with torch.device(device):
-            self._teacher = ranknet.load(teacher, readings=1)
-        self._weight = config.teacher_weight
-        self._precision: AbstractContextManager[Any] = (
-            ProductsInBf16() if config.precision == "bf16" else nullcontext()
-        )
-        self._taught: dict[tuple[str, ...], Scores | None] = {}
-
-    def _worded(self, example: _Example) -> OrderingInput:
-        return super()._worded(example | {"context": "", "marks": ()})
-
-    def _chances(self, examples: Sequence[_Example]) -> list[NDArray[np.float64]]:
-        if len(self._taught) > _MOST_REMEMBERED:
-            self._taught.clear()
-        keys = [(*(event["text"] for event in example["events"]),) for example in examples]
-        new = {key: e for key, e in zip(keys, examples, strict=True) if key not in self._taught}
-        with self._precision:
-            found = _scores(self._teacher, [OrderingInput(_whole(e).events) for e in new.values()])
-        self._taught.update(zip(new, found, strict=True))
-        mixed = super()._chances(examples)
-        for told, key in zip(mixed, keys, strict=True):
-            if (scores := self._taught[key]) is not None:
-                told += self._weight * (expit(scores[:, None] - scores) - told)
-        return mixed
-
-    def export(self, weights: dict[str, Tensor], folder: Path) -> None:
-        arrays = {name: one.detach().float().cpu().numpy() for name, one in weights.items()}
-        student.save(folder, arrays, self.model.settings(), self._tokens)
-        mark_folder(folder, self._name)
-
-
-def _whole(example: _Example) -> OrderingInput:
+def _in_true_order(example: Example) -> OrderingInput:
     return shown_input(example | {"shown": range(len(example["events"]))})
 
 
-def _scores(ranker: ByLeads, scenes: Sequence[OrderingInput]) -> Sequence[Scores | None]:
-    """None for a chain that is too long to read."""
+def _try_scores(
+    ranker: ScoreBasedRanker, inputs: Sequence[OrderingInput]
+) -> Sequence[Scores | None]:
+    """Each input's scores, or None if it is too long for the model."""
     with suppress(InputError):
-        return ranker.scores_of(scenes)
-    return [one for scene in scenes for one in _scores(ranker, [scene])] if scenes[1:] else [None]
+        return ranker.event_scores(inputs)
+    if len(inputs) == 1:
+        return [None]
+    return [scores for item in inputs for scores in _try_scores(ranker, [item])]

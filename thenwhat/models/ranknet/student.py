@@ -1,112 +1,66 @@
-"""The distilled ranker, which needs no torch. Its weights take a byte each, so that it can ship."""
+"""The distilled ranker, which runs without torch and is stored as int8, so that it can ship."""
 
-import json
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
-from tokenizers import Tokenizer
 
-from thenwhat.errors import check_format
 from thenwhat.models.inputs import as_events
-from thenwhat.models.metr.tokenization import SceneTokens
+from thenwhat.models.metr.tokenization import MetrTokenizer
+from thenwhat.models.ranknet.scores import ScoreBasedRanker, Scores, canonical_order, ranking_of
 from thenwhat.nn.batching import by_length
-from thenwhat.nn.load_errors import damaged, reading_only
-from thenwhat.nn.numpy_bert import Floats, SmallEncoder
-from thenwhat.nn.quantization import in_floats, rounded
-from thenwhat.protocols import Inserter, Orderer, Ordering, Ranking
+from thenwhat.nn.load_errors import damaged, parsing_files
+from thenwhat.nn.numpy_bert import Floats, NumpyBert
+from thenwhat.nn.quantization import dequantize, quantize_int8
+from thenwhat.nn.serialization import WEIGHTS_FILE, load_config, save_config
+from thenwhat.protocols import Orderer, Ordering
 from thenwhat.types import Event, OrderingInput
 
-# MERGED Answers from one score for each event, whose lead over another is the log-odds of being fir
-Scores = NDArray[np.float64]
-
-
-def reading_order(events: Sequence[Event], ignores_case: bool = False) -> list[int]:
-    """Alphabetical, so that the order in which events are given changes no answer."""
-    keys = [(one.text.lower() if ignores_case else "", one.text) for one in events]
-    return sorted(range(len(events)), key=keys.__getitem__)
-
-
-def ranking_of(scores: Scores) -> Ranking:
-    order = np.argsort(-scores, kind="stable").tolist()
-    leads = np.array([scores[first] - scores[second] for first, second in pairwise(order)])
-    return Ranking.of(order)._replace(confidences=np.exp(_log_chance(leads)).round(4).tolist())
-
-
-def _log_chance(leads: Scores) -> Scores:
-    return -np.logaddexp(0, -leads)
-
-
-class ByLeads(Inserter):
-    def scores_of(self, scenes: Sequence[OrderingInput]) -> list[Scores]:
-        """Of each event, in the order given."""
-        raise NotImplementedError
-
-    def place_scores(self, batch: Sequence[tuple[Sequence[Event], Event]]) -> list[list[float]]:
-        """A place puts each given event on one side of the new one."""
-        found = []
-        for scores in self.scores_of([OrderingInput([*events, new]) for events, new in batch]):
-            leads = scores[:-1] - scores[-1]
-            before, after = _log_chance(leads), _log_chance(-leads)
-            found.append([before[:at].sum() + after[at:].sum() for at in range(len(scores))])
-        return [[*map(float, places)] for places in found]
-
-
-_FORMAT = 1
-_CONFIG, _WEIGHTS, _TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
-_ENCODER = "encoder."
+HEAD_WEIGHT = "head.score.weight"
 _TOKENS_PER_BATCH = 1024
 
 
-class SmallRankNet(Orderer, ByLeads):
+class SmallRankNet(Orderer, ScoreBasedRanker):
     def __init__(
-        self, settings: Mapping[str, Any], weights: Mapping[str, Floats], tokens: SceneTokens
+        self, config: Mapping[str, Any], weights: Mapping[str, Floats], tokenizer: MetrTokenizer
     ) -> None:
-        own = {name.removeprefix(_ENCODER): one for name, one in weights.items()}
-        self._encoder, self._tokens = SmallEncoder(settings, own), tokens
-        [self._head] = weights["head.score.weight"]
+        encoder_weights = {name.removeprefix("encoder."): w for name, w in weights.items()}
+        self._encoder, self._tokenizer = NumpyBert(config, encoder_weights), tokenizer
+        [self._head] = weights[HEAD_WEIGHT]
 
     def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
-        scenes = [OrderingInput(as_events(events, finds_verbs=False)) for events in batch]
-        return [ranking_of(scores).ordering() for scores in self.scores_of(scenes)]
+        inputs = [OrderingInput(as_events(events, find_verbs=False)) for events in batch]
+        return [ranking_of(scores).ordering() for scores in self.event_scores(inputs)]
 
-    def scores_of(self, scenes: Sequence[OrderingInput]) -> list[Scores]:
-        orders = [reading_order(scene.events, ignores_case=True) for scene in scenes]
-        lines = {
-            at: self._tokens.spell(scene.permuted(order), "sentence", in_pairs=False).lines[0]
-            for at, (scene, order) in enumerate(zip(scenes, orders, strict=True))
+    def event_scores(self, inputs: Sequence[OrderingInput]) -> list[Scores]:
+        orders = [canonical_order(item.events, ignore_case=True) for item in inputs]
+        sequences = {
+            i: self._tokenizer.encode(item.permuted(order), "sentence", False).sequences[0]
+            for i, (item, order) in enumerate(zip(inputs, orders, strict=True))
             if len(order) > 1
         }
         scores = [np.zeros(len(order)) for order in orders]
-        for some in by_length(lines, lambda at: len(lines[at].tokens), _TOKENS_PER_BATCH):
-            encoded = self._encoder([lines[at].tokens for at in some])
-            for at, states in zip(some, encoded, strict=True):
-                of_tokens = states @ self._head
-                scores[at][orders[at]] = [of_tokens[span].mean() for span in lines[at].spans]
+        for indices in by_length(sequences, lambda i: len(sequences[i].tokens), _TOKENS_PER_BATCH):
+            encoded = self._encoder([sequences[i].tokens for i in indices])
+            for i, states in zip(indices, encoded, strict=True):
+                token_scores = states @ self._head
+                scores[i][orders[i]] = [token_scores[span].mean() for span in sequences[i].spans]
         return scores
 
 
 def save(
-    folder: Path, weights: Mapping[str, Floats], settings: Mapping[str, Any], tokens: SceneTokens
+    folder: Path, weights: Mapping[str, Floats], config: Mapping[str, Any], tokenizer: MetrTokenizer
 ) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    save_file(rounded(weights), folder / _WEIGHTS)
-    config = {"format": _FORMAT, "room": tokens.room, "network": settings}
-    (folder / _CONFIG).write_text(json.dumps(config, indent=2, sort_keys=True) + "\n")
-    tokens.tokenizer.save(str(folder / _TOKENIZER), pretty=False)
+    save_config(folder, config, tokenizer, pretty=False)
+    save_file(quantize_int8(weights), folder / WEIGHTS_FILE)
 
 
-def load(folder: Path, _beams: int = 0) -> SmallRankNet:
-    with reading_only(folder):
-        path, stored = folder / _CONFIG, load_file(folder / _WEIGHTS)
-        config = check_format(json.loads(path.read_bytes()), _FORMAT, path)
-        if not all(np.isfinite(one).all() for one in stored.values() if one.dtype != np.int8):
+def load(folder: Path) -> SmallRankNet:
+    config, tokenizer = load_config(folder, MetrTokenizer)
+    with parsing_files(folder):
+        quantized = load_file(folder / WEIGHTS_FILE)
+        if not all(np.isfinite(w).all() for w in quantized.values() if w.dtype != np.int8):
             raise damaged(folder, "some weights are not numbers")
-        tokens = SceneTokens(Tokenizer.from_file(str(folder / _TOKENIZER)), int(config["room"]))
-        if tokens.tokenizer.get_vocab_size() > config["network"]["vocab_size"]:
-            raise damaged(folder, "its tokenizer is another model's")
-        return SmallRankNet(config["network"], in_floats(stored), tokens)
+        return SmallRankNet(config, dequantize(quantized), tokenizer)

@@ -1,4 +1,4 @@
-"""A checkpoint of TemporalBART's authors, written again as a model folder."""
+"""Convert a checkpoint of TemporalBART's authors, an AllenNLP archive, to a model folder."""
 
 import json
 import os
@@ -7,29 +7,29 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from tokenizers import AddedToken
 from torch import Tensor
 from transformers import AutoTokenizer, BartConfig, BartForConditionalGeneration
 
 from thenwhat.errors import InputError, is_full_disk
-from thenwhat.models import mark_folder
+from thenwhat.models import write_card
+from thenwhat.models.temporalbart import INDEXED, PLAIN
 from thenwhat.models.temporalbart.generate import generation_config
 from thenwhat.models.temporalbart.tokenization import (
     ARGUMENTS_TAG,
     EVENT_TAG,
     INDEXED_TAGS,
-    EventTokens,
+    TemporalBartTokenizer,
+    add_tags,
 )
 from thenwhat.srl.allennlp.archive import archive_errors, read_members
 from thenwhat.srl.allennlp.network import unpickle_weights
 
-# MERGED What is in a checkpoint of TemporalBART's authors: an AllenNLP archive around a BART.
 _CONFIG = "config.json"
 _WEIGHTS = ("weights.th", "best.th")  # the second is from AllenNLP's training folder
 _TYPE = "event_lm_transformer_seq2seq"
 _PREFIX = "_seq2seq_generator._base_model."
-# Their reader has other ways to spell events. Each setting's default, and its released value.
-_SPELLING = {
+# Their reader has other formats for events. Each setting's default, and its released value.
+_READER_SETTINGS = {
     "source_format": ("ARGS", "ARGS"),
     "target_format": ("V_ARGS", "V_ARGS"),
     "source_prefix": ("", "<s>"),
@@ -37,12 +37,42 @@ _SPELLING = {
     "target_suffix": ("", ""),
     "lowercase": (False, False),
 }
+_Weights = dict[str, torch.Tensor]
+_EMBEDDINGS, _BIAS = "model.shared.weight", "final_logits_bias"
+_TIED = ("model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight", "lm_head.weight")
+_HEAD_WIDTH = 64  # no shape tells the number of heads, but every released BART has this
+_POSITION_OFFSET = 2
+_MASKED_LOGIT = -1e4  # a logit whose probability is 0, and which half precision can hold
 
 
 class AuthorsArchive(NamedTuple):
     added_tokens: list[str]  # in the order of their ids, which follow BART's own
     indexed: bool
     weights: dict[str, Tensor]  # by transformers' names
+
+
+def convert(archive: Path, folder: Path, tokenizer: Path | str) -> None:
+    """Write `folder`. The archive has no vocabulary: `tokenizer` is a BART's folder or hub id."""
+    if os.path.lexists(folder):
+        raise InputError(f"{folder} already exists: name a new folder.")
+    hf_tokenizer = _bart_tokenizer(tokenizer)
+    with archive_errors(archive):
+        added, indexed, weights = read_authors_archive(archive)
+        config = _config(weights)
+        _check(weights, config)
+        base_size, rows = len(hf_tokenizer), config.vocab_size
+        # Every model here has the indexed tags, though a plain one never reads or writes them.
+        tags = [*added, *(tag for tag in INDEXED_TAGS if tag not in added)]
+        add_tags(hf_tokenizer, tags)
+        if rows != base_size + len(added) or len(hf_tokenizer) != base_size + len(tags):
+            raise InputError(
+                f"it has {rows:,} tokens, not the {base_size:,} of {tokenizer} "
+                f"and {len(added)} new ones"
+            )
+    bart = _bart(weights, config, spare_tokens=len(hf_tokenizer) - rows)
+    event_tokenizer = TemporalBartTokenizer(hf_tokenizer, indexed, config.max_position_embeddings)
+    bart.generation_config = generation_config(event_tokenizer, hf_tokenizer.pad_token_id)
+    _save(bart, hf_tokenizer, (INDEXED if indexed else PLAIN).name, folder)
 
 
 def read_authors_archive(path: Path) -> AuthorsArchive:
@@ -55,8 +85,8 @@ def read_authors_archive(path: Path) -> AuthorsArchive:
     weights = unpickle_weights(members[name])
     if other := next((name for name in weights if not name.startswith(_PREFIX)), None):
         raise InputError(f"its weights have {other}, which is no part of their BART")
-    own = {name.removeprefix(_PREFIX): tensor for name, tensor in weights.items()}
-    return AuthorsArchive(added, indexed, own)
+    weights = {name.removeprefix(_PREFIX): tensor for name, tensor in weights.items()}
+    return AuthorsArchive(added, indexed, weights)
 
 
 def _tags(content: bytes) -> tuple[list[str], bool]:
@@ -65,8 +95,8 @@ def _tags(content: bytes) -> tuple[list[str], bool]:
         if (kind := config["model"]["type"]) != _TYPE:
             raise InputError(f"its model is of the type {kind}, not {_TYPE}")
         reader = config["dataset_reader"]
-        added = [*map(str, config["model"]["tokenizer_kwargs"]["additional_special_tokens"])]
-        for key, (default, released) in _SPELLING.items():
+        added = [str(t) for t in config["model"]["tokenizer_kwargs"]["additional_special_tokens"]]
+        for key, (default, released) in _READER_SETTINGS.items():
             if (value := reader.get(key, default)) != released:
                 raise InputError(f"its {key} is {value!r}, where their models have {released!r}")
     except InputError:
@@ -76,42 +106,10 @@ def _tags(content: bytes) -> tuple[list[str], bool]:
     except (ValueError, TypeError, AttributeError):
         raise InputError(f"its {_CONFIG} is not AllenNLP's JSON") from None
     indexed = bool(reader.get("do_pointer_tags"))
-    for tag in [ARGUMENTS_TAG, EVENT_TAG, *INDEXED_TAGS * indexed]:
+    for tag in [ARGUMENTS_TAG, EVENT_TAG, *(INDEXED_TAGS if indexed else ())]:
         if added.count(tag) != 1:
             raise InputError(f"its added tokens do not have {tag} exactly once")
     return added, indexed
-
-
-_Weights = dict[str, torch.Tensor]
-_WORDS, _BIAS = "model.shared.weight", "final_logits_bias"
-_TIED = ("model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight", "lm_head.weight")
-_HEAD_WIDTH = 64  # no shape tells the number of heads, but every released BART has this
-_POSITION_OFFSET = 2
-_NEVER = -1e4  # a logit whose probability is 0, and which half precision can hold
-
-
-def convert(archive: Path, folder: Path, tokenizer: Path | str) -> None:
-    """`tokenizer` is a BART's folder or its name on the hub: the archive has no vocabulary."""
-    if os.path.lexists(folder):
-        raise InputError(f"{folder} already exists: name a new folder.")
-    words = _bart_tokenizer(tokenizer)
-    with archive_errors(archive):
-        added, indexed, weights = read_authors_archive(archive)
-        config = _config(weights)
-        _check(weights, config)
-        own, rows = len(words), config.vocab_size
-        # Every model here has the indexed tags, though a plain one never reads or writes them.
-        tags = [*added, *(tag for tag in INDEXED_TAGS if tag not in added)]
-        new = [AddedToken(tag, lstrip=True, normalized=False, special=True) for tag in tags]
-        words.add_tokens(new, special_tokens=True)
-        if rows != own + len(added) or len(words) != own + len(tags):
-            raise InputError(
-                f"it has {rows:,} tokens, not the {own:,} of {tokenizer} and {len(added)} new ones"
-            )
-    bart = _bart(weights, config, spare_tokens=len(words) - rows)
-    tokens = EventTokens(words, indexed, config.max_position_embeddings)
-    bart.generation_config = generation_config(tokens, words.pad_token_id)
-    _save(bart, words, "temporalbart-indexed" if indexed else "temporalbart", folder)
 
 
 def _bart_tokenizer(name: Path | str) -> Any:
@@ -119,7 +117,7 @@ def _bart_tokenizer(name: Path | str) -> Any:
         tokenizer = AutoTokenizer.from_pretrained(os.path.expanduser(name))
     except (OSError, ValueError) as error:
         raise InputError(
-            f"The tokenizer {name} is neither a BART's folder nor to be had from the model hub."
+            f"The tokenizer {name} is neither a BART's folder nor available from the model hub."
         ) from error
     if tokenizer.convert_tokens_to_ids(["<s>", "<pad>", "</s>"]) != [0, 1, 2]:
         raise InputError(f"The tokenizer {name} is not BART's.")
@@ -132,7 +130,7 @@ def _config(weights: _Weights) -> BartConfig:
             raise InputError(f"its weights lack the matrix {name}")
         return weights[name].shape
 
-    tokens, width = shape(_WORDS)
+    tokens, width = shape(_EMBEDDINGS)
     positions, _ = shape("model.encoder.embed_positions.weight")
     if width % (heads := max(1, width // _HEAD_WIDTH)):
         raise InputError(f"its width, {width}, is not that of a BART")
@@ -150,26 +148,26 @@ def _config(weights: _Weights) -> BartConfig:
 
 def _check(weights: _Weights, config: BartConfig) -> None:
     with torch.device("meta"):
-        wanted = BartForConditionalGeneration(config).state_dict()
-    for name in sorted((wanted.keys() - _TIED) | weights.keys()):
+        expected = BartForConditionalGeneration(config).state_dict()
+    for name in sorted((expected.keys() - _TIED) | weights.keys()):
         if name not in weights:
             raise InputError(f"its weights lack {name}")
-        if name not in wanted or weights[name].shape != wanted[name].shape:
+        if name not in expected or weights[name].shape != expected[name].shape:
             raise InputError(f"its {name} does not fit the BART that its other weights make")
         if not weights[name].isfinite().all():
             raise InputError(f"its {name} holds numbers that are not finite")
-        if name in _TIED and not torch.equal(weights[name], weights[_WORDS]):
-            raise InputError(f"its {name} differs from its {_WORDS}")
+        if name in _TIED and not torch.equal(weights[name], weights[_EMBEDDINGS]):
+            raise InputError(f"its {name} differs from its {_EMBEDDINGS}")
 
 
 def _bart(weights: _Weights, config: BartConfig, spare_tokens: int) -> Any:
-    own = {name: tensor.float() for name, tensor in weights.items() if name not in _TIED}
-    own[_WORDS] = torch.nn.functional.pad(own[_WORDS], (0, 0, 0, spare_tokens))
-    own[_BIAS] = torch.nn.functional.pad(own[_BIAS], (0, spare_tokens), value=_NEVER)
+    state = {name: tensor.float() for name, tensor in weights.items() if name not in _TIED}
+    state[_EMBEDDINGS] = torch.nn.functional.pad(state[_EMBEDDINGS], (0, 0, 0, spare_tokens))
+    state[_BIAS] = torch.nn.functional.pad(state[_BIAS], (0, spare_tokens), value=_MASKED_LOGIT)
     config.vocab_size += spare_tokens
     with torch.device("meta"):
         bart = BartForConditionalGeneration(config)
-    bart.load_state_dict(own, strict=False, assign=True)
+    bart.load_state_dict(state, strict=False, assign=True)
     bart.tie_weights()
     return bart
 
@@ -182,7 +180,7 @@ def _save(bart: Any, tokenizer: Any, name: str, folder: Path) -> None:
             draft = Path(scratch, "model")
             bart.save_pretrained(draft)
             tokenizer.save_pretrained(draft)
-            mark_folder(draft, name)
+            write_card(draft, name)
             draft.rename(folder)
     except OSError as error:
         if is_full_disk(error):

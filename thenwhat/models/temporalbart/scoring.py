@@ -1,175 +1,235 @@
-"""Ask BART how likely outputs are, for many searches at once.
+"""Score outputs with BART, for many searches at once.
 
-A search is a generator: it yields questions about one input, is sent their answers, and at last
-returns its result. So it is written for one input alone, and still runs in a batch.
+A search is a generator: it yields requests about one input, is sent their log-probabilities, and
+at last returns its result. So it is written for one input alone, and still runs in a batch.
 """
 
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import BartForConditionalGeneration
 
 from thenwhat.errors import InputError
-from thenwhat.models.generation.prefix_tree import PrefixTree, grow, plant
-from thenwhat.models.temporalbart.tokenization import EventTokens, Spelling
+from thenwhat.models.generation.prefix_tree import PrefixTree, step_inputs, tree_attention
+from thenwhat.models.temporalbart.tokenization import Encoding, TemporalBartTokenizer
 from thenwhat.nn.batching import by_length
+from thenwhat.nn.packed import Packed, add_positions, encoder_layer, run_layer
 from thenwhat.types import Event
 
 _Result = TypeVar("_Result")
 _SOURCE_TOKENS_PER_BATCH = 1024
-_NEW_TOKENS_PER_TREE = 512  # in one pass: attention grows with the square of this
+_NEW_TOKENS_PER_TREE = 512  # in one step: attention grows with the square of this
 _ROWS_PER_PROJECTION = 128
 
 
-class Parts(NamedTuple):
-    bart: BartForConditionalGeneration
-    tokens: EventTokens
+class LoadedBart(NamedTuple):
+    bart: Any  # a BartForConditionalGeneration
+    tokenizer: TemporalBartTokenizer
 
 
-class Question(NamedTuple):
-    """Its answer is the summed log-probability of the tokens of `output` at the places `scored`.
+class ScoreRequest(NamedTuple):
+    """Asks for the summed log-probability of the tokens of `output` at `positions`.
 
-    With `rivals`, each of those competes only with its own rivals, itself among them, and not with
-    the whole vocabulary. That spares the largest matrix.
+    With `candidate_ids`, the softmax at each position is over those ids alone, and not over the
+    whole vocabulary. That spares the largest matrix.
     """
 
     output: tuple[int, ...]
-    scored: Sequence[int]
-    rivals: Sequence[Sequence[int]] | None = None
+    positions: Sequence[int]
+    candidate_ids: Sequence[Sequence[int]] | None = None
 
 
-Search = Generator[list[Question], list[float], _Result]
+Search = Generator[list[ScoreRequest], list[float], _Result]
 
 
-class _Token(NamedTuple):
-    row: int  # of the state that predicts it
-    token: int
-    rivals: Sequence[int] | None
-
-
-class _Inquiry(Generic[_Result]):
-    result: _Result
-
-    def __init__(self, search: Search[_Result]) -> None:
-        self._search = search
-        self.answers: Any = None
-        self.waiting: deque[tuple[int, Question]] = deque()
-
-    def goes_on(self) -> bool:
-        while not self.waiting:
-            try:
-                questions = self._search.send(self.answers)
-            except StopIteration as end:
-                self.result = end.value
-                return False
-            self.answers = [0.0] * len(questions)
-            # Sorted, those that share a prefix fall in the same pass or in the next.
-            numbered = sorted(enumerate(questions), key=lambda one: one[1].output)
-            self.waiting.extend(one for one in numbered if one[1].scored)
-        return True
-
-
-@torch.inference_mode()
-def run_searches(bart: Any, searches: Sequence[tuple[list[int], Search[_Result]]]) -> list[_Result]:
-    """Each search comes with its input. One that asks nothing costs nothing."""
-    inquiries = [(source, _Inquiry(search)) for source, search in searches]
-    asking = [one for one in inquiries if one[1].goes_on()]
-    for batch in by_length(asking, lambda one: len(one[0]), _SOURCE_TOKENS_PER_BATCH):
-        sources, own = zip(*batch, strict=True)
-        active = dict(zip(own, plant(bart, sources), strict=True))
-        while active:
-            _answer_some(bart, active)
-            active = {inquiry: tree for inquiry, tree in active.items() if inquiry.goes_on()}
-    return [inquiry.result for _, inquiry in inquiries]
-
-
-def _answer_some(bart: Any, active: dict[_Inquiry[_Result], PrefixTree]) -> None:
-    tokens, owners, first_row = [], [], 0
-    for inquiry, tree in active.items():
-        while inquiry.waiting and len(tree.new_tokens) < _NEW_TOKENS_PER_TREE:
-            number, (output, scored, rivals) = inquiry.waiting.popleft()
-            rows = tree.add(output[: scored[-1]])
-            for nth, at in enumerate(scored):
-                own_rivals = rivals[nth] if rivals else None
-                tokens.append(_Token(first_row + rows[at - 1], output[at], own_rivals))
-                owners.append((inquiry.answers, number))
-        first_row += len(tree)
-    grow(bart, [*active.values()])
-    states = torch.cat([tree.states for tree in active.values()])
-    for is_open, score in ((True, _in_vocabulary), (False, _among_rivals)):
-        if chosen := [at for at, one in enumerate(tokens) if (one.rivals is None) == is_open]:
-            # Rounded logits would tie close candidates, so these stay in fp32 under autocast.
-            with torch.autocast(states.device.type, enabled=False):
-                scores = score(bart, states.float(), [tokens[at] for at in chosen]).tolist()
-            for at, log_probability in zip(chosen, scores, strict=True):
-                answers, number = owners[at]
-                answers[number] += log_probability
-
-
-def _in_vocabulary(bart: Any, states: Tensor, tokens: Sequence[_Token]) -> Tensor:
-    rows, ids = torch.tensor([one[:2] for one in tokens], device=states.device).T
-    distinct, row_of = rows.unique(return_inverse=True)
-    weight, bias = bart.lm_head.weight, bart.final_logits_bias[0]
-    totals = [
-        torch.addmm(bias, states[some], weight.T).logsumexp(dim=1)
-        for some in distinct.split(_ROWS_PER_PROJECTION)
-    ]
-    return (states[rows] * weight[ids]).sum(dim=1) + bias[ids] - torch.cat(totals)[row_of]
-
-
-def _among_rivals(bart: Any, states: Tensor, tokens: Sequence[_Token]) -> Tensor:
-    ids = sorted({rival for one in tokens for rival in one.rivals or ()})
-    column = {token: at for at, token in enumerate(ids)}
-    excluded = np.ones((len(tokens), len(ids)), bool)
-    for line, one in zip(excluded, tokens, strict=True):
-        line[[column[rival] for rival in one.rivals or ()]] = False
-    weight, bias = bart.lm_head.weight[ids], bart.final_logits_bias[0, ids]
-    logits = torch.addmm(bias, states[[one.row for one in tokens]], weight.T)
-    logits.masked_fill_(torch.as_tensor(excluded, device=logits.device), -torch.inf)
-    return logits.log_softmax(dim=1)[range(len(tokens)), [column[one.token] for one in tokens]]
-
-
-# MERGED How likely TemporalBART finds given orders, and the places of an event that it was not show
 class Score(NamedTuple):
     log_probability: float
     tokens: int  # that were scored. The paper ranks candidates by the mean
 
 
 def score_orders(
-    parts: Parts, events: Sequence[Event], orders: Iterable[Sequence[int]], tags_only: bool = False
+    model: LoadedBart,
+    events: Sequence[Event],
+    orders: Iterable[Sequence[int]],
+    tags_only: bool = False,
 ) -> list[Score]:
-    """By every token, or by the tags alone: equations 3 and 2 of the paper's appendix A."""
-    if tags_only and not parts.tokens.indexed:
+    """Score orders by every token, or by the tags alone: equations 3 and 2 of appendix A."""
+    if tags_only and not model.tokenizer.indexed:
         raise InputError("Only the indexed model has tags that say which event is which.")
-    spelt = parts.tokens.spell(events)
-    return run_searches(parts.bart, [(spelt.source, _scores(spelt, orders, tags_only))])[0]
+    encoding = model.tokenizer.encode(events)
+    return run_searches(model.bart, [(encoding.source, _scores(encoding, orders, tags_only))])[0]
 
 
 def score_insertions(
-    parts: Parts, batch: Sequence[tuple[Sequence[Event], Event]]
+    model: LoadedBart, batch: Sequence[tuple[Sequence[Event], Event]]
 ) -> list[list[Score]]:
-    """For each place before, between and after some events, which are given in their order."""
+    """Score an unseen event in each place before, between and after events that are in order."""
     searches = []
     for events, unseen in batch:
-        count, spelt = len(events), parts.tokens.spell(events, [unseen])
+        count, encoding = len(events), model.tokenizer.encode(events, [unseen])
         orders = [[*range(place), count, *range(place, count)] for place in range(count + 1)]
-        searches.append((spelt.source, _scores(spelt, orders, tags_only=False)))
-    return run_searches(parts.bart, searches)
+        searches.append((encoding.source, _scores(encoding, orders, tags_only=False)))
+    return run_searches(model.bart, searches)
 
 
 def _scores(
-    spelt: Spelling, orders: Iterable[Sequence[int]], tags_only: bool
+    encoding: Encoding, orders: Iterable[Sequence[int]], tags_only: bool
 ) -> Search[list[Score]]:
-    def question(order: Sequence[int]) -> Question:
-        output, first = (*spelt.output(order), spelt.last), len(spelt.opening)
-        starts = accumulate((len(spelt.segments[at]) for at in order), initial=first)
-        return Question(output, [*starts][:-1] if tags_only else range(first, len(output)))
+    requests, first = [], len(encoding.prefix)
+    for order in orders:
+        output = (*encoding.output(order), encoding.eos_id)
+        starts = list(accumulate((len(encoding.segments[i]) for i in order), initial=first))
+        requests.append(
+            ScoreRequest(output, starts[:-1] if tags_only else range(first, len(output)))
+        )
+    totals = yield requests
+    return [
+        Score(total, len(request.positions))
+        for request, total in zip(requests, totals, strict=True)
+    ]
 
-    questions = [*map(question, orders)]
-    answers = yield questions
-    return [Score(total, len(q.scored)) for q, total in zip(questions, answers, strict=True)]
+
+@torch.inference_mode()
+def run_searches(bart: Any, searches: Sequence[tuple[list[int], Search[_Result]]]) -> list[_Result]:
+    """Run each search on its encoder input. One that requests nothing costs nothing."""
+    pending = [_PendingSearch(source, search) for source, search in searches]
+    unfinished = [search for search in pending if search.advance()]
+    for batch in by_length(unfinished, lambda search: len(search.source), _SOURCE_TOKENS_PER_BATCH):
+        active = dict(zip(batch, prefill(bart, [search.source for search in batch]), strict=True))
+        while active:
+            _score_next_requests(bart, active)
+            active = {search: tree for search, tree in active.items() if search.advance()}
+    return [search.result for search in pending]
+
+
+class _PendingSearch(Generic[_Result]):
+    result: _Result
+
+    def __init__(self, source: list[int], search: Search[_Result]) -> None:
+        self.source, self._search = source, search
+        self.totals: Any = None  # one for each of its latest requests
+        self.queue: deque[tuple[int, ScoreRequest]] = deque()
+
+    def advance(self) -> bool:
+        """Run the search until it has a request to score. False if it has ended instead."""
+        while not self.queue:
+            try:
+                requests = self._search.send(self.totals)
+            except StopIteration as end:
+                self.result = end.value
+                return False
+            self.totals = [0.0] * len(requests)
+            # Sorted, those that share a prefix fall in the same step or in the next.
+            numbered = sorted(enumerate(requests), key=lambda pair: pair[1].output)
+            self.queue.extend((i, request) for i, request in numbered if request.positions)
+        return True
+
+
+class _Target(NamedTuple):
+    row: int  # of the state that predicts it
+    token: int
+    candidate_ids: Sequence[int] | None
+
+
+def _score_next_requests(bart: Any, active: dict[_PendingSearch[_Result], PrefixTree]) -> None:
+    targets, owners, first_row = [], [], 0
+    for search, tree in active.items():
+        while search.queue and len(tree.new_tokens) < _NEW_TOKENS_PER_TREE:
+            number, (output, positions, candidate_ids) = search.queue.popleft()
+            rows = tree.add(output[: positions[-1]])
+            for i, position in enumerate(positions):
+                candidates = candidate_ids[i] if candidate_ids else None
+                targets.append(
+                    _Target(first_row + rows[position - 1], output[position], candidates)
+                )
+                owners.append((search.totals, number))
+        first_row += len(tree)
+    decode_step(bart, list(active.values()))
+    states = torch.cat([tree.states for tree in active.values()])
+    unconstrained = [i for i, target in enumerate(targets) if target.candidate_ids is None]
+    constrained = [i for i, target in enumerate(targets) if target.candidate_ids is not None]
+    for indices, score in ((unconstrained, _over_vocabulary), (constrained, _over_candidates)):
+        if not indices:
+            continue
+        # Rounded logits would tie close candidates, so these stay in fp32 under autocast.
+        with torch.autocast(states.device.type, enabled=False):
+            log_probs = score(bart, states.float(), [targets[i] for i in indices]).tolist()
+        for i, log_prob in zip(indices, log_probs, strict=True):
+            totals, number = owners[i]
+            totals[number] += log_prob
+
+
+def _over_vocabulary(bart: Any, states: Tensor, targets: Sequence[_Target]) -> Tensor:
+    rows, ids = torch.tensor([(t.row, t.token) for t in targets], device=states.device).T
+    unique_rows, inverse = rows.unique(return_inverse=True)
+    weight, bias = bart.lm_head.weight, bart.final_logits_bias[0]
+    normalizers = [
+        torch.addmm(bias, states[chunk], weight.T).logsumexp(dim=1)
+        for chunk in unique_rows.split(_ROWS_PER_PROJECTION)
+    ]
+    return (states[rows] * weight[ids]).sum(dim=1) + bias[ids] - torch.cat(normalizers)[inverse]
+
+
+def _over_candidates(bart: Any, states: Tensor, targets: Sequence[_Target]) -> Tensor:
+    ids = sorted({token for target in targets for token in target.candidate_ids or ()})
+    column = {token: i for i, token in enumerate(ids)}
+    excluded = np.ones((len(targets), len(ids)), bool)
+    for mask, target in zip(excluded, targets, strict=True):
+        mask[[column[token] for token in target.candidate_ids or ()]] = False
+    weight, bias = bart.lm_head.weight[ids], bart.final_logits_bias[0, ids]
+    logits = torch.addmm(bias, states[[target.row for target in targets]], weight.T)
+    logits.masked_fill_(torch.as_tensor(excluded, device=logits.device), -torch.inf)
+    columns = [column[target.token] for target in targets]
+    return logits.log_softmax(dim=1)[range(len(targets)), columns]
+
+
+def prefill(bart: Any, sources: Sequence[Sequence[int]]) -> list[PrefixTree]:
+    """Run the encoder once on each input, and start its cache."""
+    packed, model = Packed.of(sources).to(bart.device), bart.model
+    states = add_positions(model.encoder, model.shared(packed.tokens), packed.positions)
+    for layer in model.encoder.layers:
+        states = encoder_layer(layer, states, packed)
+    by_layer = (
+        _keys_values(layer.encoder_attn, states).split([len(source) for source in sources])
+        for layer in model.decoder.layers
+    )
+    return [PrefixTree(list(encoder_kv)) for encoder_kv in zip(*by_layer, strict=True)]
+
+
+def decode_step(bart: Any, trees: Sequence[PrefixTree]) -> None:
+    """Run the decoder once over the tokens that were added to these trees."""
+    sizes = [len(tree.new_tokens) for tree in trees]
+    masks = [tree.attention_mask() for tree in trees]
+
+    def self_attend(module: Any, states: Tensor, layer: int) -> Tensor:
+        queries, new = module.q_proj(states).split(sizes), _keys_values(module, states).split(sizes)
+        attended = [
+            tree_attention(queries[i], tree.update_cache(layer, new[i]), module.num_heads, masks[i])
+            for i, tree in enumerate(trees)
+        ]
+        return module.out_proj(torch.cat(attended))
+
+    def cross_attend(module: Any, states: Tensor, layer: int) -> Tensor:
+        attended = [
+            tree_attention(queries, tree.encoder_kv[layer], module.num_heads)
+            for queries, tree in zip(module.q_proj(states).split(sizes), trees, strict=True)
+        ]
+        return module.out_proj(torch.cat(attended))
+
+    tokens, positions = step_inputs(trees, bart.device)
+    states = add_positions(bart.model.decoder, bart.model.shared(tokens), positions)
+    for i, layer in enumerate(bart.model.decoder.layers):
+        states = run_layer(
+            layer, states, partial(self_attend, layer=i), partial(cross_attend, layer=i)
+        )
+    for tree, new_states in zip(trees, states.split(sizes), strict=True):
+        tree.end_step(new_states)
+
+
+def _keys_values(attention: Any, states: Tensor) -> Tensor:
+    return torch.stack([attention.k_proj(states), attention.v_proj(states)], dim=1)

@@ -1,4 +1,4 @@
-"""How TemporalBART spells events (section 3.2 of Lin, Chambers and Durrett, 2021).
+"""Encode events for TemporalBART (section 3.2 of the paper).
 
 input    <s> <EVENT0> She ate it <EVENT1> Mia baked a cake </s>
 output   <s> <EVENT1> baked <ARGS> Mia baked a cake <EVENT0> ate <ARGS> She ate it </s>
@@ -7,111 +7,111 @@ The plain model has <EVENT> for every tag. The indexed one has it for events not
 """
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from tokenizers import Tokenizer
-from transformers import PreTrainedTokenizerBase
+from transformers import AddedToken, PreTrainedTokenizerBase
 
-from thenwhat.errors import InputError
 from thenwhat.models.generation.sampling import Vocabulary, pieces_of
+from thenwhat.nn.tokenizers import MAX_EVENTS, check_event_count, check_length, plain_tokenizer
 from thenwhat.types import Event
 
 EVENT_TAG, ARGUMENTS_TAG = "<EVENT>", "<ARGS>"
-INDEXED_TAGS = [f"<EVENT{index}>" for index in range(30)]
+INDEXED_TAGS = [f"<EVENT{index}>" for index in range(MAX_EVENTS)]
 
 
-class Spelling(NamedTuple):
-    """Some events as an input, and as the parts of any output."""
+class Encoding(NamedTuple):
+    """Events as an encoder input, and as the parts of any output."""
 
     source: list[int]
-    opening: list[int]
-    segments: list[list[int]]
-    last: int
+    prefix: list[int]  # that every output begins with
+    segments: list[list[int]]  # one for each event
+    eos_id: int
 
     def output(self, order: Iterable[int]) -> tuple[int, ...]:
-        """The beginning of an output, with these events."""
-        return (*self.opening, *(token for at in order for token in self.segments[at]))
+        """The beginning of an output that has these events."""
+        return (*self.prefix, *(token for i in order for token in self.segments[i]))
 
 
-class Written(NamedTuple):
-    """An event of a generated output."""
-
-    input_position: int | None  # that its tag names
+class GeneratedEvent(NamedTuple):
+    input_index: int | None  # that its tag names
     event: Event
 
 
-class EventTokens:
+def add_tags(tokenizer: PreTrainedTokenizerBase, tags: Iterable[str]) -> None:
+    tokens = [AddedToken(tag, lstrip=True, normalized=False, special=True) for tag in tags]
+    tokenizer.add_tokens(tokens, special_tokens=True)
+
+
+class TemporalBartTokenizer:
     def __init__(
-        self, tokenizer: PreTrainedTokenizerBase, indexed: bool, room: int, imported: bool = False
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        indexed: bool,
+        max_length: int,
+        authors_format: bool = False,
     ) -> None:
-        """`room` is how many tokens the model reads.
-
-        A model `imported` from the authors has <s> twice, and no space after a tag.
-        """
-        # The bare tokenizer is several times faster. In this copy, text that spells a tag is text.
-        self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self._tokenizer.encode_special_tokens = True
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        # An event's text is wanted twice running: for the input, and for the output.
-        self._words = lru_cache(maxsize=32)(self._encode)
-        self.indexed, self.room = indexed, room
+        """The authors' own checkpoints have <s> twice, and no space after a tag."""
+        # The backend alone is several times faster. It is copied since its settings change.
+        self._backend = plain_tokenizer(deepcopy(tokenizer.backend_tokenizer))
+        # An event's text is encoded twice running: for the input, and for the output.
+        self._ids = lru_cache(maxsize=32)(self._encode_text)
+        self.indexed, self.max_length = indexed, max_length
         vocabulary = tokenizer.get_vocab()
-        self.first, self.last = vocabulary["<s>"], vocabulary["</s>"]
-        self._start, self._space = ([self.first] * 2, "") if imported else ([self.first], " ")
-        self.opening = [self.last, *self._start]  # BART's decoder starts from </s>
-        self._event, self.arguments = vocabulary[EVENT_TAG], vocabulary[ARGUMENTS_TAG]
-        self._indexed = [vocabulary[tag] for tag in INDEXED_TAGS]
+        self.bos_id, self.eos_id = vocabulary["<s>"], vocabulary["</s>"]
+        self._bos = [self.bos_id] * (2 if authors_format else 1)
+        self._space = "" if authors_format else " "
+        self.prefix = [self.eos_id, *self._bos]  # BART's decoder starts from </s>
+        self._event_id, self.arguments_id = vocabulary[EVENT_TAG], vocabulary[ARGUMENTS_TAG]
+        self._indexed_ids = [vocabulary[tag] for tag in INDEXED_TAGS]
 
-    def spell(self, shown: Sequence[Event], unseen: Sequence[Event] = ()) -> Spelling:
-        """The `unseen` events have segments, after the others, but are not in the input."""
-        if self.indexed and len(shown) > len(INDEXED_TAGS):
-            raise InputError(
-                f"This model orders at most {len(INDEXED_TAGS)} events, and got {len(shown)}."
-            )
-        segments = [self.segment(event, at) for at, event in enumerate(shown)]
+    def encode(self, shown: Sequence[Event], unseen: Sequence[Event] = ()) -> Encoding:
+        """Encode the `shown` events. The `unseen` get segments too, but are not in the input."""
+        if self.indexed:
+            check_event_count(len(shown))
+        segments = [self.segment(event, i) for i, event in enumerate(shown)]
         segments += (self.segment(event, None) for event in unseen)
-        if (needed := sum(map(len, segments)) + len(self.opening)) > self.room:
-            raise InputError(
-                f"These events take {needed} tokens, and this model reads {self.room}."
-            )
-        return Spelling(self.source(shown), self.opening, segments, self.last)
+        check_length(sum(map(len, segments)) + len(self.prefix), self.max_length)
+        return Encoding(self.source(shown), self.prefix, segments, self.eos_id)
 
     def source(self, events: Sequence[Event]) -> list[int]:
-        tagged = ([self.tag(at), *self._words(event.text)] for at, event in enumerate(events))
-        return [*self._start, *(token for tokens in tagged for token in tokens), self.last]
+        tagged = ([self.tag(i), *self._ids(event.text)] for i, event in enumerate(events))
+        return [*self._bos, *(token for tokens in tagged for token in tokens), self.eos_id]
 
-    def segment(self, event: Event, input_position: int | None) -> list[int]:
-        """One event of the output."""
-        predicate, text = self._words(event.predicate), self._words(event.text)
-        return [self.tag(input_position), *predicate, self.arguments, *text]
+    def segment(self, event: Event, input_index: int | None) -> list[int]:
+        """Encode one event of the output."""
+        predicate, text = self._ids(event.predicate), self._ids(event.text)
+        return [self.tag(input_index), *predicate, self.arguments_id, *text]
 
-    def read(self, output: Sequence[int]) -> list[Written]:
+    def tag(self, input_index: int | None) -> int:
+        if self.indexed and input_index is not None:
+            return self._indexed_ids[input_index]
+        return self._event_id
+
+    def decode(self, output: Sequence[int]) -> list[GeneratedEvent]:
         """The events of a whole output, however ill-formed."""
-        positions: dict[int, int | None] = {tag: at for at, tag in enumerate(self._indexed)}
-        positions[self._event] = None
-        body = [*takewhile(lambda token: token != self.last, output[len(self.opening) :])]
-        starts = [at for at, token in enumerate(body) if token in positions]
-        written = []
+        index_of: dict[int, int | None] = {tag: i for i, tag in enumerate(self._indexed_ids)}
+        index_of[self._event_id] = None
+        body = list(takewhile(lambda token: token != self.eos_id, output[len(self.prefix) :]))
+        starts = [i for i, token in enumerate(body) if token in index_of]
+        events = []
         for start, end in pairwise([*starts, len(body)]):
             tag, *rest = body[start:end]
-            cut = rest.index(self.arguments) if self.arguments in rest else 0
-            texts = (self._tokenizer.decode(part).strip() for part in (rest[:cut], rest[cut:]))
-            written.append(Written(positions[tag], Event(next(texts), next(texts))))
-        return written
-
-    def tag(self, input_position: int | None) -> int:
-        if self.indexed and input_position is not None:
-            return self._indexed[input_position]
-        return self._event
+            cut = rest.index(self.arguments_id) if self.arguments_id in rest else 0
+            predicate, text = (
+                self._backend.decode(ids).strip() for ids in (rest[:cut], rest[cut:])
+            )
+            events.append(GeneratedEvent(index_of[tag], Event(predicate, text)))
+        return events
 
     @cached_property
     def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
-        """For sampling a new event: of its predicate, and of its text."""
-        pieces, after_text = pieces_of(self._tokenizer), [self._event, *self._indexed, self.last]
-        return Vocabulary(pieces, [self.arguments]), Vocabulary(pieces, after_text)
+        """What may be sampled for a new event's predicate, and for its text."""
+        pieces = pieces_of(self._backend)
+        after_text = [self._event_id, *self._indexed_ids, self.eos_id]
+        return Vocabulary(pieces, [self.arguments_id]), Vocabulary(pieces, after_text)
 
-    def _encode(self, text: str) -> list[int]:
-        return self._tokenizer.encode(self._space + text, add_special_tokens=False).ids
+    def _encode_text(self, text: str) -> list[int]:
+        return self._backend.encode(self._space + text, add_special_tokens=False).ids

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
 
-from thenwhat.nn.tensors import joined
+from thenwhat.nn.tensors import concatenated
 from thenwhat.srl.frames import Words
 
 # Seven bits: without VNNI, an x86 adds pairs of products in 16 bits, and eight would overflow.
@@ -152,14 +152,14 @@ class Encoder:
             [start + i for i in sentence.word_starts]
             for sentence, start in zip(sentences, starts, strict=False)
         ]
-        ids = joined(token_ids).to(self._embeddings.device)
-        positions = joined([range(len(row)) for row in token_ids]).to(ids.device)
+        ids = concatenated(token_ids).to(self._embeddings.device)
+        positions = concatenated([range(len(row)) for row in token_ids]).to(ids.device)
         runs = [(len(list(run)), length) for length, run in groupby(map(len, token_ids))]
         states = self._norm(self._embeddings[ids] + self._positions[positions])
         for layer in self._layers:
             attended = self._attend(layer.query_key_value(states), runs)
             if layer is self._layers[-1]:
-                first_rows = joined(first_tokens).to(ids.device)
+                first_rows = concatenated(first_tokens).to(ids.device)
                 states = states.index_select(0, first_rows)
                 attended = attended.index_select(0, first_rows)
             states = layer.attention_norm(layer.attention_output(attended).add_(states))

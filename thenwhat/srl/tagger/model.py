@@ -14,7 +14,7 @@ from torch import Tensor
 
 from thenwhat.errors import check_format
 from thenwhat.nn.batching import by_length
-from thenwhat.nn.quantization import in_floats, rounded
+from thenwhat.nn.quantization import dequantize, quantize_int8
 from thenwhat.srl.frames import (
     Frame,
     Labelled,
@@ -151,7 +151,9 @@ def save_tagger(files: TaggerFiles, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     weights = {_ENCODER_PREFIX + name: tensor for name, tensor in files.encoder.items()}
     weights |= files.head
-    stored = rounded({name: tensor.float().numpy(force=True) for name, tensor in weights.items()})
+    stored = quantize_int8(
+        {name: tensor.float().numpy(force=True) for name, tensor in weights.items()}
+    )
     safetensors.numpy.save_file(stored, folder / "weights.safetensors")
     save_file(files.input_ranges, folder / "ranges.safetensors")
     files.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
@@ -162,7 +164,7 @@ def save_tagger(files: TaggerFiles, folder: Path) -> None:
 def load_tagger(folder: Path, device: str = "cpu") -> TaggerFiles:
     path = folder / "tagger.json"
     settings = check_format(json.loads(path.read_text()), _FORMAT, path)
-    arrays = in_floats(safetensors.numpy.load_file(folder / "weights.safetensors"))
+    arrays = dequantize(safetensors.numpy.load_file(folder / "weights.safetensors"))
     weights = {name: torch.as_tensor(array, device=device) for name, array in arrays.items()}
     return TaggerFiles(
         settings,

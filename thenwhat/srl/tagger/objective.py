@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy, linear
 from transformers import AutoTokenizer, BertConfig, BertModel
 
 from thenwhat.nn.batching import by_length
-from thenwhat.nn.objective import Batch
+from thenwhat.nn.objective import Batch, Objective
 from thenwhat.nn.tensors import padded
 from thenwhat.srl.frames import Labelled
 from thenwhat.srl.tagger.encoder import Encoder, Encoding, WordTokenizer
@@ -123,7 +123,7 @@ def _summed_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), reduction="sum")
 
 
-class TaggerObjective:
+class TaggerObjective(Objective):
     def __init__(self, sentences: Sequence[Labelled], design: Design) -> None:
         self._sentences, self._design = sentences, design
         roles = {span.role for one in sentences for frame in one.frames for span in frame.spans}
@@ -153,7 +153,7 @@ class TaggerObjective:
     def _sample(self, count: int) -> Sequence[Labelled]:
         return self._sentences[:: max(1, len(self._sentences) // count)]
 
-    def batch(self, examples: Sequence[Labelled]) -> Batch:
+    def collate(self, examples: Sequence[Labelled]) -> Batch:
         ids, word_starts = zip(
             *(self._word_tokenizer.encode(one.words) for one in examples), strict=True
         )
@@ -178,7 +178,7 @@ class TaggerObjective:
         # Not the batch's own count, or a tag would matter more in a batch of short sentences.
         return Batch(inputs, len(examples) * _TYPICAL_TAGS_PER_SENTENCE)
 
-    def rate_scale(self, parameter_name: str) -> float:
+    def lr_multiplier(self, parameter_name: str) -> float:
         return self._design.head_rate_scale if parameter_name.startswith("head.") else 1.0
 
     def export(self, weights: dict[str, Tensor], folder: Path) -> None:

@@ -1,0 +1,118 @@
+"""The orderer that ships."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import thenwhat
+from infra.bundle import measured
+from tests.helpers import ROOT, json_lines
+from tests.helpers import thenwhat as run
+from tests.speed.ordering import caters
+from thenwhat import Ordering
+from thenwhat.models import BUNDLED
+
+CAKE = ["She ate the cake", "Mia baked a cake"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return thenwhat.load()
+
+
+def test_it_is_small():
+    assert sum(file.stat().st_size for file in BUNDLED.iterdir()) <= 25_000_000
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        CAKE[::-1],
+        ["boil water", "pour the tea"],
+        ["Boil water.", "Pour the tea."],
+        ["plant a seed", "water it", "pick the tomatoes"],
+        ["she baked a cake", "Mia ate the cake."],
+    ],
+)
+def test_it_orders_stories_and_bare_steps(model, events):
+    results = model.order(events[::-1])
+    assert results.order == [*range(len(events))][::-1]
+    assert len(results.confidences) == len(events) - 1
+
+
+def test_a_capital_changes_no_answer(model):
+    steps = ["unlock the door", "open the door", "close the door"]
+    for i, step in enumerate(steps):
+        assert model.order([*steps[:i], step.capitalize(), *steps[i + 1 :]]) == model.order(steps)
+
+
+def test_what_is_no_list_of_events_is_named(model):
+    with pytest.raises(thenwhat.InputError, match="not NoneType"):
+        model.order(None)
+
+
+def test_the_library_finds_an_event_in_each_step_of_a_list():
+    results = thenwhat.events("1. Boil water\n2. Pour the tea\n3. Drink the tea")
+    assert [event.text for event in results] == ["Boil water", "Pour the tea", "Drink the tea"]
+
+
+def test_every_line_has_its_own_confidences(tmp_path):
+    lines = [{"events": ["Al ran"]}, {"events": ["Al ran"], "order": [0], "confidences": [0.9]}]
+    (tmp_path / "lines").write_text("\n".join(map(json.dumps, lines)))
+    results = json_lines(run("order", "--input=lines", cwd=tmp_path).stdout)
+    assert [line["confidences"] for line in results] == [[], []]
+
+
+def test_a_letter_that_the_terminal_lacks_is_spelt_out(tmp_path):
+    done = run(
+        "order", "米 baked", *CAKE, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert (done.returncode, "\\u7c73 baked" in done.stdout) == (0, True)
+
+
+@pytest.mark.slow
+def test_it_gives_the_answers_that_were_published(model, shared_data):
+    published = json.loads((ROOT / "results/bundled.json").read_text())["caters, as told"]
+    chains = [[event["text"] for event in example["events"]] for example in caters()[::2]]
+    results = measured(model, chains)["pairwise_accuracy"]
+    assert results == pytest.approx(published["pairwise_accuracy"], abs=0.5)
+
+
+def test_the_command_needs_no_store_network_or_heavy_library(tmp_path):
+    program = """import sys
+sys.modules.update(dict.fromkeys(["torch", "transformers", "ray", "prefect"]))
+def refuse(event, _):
+    assert event not in ("socket.connect", "socket.getaddrinfo")
+sys.addaudithook(refuse)
+from flows.cli import main
+main()"""
+    command = [sys.executable, "-c", program, "order", *CAKE, "--json"]
+    [results] = json_lines(subprocess.check_output(command, cwd=tmp_path, text=True))
+    assert (results["order"], len(results["confidences"])) == ([1, 0], 1)
+    assert [*tmp_path.iterdir()] == []
+
+
+@pytest.mark.parametrize("option", ["--store=elsewhere", "--model=latest"])
+def test_it_does_not_stand_in_for_a_model_that_was_asked_for(tmp_path, option):
+    done = run("order", *CAKE, option, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "There is no store" in done.stderr and "--model bundled" in done.stderr
+
+
+def test_calibration_counts_neighbours_by_their_confidence():
+    class Fixed:
+        def order_many(self, chains):
+            return [
+                Ordering([0, 2, 1], confidences=[1.0, 0.6]),
+                Ordering([0, 1], confidences=[0.9]),
+            ]
+
+    results = measured(Fixed(), ["abc", "ab"])
+    assert results["pairwise_accuracy"] == 83.3
+    assert results["calibration"] == [
+        {"pairs": 1, "confidence": 60, "right": 0},
+        {"pairs": 2, "confidence": 95, "right": 100},
+    ]
