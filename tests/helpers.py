@@ -83,7 +83,7 @@ def toy_examples():
 def toy_data(store):
     """In several files and pools."""
     files = store.write_rows(toy_examples(), schemas.EXAMPLES, per_file=10)
-    return Streamed(store, files, files[-2:], pool_rows=12)
+    return Streamed(store, files, files[-2:], buffer_rows=12)
 
 
 def stock_logits(bart, source, target):

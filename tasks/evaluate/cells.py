@@ -103,7 +103,8 @@ def _jobs(
     fetch = system.weights.fetch if system.weights else None
     precision = config.precision if system.weights else "fp32"
     for name, decoding in decodings(system, example_sets, config).items():
-        files, task = example_sets[name]
+        files, task_name = example_sets[name]
+        task = benchmark_named(name, task_name).task
         settings = {"decoding": decoding, "beams": config.beams}
         settings |= {"precision": precision} if precision != "fp32" else {}
         method = ArtifactKey("evaluate", EVALUATION_VERSION, settings)

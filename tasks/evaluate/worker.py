@@ -11,7 +11,7 @@ from storage.records import File, Output
 from storage.store import Store
 from tasks.evaluate import systems
 from tasks.evaluate.prompting import CachedPrompted
-from thenwhat.benchmarks import benchmark_named
+from thenwhat.benchmarks.base import Task
 from thenwhat.models.prompted import PromptedConfig
 from thenwhat.models.spec import ModelSpec
 
@@ -26,7 +26,7 @@ class Cell(NamedTuple):
     spec: ModelSpec
     fetch: Callable[[], Path] | None  # returns the model's local folder
     benchmark: str
-    task: str | None
+    task: Task
     decoding: str
     beams: int
     endpoint: PromptedConfig | None = None
@@ -39,8 +39,7 @@ def answer_shard(store: Store, shard: File, cell: Cell) -> Output:
         system = CachedPrompted(store, cell.endpoint)
     else:
         system = systems.load(cell.spec, cell.fetch, cell.decoding, cell.beams)
-    task = benchmark_named(cell.benchmark, cell.task).task
-    examples = list(store.read_rows([shard]))
+    task, examples = cell.task, list(store.read_rows([shard]))
     shared = {"system": cell.system, "benchmark": cell.benchmark, "task": task.name}
     started = time.perf_counter()
     with _autocast(cell):

@@ -47,7 +47,7 @@ def test_a_setting_beats_a_file_which_beats_the_preset(tmp_path, name, text):
         ("seed=3", "did you mean sample.seed or train.seed?"),
         ("train.steps=0", "train.steps cannot be '0'"),
         ("train.learning_rate=inf", "train.learning_rate cannot be 'inf'"),
-        ("models=gpt", "one of temporalbart, temporalbart-indexed"),
+        ("models=gpt", "temporalbart, temporalbart-indexed"),
         ("train.steps", "key=value"),
     ],
 )

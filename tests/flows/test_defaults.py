@@ -50,7 +50,7 @@ def test_a_usable_gpu_is_mentioned_unless_a_preset_is_named(monkeypatch):
         ("ranker", "train.learning_rate=0.5", "set ranker.learning_rate or student.learning_rate"),
         ("ranker", "train.base=x", "set ranker.base or student.base"),
         ("ranker", "train.order_weight=3", "does not apply to ranknet"),
-        ("ranker", "evaluate.decoding=beam", "for a TemporalBART"),
+        ("ranker", "evaluate.decoding=beam", "a choice of decodings"),
         ("cpu", "ranker.learning_rate=0.5", "set train.learning_rate"),
         ("cpu", "student.steps=5", "set train.steps"),
         ("cpu", "train.encoder=x", "set train.base"),

@@ -104,7 +104,7 @@ def test_a_corrupt_copy_of_a_remote_model_is_fetched_again(s3_url):
 
 def test_a_corrupt_checkpoint_is_skipped_with_a_warning(store, caplog):
     for step in (1, 2):
-        folder = f"work/{state.name_at(step)}0123abcd"
+        folder = f"work/{state.name_prefix(step)}0123abcd"
         files = write_folder(store, lambda draft: (draft / "weights").write_text("numbers"), folder)
         checkpoint = state.Checkpoint(files={"state": files}, details={"at": step})
         store.create(f"{folder}.json", checkpoint)

@@ -81,7 +81,7 @@ def test_the_library_takes_every_name_that_the_commands_do(
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bundled").mkdir()
-    assert thenwhat.load("bundled").name == thenwhat.load().name == "ranknet-small"
+    assert thenwhat.load("bundled").name == thenwhat.load().name == "bundled"
     with pytest.raises(thenwhat.InputError, match="There is no store"):
         thenwhat.load("best")
     monkeypatch.setenv("THENWHAT_STORE", store.root)

@@ -33,15 +33,17 @@ def small(tmp_path_factory):
 
 
 @given(st.integers(1, 20), st.integers(1, 300), st.integers(1, 9), st.integers(0, 29))
-def test_batches_are_full_and_resume_where_they_stopped(small, files, pool_rows, size, stopped_at):
-    data = Streamed(small[0], small[1][:files], pool_rows=pool_rows)
+def test_batches_are_full_and_resume_where_they_stopped(
+    small, files, buffer_rows, size, stopped_at
+):
+    data = Streamed(small[0], small[1][:files], buffer_rows=buffer_rows)
     whole = numbers(data, size, 30)
     assert {len(batch) for batch in whole} == {size}
     assert numbers(data, size, 30 - stopped_at, stopped_at) == whole[stopped_at:]
 
 
 def test_each_pass_has_every_example_once_and_in_a_new_order(store):
-    data = Streamed(store, numbered_files(store, [5000, 700, 1] + [9] * 20), pool_rows=2000)
+    data = Streamed(store, numbered_files(store, [5000, 700, 1] + [9] * 20), buffer_rows=2000)
     seen = [number for [number] in numbers(data, 1, 2 * 5881)]
     assert Counter(seen[:5881]) == Counter(seen[5881:]) == Counter(range(5881))
     assert seen[:5881] != seen[5881:]
@@ -53,7 +55,7 @@ def test_a_thousand_times_the_examples_take_no_more_memory(store):
 
     def held(copies):
         before = pa.total_allocated_bytes()
-        batches = Streamed(store, files * copies, pool_rows=2000).batches(500, 0, 0)
+        batches = Streamed(store, files * copies, buffer_rows=2000).batches(500, 0, 0)
         return max(pa.total_allocated_bytes() for _ in islice(batches, 10)) - before
 
     assert 0 < held(1000) <= 1.05 * held(1)

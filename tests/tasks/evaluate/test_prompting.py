@@ -93,7 +93,7 @@ def test_a_cut_off_answer_is_counted_apart_and_not_cached(store, server):
     examples = [EXAMPLE | {"events": plain_events(f"{name} woke", "Bea ate")} for name in "ABCD"]
     [shard] = store.write_rows(examples, schemas.EXAMPLES)
     config = PromptedConfig(url=server.url, model="small")
-    cell = Cell("prompted", PROMPTED, None, "storycloze/2_events", None, "beam", 1, config)
+    cell = Cell("prompted", PROMPTED, None, "storycloze/2_events", RANKING, "beam", 1, config)
     server.replies = [*map(ending_for, ["stop", "length", "content_filter"]), (413, "")]
     output = answer_shard(store, shard, cell)
     assert output.drops == {

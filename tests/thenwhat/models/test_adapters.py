@@ -123,11 +123,11 @@ def test_a_damaged_or_newer_adapter_is_refused(adapter):
 
 def test_the_large_model_is_evaluated_by_name_with_its_training_record(store):
     [system] = external_systems(store, EvaluateConfig(folders=["large"]))
-    assert (system.name, system.kind) == ("large", "temporalbart-indexed")
+    assert (system.name, system.spec.name) == ("large", "temporalbart-indexed")
     assert "2,500 steps" in system.budget and "caters" in system.checked
 
 
 def test_the_shipped_weights_leave_the_wheel_under_100_mb():
     package = SHIPPED["large"].parents[1]
-    files = (path for path in package.rglob("*") if "__pycache__" not in path.loaded)
+    files = (path for path in package.rglob("*") if "__pycache__" not in path.parts)
     assert sum(path.stat().st_size for path in files) < 90e6

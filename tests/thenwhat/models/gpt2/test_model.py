@@ -56,7 +56,7 @@ def test_only_the_plain_one_orders(models):
 
 
 @pytest.mark.parametrize("tokens_per_pass", [5, 60, 1000])
-@pytest.mark.parametrize("wraps", [False, True])
+@pytest.mark.parametrize("suffix_first", [False, True])
 def test_places_score_as_they_do_one_by_one(
     models, naive, suffix_first, tokens_per_pass, monkeypatch
 ):
@@ -89,7 +89,7 @@ def test_the_order_is_the_likeliest_permutation(models, naive):
 
 
 @pytest.mark.parametrize(
-    ("wraps", "prompt"), [(False, " Al ate it."), (True, " Bo ran. <SEP> Al ate it.")]
+    ("suffix_first", "prompt"), [(False, " Al ate it."), (True, " Bo ran. <SEP> Al ate it.")]
 )
 def test_it_writes_what_it_has_learnt_up_to_the_first_full_stop(
     folder, tmp_path, suffix_first, prompt

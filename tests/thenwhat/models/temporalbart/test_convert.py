@@ -65,7 +65,7 @@ def test_an_imported_model_gives_the_same_probabilities(tiny_bart, tmp_path, tag
 
     ours, tokens = load_bart(folder, tags == INDEXED)
     assert ours.config.authors_spelling
-    assert (tokens.arguments, tokens.tag(None)) == (OWN_TOKENS, OWN_TOKENS + 1)
+    assert (tokens.arguments_id, tokens.tag(None)) == (OWN_TOKENS, OWN_TOKENS + 1)
     assert tokens.tag(3) == OWN_TOKENS + (5 if tags == INDEXED else 1)
     events = [thenwhat.Event("ate", "Al ate"), thenwhat.Event("woke", "Al woke")]
     encoding = tokens.encode(events)
