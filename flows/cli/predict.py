@@ -15,7 +15,7 @@ from flows.cli.inputs import load_model
 from flows.cli.progress import live_display
 from flows.cli.terminal import terminal
 from thenwhat import Event, InputError, Model, Ordering
-from thenwhat.models import DECODINGS
+from thenwhat.models import DECODINGS, import_checkpoint
 from thenwhat.models.inputs import as_event, as_events
 from thenwhat.models.model import checked_gap
 from thenwhat.protocols import Capability, Sampling
@@ -164,10 +164,8 @@ def import_model(
     ] = "facebook/bart-base",
 ) -> None:
     """Convert a checkpoint that TemporalBART's authors released."""
-    from thenwhat.models.temporalbart.convert import convert
-
     with live_display("convert the checkpoint"):
-        convert(archive.expanduser(), folder.expanduser(), tokenizer)
+        import_checkpoint(archive.expanduser(), folder.expanduser(), tokenizer)
     terminal.note(f"The model is in {folder}: give that to --model.")
 
 

@@ -63,6 +63,13 @@ def report_order() -> list[str]:
     return names
 
 
+def import_checkpoint(archive: Path, folder: Path, tokenizer: str) -> None:
+    """Convert a checkpoint that a paper's authors released into a model folder."""
+    from thenwhat.models.temporalbart.convert import convert
+
+    convert(archive, folder, tokenizer)
+
+
 def base_keys() -> set[str]:
     """The config keys that name a pretrained model."""
     return {spec.base_key for spec in (*TRAINED.values(), *PRETRAINED.values())}
