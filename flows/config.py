@@ -156,5 +156,9 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 def _unknown_key_message(key: str, known: list[str]) -> str:
     same_name = sorted(other for other in known if other.endswith(f".{key}"))
     close = same_name or difflib.get_close_matches(key, known, 1)
-    hint = f"did you mean {' or '.join(close)}?" if close else "`--dry-run --json` lists them all."
+    hint = (
+        f"did you mean {' or '.join(sorted(close))}?"
+        if close
+        else "`--dry-run --json` lists them all."
+    )
     return f"There is no config key {key[:200]}: {hint}"
