@@ -47,6 +47,8 @@ def mistakes(
     is_insertion = benchmark_named(benchmark).task.name == INSERTION.name
     for system in sorted(by_system.keys() - HEURISTICS, key=system_order):
         answered = [row for row in by_system[system] if not row.get("refused")]
+        if not is_insertion and any(row["pairwise_accuracy"] is None for row in answered):
+            continue  # its task gives no order to show
         wrong = []
         for row in answered:
             example = examples[row["example_id"]]

@@ -93,7 +93,7 @@ def read_predictions(folder: Path, keys: Iterable[RunKey], published: Iterable[R
 
 
 def predictions_files(folder: Path, predictions: Predictions) -> dict[Path, OutputFile]:
-    rows_by_path = defaultdict(list)
+    rows_by_path: dict[Path, list[Row]] = defaultdict(list)
     for key in sorted(predictions, key=lambda key: [part or "" for part in key]):
         key_columns = key._asdict()
         rows_by_path[_parquet_path(folder, key)] += [key_columns | row for row in predictions[key]]

@@ -61,7 +61,8 @@ def by_length(
         if (score["subset"], score["metric"]) == ("all", "pairwise_accuracy"):
             settings[score["benchmark"]][score["system"]] = score["setting"]
     for benchmark, setting_of in settings.items():
-        series, ticks = [], {}
+        series: list[Series] = []
+        ticks = {}
         for system in sorted(setting_of, key=system_order):
             accuracies = defaultdict(list)
             for row in predictions[benchmark][system]:

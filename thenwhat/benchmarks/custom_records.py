@@ -49,7 +49,7 @@ def _values(file: Path) -> list[tuple[str, Any]]:
     source = File.on_disk(file)
     try:
         if pickles.recognises(source) or suffix_of(file) in FORMATS["pickle"].suffixes:
-            return _numbered([*pickles.load_records(source)])
+            return _numbered(list(pickles.load_records(source)))
     except UnreadableError as error:
         raise InputError(f"{file}: {error}.") from None
     text = read_text(file)

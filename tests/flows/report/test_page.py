@@ -109,6 +109,11 @@ def test_an_error_is_shown_as_events(store, benchmark, predicted):
     assert [(line.place, line.mark) for line in worst.predicted] == predicted
 
 
+def test_a_task_that_gives_no_order_has_no_errors_to_show():
+    rows = [prediction(INDEXED, "quiz", "e", [0], [1])]
+    assert list(mistakes({INDEXED: rows}, {"e": example("e", [0], "Al woke")}, "quiz")) == []
+
+
 def test_imported_ratings_fill_table_4(store):
     written = {"gpt2": "Al sang", INDEXED: "Al washed"}
     version = version_of(
