@@ -70,7 +70,7 @@ def test_an_imported_model_gives_the_same_probabilities(tiny_bart, tmp_path, tag
     events = [thenwhat.Event("ate", "Al ate"), thenwhat.Event("woke", "Al woke")]
     encoding = tokens.encode(events)
     # <s> twice, and a tag with no space after it: a token for each letter of "Al ate".
-    assert (encoding.source[:3], encoding.opening) == ([0, 0, tokens.tag(0)], [2, 0, 0])
+    assert (encoding.source[:3], encoding.prefix) == ([0, 0, tokens.tag(0)], [2, 0, 0])
     assert encoding.source[3 + len("Al ate")] == tokens.tag(1)
     expected, results = (
         stock_logits(bart, encoding.source, [*encoding.output([1, 0])]).log_softmax(dim=-1)
