@@ -12,7 +12,7 @@ from storage.folders import local_folder
 from storage.store import Store
 from thenwhat.nn.train_config import LoopConfig
 from thenwhat.srl.propbank import read_propbank
-from thenwhat.srl.tagger.objective import Design, TaggerObjective
+from thenwhat.srl.tagger.objective import TaggerConfig, TaggerObjective
 from training import state
 from training.data import InMemory
 from training.loop import train
@@ -34,7 +34,7 @@ def main(
 
     The encoder is a BERT on the model hub or in a folder, or that of a tagger's folder.
     """
-    design = Design(encoder, feed_forward, head_width, head_rate_scale)
+    tagger_config = TaggerConfig(encoder, feed_forward, head_width, head_rate_scale)
     config = LoopConfig(
         steps=steps,
         batch_size=32,
@@ -52,7 +52,7 @@ def main(
     store = Store(str(work_dir))
     sentences = InMemory(gold, [len(sentence.words) for sentence in gold])
     paths = state.RunPaths(store, _CHECKPOINTS, "tensorboard/tagger")
-    train(partial(TaggerObjective, gold, design), sentences, config, paths)
+    train(partial(TaggerObjective, gold, tagger_config), sentences, config, paths)
     if dist.get_rank() == 0 and (output := state.finished(store, _CHECKPOINTS)):
         shutil.copytree(local_folder(store, output.files["model"]), export, dirs_exist_ok=True)
     dist.destroy_process_group()

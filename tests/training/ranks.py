@@ -18,7 +18,7 @@ from tests.helpers import ROOT, bart_objective, toy_data
 from thenwhat.errors import ThenwhatError
 from thenwhat.nn.train_config import TrainConfig
 from thenwhat.srl.propbank import read_propbank
-from thenwhat.srl.tagger.objective import Design, TaggerObjective
+from thenwhat.srl.tagger.objective import TaggerConfig, TaggerObjective
 from training import loop, validation
 from training.data import InMemory
 from training.state import RunPaths
@@ -46,7 +46,7 @@ def bart(settings, fault, scores):
 def run(store, name, deadline=math.inf, fault=None, scores=None, **settings):
     if settings["base"].endswith("bert"):
         gold = read_propbank(ROOT / "tests/thenwhat/srl/tiny.conll")
-        build = partial(TaggerObjective, gold, Design(settings["base"], feed_forward=12))
+        build = partial(TaggerObjective, gold, TaggerConfig(settings["base"], feed_forward=12))
         data = InMemory(gold, [len(sentence.words) for sentence in gold])
     else:
         build, data = partial(bart, settings, fault, scores), toy_data(store)

@@ -12,7 +12,7 @@ from thenwhat.srl.propbank import read_propbank
 from thenwhat.srl.tagger.encoder import Encoder, Encoding, Int8Linear, linear_factory
 from thenwhat.srl.tagger.head import Head, PackedHead, Verbs
 from thenwhat.srl.tagger.model import Tagger, load_tagger, save_tagger
-from thenwhat.srl.tagger.objective import Design, TaggerObjective, narrow_feed_forward
+from thenwhat.srl.tagger.objective import TaggerConfig, TaggerObjective, prune_feed_forward
 from thenwhat.text import split_sentences, words_of
 
 ENCODINGS = [
@@ -64,7 +64,7 @@ def test_pruning_drops_the_units_that_never_vary():
         layer.intermediate.dense.weight[::2] = 0
         layer.intermediate.dense.bias[::2] = 1
     before = states(model)
-    narrow_feed_forward(model, 12, ENCODINGS)
+    prune_feed_forward(model, 12, ENCODINGS)
     assert model.encoder.layer[1].output.dense.weight.shape == (16, 12)
     torch.testing.assert_close(states(model), before)
 
@@ -105,5 +105,5 @@ def test_a_tagger_of_format_1_computes_in_floats(sentences, tmp_path):
 
 def test_training_can_start_from_a_taggers_encoder():
     folder, gold = BACKENDS["tagger"].folder, read_propbank(ROOT / "tests/thenwhat/srl/tiny.conll")
-    encoder = TaggerObjective(gold, Design(str(folder))).model.encoder
+    encoder = TaggerObjective(gold, TaggerConfig(str(folder))).model.encoder
     torch.testing.assert_close(dict(encoder.state_dict()), load_tagger(folder).encoder)
