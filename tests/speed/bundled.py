@@ -14,7 +14,7 @@ import typer
 import thenwhat
 from tests.helpers import COMMAND
 from tests.speed import real_chains
-from tests.speed.ordering import caters, in_turns
+from tests.speed.ordering import caters, time_interleaved
 from thenwhat.benchmarks.tasks import answers
 
 _OURS, _PEER = "bundled", "generate"
@@ -35,7 +35,7 @@ def main(every: int = 17):
     models[_OURS], examples = thenwhat.load(), caters()[::every]
     for model in models.values():
         answers(model, examples[:2])
-    seconds, _ = in_turns(models, examples)
+    seconds, _ = time_interleaved(models, examples)
     result = {
         "examples": len(examples),
         "seconds_to_a_first_answer": start,

@@ -19,8 +19,8 @@ import thenwhat
 from storage import schemas
 from storage.folders import local_folder
 from storage.store import Store
-from tests.speed import made_up, our_loop, stock_trainer
-from tests.speed.processes import within
+from tests.speed import our_loop, stock_trainer, synthetic
+from tests.speed.processes import stream_with_timeout
 from thenwhat.models import DECODINGS
 from thenwhat.nn.train_config import TrainConfig
 from thenwhat.srl import BACKENDS
@@ -36,13 +36,13 @@ _SMALL = {"encoder_layers": 2, "decoder_layers": 2}
 
 
 def tagger(scratch):
-    texts = [(text, split_sentences(text)) for text in made_up.sample_texts()]
+    texts = [(text, split_sentences(text)) for text in synthetic.sample_texts()]
     on_gpu, on_cpu = (Tagger(BACKENDS["tagger"].folder, device) for device in ("cuda", "cpu"))
-    found, expected = (
-        {(at, event) for at, events in enumerate(extract_events(one, texts)) for event in events}
-        for one in (on_gpu, on_cpu)
+    actual, expected = (
+        {(i, event) for i, events in enumerate(extract_events(model, texts)) for event in events}
+        for model in (on_gpu, on_cpu)
     )
-    same = len(found & expected) / len(found | expected)
+    same = len(actual & expected) / len(actual | expected)
     assert same > 0.97, same
     started = time.monotonic()
     extract_events(on_gpu, texts * 50)
@@ -53,9 +53,9 @@ def tagger(scratch):
 def loop(scratch):
     """Each ZeRO stage learns alike and resumes, and the export orders events."""
     store = Store(str(scratch / "store"))
-    files = store.write_rows(made_up.sample_examples(512), schemas.EXAMPLES, per_file=64)
+    files = store.write_rows(synthetic.sample_examples(512), schemas.EXAMPLES, per_file=64)
     data = Streamed(store, files, validation_files=files[:1])
-    base = str(made_up.random_bart(scratch / "small", **_SMALL))
+    base = str(synthetic.random_bart(scratch / "small", **_SMALL))
     usual = {"base": base, "steps": 8, "decay_steps": 8, "warmup_steps": 2}
 
     def losses(work, **settings):
@@ -90,9 +90,9 @@ def speed(scratch):
     """BART-large in bf16, at the `gpu` preset's batch size."""
     matrix_rate = our_loop.matrix_rate(8192, 200, dtype=torch.bfloat16, device="cuda")
     yield {"matrix_tflops": matrix_rate / 1e12}
-    base = str(made_up.random_bart(scratch / "bart"))
+    base = str(synthetic.random_bart(scratch / "bart"))
     config = TrainConfig(base=base, batch_size=128, micro_batch_size=None)
-    examples = made_up.sample_examples(20 * config.batch_size)
+    examples = synthetic.sample_examples(20 * config.batch_size)
     tokens, flops = our_loop.tokens_and_flops(config, examples)
     ours = our_loop.seconds(config, examples, _WARM_UP)
     figures = {
@@ -128,7 +128,9 @@ if __name__ == "__main__":
     parts, printed = {part.__name__: part for part in (speed, tagger, loop)}, []
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or parts:
-            for result in within(_SECONDS[name], _run_part, parts[name], Path(scratch)):
+            for result in stream_with_timeout(
+                _SECONDS[name], _run_part, parts[name], Path(scratch)
+            ):
                 printed.append({"part": name, **result})
                 print(json.dumps(printed[-1]), flush=True)
     for result in printed[:-1]:

@@ -41,7 +41,9 @@ def main(layout: str, count: int) -> None:
         write_corpus(Path(corpus), layout, count)
         store, config = Store(root), IngestConfig()
         started, cpu_started = time.monotonic(), time.process_time()
-        by_digest = {one.digest(store): one for one in list_corpus([corpus], store).sources}
+        by_digest = {
+            source.digest(store): source for source in list_corpus([corpus], store).sources
+        }
         cache = ShardCache(store, ArtifactKey("ingest", 0, config.identity()))
         output = read_corpus(cache, by_digest, config, lambda done: None)
         measured = {

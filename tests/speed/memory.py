@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from storage import schemas
 from storage.store import Store
-from tests.speed.processes import alone, side_by_side
+from tests.speed.processes import in_process, in_processes
 from thenwhat.environment import usable_cpus
 from thenwhat.nn.train_config import TrainConfig
 from training.data import Streamed
@@ -67,21 +67,21 @@ def stream(data):
 
 
 def main(scratch):
-    from tests.speed import made_up
+    from tests.speed import synthetic
 
-    made_up.random_bart(scratch / "bart")
-    examples, store = made_up.sample_examples(1000), Store(str(scratch / "store"))
+    synthetic.random_bart(scratch / "bart")
+    examples, store = synthetic.sample_examples(1000), Store(str(scratch / "store"))
     for stage in (1, 2, 3):
         calls = [(rank, scratch, stage, examples[:28]) for rank in range(_RANKS)]
-        workers = side_by_side(one_rank, calls)
+        workers = in_processes(one_rank, calls)
         shutil.rmtree(scratch / f"zero{stage}")
         print(json.dumps({"zero_stage": stage, "workers": workers}), flush=True)
     for chains in (20_000, 20_000_000):
         # One file stands for all: the reader cannot tell.
         rows = min(2 * chains, _ROWS_IN_A_FILE)
         file = store.write_table(pa.Table.from_pylist(examples * (rows // 1000), schemas.EXAMPLES))
-        found = alone(stream, Streamed(store, [file] * (2 * chains // rows)))
-        print(json.dumps({"chains": chains, **found}), flush=True)
+        figures = in_process(stream, Streamed(store, [file] * (2 * chains // rows)))
+        print(json.dumps({"chains": chains, **figures}), flush=True)
 
 
 if __name__ == "__main__":

@@ -15,13 +15,13 @@ DATA = Path(os.environ.get("THENWHAT_DATA", Path(__file__).parents[3] / "shared"
 def books(count):
     """Spread evenly over all that there are."""
     folder = DATA / "novels"
-    found = sorted(folder.glob("*.txt*"))
-    if not found:
+    paths = sorted(folder.glob("*.txt*"))
+    if not paths:
         sys.exit(f"There are no books in {folder}. Set THENWHAT_DATA to a folder with novels/.")
-    return found[:: max(1, len(found) // count)][:count]
+    return paths[:: max(1, len(paths) // count)][:count]
 
 
 def narration(book):
     """The passages that the pipeline would tag."""
-    documents = (one for one in read_documents(book) if isinstance(one, Document))
-    return [passage for one in documents for passage in passages(one, True, Counter())]
+    documents = (document for document in read_documents(book) if isinstance(document, Document))
+    return [passage for document in documents for passage in passages(document, True, Counter())]

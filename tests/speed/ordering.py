@@ -28,20 +28,20 @@ _OURS, _PEER = "choices", "generate"
 def caters():
     with tempfile.TemporaryDirectory() as scratch:
         store = Store(scratch)
-        made = prepare_benchmark(store, "caters", novels.DATA / "caters", load_labeller())
-        return list(store.read_rows(made.files["caters"]))
+        prepared = prepare_benchmark(store, "caters", novels.DATA / "caters", load_labeller())
+        return list(store.read_rows(prepared.files["caters"]))
 
 
-def in_turns(models, examples):
+def time_interleaved(models, examples):
     """Each one's seconds and answers: a shard at a time, as the pipeline's workers take them."""
-    seconds, found = dict.fromkeys(models, 0.0), {name: [] for name in models}
+    seconds, results = dict.fromkeys(models, 0.0), {name: [] for name in models}
     for start in range(0, len(examples), EVALUATION_EXAMPLES_PER_FILE):
         for name, model in models.items():
             started = time.perf_counter()
-            found[name] += answers(model, examples[start : start + EVALUATION_EXAMPLES_PER_FILE])
+            results[name] += answers(model, examples[start : start + EVALUATION_EXAMPLES_PER_FILE])
             seconds[name] += time.perf_counter() - started
-        print(f"{len(found[name])} of {len(examples)}", seconds, file=sys.stderr)
-    return seconds, found
+        print(f"{len(results[name])} of {len(examples)}", seconds, file=sys.stderr)
+    return seconds, results
 
 
 def accuracy_with_omitted_last(answer):
@@ -56,16 +56,16 @@ def note_lengths(peer):
 
     def ordering(batch):
         spellings = map(peer._tokens.spell, batch)
-        whole.update({(*one.source,): sum(map(len, one.segments)) + 3 for one in spellings})
+        full_lengths.update({(*one.source,): sum(map(len, one.segments)) + 3 for one in spellings})
         return order_many(batch)
 
     def generating(sources):
         outputs = generate(sources)
         taken.append(len(outputs) * len(outputs[0]))
-        needed.append(len(outputs) * max(whole[*source,] for source in sources))
+        needed.append(len(outputs) * max(full_lengths[*source,] for source in sources))
         return outputs
 
-    whole, peer.generate, peer.order_many = {}, generating, ordering
+    full_lengths, peer.generate, peer.order_many = {}, generating, ordering
     return taken, needed
 
 
@@ -77,19 +77,19 @@ def main(every: int = 5, also: list[str] = ["beam"]):  # noqa: B006
     for model in models.values():
         answers(model, examples[:2])
     taken, needed = note_lengths(models[_PEER]._network._orderer)
-    seconds, found = in_turns(models, examples)
+    seconds, results = time_interleaved(models, examples)
 
-    shares = {name: [100 * one.pairwise_accuracy for one in found[name]] for name in models}
+    shares = {name: [100 * answer.pairwise_accuracy for answer in results[name]] for name in models}
     gains = [ours - peer for ours, peer in zip(shares[_OURS], shares[_PEER], strict=True)]
-    pairs = zip(found[_OURS], found[_PEER], strict=True)
+    pairs = zip(results[_OURS], results[_PEER], strict=True)
     result = {
         "examples": len(examples),
         "threads": torch.get_num_threads(),
         "accuracy": {name: fmean(values) for name, values in shares.items()},
-        "gain_and_interval": bootstrap_mean(gains, [one["doc_id"] for one in examples]),
+        "gain_and_interval": bootstrap_mean(gains, [example["doc_id"] for example in examples]),
         "same_answer": fmean(ours.predicted == peer.predicted for ours, peer in pairs),
-        "peer_left_out_an_event": fmean(len(a.predicted) < len(a.gold) for a in found[_PEER]),
-        "peer_with_those_last": 100 * fmean(map(accuracy_with_omitted_last, found[_PEER])),
+        "peer_left_out_an_event": fmean(len(a.predicted) < len(a.gold) for a in results[_PEER]),
+        "peer_with_those_last": 100 * fmean(map(accuracy_with_omitted_last, results[_PEER])),
         "peer_steps_over_needed": sum(taken) / sum(needed),
         "ratios": {name: seconds[_PEER] / seconds[name] for name in also},
         "ours": len(examples) / seconds[_OURS],

@@ -34,7 +34,7 @@ class _AfterWarmUp:
         self._examples, self._steps = examples, steps
 
     def batches(self, size, seed, first_step):
-        yield from (random.Random(at).sample(self._examples, size) for at in range(self._steps))
+        yield from (random.Random(step).sample(self._examples, size) for step in range(self._steps))
         yield from in_memory(self._examples).batches(size, seed, first_step)
 
 
@@ -54,7 +54,7 @@ def tokens_and_flops(config, examples):
     square, wide = sizes.d_model**2, 2 * sizes.d_model * sizes.encoder_ffn_dim
     per_source = sizes.encoder_layers * (4 * square + wide) + sizes.decoder_layers * 2 * square
     per_target = sizes.decoder_layers * (6 * square + wide) + sizes.d_model * sizes.vocab_size
-    encoded = [*map(objective.encode, examples)]
+    encoded = [objective.encode(example) for example in examples]
     source = sum(len(source) for source, _, _ in encoded)
     target = sum(len(target) - 1 for _, target, _ in encoded)
     return source + target, 6 * (source * per_source + target * per_target)

@@ -5,16 +5,16 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 
-def side_by_side(function, calls):
+def in_processes(function, calls):
     with ProcessPoolExecutor(len(calls), multiprocessing.get_context("spawn")) as processes:
-        return [*processes.map(function, *zip(*calls, strict=True))]
+        return list(processes.map(function, *zip(*calls, strict=True)))
 
 
-def alone(function, *arguments):
-    return side_by_side(function, [arguments])[0]
+def in_process(function, *arguments):
+    return in_processes(function, [arguments])[0]
 
 
-def within(seconds, target, *arguments):
+def stream_with_timeout(seconds, target, *arguments):
     """What a new process sends to its last argument, as it comes, and then why it stopped early."""
     context = multiprocessing.get_context("spawn")
     results, sender = context.Pipe(duplex=False)

@@ -27,9 +27,9 @@ from tests.speed.scale_runs import (
 )
 from thenwhat.linking.config import ChainConfig
 
-_MOST_GB, _MOST_TIME_PER_CHAIN = 6, 1.2  # so ten times the chains may take twelve times as long
+_MAX_GB, _MAX_TIME_PER_CHAIN = 6, 1.2  # so ten times the chains may take twelve times as long
 # Some chains are flawed or held out, and the draw should still have a choice.
-_CHAINS_TO_SPARE = 1.12
+_CHAIN_SURPLUS = 1.12
 _STORIES = 280  # as many as CaTeRS has
 
 
@@ -67,7 +67,7 @@ def multiplied(folder: Path, options: argparse.Namespace) -> dict[str, Any]:
     sizes = []
     for size in options.sizes:
         store = new_store(folder / "store")
-        copies = math.ceil(size * _CHAINS_TO_SPARE / chains)
+        copies = math.ceil(size * _CHAIN_SURPLUS / chains)
         print(f"Writing {copies * len(events):,} events, for {size:,} chains", file=sys.stderr)
         files = scale_corpora.multiplied(store, documents, events, copies).files
         given = {
@@ -76,10 +76,10 @@ def multiplied(folder: Path, options: argparse.Namespace) -> dict[str, Any]:
         }
         sizes.append(chain_and_sample(store, given, stories, f"sample.chains={size}"))
         shutil.rmtree(folder / "store")
-    times = [one["chain"]["stage_seconds"] + one["sample"]["stage_seconds"] for one in sizes]
-    peak = max(one[stage]["peak_gb"] for one in sizes for stage in ("chain", "sample"))
+    times = [run["chain"]["stage_seconds"] + run["sample"]["stage_seconds"] for run in sizes]
+    peak = max(run[stage]["peak_gb"] for run in sizes for stage in ("chain", "sample"))
     ratio, growth = times[-1] / times[0], options.sizes[-1] / options.sizes[0]
-    whole = [one["sample"]["counts"]["training chains"] for one in sizes] == options.sizes
+    is_complete = [run["sample"]["counts"]["training chains"] for run in sizes] == options.sizes
     return {
         "synthetic": "the events of real books, multiplied with distinct ids and texts",
         "books": [book.name for book in options.books],
@@ -87,21 +87,21 @@ def multiplied(folder: Path, options: argparse.Namespace) -> dict[str, Any]:
         "sizes": sizes,
         "time_ratio": round(ratio, 1),
         "peak_gb": peak,
-        "within_limits": whole and peak < _MOST_GB and ratio <= _MOST_TIME_PER_CHAIN * growth,
+        "within_limits": is_complete and peak < _MAX_GB and ratio <= _MAX_TIME_PER_CHAIN * growth,
     }
 
 
 def tiny_documents(folder: Path, options: argparse.Namespace) -> dict[str, Any]:
     scale_corpora.write_tiny_documents(folder / "corpus.jsonl", options.documents)
-    return _whole_way(folder, ["shared-token"])
+    return _from_text(folder, ["shared-token"])
 
 
 def one_passage(folder: Path, options: argparse.Namespace) -> dict[str, Any]:
     scale_corpora.write_one_passage(folder / "corpus.jsonl", options.sentences)
-    return _whole_way(folder, ["shared-token", "protagonist"])
+    return _from_text(folder, ["shared-token", "protagonist"])
 
 
-def _whole_way(folder: Path, linkings: Sequence[str]) -> dict[str, Any]:
+def _from_text(folder: Path, linkings: Sequence[str]) -> dict[str, Any]:
     store = new_store(folder / "store")
     # Under another bound than the runs below, so that they have nothing to reuse.
     figures = measured(store, "extract", folder / "corpus.jsonl", "--set", "chain.max_events=2")
@@ -123,7 +123,7 @@ def _seed(folder: Path, books: Sequence[Path]) -> tuple[pa.Table, pa.Table, list
     is_story = pc.field("source_id") == documents["source_id"][-1]
     stories = documents.filter(is_story).select(["doc_id", "text"]).to_pylist()[:_STORIES]
     stories = [story | {"benchmark": "stand-in"} for story in stories]
-    documents, events = (one.filter(~is_story).combine_chunks() for one in (documents, events))
+    documents, events = (table.filter(~is_story).combine_chunks() for table in (documents, events))
     return documents, events, stories
 
 

@@ -28,7 +28,7 @@ def write_tiny_documents(path: Path, count: int) -> None:
 
 
 def write_one_passage(path: Path, sentences: int) -> None:
-    text = " ".join(_ABOUT_MIA[at % len(_ABOUT_MIA)].format(at) for at in range(sentences))
+    text = " ".join(_ABOUT_MIA[i % len(_ABOUT_MIA)].format(i) for i in range(sentences))
     path.write_text(json.dumps({"text": text}) + "\n")
 
 
@@ -40,7 +40,9 @@ def multiplied(store: Store, documents: pa.Table, events: pa.Table, copies: int)
         numbers = range(first, min(first + in_a_shard, copies))
         tables = {"documents": documents, "events": events}
         return Output(
-            files={name: [store.write_table(_copies(one, numbers))] for name, one in tables.items()}
+            files={
+                name: [store.write_table(_copies(table, numbers))] for name, table in tables.items()
+            }
         )
 
     return Output.merge(in_threads(write, range(0, copies, in_a_shard)))

@@ -15,34 +15,37 @@ from typing import Any
 
 import psutil
 
-_SECONDS_BETWEEN_LOOKS = 0.1
+_POLL_SECONDS = 0.1
 
 
 def measure(command: Sequence[str], **options: Any) -> dict[str, float]:
-    started, peak, most = time.monotonic(), 0, 0
+    started, peak, max_processes = time.monotonic(), 0, 0
     with subprocess.Popen(command, **options) as child:
         # A process that was once seen stays counted, though its parent may end before it.
         family = {psutil.Process(child.pid)}
         while child.poll() is None:
             family = _with_descendants(family)
-            peak, most = max(peak, sum(map(_memory_of, family))), max(most, len(family))
+            peak, max_processes = (
+                max(peak, sum(map(_memory_of, family))),
+                max(max_processes, len(family)),
+            )
             with contextlib.suppress(subprocess.TimeoutExpired):
-                child.wait(_SECONDS_BETWEEN_LOOKS)
+                child.wait(_POLL_SECONDS)
     return {
         "seconds": round(time.monotonic() - started, 1),
         "peak_gb": round(peak / 1e9, 2),
-        "processes": most,
+        "processes": max_processes,
         "exit": child.returncode,
     }
 
 
 def _with_descendants(family: set[psutil.Process]) -> set[psutil.Process]:
-    found: set[psutil.Process] = set()
-    for process in sorted(family, key=lambda one: one.pid):
+    members: set[psutil.Process] = set()
+    for process in sorted(family, key=lambda member: member.pid):
         with contextlib.suppress(psutil.Error):
-            if process not in found and process.is_running():
-                found |= {process, *process.children(recursive=True)}
-    return found
+            if process not in members and process.is_running():
+                members |= {process, *process.children(recursive=True)}
+    return members
 
 
 def _memory_of(process: psutil.Process) -> int:

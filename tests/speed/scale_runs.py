@@ -31,18 +31,18 @@ def chain_and_sample(
     config = resolve("paper", None, [setting, f"train.base={base}"]).model_dump(mode="json")
     excluded = publish(store, "prepare", stories=store.write_rows(stories, schemas.STORIES))
     stages = {name: StageRecord(stage=name) for name in _STAGES}
-    for name, made in (given | {"prepare": excluded}).items():
-        stages[name].state, stages[name].result = "built", made.reference()
+    for name, manifest in (given | {"prepare": excluded}).items():
+        stages[name].state, stages[name].result = "built", manifest.reference()
     record_run(store, runs.new_run_id(), list(stages.values()), config=config)
     results = {
         "passages": given["ingest"].rows("documents"),
         "events": given["extract"].rows("events"),
     }
     for name in ("chain", "sample"):
-        figures, made = measured(store, "rerun", name), result_of(store, name)
-        written = {table: made.rows(table) for table in made.files}
-        results[name] = figures | {"stage_seconds": made.seconds, "rows": written}
-        results[name] |= {"counts": made.counts, "drops": made.drops}
+        figures, manifest = measured(store, "rerun", name), result_of(store, name)
+        written = {table: manifest.rows(table) for table in manifest.files}
+        results[name] = figures | {"stage_seconds": manifest.seconds, "rows": written}
+        results[name] |= {"counts": manifest.counts, "drops": manifest.drops}
         # At once, since a later failure would take these figures with it.
         print(json.dumps({name: results[name]}), file=sys.stderr)
     return results

@@ -31,14 +31,14 @@ class _Clock(TrainerCallback):
 def seconds(config, examples, warm_up, length_grouped):
     """Of one pass over the examples, which are tokenised beforehand, as ours are not."""
     os.environ.pop("LOCAL_RANK", None)  # or it would take itself for one rank of many
-    objective, size, chance = objective_for(config), config.batch_size, random.Random(0)
-    encoded = (objective.encode(one) for one in chance.sample(examples, len(examples)))
+    objective, size, rng = objective_for(config), config.batch_size, random.Random(0)
+    encoded = (objective.encode(example) for example in rng.sample(examples, len(examples)))
     timed = [{"input_ids": source, "labels": target[1:]} for source, target, _ in encoded]
-    untimed = chance.choices(timed, k=warm_up * size)
+    untimed = rng.choices(timed, k=warm_up * size)
     if length_grouped:
         # Its own grouping, but in windows as wide as it would take on a large dataset.
-        lengths = [len(one["input_ids"]) for one in timed]
-        timed = [timed[at] for at in get_length_grouped_indices(lengths, size, mega_batch_mult=50)]
+        lengths = [len(example["input_ids"]) for example in timed]
+        timed = [timed[i] for i in get_length_grouped_indices(lengths, size, mega_batch_mult=50)]
     clock = _Clock()
     with tempfile.TemporaryDirectory() as scratch:
         arguments = Seq2SeqTrainingArguments(

@@ -9,7 +9,7 @@ import torch.distributed as dist
 from huggingface_hub import snapshot_download
 
 from tests.speed import our_loop, real_chains, stock_trainer
-from tests.speed.processes import alone
+from tests.speed.processes import in_process
 from thenwhat.nn.train_config import TrainConfig
 
 _BATCH, _STEPS, _WARM_UP = 16, 8, 3
@@ -35,7 +35,7 @@ if __name__ == "__main__":
         [stock_trainer.seconds, _WARM_UP, True],
         [ours],
     ):
-        times.append(alone(side, config, examples, *more))
+        times.append(in_process(side, config, examples, *more))
         rates.append(our_loop.matrix_rate(2048, 10))
     first, default, grouped, last = times
     seconds = {"ours": (first + last) / 2, "peer": default, "length_grouped": grouped}
@@ -45,8 +45,8 @@ if __name__ == "__main__":
         "tokens_an_example": tokens / len(examples),
         "threads": torch.get_num_threads(),
         "matrix_gflops": rate / 1e9,
-        "share_of_matrix_rate": {side: flops / took / rate for side, took in seconds.items()},
-        **{side: len(examples) / took for side, took in seconds.items()},
+        "share_of_matrix_rate": {side: flops / elapsed / rate for side, elapsed in seconds.items()},
+        **{side: len(examples) / elapsed for side, elapsed in seconds.items()},
         "unit": "examples per second",
         "ratio_to_length_grouped": grouped / seconds["ours"],
         "ratio": default / seconds["ours"],

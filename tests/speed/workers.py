@@ -36,22 +36,24 @@ def stage_and_command_seconds(paths, workers):
         output = subprocess.check_output(
             [*command, "--json"], env=os.environ | {"OMP_NUM_THREADS": "1"}, text=True
         )
-        whole = time.monotonic() - started
+        total = time.monotonic() - started
         [stage] = (line for line in json_lines(output) if line.get("stage") == "extract")
-        return stage["seconds"], whole
+        return stage["seconds"], total
 
 
 if __name__ == "__main__":
     paths = novels.books(_BOOKS)
     books = [novels.narration(path) for path in paths]
     bare = bare_seconds(books)
-    (one, one_whole), (two, two_whole) = (stage_and_command_seconds(paths, n) for n in (1, 2))
+    (single, single_total), (double, double_total) = (
+        stage_and_command_seconds(paths, n) for n in (1, 2)
+    )
     result = {
         "sentences": sum(len(passage.sentences) for book in books for passage in book),
         "bare_seconds": bare,
-        "stage_seconds": [one, two],
-        "command_seconds": [one_whole, two_whole],
-        "overhead": one / bare - 1,
-        "two_workers_over_one": one / two,
+        "stage_seconds": [single, double],
+        "command_seconds": [single_total, double_total],
+        "overhead": single / bare - 1,
+        "two_workers_over_one": single / double,
     }
     print(json.dumps(result))

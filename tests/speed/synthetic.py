@@ -27,7 +27,7 @@ def random_bart(folder, **sizes):
     folder.mkdir()
     tokenizer.save_model(str(folder))
     known = tokenizer.get_vocab()
-    unused = {f"<unused{at}>": at for at in range(len(known), _VOCABULARY)}
+    unused = {f"<unused{i}>": i for i in range(len(known), _VOCABULARY)}
     (folder / "vocab.json").write_text(json.dumps(known | unused))
     torch.manual_seed(0)
     with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
@@ -38,9 +38,9 @@ def random_bart(folder, **sizes):
 def sample_examples(count):
     """Runs of 2 to 7 events of the packaged sample."""
     events = [vars(event) for text in sample_texts() for event in thenwhat.events(text)]
-    chance, rows = random.Random(0), []
+    rng, rows = random.Random(0), []
     while len(rows) < count:
-        start = chance.randrange(len(events) - 7)
-        chain = events[start : start + chance.randint(2, 7)]
+        start = rng.randrange(len(events) - 7)
+        chain = events[start : start + rng.randint(2, 7)]
         rows += examples_of(str(len(rows)), "sample", chain)
     return rows[:count]
