@@ -53,8 +53,9 @@ class _VerifiedTables(fsspec.AbstractFileSystem):
         try:
             return self._store.read_verified(path, PurePosixPath(path).stem)
         except Exception as error:
+            # `connect` raises this one. DuckDB crashes on a message that is not valid UTF-8.
             self.error = error
-            raise
+            raise OSError(f"{path} cannot be read") from None
 
     def clear_cache(self) -> None:
         self._content.cache_clear()

@@ -120,7 +120,7 @@ def test_a_store_whose_name_is_not_utf8_works(tmp_path, monkeypatch, tiny_model)
     latin1 = os.fsdecode(b"caf\xe9")
     store = Store(str(tmp_path / latin1))
     store.initialise()
-    stored_passages(store, location=f"{latin1}.txt")
+    passages = stored_passages(store, location=f"{latin1}.txt")
     assert runs.find_run(store).corpus == [f"{latin1}.txt"]
     assert sql(store, "SELECT DISTINCT file FROM documents") == [{"file": "caf\\udce9.txt"}]
     for source in (BUNDLED, tiny_model):
@@ -129,6 +129,10 @@ def test_a_store_whose_name_is_not_utf8_works(tmp_path, monkeypatch, tiny_model)
         for name in ("latest", folder):
             assert thenwhat.load(name, store=store.root).order(EVENTS) == expected
     assert find_damage(store) == []
+
+    flip_a_bit(store.local_path(passages[0].path))
+    with pytest.raises(CorruptArtifactError, match=passages[0].digest):
+        sql(store, "FROM documents")
 
 
 @pytest.mark.parametrize("stray", ["{} (copy).json", "._{}.json", "{}-LAPTOP.json"])
