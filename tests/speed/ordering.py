@@ -8,8 +8,10 @@ import os
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
+from unittest import mock
 
 import torch
 import typer
@@ -20,6 +22,7 @@ from tasks.prepare import EVALUATION_EXAMPLES_PER_FILE, prepare_benchmark
 from tests.speed import novels, real_chains
 from thenwhat.benchmarks.tasks import answers
 from thenwhat.metrics import bootstrap_mean, pairwise_accuracy
+from thenwhat.models.temporalbart import generate
 from thenwhat.srl import load_labeller
 
 _OURS, _PEER = "choices", "generate"
@@ -49,24 +52,25 @@ def accuracy_with_omitted_last(answer):
     return pairwise_accuracy(answer.gold, answer.predicted + omitted)
 
 
-def note_lengths(peer):
-    """How many steps each batch takes, and how many it would with a model that never rambles."""
-    taken, needed = [], []
-    generate, order_many = peer.generate, peer.order_many
+@contextmanager
+def counting_decode_steps():
+    """Yield the steps that `generate` takes for each batch, and those that exact outputs would."""
+    taken, needed, full_lengths = [], [], {}
+    order_by_generating, generate_batch = generate.order_by_generating, generate.generate
 
-    def ordering(batch):
-        spellings = map(peer._tokens.spell, batch)
-        full_lengths.update({(*one.source,): sum(map(len, one.segments)) + 3 for one in spellings})
-        return order_many(batch)
+    def ordering(model, batch, beams):
+        for encoding in map(model.tokenizer.encode, batch):
+            full_lengths[tuple(encoding.source)] = sum(map(len, encoding.segments)) + 3
+        return order_by_generating(model, batch, beams)
 
-    def generating(sources):
-        outputs = generate(sources)
+    def generating(model, sources, beams):
+        outputs = generate_batch(model, sources, beams)
         taken.append(len(outputs) * len(outputs[0]))
-        needed.append(len(outputs) * max(full_lengths[*source,] for source in sources))
+        needed.append(len(outputs) * max(full_lengths[tuple(source)] for source in sources))
         return outputs
 
-    full_lengths, peer.generate, peer.order_many = {}, generating, ordering
-    return taken, needed
+    with mock.patch.multiple(generate, order_by_generating=ordering, generate=generating):
+        yield taken, needed
 
 
 def main(every: int = 5, also: list[str] = ["beam"]):  # noqa: B006
@@ -76,8 +80,8 @@ def main(every: int = 5, also: list[str] = ["beam"]):  # noqa: B006
     models = {name: thenwhat.load(folder, decoding=name) for name in (_OURS, _PEER, *also)}
     for model in models.values():
         answers(model, examples[:2])
-    taken, needed = note_lengths(models[_PEER]._network._orderer)
-    seconds, results = time_interleaved(models, examples)
+    with counting_decode_steps() as (taken, needed):
+        seconds, results = time_interleaved(models, examples)
 
     shares = {name: [100 * answer.pairwise_accuracy for answer in results[name]] for name in models}
     gains = [ours - peer for ours, peer in zip(shares[_OURS], shares[_PEER], strict=True)]

@@ -44,6 +44,7 @@ def kill_node(node):
         for process in [node, *node.children(recursive=True)]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
+    node.wait()
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +105,9 @@ def test_every_stage_runs_through_s3_alone(fresh, folder, command, cluster, s3_u
     assert ids_and_rows(store, "sample") == ids_and_rows(clean, "sample")
     assert losses(store) == pytest.approx(losses(clean), abs=1e-4)
     assert answers(store) == answers(clean)
-    assert [*board_scalars(store, "tensorboard")["loss"].values()] == pytest.approx(losses(store))
+    assert list(board_scalars(store, "tensorboard")["loss"].values()) == pytest.approx(
+        losses(store)
+    )
 
 
 def test_a_lost_node_loses_no_row(fresh, folder, options, cluster, s3_url):

@@ -67,7 +67,7 @@ def test_five_flows_are_deployed_with_typed_parameters(api):
     assert deployed.keys() == {"nightly", "extract", "train", "evaluate", "sweep"}
     assert deployed["nightly"]["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
     parameters = deployed["nightly"]["parameter_openapi_schema"]["properties"]
-    assert parameters["preset"]["enum"] == [*PRESETS]
+    assert parameters["preset"]["enum"] == list(PRESETS)
     assert deployed["sweep"]["parameter_openapi_schema"]["required"] == ["name"]
     assert deployed["sweep"]["parameters"]["vary"]["train.seed"] == [0, 1]
 

@@ -57,7 +57,7 @@ def test_evaluate_makes_a_version_that_compares_with_the_last(copy):
     done = forked(copy, "evaluate", "--data=data", "--workers=1")
     assert "Version v2" in done.stdout
     scores = query(copy, f"SELECT benchmark, unchecked FROM scores WHERE system = '{INDEXED}'")
-    assert {json.dumps([*row.values()]) for row in scores} == {
+    assert {json.dumps(list(row.values())) for row in scores} == {
         '["caters", true]',
         '["insertion", true]',
         '["infilling", true]',

@@ -56,7 +56,7 @@ def test_the_report_and_tensorboard_have_the_training_curves(folder, reference):
     selected, store = [step for step in steps if step["system"] == INDEXED], store_in(folder)
     validations = {step["step"]: step["validation"] for step in selected if step["validation"]}
     [kept] = (step["step"] for step in selected if step["kept"])
-    assert (len(steps), [*validations]) == (40, [10, 20])
+    assert (len(steps), list(validations)) == (40, [10, 20])
     assert validations[kept] == max(validations.values())
     shown = board_scalars(store, f"tensorboard/{INDEXED}/{manifest_of(store, 'train').artifact}")
     for name in ("loss", "rate", "examples_per_second"):
