@@ -73,7 +73,7 @@ def _write_base(folder: Path) -> None:
     torch.manual_seed(0)
     config = BartConfig(vocab_size=len(tokens), d_model=8, init_std=0.5, **sides)
     BartForConditionalGeneration(config).save_pretrained(folder)
-    (folder / "vocab.json").write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
+    (folder / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(tokens)}))
     (folder / "merges.txt").write_text("#version: 0.2\n")
 
 

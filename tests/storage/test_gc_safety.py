@@ -135,7 +135,7 @@ def test_gc_takes_an_orphaned_model_but_nothing_of_the_users(any_store):
     foreign = [f"{Path(annotated).parent}/notes.md", "reports/v3.html", "data/survey.csv"]
     for path in foreign:
         any_store.write(path, b"<!DOCTYPE html>\n<title>Mine</title>")
-    assert [*collect(any_store)] == [orphan]
+    assert list(collect(any_store)) == [orphan]
 
 
 def test_gc_works_again_once_a_damaged_manifest_has_been_rebuilt(old):

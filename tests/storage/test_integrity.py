@@ -145,8 +145,8 @@ def test_a_stray_file_beside_any_record_is_ignored(store, stray):
 
     def contents():
         return (
-            [*runs.newest_first(store)],
-            [*names.models_newest_first(store)],
+            list(runs.newest_first(store)),
+            list(names.models_newest_first(store)),
             sweeps.load_all(store),
             ratings.sheets(store),
             ratings.filled_sheets(store, "a1"),

@@ -34,14 +34,14 @@ def test_problems_name_their_file(store):
     problem = {"file": "digest", "place": "line 3", "reason": "bad record", "detail": "no text"}
     with opened(store, problems=[problem]) as connection:
         assert connection.sql("FROM problems").fetchall() == [
-            ("it's.txt", *[*problem.values()][1:])
+            ("it's.txt", *list(problem.values())[1:])
         ]
         assert connection.sql("FROM documents").fetchall() == []
 
 
 def test_two_connections_spill_apart_and_leave_nothing(store):
-    with views.connect(store, threads=1) as one, views.connect(store, threads=1) as other:
-        for connection in (one, other):
+    with views.connect(store, threads=1) as first, views.connect(store, threads=1) as second:
+        for connection in (first, second):
             connection.execute("SET memory_limit = '20MB'")
             connection.execute("CREATE TABLE big AS SELECT hash(range) FROM range(5_000_000)")
         assert len({path.split("/")[1] for path in store.files_under("drafts")}) == 2
