@@ -9,6 +9,7 @@ from flows import embedded, grid
 from flows.cli import sweep as sweep_command
 from flows.planning import Choices
 from storage import artifacts, names, runs, sweeps
+from storage.migrations import with_implied_settings
 from storage.records import Output
 from storage.runs import RunRecord, StageRecord
 from storage.sweeps import Point
@@ -183,6 +184,8 @@ def test_a_point_that_fails_or_pauses_does_not_stop_the_next(store, monkeypatch)
     planned = grid.points(["/books"], {"train.seed": [0, 1, 2]}, Choices(store.root))
     failed, paused, done = ended = sweep.run_sweep("s", planned)
 
+    for point in ended:
+        point.settings = with_implied_settings(point.settings)
     assert sweeps.find(store, "s").points == ended
     assert (failed.error, paused.state, done.state) == ("No chain is left.", "paused", "done")
     assert (done.version, done.training_chains, done.scores) == ("v1", 7, [score])
