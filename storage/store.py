@@ -166,6 +166,7 @@ class Store:
                 info["size"], info["LastModified"].timestamp() if self.is_remote else info["mtime"]
             )
             for path, info in self.fs.find(self.path(folder), detail=True).items()
+            if info["type"] != "directory"  # some S3 servers list a folder that was emptied
         }
 
     def read(self, relative: str, kind: type[_Record]) -> _Record | None:

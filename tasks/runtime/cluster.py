@@ -116,6 +116,8 @@ class Cluster(contextlib.ExitStack):
 
         if ray.is_initialized():
             return
+        # Ray would record the command line, which may hold a secret or a name that is not UTF-8.
+        ray._private.utils.get_entrypoint_name = lambda: "thenwhat"
         self.callback(self._restore_sigterm, signal.getsignal(signal.SIGTERM))
         _reset_token_cache()
         self.callback(_reset_token_cache)

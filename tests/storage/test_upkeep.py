@@ -108,6 +108,6 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(any_store):
     for step in (1, 2):
         files = table(any_store, str(step)).files
         record = saved.Checkpoint(files=files, history=[(1, 0, 0, 0)] * step)
-        any_store.create(f"work/{saved.name_at(step)}0123abcd.json", record)
+        any_store.create(f"work/{saved.name_prefix(step)}0123abcd.json", record)
     any_store.write(files["stories"][0].path, b"x" * files["stories"][0].size)
     assert len(saved.latest_intact(any_store, "work").history) == 1

@@ -39,11 +39,11 @@ for number in (1, 2):
 
 @pytest.fixture(scope="module")
 def two_runs(tmp_path_factory):
-    """On one CPU, with a long TMPDIR and the settings of a team's open cluster."""
+    """On one CPU, with a long TMPDIR, a team's Ray settings, and an argument that is not UTF-8."""
     folder = tmp_path_factory.mktemp("a-name-too-long-for-the-path-of-a-socket")
     pinned = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
     users = {"TMPDIR": str(folder), "RAY_AUTH_MODE": "disabled", "RAY_AUTH_TOKEN": "teams"}
-    command = [*pinned, sys.executable, "-c", _TWO_RUNS, str(folder / "store")]
+    command = [*pinned, sys.executable, "-c", _TWO_RUNS, os.fsencode(folder) + b"/caf\xe9"]
     subprocess.run(command, cwd=folder, env=os.environ | users, timeout=300, check=True)
     return json_lines((folder / "seen.jsonl").read_text())
 
