@@ -19,11 +19,11 @@ from thenwhat.errors import ThenwhatError
 from thenwhat.nn.train_config import TrainConfig
 from thenwhat.srl.propbank import read_propbank
 from thenwhat.srl.tagger.objective import TaggerConfig, TaggerObjective
-from training import loop, validation
+from training import loop
 from training.data import InMemory
 from training.state import RunPaths
+from training.validation import validate
 
-EXAMPLE_SCORES = validation.example_scores
 FAULTS = {
     "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "allocate": lambda: torch.empty(2**58),
@@ -37,9 +37,7 @@ def bart(settings, fault, scores):
         objective.model.register_forward_pre_hook(
             lambda *_: FAULTS[fault]() if next(passes) == 5 else None
         )
-    validation.example_scores = EXAMPLE_SCORES
-    if scores:
-        validation.example_scores = lambda *_: [scores.pop(0)]
+    loop.validate = (lambda *_: round(100 * scores.pop(0), 4)) if scores else validate
     return objective
 
 
