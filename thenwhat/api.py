@@ -1,5 +1,6 @@
 """The library's two entry points. Neither imports torch before it is called."""
 
+import datetime
 import os
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from thenwhat.models import adapters
 from thenwhat.models.model import Model
 from thenwhat.protocols import Capability
 from thenwhat.srl.extraction import extract_events
+from thenwhat.timelines.types import Narrative, Timeline
 from thenwhat.types import Event
 
 _BEAMS = 4
@@ -52,6 +54,29 @@ def load(
     decoding = decoding or (adapter.decoding if adapter else "pairs")
     name = folder.name if folder in models.SHIPPED.values() else spec.name
     return Model(name, spec.load(adapters.merged(folder), decoding, _BEAMS))
+
+
+def timeline(
+    text: str,
+    *,
+    date: str | datetime.date | None = None,
+    model: Model | str | os.PathLike[str] | None = None,
+) -> Timeline:
+    """The events of an English text in time order, each with the reason for its place.
+
+    `date` is when the text was written, which "yesterday" and "on Monday" count from. A `model`,
+    loaded or named as for `load`, orders the events in place of the rules and the built-in model.
+    """
+    from thenwhat.corpus.document import Document
+    from thenwhat.corpus.segmentation import sentences_of
+    from thenwhat.timelines.build import build_timeline
+
+    if not isinstance(text, str):
+        raise InputError(f"timeline() takes one string, not {type(text).__name__}.")
+    loaded = model if model is None or isinstance(model, Model) else load(model)
+    sentences = sentences_of(Document(text))
+    [extracted] = extract_events(srl.load_labeller(), [(text, sentences)])
+    return build_timeline(Narrative(text, sentences, extracted), date=date, model=loaded)
 
 
 def _folder_of(model: str | os.PathLike[str] | None, store: str | os.PathLike[str] | None) -> Path:

@@ -23,7 +23,8 @@ from thenwhat.errors import InputError
 from thenwhat.protocols import Capability
 from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
-from thenwhat.timeline import Narrative, Timeline, timeline_of
+from thenwhat.timelines.build import build_timeline
+from thenwhat.timelines.types import Narrative, Timeline
 
 _BATCH_SENTENCES = 512
 _PAGE_SIGNATURE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat timeline", re.DOTALL)
@@ -82,8 +83,8 @@ def timeline(
         with live_display("extract events") as display:
             narrative = _extract(document, config.extract, file)
             display.relabel(f"order {len(narrative.events):,} events")
-            result = timeline_of(narrative, loaded, window)
-        notes = _notes(narrative, result, window)
+            result = build_timeline(narrative, model=loaded, window=window)
+        notes = list(result.notes)
         for note in notes:
             terminal.note(f"{name}: {note}")
         if html:
@@ -123,20 +124,6 @@ def _extract(document: Document, config: ExtractConfig, file: str) -> Narrative:
     sentences, labeller = sentences_of(document), load_labeller(config.labeller, config.archive)
     [events] = extract_events(labeller, [(document.text, sentences)])
     return Narrative(document.text, sentences, events)
-
-
-def _notes(narrative: Narrative, result: Timeline, window: int) -> list[str]:
-    notes = [] if narrative.events else ["No event was found."]
-    if result.windows > 1:
-        notes.append(
-            f"Its {len(narrative.events):,} events were read in {result.windows:,} overlapping "
-            f"windows of up to {window}, so those that lie further apart keep the text's order."
-        )
-    if result.too_long:
-        notes.append(f"Neighbouring pairs that were too long for the model: {result.too_long:,}.")
-    if result.abridged:
-        notes.append(f"Windows read with only the text nearest to the events: {result.abridged:,}.")
-    return notes
 
 
 def _show(heading: str, narrative: Narrative, result: Timeline) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from flows.report.rendering import render
 from thenwhat.text import encodable
-from thenwhat.timeline import Narrative
+from thenwhat.timelines.types import Narrative
 
 
 class _Piece(NamedTuple):

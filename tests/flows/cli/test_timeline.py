@@ -14,7 +14,8 @@ from flows.cli.terminal import terminal
 from tests.browser import read_in_a_browser
 from tests.helpers import json_lines
 from thenwhat import Event, InputError, Ordering
-from thenwhat.timeline import Narrative, timeline_of
+from thenwhat.timelines.types import Narrative
+from thenwhat.timelines.windows import order_in_windows
 from thenwhat.types import OrderingInput
 
 STORY = "Mia ate the cake that she had baked.\n\nShe sold <script>a</script> & left."
@@ -43,27 +44,28 @@ def knowing_the_times(refuses=lambda events: False):
 )
 def test_every_event_is_there_once_and_none_moves_past_its_window(times, window, most):
     model = knowing_the_times(lambda events: len(events) > most)
-    timeline = timeline_of(narrative_with_times(times), model, window)
+    timeline = order_in_windows(narrative_with_times(times), model, window)
     assert sorted(timeline.order) == list(range(len(times)))
     assert all(a - b < 2 * window for i, a in enumerate(timeline.order) for b in timeline.order[i:])
     if len(times) <= min(window, most):
         assert [times[i] for i in timeline.order] == sorted(times)
     if most == 1:
         assert timeline.order == list(range(len(times)))
-        assert bool(timeline.too_long) == (len(times) > 1)
+        assert any("too long" in note for note in timeline.notes) == (len(times) > 1)
 
 
 def test_a_flashback_in_a_long_text_is_put_right():
     times = [*range(20), 22, 23, 20, 21, *range(24, 40)]
-    timeline = timeline_of(narrative_with_times(times), knowing_the_times(), 8)
-    assert ([times[i] for i in timeline.order], timeline.windows) == (list(range(40)), 9)
+    timeline = order_in_windows(narrative_with_times(times), knowing_the_times(), 8)
+    assert [times[i] for i in timeline.order] == list(range(40))
+    assert "in 9 overlapping windows" in timeline.notes[0]
 
 
 @pytest.mark.parametrize("window", [2, 5, 8])
 @pytest.mark.parametrize("i", range(15))
 def test_two_neighbours_are_swapped_wherever_they_stand(window, i):
     times = [*range(i), i + 1, i, *range(i + 2, 16)]
-    timeline = timeline_of(narrative_with_times(times), knowing_the_times(), window)
+    timeline = order_in_windows(narrative_with_times(times), knowing_the_times(), window)
     assert [times[event] for event in timeline.order] == list(range(16))
 
 

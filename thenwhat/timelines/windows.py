@@ -10,29 +10,19 @@ from typing import NamedTuple
 from thenwhat.errors import InputError
 from thenwhat.models.model import Model
 from thenwhat.protocols import Ordering
-from thenwhat.text import Offsets
+from thenwhat.timelines.types import Narrative
 from thenwhat.types import Event
 
 _CONTEXT_SENTENCES = 3
 _WINDOWS_PER_BATCH = 8
 
 
-class Narrative(NamedTuple):
-    """A text with its sentences and its extracted events."""
-
-    text: str
-    sentences: Sequence[Offsets]
-    events: Sequence[Event]  # in the order of the text
-
-
-class Timeline(NamedTuple):
+class WindowedOrder(NamedTuple):
     order: list[int]  # indices of the events, the earliest first
-    windows: int
-    too_long: int  # pairs of neighbours that the model could not read, and that keep their order
-    abridged: int  # windows in which it read only the text nearest to the events
+    notes: list[str]
 
 
-def timeline_of(narrative: Narrative, model: Model, window: int) -> Timeline:
+def order_in_windows(narrative: Narrative, model: Model, window: int) -> WindowedOrder:
     """Order windows that overlap by half, and sort the events by their mean position in them."""
     windows = list(_windows(range(len(narrative.events)), window))
     results = [
@@ -49,12 +39,17 @@ def timeline_of(narrative: Narrative, model: Model, window: int) -> Timeline:
             positions[event].append(position)
     by_mean = sorted(positions, key=lambda event: fmean(positions[event]))
     orderings = [ordering for _, ordering in results if ordering]
-    return Timeline(
-        order=_swap_outvoted_neighbours(by_mean, votes),
-        windows=len(orderings),
-        too_long=len(results) - len(orderings),
-        abridged=sum(ordering.unread > 0 for ordering in orderings),
-    )
+    notes = []
+    if len(orderings) > 1:
+        notes.append(
+            f"The model read {len(narrative.events):,} events in {len(orderings):,} overlapping "
+            f"windows of up to {window}, so it compared none that lie further apart."
+        )
+    if too_long := len(results) - len(orderings):
+        notes.append(f"Neighbouring pairs that were too long for the model: {too_long:,}.")
+    if abridged := sum(ordering.unread > 0 for ordering in orderings):
+        notes.append(f"Windows read with only the text nearest to the events: {abridged:,}.")
+    return WindowedOrder(_swap_outvoted_neighbours(by_mean, votes), notes)
 
 
 def _swap_outvoted_neighbours(order: list[int], votes: Counter[tuple[int, int]]) -> list[int]:

@@ -1,0 +1,1 @@
+"""Put a document's events in time order, from its dates, connectives and tenses."""
