@@ -22,7 +22,7 @@ from training.pretrained import PretrainedModel, locate
 
 
 class Inputs(NamedTuple):
-    """What the checks present. A field is empty unless a stage to run needs it."""
+    """What the checks found. A field is empty unless a stage to run needs it."""
 
     sources: list[Source]
     passed_over: list[str]

@@ -28,7 +28,7 @@ from thenwhat.timeline import Narrative, Timeline, timeline_of
 _BATCH_SENTENCES = 512
 _PAGE_SIGNATURE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat timeline", re.DOTALL)
 _Window = Annotated[
-    int, Option(min=2, max=30, metavar="N", help="How many events the model orders index a time.")
+    int, Option(min=2, max=30, metavar="N", help="How many events the model orders at a time.")
 ]
 _File = Annotated[
     str, Argument(metavar="FILE", help="A book or other text, or - for standard input.")
