@@ -6,11 +6,12 @@ in the order that the model sees them.
 
 import math
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
+from thenwhat.text import Offsets
 from thenwhat.types import Event, OrderingInput
 
 # With its tags and its verb, an event is three words longer in the output.
@@ -28,6 +29,24 @@ class BeforeOrAfter(NamedTuple):
     is_after: bool  # whether the answer happens after it
 
 
+class AnnotatedText(NamedTuple):
+    """A raw text, with the true order of some pairs of its events, to score a timeline by."""
+
+    id: str
+    text: str
+    triggers: list[Offsets]  # in the order of the text
+    pairs: list[tuple[int, int]]  # the earlier and the later, as positions in `triggers`
+
+    @classmethod
+    def of(
+        cls, id: str, text: str, spans: Mapping[str, Offsets], before: Collection[tuple[str, str]]
+    ) -> Self:
+        """Build one from named spans and pairs of their names. A span in no pair is dropped."""
+        names = sorted({name for pair in before for name in pair}, key=lambda n: (spans[n], n))
+        pairs = sorted((names.index(earlier), names.index(later)) for earlier, later in before)
+        return cls(id, text, [spans[name] for name in names], pairs)
+
+
 class Story(NamedTuple):
     """One annotated text of a dataset. Confidence intervals resample whole stories."""
 
@@ -38,6 +57,7 @@ class Story(NamedTuple):
     # For each chain, if the file gives it: the input to show, as positions in the chain.
     shown: Sequence[list[int]] = ()
     context_chains: Sequence[OrderingInput] = ()  # each with background or source text
+    annotated: AnnotatedText | None = None
 
 
 def shown_events(example: Row) -> list[Event]:
@@ -90,6 +110,8 @@ def examples_in(stories: Iterable[Story]) -> Iterator[Example]:
         for i, context_chain in enumerate(story.context_chains, len(story.chains)):
             for example in _story_examples(story, i, context_chain.events):
                 yield example | context_columns(context_chain)
+        if story.annotated and story.annotated.pairs:
+            yield _timeline_example(story.annotated)
 
 
 def chains_in(stories: Iterable[Story], data_set: str) -> Iterator[dict[str, Any]]:
@@ -174,6 +196,21 @@ def one_gap_per_story(examples: Iterable[Example]) -> Iterator[Example]:
 
 def _story_examples(story: Story, index: int, events: Iterable[Event]) -> Iterator[Example]:
     return examples_of(f"{story.id}:{index}", story.id, [vars(event) for event in events])
+
+
+def _timeline_example(annotated: AnnotatedText) -> Example:
+    """A whole text as one example. Its `events` are the triggers, in the order of the text."""
+    words = [annotated.text[start:end] for start, end in annotated.triggers]
+    return {
+        "example_id": annotated.id,
+        "doc_id": annotated.id,
+        "events": [{"predicate": word, "text": word} for word in words],
+        "shown": list(range(len(words))),
+        "words": len(annotated.text.split()),
+        "context": annotated.text,
+        "marks": [{"start": start, "end": end} for start, end in annotated.triggers],
+        "pairs": [list(pair) for pair in annotated.pairs],
+    }
 
 
 def _event_record(event: Event) -> dict[str, Any]:

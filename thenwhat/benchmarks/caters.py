@@ -4,16 +4,19 @@ import re
 from collections import Counter
 from itertools import groupby, product
 from pathlib import Path
-from typing import NamedTuple
 
 from thenwhat.benchmarks import matres
 from thenwhat.benchmarks.base import BY_LENGTH, BenchmarkSpec, Dataset, PublishedScores, TableLayout
+from thenwhat.benchmarks.files import Annotated, read_brat
 from thenwhat.benchmarks.papers import TEMPORALBART
-from thenwhat.benchmarks.relation_graph import source_to_sink_paths, verb_links
+from thenwhat.benchmarks.relation_graph import (
+    has_cycle,
+    source_to_sink_paths,
+    transitive_closure,
+    verb_links,
+)
 from thenwhat.benchmarks.tasks import ORDERING
-from thenwhat.corpus.encoding import read_text
-from thenwhat.errors import InputError
-from thenwhat.examples import Story, half_unshuffled
+from thenwhat.examples import AnnotatedText, Story, half_unshuffled
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import Offsets, clean
@@ -21,20 +24,6 @@ from thenwhat.types import Event
 
 # The paper reads every other relation as "before". TEMP is ours: nearly all point backwards.
 _NOT_BEFORE = ("IDENTITY", "DURING", "CAUSE_TO_END", "TEMP")
-_SPAN = re.compile(r"(T\d+)\s+\S+ (\d+ \d+(?:;\d+ \d+)*)\s+(.*)")
-_RELATION = re.compile(r"R\d+\s+(\S+) Arg1:(\S+) Arg2:(\S+)")
-
-
-class Relation(NamedTuple):
-    kind: str
-    first: str
-    second: str
-
-
-class Annotated(NamedTuple):
-    text: str
-    spans: dict[str, list[Offsets]]  # a discontinuous span has several parts
-    relations: list[Relation]
 
 
 def files(folder: Path) -> list[Path]:
@@ -67,38 +56,37 @@ def _split_stories(text: str) -> list[list[Offsets]]:
 def _chains(
     annotated: Annotated, story: range, events: list[Event], drops: Counter[str]
 ) -> list[list[Event]]:
+    marked, before = _before_links(annotated, story)
+    links = verb_links(marked, before, events, drops)
+    return [[events[i] for i in path] for path in source_to_sink_paths(links)]
+
+
+def _before_links(
+    annotated: Annotated, story: range
+) -> tuple[dict[str, list[Offsets]], set[tuple[str, str]]]:
+    """A story's marked events, and the links between them that mean "before"."""
     marked = {name: parts for name, parts in annotated.spans.items() if parts[0][0] in story}
     before = {
         (first, second)
         for kind, first, second in annotated.relations
         if not kind.startswith(_NOT_BEFORE) and first in marked and second in marked
     }
-    links = verb_links(marked, before, events, drops)
-    return [[events[i] for i in path] for path in source_to_sink_paths(links)]
+    return marked, before
 
 
-def read_brat(annotations: Path) -> Annotated:
-    """Read a `.ann` file and the `.txt` beside it."""
-    text = read_text(annotations.with_suffix(".txt"))
-    spans, quoted, relations = {}, {}, []
-    for number, line in enumerate(read_text(annotations).split("\n"), start=1):
-        if span := _SPAN.match(line):
-            edges = [int(edge) for edge in re.findall(r"\d+", span[2])]
-            spans[span[1]] = list(zip(edges[::2], edges[1::2], strict=True))
-            quoted[span[1]] = sorted(span[3].split())
-        elif relation := _RELATION.match(line):
-            relations.append(Relation(*relation.groups()))
-        elif line.startswith(("T", "R")):
-            raise InputError(f"Line {number} of {annotations} is not a brat span or relation.")
-    # Offsets count the line ends that the text had when it was annotated, not those it has now.
-    for candidate in (text, text.replace("\n", "\r\n")):
-        if all(_words(candidate, parts) == quoted[name] for name, parts in spans.items()):
-            return Annotated(candidate, spans, relations)
-    raise InputError(f"The offsets in {annotations} do not match the text beside it.")
-
-
-def _words(text: str, parts: list[Offsets]) -> list[str]:
-    return sorted(word for start, end in parts for word in text[start:end].split())
+def read_timelines(folder: Path) -> list[AnnotatedText]:
+    """Each story as one paragraph, with every pair that its links order. A cycle orders none."""
+    texts = []
+    for path in files(folder)[::2]:
+        annotated = read_brat(path)
+        for number, offsets in enumerate(_split_stories(annotated.text)):
+            start, end = offsets[0][0], offsets[-1][1]
+            marked, before = _before_links(annotated, range(start, end))
+            triggers = {name: (a - start, b - start) for name, [(a, b), *_] in marked.items()}
+            text = re.sub(r"[\r\n]", " ", annotated.text[start:end])
+            pairs = set() if has_cycle(before) else transitive_closure(before)
+            texts.append(AnnotatedText.of(f"{path.stem}-{number}", text, triggers, pairs))
+    return texts
 
 
 DATASET = Dataset("caters", "caters", "rocstories", files, read, has_pinned_frames=True)

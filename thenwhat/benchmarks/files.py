@@ -2,14 +2,34 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from thenwhat.corpus.encoding import read_text
 from thenwhat.corpus.readers.delimited import best_header
 from thenwhat.errors import InputError
+from thenwhat.text import Offsets
+
+_SPAN = re.compile(r"(T\d+)\s+\S+ (\d+ \d+(?:;\d+ \d+)*)\s+(.*)")
+_EVENT = re.compile(r"(E\d+)\s+\S+:(T\d+)")
+_RELATION = re.compile(r"R\d+\s+(\S+) Arg1:(\S+) Arg2:(\S+)")
+
+
+class Relation(NamedTuple):
+    kind: str
+    first: str
+    second: str
+
+
+class Annotated(NamedTuple):
+    text: str
+    spans: dict[str, list[Offsets]]  # a discontinuous span has several parts
+    triggers: dict[str, str]  # the span of each event, where relations join events and not spans
+    relations: list[Relation]
 
 
 def read_xml(path: Path) -> ElementTree.Element:
@@ -42,3 +62,29 @@ def read_columns(file: Path, names: Sequence[str]) -> Iterator[tuple[int, list[s
     except csv.Error as error:
         line = header_line + reader.line_num
         raise InputError(f"Line {line} of {file} is not CSV ({error}).") from None
+
+
+def read_brat(annotations: Path) -> Annotated:
+    """Read a `.ann` file and the `.txt` beside it."""
+    text = read_text(annotations.with_suffix(".txt"))
+    spans, quoted, triggers, relations = {}, {}, {}, []
+    for number, line in enumerate(read_text(annotations).split("\n"), start=1):
+        if span := _SPAN.match(line):
+            edges = [int(edge) for edge in re.findall(r"\d+", span[2])]
+            spans[span[1]] = list(zip(edges[::2], edges[1::2], strict=True))
+            quoted[span[1]] = sorted(span[3].split())
+        elif event := _EVENT.match(line):
+            triggers[event[1]] = event[2]
+        elif relation := _RELATION.match(line):
+            relations.append(Relation(*relation.groups()))
+        elif line.startswith(("T", "R")):
+            raise InputError(f"Line {number} of {annotations} is not a brat span or relation.")
+    # Offsets count the line ends that the text had when it was annotated, not those it has now.
+    for candidate in (text, text.replace("\n", "\r\n")):
+        if all(_words(candidate, parts) == quoted[name] for name, parts in spans.items()):
+            return Annotated(candidate, spans, triggers, relations)
+    raise InputError(f"The offsets in {annotations} do not match the text beside it.")
+
+
+def _words(text: str, parts: list[Offsets]) -> list[str]:
+    return sorted(word for start, end in parts for word in text[start:end].split())

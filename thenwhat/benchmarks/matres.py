@@ -1,8 +1,8 @@
-"""MATRES (Ning et al., 2018) as chains to train on, built in the same way as those of CaTeRS."""
+"""MATRES (Ning et al., 2018): chains to train on, built as those of CaTeRS are, and timelines."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -16,13 +16,14 @@ from thenwhat.benchmarks.relation_graph import (
 )
 from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
-from thenwhat.examples import Story
+from thenwhat.examples import AnnotatedText, Story
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import Offsets, clean, split_sentences
 from thenwhat.types import Event
 
 _LABEL_FILES = ("aquaint.txt", "platinum.txt", "timebank.txt")
+_SPLITS = {"dev": ("aquaint.txt", "timebank.txt"), "test": ("platinum.txt",)}
 _ROW = re.compile(r"(\S+)\t[^\t]+\t[^\t]+\t(\d+)\t(\d+)\t(BEFORE|AFTER|EQUAL|VAGUE)")
 _TYPEWRITER_QUOTES = re.compile("``|''")
 
@@ -46,16 +47,30 @@ def files(folder: Path) -> list[Path]:
 
 
 def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
-    all_files = files(folder)
-    paths = {path.stem: path for path in all_files if path.suffix == ".tml"}
     stories = []
-    for name, pairs in _pairs([path for path in all_files if path.suffix == ".txt"]).items():
-        if name not in paths:
-            raise InputError(f"{folder} has labels for {name}, but no {name}.tml.")
-        article = read_timeml(paths[name])
+    for name, article, pairs in _labelled_articles(folder, _LABEL_FILES):
         [events] = extract_events(labeller, [(article.text, split_sentences(article.text))])
         stories.append(Story(name, clean(article.text), _chains(article, pairs, events, drops)))
     return stories
+
+
+def read_timelines(folder: Path, split: str) -> list[AnnotatedText]:
+    """A split's articles, without their titles or dates, and their pairs that are ordered."""
+    return [
+        AnnotatedText.of(name, article.text, article.instances, _before(article, pairs, Counter()))
+        for name, article, pairs in _labelled_articles(folder, _SPLITS[split])
+    ]
+
+
+def _labelled_articles(
+    folder: Path, label_names: Collection[str]
+) -> Iterator[tuple[str, Article, list[_Pair]]]:
+    all_files = files(folder)
+    paths = {path.stem: path for path in all_files if path.suffix == ".tml"}
+    for name, pairs in _pairs([path for path in all_files if path.name in label_names]).items():
+        if name not in paths:
+            raise InputError(f"{folder} has labels for {name}, but no {name}.tml.")
+        yield name, read_timeml(paths[name]), pairs
 
 
 def _pairs(label_files: list[Path]) -> dict[str, list[_Pair]]:
@@ -72,9 +87,7 @@ def _pairs(label_files: list[Path]) -> dict[str, list[_Pair]]:
     return pairs
 
 
-def _chains(
-    article: Article, pairs: list[_Pair], events: list[Event], drops: Counter[str]
-) -> list[list[Event]]:
+def _before(article: Article, pairs: list[_Pair], drops: Counter[str]) -> set[tuple[str, str]]:
     before = set()
     for first, second, relation in pairs:
         if not (first in article.instances and second in article.instances):
@@ -83,6 +96,13 @@ def _chains(
             before.add((first, second) if relation == "BEFORE" else (second, first))
         else:
             drops["pair that is equal or vague"] += 1
+    return before
+
+
+def _chains(
+    article: Article, pairs: list[_Pair], events: list[Event], drops: Counter[str]
+) -> list[list[Event]]:
+    before = _before(article, pairs, drops)
     marked = {name: [article.instances[name]] for pair in before for name in pair}
     # All pairs of nearby verbs are labelled, so most paths would only skip events of a longer one.
     links = transitive_reduction(verb_links(marked, before, events, drops))

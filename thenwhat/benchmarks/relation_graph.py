@@ -49,6 +49,18 @@ def has_cycle(links: Iterable[tuple[_Node, _Node]]) -> bool:
     return False
 
 
+def transitive_closure(links: Iterable[tuple[_Node, _Node]]) -> set[tuple[_Node, _Node]]:
+    """Every pair that a path joins. The links must have no cycle."""
+    predecessors = defaultdict(set)
+    for earlier, later in links:
+        predecessors[later].add(earlier)
+    ancestors: dict[_Node, set[_Node]] = {}
+    for node in TopologicalSorter(predecessors).static_order():
+        parents = predecessors[node]
+        ancestors[node] = parents.union(*(ancestors[parent] for parent in parents))
+    return {(earlier, later) for later in ancestors for earlier in ancestors[later]}
+
+
 def transitive_reduction(links: Links) -> Links:
     """Remove each link that a longer path implies."""
     successors = _successors(links)

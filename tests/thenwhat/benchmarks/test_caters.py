@@ -4,7 +4,7 @@ import pytest
 
 from tests.helpers import write_caters
 from thenwhat.benchmarks import caters
-from thenwhat.benchmarks.caters import read_brat
+from thenwhat.benchmarks.files import read_brat
 from thenwhat.errors import InputError
 from thenwhat.srl import load_labeller
 
