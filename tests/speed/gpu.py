@@ -23,10 +23,10 @@ from tests.speed import our_loop, stock_trainer, synthetic
 from tests.speed.processes import stream_with_timeout
 from thenwhat.models import DECODINGS
 from thenwhat.nn.train_config import TrainConfig
+from thenwhat.sentences import split_sentences
 from thenwhat.srl import BACKENDS
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.tagger.model import Tagger
-from thenwhat.text import split_sentences
 from training import state
 from training.data import Streamed
 

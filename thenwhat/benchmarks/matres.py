@@ -17,9 +17,10 @@ from thenwhat.benchmarks.relation_graph import (
 from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.examples import Story
+from thenwhat.sentences import split_sentences
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
-from thenwhat.text import Offsets, clean, split_sentences
+from thenwhat.text import Offsets, clean
 from thenwhat.types import Event
 
 _LABEL_FILES = ("aquaint.txt", "platinum.txt", "timebank.txt")

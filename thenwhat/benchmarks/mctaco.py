@@ -17,9 +17,10 @@ from thenwhat.errors import InputError
 from thenwhat.examples import BeforeOrAfter, Story, unshuffled
 from thenwhat.metrics import rouge_l
 from thenwhat.protocols import Capability
+from thenwhat.sentences import split_sentences
 from thenwhat.srl.extraction import extract_events, main_event
 from thenwhat.srl.frames import Labeller
-from thenwhat.text import clean, split_sentences
+from thenwhat.text import clean
 from thenwhat.types import Event
 
 _CATEGORY = "event ordering"

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from thenwhat.corpus.document import Document, join_sentences
 from thenwhat.corpus.readers.text import GAP
-from thenwhat.text import Offsets, clean, split_sentences
+from thenwhat.sentences import split_sentences
+from thenwhat.text import Offsets, clean
 
 _MAX_WRAP_WIDTH = 200
 _MAX_TITLE_LENGTH = 100

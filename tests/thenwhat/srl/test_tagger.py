@@ -7,13 +7,14 @@ import torch
 from transformers import BertConfig, BertModel
 
 from tests.helpers import ROOT, SAMPLE
+from thenwhat.sentences import split_sentences
 from thenwhat.srl import BACKENDS, load_labeller
 from thenwhat.srl.propbank import read_propbank
 from thenwhat.srl.tagger.encoder import Encoder, Encoding, Int8Linear, linear_factory
 from thenwhat.srl.tagger.head import Head, PackedHead, Verbs
 from thenwhat.srl.tagger.model import Tagger, load_tagger, save_tagger
 from thenwhat.srl.tagger.objective import TaggerConfig, TaggerObjective, prune_feed_forward
-from thenwhat.text import split_sentences, words_of
+from thenwhat.text import words_of
 
 ENCODINGS = [
     Encoding([5, 6, 7], [1]),

@@ -17,7 +17,8 @@ from tokenizers import Tokenizer
 
 from thenwhat.models.metr import Markers
 from thenwhat.nn.tokenizers import check_event_count, check_length, plain_tokenizer
-from thenwhat.text import Offsets, encodable, split_sentences
+from thenwhat.sentences import split_sentences
+from thenwhat.text import Offsets, encodable
 from thenwhat.types import OrderingInput
 
 TRIGGER_MARKERS = ("<trigger>", "</trigger>")
