@@ -12,6 +12,9 @@ BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n)+")
 _TITLES = (
     "mr|mrs|ms|messrs|mme|mlle|dr|prof|st|mt|capt|col|gen|lieut|lt|sgt|rev|hon|gov|vs|e\\.g|i\\.e"
 )
+_CLOCK = r"\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d(?!:))?"
+_DATE = r"\d{4}[-/]\d\d[-/]\d\d|\d\d?/(?:\d\d?|[a-z]{3})/\d{4}"
+_TIME_STAMP = rf"(?=\d)(?:(?:{_DATE})(?:[T: ]{_CLOCK})?|\d\d:\d\d[\d:.]*Z)(?![^\W_])"
 _LETTER = r"(?:[^\W_]|[\u0300-\u036f\u00ad])"
 # Emoji and invisible characters play no role, and the tagger would take each for an unknown word.
 _IGNORED_CHARACTERS = (
@@ -19,8 +22,10 @@ _IGNORED_CHARACTERS = (
     r"\U0001f000-\U0001faff"
 )
 _CLITIC = rf"(?:n['’]t|['’](?:s|d|m|ll|re|ve))(?!{_LETTER})"
+_BULLET = re.compile(r"[-*+•◦▪‣⁃]\s")
 _WORD = re.compile(
-    rf"""{_CLITIC} | (?:{_TITLES})\. | (?:[a-z]\.){{2,}} | \d+(?:[.,:]\d+)+ | can(?=not\b)
+    rf"""{_TIME_STAMP}
+       | {_CLITIC} | (?:{_TITLES})\. | (?:[a-z]\.){{2,}} | \d+(?:[.,:]\d+)+ | can(?=not\b)
        | (?:(?!{_CLITIC})(?:{_LETTER}|(?<={_LETTER})['’](?={_LETTER})))+
        | -{{2,}} | \.{{2,}} | [^{_IGNORED_CHARACTERS}]""",
     re.VERBOSE | re.IGNORECASE,
@@ -83,7 +88,10 @@ def clean(text: str) -> str:
 
 def split_words(text: str, sentence: Offsets) -> list[Offsets]:
     """Tokenize as the Penn Treebank does: "didn't" is "did" and "n't", a hyphen stands alone."""
-    return [match.span() for match in _WORD.finditer(text, *sentence)]
+    start, end = sentence
+    if bullet := _BULLET.match(text, start, end):  # the tagger would miss the verb after it
+        start = bullet.end()
+    return [match.span() for match in _WORD.finditer(text, start, end)]
 
 
 def words_of(text: str, sentence: Offsets) -> tuple[list[Offsets], list[str]]:

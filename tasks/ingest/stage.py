@@ -18,7 +18,7 @@ from tasks.runtime.run import Run
 from tasks.runtime.stage import stage
 from thenwhat.text import displayable
 
-_VERSION = 3
+_VERSION = 4
 _PROBLEMS_SHOWN = 5
 
 

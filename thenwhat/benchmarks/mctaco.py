@@ -17,7 +17,7 @@ from thenwhat.errors import InputError
 from thenwhat.examples import BeforeOrAfter, Story, unshuffled
 from thenwhat.metrics import rouge_l
 from thenwhat.protocols import Capability
-from thenwhat.sentences import split_sentences
+from thenwhat.sentences.pinned import split_pinned_sentences
 from thenwhat.srl.extraction import extract_events, main_event
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import clean
@@ -76,7 +76,7 @@ def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
                 drops["row that is not about event ordering"] += 1
     answers = {row.answer for rows in rows_of.values() for row in rows if _is_likely(row)}
     texts = [*rows_of, *sorted(answers)]
-    extracted = extract_events(labeller, [(text, split_sentences(text)) for text in texts])
+    extracted = extract_events(labeller, [(text, split_pinned_sentences(text)) for text in texts])
     events_of = dict(zip(texts, extracted, strict=True))
     stories = []
     for number, (sentence, rows) in enumerate(rows_of.items()):

@@ -102,3 +102,8 @@ def test_dialogue_parts_passages(speech):
         "The boys' boat sank. They swam.",
         "Both went in. They dried 'em off.",
     ]
+
+
+def test_the_entries_of_a_log_are_no_headings():
+    lines = ["2031-07-09 the disk filled", "2031-07-10 Noor emptied it"]
+    assert narration(Document("\n".join(lines), is_book=True)) == [" ".join(lines)]

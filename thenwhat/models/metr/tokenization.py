@@ -17,7 +17,7 @@ from tokenizers import Tokenizer
 
 from thenwhat.models.metr import Markers
 from thenwhat.nn.tokenizers import check_event_count, check_length, plain_tokenizer
-from thenwhat.sentences import split_sentences
+from thenwhat.sentences.pinned import split_pinned_sentences
 from thenwhat.text import Offsets, encodable
 from thenwhat.types import OrderingInput
 
@@ -73,7 +73,7 @@ class MetrTokenizer:
         if not item.trigger_spans:
             ids = self._ids(item.context)
             return ids, np.arange(len(ids))
-        sentences = split_sentences(item.context)
+        sentences = split_pinned_sentences(item.context)
         sentence_ids = [self._ids(item.context[start:end]) for start, end in sentences]
         token_spans = pairwise(accumulate(map(len, sentence_ids), initial=0))
         mentions = [

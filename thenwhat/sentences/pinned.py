@@ -1,4 +1,7 @@
-"""Split English prose into sentences, as offsets into it."""
+"""The simpler sentence splitter that the papers' benchmarks and MEtR's inputs are defined with.
+
+Never improve it: scores compare only on the same examples, encoded in the same way.
+"""
 
 import re
 
@@ -20,7 +23,7 @@ _POSSIBLE_END = re.compile(
 )
 
 
-def split_sentences(text: str) -> list[Offsets]:
+def split_pinned_sentences(text: str) -> list[Offsets]:
     ends = [match.end() for match in _POSSIBLE_END.finditer(text) if _ends_sentence(text, match)]
     sentences = []
     for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
