@@ -20,6 +20,7 @@ from thenwhat.corpus.readers import (
     parquet,
     pickles,
     text,
+    writing_prompts,
 )
 
 
@@ -63,13 +64,14 @@ def _read_zip(file: File) -> Iterator[Document | Problem]:
 # In the order in which they are asked to recognise a file. Plain text takes anything, so is last.
 FORMATS = {
     "parquet": Format((".parquet", ".pq"), parquet.read, parquet.recognises, is_binary=True),
-    "epub": Format((".epub",), epub.read, epub.recognises, is_binary=True, version=2),
+    "epub": Format((".epub",), epub.read, epub.recognises, is_binary=True, version=3),
     "zip": Format((".zip",), _read_zip, _is_zip, is_binary=True),
     "pickle": Format((".pkl", ".pickle"), pickles.read, pickles.recognises, is_binary=True),
     "jsonl": Format((".jsonl", ".ndjson"), jsonl.read, jsonl.recognises),
     "events-narratives": Format((), events_narratives.read, events_narratives.recognises),
+    "writing-prompts": Format((".wp_target",), writing_prompts.read, writing_prompts.recognises),
     "delimited": Format((".csv", ".tsv"), delimited.read, delimited.recognises),
-    "text": Format((".txt", ".text", ""), text.read, lambda file: True),
+    "text": Format((".txt", ".text", ""), text.read, lambda file: True, version=2),
 }
 
 

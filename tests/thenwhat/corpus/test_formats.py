@@ -88,7 +88,7 @@ def test_a_format_is_added_by_one_line_of_the_table(tmp_path, monkeypatch):
 def test_a_readers_new_version_reaches_each_file_that_may_hold_its_format(
     monkeypatch, name, affected
 ):
-    before = {"a.parquet": 1, "a.csv.gz": 1, "a.txt": 1, "a.epub": 2, "a.zip": 2}
+    before = {"a.parquet": 1, "a.csv.gz": 1, "a.txt": 2, "a.epub": 3, "a.zip": 4}
     assert {file: reader_version(Path(file)) for file in before} == before
     monkeypatch.setitem(FORMATS, name, FORMATS[name]._replace(version=2))
     assert {file for file in before if reader_version(Path(file)) > before[file]} == affected

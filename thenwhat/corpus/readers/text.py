@@ -1,57 +1,57 @@
-"""Plain text, and Project Gutenberg books without their boilerplate."""
+"""Plain text: a book, joined Project Gutenberg books, stories parted by a token, or a log."""
 
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, groupby, islice
+from operator import itemgetter
 
 from thenwhat.corpus.document import Document, Problem
 from thenwhat.corpus.file import File
+from thenwhat.corpus.readers import gutenberg
 from thenwhat.text import BLANK_LINES
 
-_LINES = re.IGNORECASE | re.MULTILINE
-# Either marker may run over several lines.
-_START = re.compile(
-    r"^\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,400}\*+|^\*END[* ]THE SMALL PRINT.*",
-    _LINES,
-)
 # Books of 2002 and 2003 have their small print at the end.
 _CLOSING_LICENCE = re.compile(r"\*END.*EBOOKS")
-_END = re.compile(
-    r"^[^\w\n]*END (?:OF )?(?:TH(?:E|IS) )?PROJECT GUTENBERG|^\*+PROJECT GUTENBERG ETEXT", _LINES
-)
 _TITLE = re.compile(r"^Title: *(.+)", re.MULTILINE)
-_THE_END = re.compile(r"^[ \t_*]*(?:THE END|The End|FINIS)[._* \t]*$", re.MULTILINE)
-_EDITORIAL_NOTE = re.compile(
-    r"\[(?:Illustration|Footnote|Sidenote|Transcriber|Picture)(?:[^][]|\[[^][]*\]){0,3000}\]"
-    r"|\[\d{1,3}\]|\{\d{1,3}\}|\[\*\]",
-    re.IGNORECASE,
-)
-_BOILERPLATE = re.compile(
-    r"project gutenberg|distributed proofread|transcriber|\be-?(?:text|book)s?\b|https?://"
-    r"|\A\W*produced by|all rights reserved|\bcopyright\b|frontispiece|text enclosed by"
-    r"|typographical|\btypos\b|hyphenat|\A\[.*\]\Z"
-)
-_ADVERTISEMENT = re.compile(
-    r"\b(?:12|16|18) ?mo\b|\b(?:8vo|4to)\b|post-?paid|per volume|cloth[ -]bound"
-    r"|\bcloth, (?:illus|price|\d|\$)",
-    re.IGNORECASE,
-)
-# Any match of the two patterns above holds one of these, which are far faster to search for.
-_KEYWORDS = (
-    *("gutenberg", "proofread", "transcriber", "text", "ebook", "e-book", "://", "produced by"),
-    *("reserved", "copyright", "frontispiece", "typo", "hyphenat", "[", "cloth", "paid"),
-    *("volume", "12", "16", "18", "8vo", "4to"),
-)
+_STORY_SEPARATOR = re.compile(r"<\|(?:end|start)_?of_?text\|>", re.IGNORECASE)
 _BREAKS = (BLANK_LINES, re.compile(r"[.!?]\s"))
-_BACK_MATTER_START = 0.85
 # Stands for a paragraph that was removed, so that its neighbours do not become one passage.
 GAP = "* * *"
 _MAX_DOCUMENT_CHARACTERS = 8_000_000  # characters; a longer text is read in parts
+_MAX_STORY_CHARACTERS = 20_000  # a longer text between separators is cut like any book
 _MAX_BOILERPLATE_CHARACTERS = 60_000
+_MAX_LOG_LINES = 1000
 
 
 def read(file: File) -> Iterator[Document | Problem]:
-    return read_books(file.lines(), None, "plain text")
+    blocks = _blocks(file.lines())
+    first = next(blocks)
+    has_stories = bool(_STORY_SEPARATOR.search(first))
+    read_as = "plain text, parted by <|endoftext|>" if has_stories else "plain text"
+    for _, pieces in groupby(_numbered_by_story(chain([first], blocks)), key=itemgetter(0)):
+        for result in read_books((text for _, text in pieces), None, read_as):
+            if has_stories and isinstance(result, Document):
+                is_book = len(result.text) > _MAX_STORY_CHARACTERS
+                result = replace(result, text=result.text.strip(), is_book=is_book)
+            yield result
+
+
+def read_log(file: File) -> Iterator[Document]:
+    """A log is no book: cutting it would take each line without a full stop for a heading."""
+    lines = file.lines()
+    while text := "".join(islice(lines, _MAX_LOG_LINES)):
+        yield Document(text, read_as="log")
+
+
+def _numbered_by_story(blocks: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Split blocks at each separator, and number each piece by the story that it belongs to."""
+    number = 0
+    for block in blocks:
+        pieces = _STORY_SEPARATOR.split(block)
+        yield from enumerate(pieces, start=number)
+        number += len(pieces) - 1
 
 
 def read_books(
@@ -70,7 +70,7 @@ def read_books(
     for block in _blocks(lines):
         searched = max(0, len(text) - 1000)
         text += block
-        while marker := _START.search(text, searched):
+        while marker := gutenberg.START.search(text, searched):
             before, text, searched = text[: marker.start()], text[marker.end() :], 0
             if is_gutenberg and _CLOSING_LICENCE.match(marker[0]):
                 text, searched = before + text, len(before)
@@ -110,7 +110,7 @@ def _split_offset(text: str) -> int:
 
 def _stray_text(text: str, begins_with_a_book: bool) -> Iterator[Problem]:
     if len(text) > _MAX_BOILERPLATE_CHARACTERS:
-        outside = "".join(_END.split(text, maxsplit=1)[1:]) if begins_with_a_book else text
+        outside = "".join(gutenberg.END.split(text, maxsplit=1)[1:]) if begins_with_a_book else text
         if len(outside) > _MAX_BOILERPLATE_CHARACTERS:
             yield Problem(
                 "text outside a book",
@@ -121,38 +121,5 @@ def _stray_text(text: str, begins_with_a_book: bool) -> Iterator[Problem]:
 
 def _body(text: str) -> str:
     """The story of a Gutenberg book, with a `GAP` for each paragraph that is removed."""
-    text = _END.split(text, maxsplit=1)[0]
-    # Publishers' advertisements follow the story's last words.
-    last_pages = int(len(text) * _BACK_MATTER_START)
-    if endings := list(_THE_END.finditer(text, last_pages)):
-        text = text[: endings[-1].start()]
-    elif advertisement := _ADVERTISEMENT.search(text, last_pages):
-        text = text[: advertisement.end()]
-    margin = _usual_indent(text)
-    paragraphs = BLANK_LINES.split(_EDITORIAL_NOTE.sub("", text))
-    return "\n\n".join(
-        paragraph if _is_story(paragraph, margin) else GAP for paragraph in paragraphs
-    )
-
-
-def _is_story(paragraph: str, margin: int) -> bool:
-    line = " ".join(paragraph.lower().split())
-    is_suspect = any(keyword in line for keyword in _KEYWORDS)
-    if is_suspect and (_BOILERPLATE.search(line) or _ADVERTISEMENT.search(line)):
-        return False
-    return not _is_indented_block(paragraph, margin)
-
-
-def _indents(text: str) -> list[int]:
-    return [len(line) - len(line.lstrip()) for line in text.split("\n") if line.strip()]
-
-
-def _usual_indent(text: str) -> int:
-    indents = sorted(_indents(text))
-    return indents[len(indents) // 4] if indents else 0
-
-
-def _is_indented_block(paragraph: str, margin: int) -> bool:
-    """Whether every line is indented, as in verse, letters and tables."""
-    indents = _indents(paragraph)
-    return len(indents) > 1 and min(indents) > margin
+    paragraphs = gutenberg.story_paragraphs(text)
+    return "\n\n".join(GAP if paragraph is None else paragraph for paragraph in paragraphs)
