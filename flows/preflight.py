@@ -26,6 +26,7 @@ class Inputs(NamedTuple):
 
     sources: list[Source]
     passed_over: list[str]
+    side_files: list[str]
     stores: list[str]
     benchmarks: dict[str, Path]
     bases: dict[str, PretrainedModel]  # of each model to train
@@ -33,7 +34,7 @@ class Inputs(NamedTuple):
 
 
 def check(request: Request) -> Inputs:
-    listing, to_do, config = Listing([], [], []), set(request.to_do), request.config
+    listing, to_do, config = Listing([], [], [], []), set(request.to_do), request.config
     if "ingest" in to_do:
         listing = list_corpus(request.corpus, request.store)
         _check_for_a_passage(listing.sources, config.ingest)

@@ -1,6 +1,7 @@
 """Corpus files of each format, built in memory."""
 
 import io
+import tarfile
 import zipfile
 from collections import Counter
 
@@ -32,6 +33,51 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
         for name, data in members.items():
             archive.writestr(name, data, zipfile.ZIP_STORED if name == "mimetype" else None)
     return content.getvalue()
+
+
+def tarred(members, mode="w", **options):
+    """A member is its content, or the attributes of a header that has none."""
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode=mode, **options) as archive:
+        for name, data in members.items():
+            header = tarfile.TarInfo(name)
+            if isinstance(data, dict):
+                for attribute, value in data.items():
+                    setattr(header, attribute, value)
+                archive.addfile(header)
+            else:
+                data = data if isinstance(data, bytes) else data.encode()
+                header.size = len(data)
+                archive.addfile(header, io.BytesIO(data))
+    return content.getvalue()
+
+
+def zstd(data):
+    return pa.compress(data, "zstd", asbytes=True)
+
+
+def arrow(table, new=pa.ipc.new_stream, compression=None):
+    options = pa.ipc.IpcWriteOptions(compression=compression)
+    table = pa.table(table)
+    with new(content := io.BytesIO(), table.schema, options=options) as writer:
+        writer.write_table(table, max_chunksize=100)
+    return content.getvalue()
+
+
+def docx(body, styles="", prolog=""):
+    namespaces = (
+        'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
+        'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
+    )
+    relationship = '<Relationship Type="x/officeDocument" Target="/word/document2.xml"/>'
+    document = f"{prolog}<w:document {namespaces}><w:body>{body}</w:body></w:document>"
+    return zipped(
+        {
+            "[Content_Types].xml": "<Types/>",
+            "_rels/.rels": f"<Relationships>{relationship}</Relationships>",
+            "word/document2.xml": document,
+            "word/styles.xml": f"<w:styles {namespaces}>{styles}</w:styles>",
+        }
+    )
 
 
 def epub(chapters, spine, more=None, folder="OPS", full_path="OPS/book.opf"):

@@ -49,12 +49,17 @@ def execute(request: Request, as_json: bool) -> runs.RunRecord:
 def check_requests(requests: Sequence[Request]) -> list[Inputs]:
     """Run the preflight checks, and say which files and stores the corpus listing skipped."""
     checked = [storage_retries(request.config.retry)(check, request) for request in requests]
-    if skipped := list(dict.fromkeys(path for inputs in checked for path in inputs.passed_over)):
-        examples = ", ".join(path.rpartition("/")[2] for path in skipped[:_SKIPPED_FILES_SHOWN])
-        terminal.note(f"Skipped files in no known format: {len(skipped):,} ({examples})")
+    _note_skipped("files in no known format", [inputs.passed_over for inputs in checked])
+    _note_skipped("side files, read only if named", [inputs.side_files for inputs in checked])
     for folder in dict.fromkeys(folder for inputs in checked for folder in inputs.stores):
         terminal.note(f"Skipped the store {folder}. To read files of your own in it, name them.")
     return checked
+
+
+def _note_skipped(kind: str, listings: list[list[str]]) -> None:
+    if skipped := list(dict.fromkeys(path for paths in listings for path in paths)):
+        examples = ", ".join(path.rpartition("/")[2] for path in skipped[:_SKIPPED_FILES_SHOWN])
+        terminal.note(f"Skipped {kind}: {len(skipped):,} ({examples})")
 
 
 def storage_retries(config: RetryConfig) -> tenacity.Retrying:

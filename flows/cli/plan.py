@@ -72,7 +72,7 @@ def _plan(request: Request, inputs: Inputs, unchanged: dict[str, Any]) -> dict[s
         },
         "files": [source.location for source in inputs.sources],
         "corpus_bytes": sum(source.byte_count() for source in inputs.sources),
-        "passed_over": inputs.passed_over,
+        "passed_over": sorted([*inputs.passed_over, *inputs.side_files]),
         "stages": [stage._asdict() for stage in stages],
         "downloads": [
             {"model": name, "bytes": download_size(name)}

@@ -15,8 +15,9 @@ from storage.filesystems import is_permission_error, is_remote, open_location, s
 from storage.identity import digest_of, file_digest
 from storage.records import Record
 from storage.store import Store
-from thenwhat.corpus import has_known_suffix, is_hidden, limits, reader_version, suffix_of
+from thenwhat.corpus import has_known_suffix, limits, reader_version
 from thenwhat.corpus.discovery import empty_corpus_error, find_files
+from thenwhat.corpus.names import is_hidden, is_side_file, suffix_of
 from thenwhat.errors import InputError, TransientError
 from thenwhat.text import displayable
 
@@ -25,7 +26,9 @@ _MARKER_BYTES = 1024
 # Where a store keeps files that have a corpus's suffixes. Its folder may hold the user's too.
 _STORE_OUTPUT = re.compile(
     r"(?P<store>.*)/(?:data/[0-9a-f]{2}/[0-9a-f]{64}\.parquet|models/[0-9a-f]{16}/[^/]+"
-    r"|checkpoints/[0-9a-f]{16}-[0-9a-f]{8}/.+|drafts/[a-z]+-[0-9a-f]{32}.*)"
+    r"|checkpoints/[0-9a-f]{16}-[0-9a-f]{8}/.+|drafts/[a-z]+-[0-9a-f]{32}.*"
+    r"|(?:names|versions|runs|artifacts|pool|locations|bases|leases|listings|objects|answers"
+    r"|checkpoints)/.+\.json|store\.json|logs/[^/]+\.log|reports/v\d+\.html)"
 )
 
 
@@ -83,6 +86,7 @@ class Source(NamedTuple):
 class Listing(NamedTuple):
     sources: list[Source]
     unsupported: list[str]  # in no format that we read
+    side_files: list[str]  # such as a README
     stores: list[str]  # whose files were skipped
 
 
@@ -130,13 +134,16 @@ def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
     listing = find_files(local, exclude=lambda folder: is_store(str(folder)))
     sources = {Source(str(path)) for path in listing.files}
     unsupported = {str(path) for path in listing.unsupported}
+    side_files = {str(path) for path in listing.side_files}
     stores = {str(folder) for folder in listing.excluded}
     for entry in filter(is_remote, corpus):
         objects, nested_stores = _objects(entry, is_store)
         stores |= nested_stores
         for source in objects:
             path = Path(source.location)
-            if has_known_suffix(path) and (path.suffix or source.location == entry):
+            if is_side_file(path) and source.location not in corpus:
+                side_files.add(source.location)
+            elif has_known_suffix(path) and (path.suffix or source.location == entry):
                 sources.add(source)
             else:
                 unsupported.add(source.location)
@@ -149,8 +156,8 @@ def list_corpus(corpus: Sequence[str], store: Store) -> Listing:
     if not sources and stores:
         raise InputError(f"The corpus is empty: {min(stores)} is a store, and is not read as text.")
     if not sources:
-        raise empty_corpus_error(corpus)
-    return Listing(sorted(sources), sorted(unsupported), sorted(stores))
+        raise empty_corpus_error(corpus, sorted(side_files))
+    return Listing(sorted(sources), sorted(unsupported), sorted(side_files), sorted(stores))
 
 
 def _real(location: str) -> str:
@@ -177,7 +184,7 @@ def confirm_removals(
 ) -> None:
     """Raise if a file of the last listing is missing from this one, but was not really deleted.
 
-    The files in `stores` were skipped on purpose.
+    Side files, and the files in `stores`, were skipped on purpose.
     """
     record_path = f"listings/{digest_of(corpus)[:32]}.json"
     listed = {source.location for source in sources}
@@ -195,6 +202,7 @@ def confirm_removals(
         skipped = tuple(f"{_real(folder)}/" for folder in stores)
         missing = [path for path in missing if _real(path) not in targets]
         missing = [path for path in missing if not _real(path).startswith(skipped)]
+        missing = [path for path in missing if not is_side_file(PurePosixPath(path))]
     unreadable = {displayable(path) for path in unreadable}
     for location in missing:
         if location in unreadable:

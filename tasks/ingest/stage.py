@@ -24,7 +24,7 @@ _PROBLEMS_SHOWN = 5
 
 @stage
 def ingest(run: Run, corpus: Sequence[str], config: IngestConfig) -> Manifest:
-    sources, _, stores = list_corpus(corpus, run.store)
+    sources, _, _, stores = list_corpus(corpus, run.store)
     confirm_removals(run.store, corpus, sources, stores)
     by_digest = {source.digest(run.store): source for source in sources}
     key = ArtifactKey("ingest", _VERSION, config.identity(), revisions={"files": sorted(by_digest)})

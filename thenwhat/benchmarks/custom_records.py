@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from thenwhat.corpus import FORMATS, suffix_of
+from thenwhat.corpus import FORMATS
 from thenwhat.corpus.document import UnreadableError
 from thenwhat.corpus.encoding import read_text
 from thenwhat.corpus.file import File
+from thenwhat.corpus.names import suffix_of
 from thenwhat.corpus.readers import pickles
 from thenwhat.corpus.ready_chains import ReadyChain, parse_chain, parse_event, parse_id, plain_text
 from thenwhat.errors import InputError

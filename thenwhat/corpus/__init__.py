@@ -1,25 +1,28 @@
 """Read corpus files of any format as documents. `FORMATS` is the one place that lists formats."""
 
-import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PurePath, PurePosixPath
+from functools import partial
+from pathlib import Path, PurePath
 from typing import NamedTuple
-from zipfile import ZipFile, ZipInfo
 
-from thenwhat.corpus.compression import ZIP_MAGIC, member_name
+from thenwhat.corpus import archives, limits
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.corpus.document import Document, Problem, UnreadableError
 from thenwhat.corpus.file import File
+from thenwhat.corpus.names import is_hidden, is_side_file, suffix_of
 from thenwhat.corpus.readers import (
+    arrow,
     delimited,
+    docx,
     epub,
     events_narratives,
     jsonl,
+    markdown,
     parquet,
     pickles,
     text,
+    web_page,
     writing_prompts,
 )
 
@@ -29,45 +32,56 @@ class Format(NamedTuple):
 
     suffixes: tuple[str, ...]
     read: Callable[[File], Iterator[Document | Problem]]
-    recognises: Callable[[File], bool]  # by content, for a file whose suffix does not say
+    recognises: Callable[[File], bool] | None = None  # by content, where the suffix does not say
     is_binary: bool = False
     version: int = 1  # raise it when `read` gives other documents, so that stores ingest again
 
 
-def _is_zip(file: File) -> bool:
-    return file.first_bytes.startswith(ZIP_MAGIC)
-
-
-def _read_zip(file: File) -> Iterator[Document | Problem]:
+def _read_archive(
+    members: Callable[[File, archives.IsWanted], archives.Members], file: File
+) -> Iterator[Document | Problem]:
     """Read an archive's members like the files of a folder."""
-    if file.in_archive:
-        raise UnreadableError("it is an archive within an archive: unpack the outer one")
-    with file.as_zip() as archive:
-        if "[Content_Types].xml" in archive.namelist():
-            raise UnreadableError("it is a Word or Excel file: save it as plain text or CSV")
-        members = list(_visible_members(archive))
-        # Gzip declares no size, but opening a member measures it, so a bomb is refused unparsed.
-        for path, member in members:
-            if path.suffix.lower() == ".gz" and has_known_suffix(path):
-                with suppress(UnreadableError):
-                    _ = file.member(archive, member).first_bytes
-                file.budget.check()
-        for path, member in members:
-            if path.suffix and has_known_suffix(path):
-                results = _read(file.member(archive, member), suffix_of(path))
-                yield from (_prefixed(result, path) for result in results)
-                file.budget.check()
-            else:
-                yield Problem("file in no known format", f"{path} is in no known format", str(path))
+    if file.depth >= limits.ARCHIVE_DEPTH:
+        raise UnreadableError(f"it lies within {file.depth} archives: unpack the outer one")
+    for path, member in members(file, _is_corpus_member):
+        if member:
+            yield from (_prefixed(result, path) for result in _read(member, suffix_of(path)))
+            file.budget.check()
+        elif _is_hidden_member(path):
+            continue
+        elif is_side_file(path):
+            yield Problem("side file", f"{path} describes the corpus, and is not read", str(path))
+        else:
+            yield Problem("file in no known format", f"{path} is in no known format", str(path))
+
+
+def _read_log(file: File) -> Iterator[Document | Problem]:
+    return jsonl.read(file) if jsonl.recognises(file) else text.read_log(file)
 
 
 # In the order in which they are asked to recognise a file. Plain text takes anything, so is last.
 FORMATS = {
+    "tar": Format(
+        (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst"),
+        partial(_read_archive, archives.tar_members),
+        archives.is_tar,
+        is_binary=True,
+    ),
     "parquet": Format((".parquet", ".pq"), parquet.read, parquet.recognises, is_binary=True),
+    "arrow": Format(
+        (".arrow", ".arrows", ".feather"), arrow.read, arrow.recognises, is_binary=True
+    ),
     "epub": Format((".epub",), epub.read, epub.recognises, is_binary=True, version=3),
-    "zip": Format((".zip",), _read_zip, _is_zip, is_binary=True),
+    "docx": Format((".docx",), docx.read, docx.recognises, is_binary=True),
+    "zip": Format(
+        (".zip",), partial(_read_archive, archives.zip_members), archives.is_zip, is_binary=True
+    ),
     "pickle": Format((".pkl", ".pickle"), pickles.read, pickles.recognises, is_binary=True),
     "jsonl": Format((".jsonl", ".ndjson"), jsonl.read, jsonl.recognises),
+    "json": Format((".json",), jsonl.read_json),
+    "html": Format((".html", ".htm", ".xhtml"), web_page.read, web_page.recognises),
+    "markdown": Format((".md", ".markdown"), markdown.read),
+    "log": Format((".log",), _read_log),
     "events-narratives": Format((), events_narratives.read, events_narratives.recognises),
     "writing-prompts": Format((".wp_target",), writing_prompts.read, writing_prompts.recognises),
     "delimited": Format((".csv", ".tsv"), delimited.read, delimited.recognises),
@@ -78,11 +92,6 @@ FORMATS = {
 def read_documents(path: Path, config: ReadingConfig | None = None) -> Iterator[Document | Problem]:
     """Read a file of any format. If its suffix is unknown or `.txt`, its content decides."""
     return _read(File.on_disk(path, config), suffix_of(path))
-
-
-def suffix_of(path: PurePath) -> str:
-    """The lower-case suffix, ignoring a final `.gz`."""
-    return os.path.splitext(path.name.lower().removesuffix(".gz"))[1].rstrip(".")
 
 
 def known_suffixes() -> set[str]:
@@ -96,18 +105,16 @@ def has_known_suffix(path: PurePath) -> bool:
 def reader_version(path: PurePath) -> int:
     """A number that rises with the version of any format that this file may hold."""
     format_ = _format_by_suffix(suffix_of(path))
-    if format_ is FORMATS["zip"]:
+    is_bare = not suffix_of(path)  # OpenWebText's "subset00.xz" is a tar
+    if format_ in (FORMATS["zip"], FORMATS["tar"]) or is_bare:
         candidates = list(FORMATS.values())
     elif format_ is None:
-        candidates = [candidate for candidate in FORMATS.values() if not candidate.is_binary]
+        candidates = [
+            other for other in FORMATS.values() if other.recognises and not other.is_binary
+        ]
     else:
         candidates = [format_]
     return 1 + sum(candidate.version - 1 for candidate in candidates)
-
-
-def is_hidden(name: str) -> bool:
-    """Whether a name is a dot file, an Office lock file, or what macOS adds to an archive."""
-    return name.startswith((".", "~$")) or name == "__MACOSX"
 
 
 def _read(file: File, suffix: str) -> Iterator[Document | Problem]:
@@ -133,14 +140,18 @@ def _format_by_suffix(suffix: str) -> Format | None:
 
 
 def _format_by_content(file: File) -> Format:
-    return next(format_ for format_ in FORMATS.values() if format_.recognises(file))
+    return next(
+        format_ for format_ in FORMATS.values() if format_.recognises and format_.recognises(file)
+    )
 
 
-def _visible_members(archive: ZipFile) -> Iterator[tuple[PurePosixPath, ZipInfo]]:
-    for member in sorted(archive.infolist(), key=lambda member: member.filename):
-        path = PurePosixPath(member_name(member).replace("\\", "/"))
-        if not (member.is_dir() or any(is_hidden(part) for part in path.parts if part != "..")):
-            yield path, member
+def _is_hidden_member(path: PurePath) -> bool:
+    return any(is_hidden(part) for part in path.parts if part != "..")
+
+
+def _is_corpus_member(path: PurePath) -> bool:
+    is_supported = bool(path.suffix) and has_known_suffix(path)
+    return is_supported and not (_is_hidden_member(path) or is_side_file(path))
 
 
 def _prefixed(result: Document | Problem, member: PurePath) -> Document | Problem:

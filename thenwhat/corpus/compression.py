@@ -1,13 +1,16 @@
-"""Open gzip and zip data within the size limits, and report corrupt data clearly."""
+"""Open compressed files and zips within the size limits, and report corrupt data clearly."""
 
+import bz2
 import gzip
 import io
 import lzma
+import re
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 from thenwhat.corpus import limits
 from thenwhat.corpus.document import UnreadableError
@@ -17,25 +20,49 @@ Opener = Callable[[], IO[bytes]]
 Charge = Callable[[int], None]  # takes a decompressed size, and raises if that is too much
 
 ZIP_MAGIC = b"PK\x03\x04"
+SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
 _CORRUPT = "its compressed data is corrupt or truncated"
-_GZIP_MAGIC = b"\x1f\x8b"
 _UTF8_FLAG = 0x800
+_ZSTD_WINDOW_LOG = 31  # as `zstd --long=31` writes; only the part that is filled takes memory
 _BUFFER_BYTES = 2**16
 _CORRUPTION_ERRORS = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
+class _Codec(NamedTuple):
+    magic: bytes  # a pattern
+    open: Callable[[IO[bytes]], tuple[io.BufferedIOBase, type[Exception]]]  # with its error
+
+
+def _open_zstd(compressed: IO[bytes]) -> tuple[io.BufferedIOBase, type[Exception]]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_LOG}
+    return zstd.ZstdFile(compressed, options=options), zstd.ZstdError
+
+
+_CODECS = (
+    _Codec(rb"\x1f\x8b", lambda stream: (gzip.GzipFile(fileobj=stream), zlib.error)),
+    _Codec(rb"BZh[1-9](?:1AY&SY|\x17rE8P)", lambda stream: (bz2.BZ2File(stream), OSError)),
+    _Codec(rb"\xfd7zXZ\0", lambda stream: (lzma.LZMAFile(stream), lzma.LZMAError)),  # noqa: SIM115
+    # pzstd begins with a skippable frame.
+    _Codec(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", _open_zstd),
+)
+
+
 @contextmanager
 def open_decompressed(opener: Opener, charge: Charge) -> Iterator["io.BufferedReader[Any]"]:
-    """Open a file for reading bytes, decompressing it if it is gzipped."""
+    """Open a file for reading bytes, decompressing it if its content is compressed."""
     try:
         with opener() as file:
             stream = io.BufferedReader(cast(io.RawIOBase, file), _BUFFER_BYTES)
-            is_gzipped = stream.peek(2).startswith(_GZIP_MAGIC)
-            yield (
-                io.BufferedReader(_LimitedGzip(stream, charge), _BUFFER_BYTES)
-                if is_gzipped
-                else stream
-            )
+            head = stream.peek()
+            if codec := next((codec for codec in _CODECS if re.match(codec.magic, head)), None):
+                yield io.BufferedReader(_LimitedStream(stream, codec, charge), _BUFFER_BYTES)
+            else:
+                yield stream
     except _CORRUPTION_ERRORS:
         raise UnreadableError(_CORRUPT) from None
     except OSError as error:
@@ -44,13 +71,13 @@ def open_decompressed(opener: Opener, charge: Charge) -> Iterator["io.BufferedRe
         raise UnreadableError(f"it cannot be read ({error.strerror or error})") from None
 
 
-class _LimitedGzip(io.RawIOBase):
-    """A gzip stream that raises once it has expanded too far."""
+class _LimitedStream(io.RawIOBase):
+    """A decompressed stream that raises once it has expanded too far."""
 
-    def __init__(self, compressed: IO[bytes], charge: Charge) -> None:
+    def __init__(self, compressed: IO[bytes], codec: _Codec, charge: Charge) -> None:
         self._charge = charge
         self._compressed = compressed
-        self._file = gzip.GzipFile(fileobj=compressed)
+        self._file, self._corruption_error = codec.open(compressed)
         # Decompressing is far faster than parsing, so a suspicious ratio is followed up first.
         while self.read(2**22) and self._file.tell() > limits.COMPRESSION_RATIO * compressed.tell():
             pass
@@ -60,7 +87,12 @@ class _LimitedGzip(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count = self._file.readinto(buffer)
+        try:
+            count = self._file.readinto(buffer)
+        except (EOFError, self._corruption_error):
+            raise UnreadableError(_CORRUPT) from None
+        except MemoryError:
+            raise UnreadableError("it needs too much memory to unpack", "too large") from None
         limits.check_decompressed(self._file.tell(), self._compressed.tell())
         self._charge(self._file.tell())
         return count

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from thenwhat.corpus import has_known_suffix, is_hidden, known_suffixes
+from thenwhat.corpus import has_known_suffix, known_suffixes
+from thenwhat.corpus.names import is_hidden, is_side_file
 from thenwhat.errors import InputError
 
 
 class Listing(NamedTuple):
     files: list[Path]
     unsupported: list[Path]  # in no format that we read
+    side_files: list[Path]  # such as a README, unless it was named
     excluded: list[Path]  # folders
 
 
@@ -26,28 +28,38 @@ def find_files(
     """
     files: set[Path] = set()
     unsupported: set[Path] = set()
+    side_files: set[Path] = set()
     excluded: set[Path] = set()
     for entry in corpus:
         search = _Search(exclude)
         matches = search.matches(entry)
         if not (matches or search.excluded):
             raise InputError(f"No file or folder matches {entry}.")
+        is_literal = os.path.exists(os.path.expanduser(entry))
         for match in matches:
             for path in search.files_under(match) if match.is_dir() else [match]:
-                # A bare name inside a folder is more often a LICENSE than a story.
+                if is_side_file(path) and not (is_literal and path == match):
+                    side_files.add(path)
+                    continue
+                # A bare name inside a folder is more often a Makefile than a story.
                 is_supported = has_known_suffix(path) and (path == match or bool(path.suffix))
                 (files if is_supported else unsupported).add(path)
         excluded |= search.excluded
     return Listing(
-        sorted(files, key=str), sorted(unsupported - files, key=str), sorted(excluded, key=str)
+        sorted(files, key=str),
+        sorted(unsupported - files, key=str),
+        sorted(side_files - files, key=str),
+        sorted(excluded, key=str),
     )
 
 
-def empty_corpus_error(corpus: Sequence[str]) -> InputError:
+def empty_corpus_error(corpus: Sequence[str], side_files: Sequence[str] = ()) -> InputError:
+    if side_files:
+        return InputError(f"The corpus is empty: {side_files[0]} is read only if you name it.")
     return InputError(
         f"The corpus is empty: {', '.join(corpus)} has no file that thenwhat reads "
-        f"({', '.join(sorted(filter(None, known_suffixes())))}, gzipped or not); "
-        "save a Word or Excel file as text or CSV."
+        f"({', '.join(sorted(filter(None, known_suffixes())))}, compressed or not); "
+        "save a PDF or Excel file as text or CSV."
     )
 
 

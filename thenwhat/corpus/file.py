@@ -21,7 +21,7 @@ _HEAD_BYTES = 2**16
 
 
 class File:
-    """A file's content as bytes, lines or a zip, decompressed and within the size limits."""
+    """A file's content as bytes, text or a zip, decompressed and within the size limits."""
 
     def __init__(
         self, opener: Opener, config: ReadingConfig, budget: limits.Budget, member_path: str = ""
@@ -43,21 +43,43 @@ class File:
         size = os.path.getsize(path) if os.path.isfile(path) else 0
         return cls(open_file, config or ReadingConfig(), limits.Budget(size))
 
-    def member(self, archive: ZipFile, member: ZipInfo) -> "File":
-        """A member of this archive, which shares its decompression budget."""
-        member_path = f"{self._member_path}/{member.header_offset}"
-        return File(partial(open_member, archive, member), self.config, self.budget, member_path)
+    def member(self, opener: Opener, offset: int) -> "File":
+        """The member at an offset of this archive, which shares its decompression budget."""
+        return File(opener, self.config, self.budget, f"{self._member_path}/{offset}")
+
+    def zip_member(self, archive: ZipFile, member: ZipInfo) -> "File":
+        return self.member(partial(open_member, archive, member), member.header_offset)
 
     @property
-    def in_archive(self) -> bool:
-        return bool(self._member_path)
+    def depth(self) -> int:
+        """How many archives it lies within."""
+        return self._member_path.count("/")
 
     def charge(self, layer: str, size: int) -> None:
         """Count what one layer of this file's compression expands to against the budget."""
         self.budget.charge(f"{self._member_path}:{layer}", size)
 
     def _open(self, opener: Opener) -> AbstractContextManager["io.BufferedReader[Any]"]:
-        return open_decompressed(opener, partial(self.charge, "gzip"))
+        return open_decompressed(opener, partial(self.charge, "compression"))
+
+    def binary(self) -> AbstractContextManager["io.BufferedReader[Any]"]:
+        """Stream the bytes."""
+        is_short = len(self.first_bytes) < _HEAD_BYTES
+        return self._open(partial(io.BytesIO, self.first_bytes) if is_short else self._opener)
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        """Stream the characters."""
+        with self.binary() as stream:
+            yield open_text(stream, self.config.encoding)
+
+    def whole_text(self, limit: int) -> str:
+        """All the text, for a format that cannot be streamed."""
+        with self.text() as stream:
+            text = stream.read(limit + 1)
+        if len(text) > limit:
+            raise UnreadableError(f"it has over {limit:,} characters: split it", "too large")
+        return strip_control_codes(text)
 
     @contextmanager
     def as_zip(self) -> Iterator[ZipFile]:
@@ -78,11 +100,8 @@ class File:
 
     def lines(self) -> Iterator[str]:
         """Stream the lines. One that is too long is reported in `skipped`, and yielded blank."""
-        is_short = len(self.first_bytes) < _HEAD_BYTES
-        with self._open(
-            (lambda: io.BytesIO(self.first_bytes)) if is_short else self._opener
-        ) as stream:
-            text, number = open_text(stream, self.config.encoding), 0
+        with self.text() as text:
+            number = 0
             while line := text.readline(limits.LINE_CHARACTERS + 1):
                 number += 1
                 if len(line) > limits.LINE_CHARACTERS and not line.endswith("\n"):
@@ -97,7 +116,7 @@ class File:
     def seekable(self) -> Iterator[IO[bytes]]:
         """The bytes as a real file: a temporary copy, if they are compressed or in an archive."""
         with self._open(self._opener) as stream:
-            if stream.seekable() and not self.in_archive:
+            if stream.seekable() and not self.depth:
                 yield stream
                 return
             with tempfile.TemporaryFile() as copy:

@@ -5,7 +5,10 @@ from thenwhat.corpus.document import UnreadableError
 FILE_BYTES = 200 * 10**9
 PICKLE_BYTES = 2 * 10**9
 LINE_CHARACTERS = 50 * 10**6
+MARKUP_CHARACTERS = 50 * 10**6  # of a web page, or of a Word document's XML
+MARKDOWN_CHARACTERS = 5 * 10**6  # its parser takes far more time and memory
 NESTING_DEPTH = 100
+ARCHIVE_DEPTH = 3
 # Prose compresses to between a third and a tenth of its size.
 COMPRESSION_RATIO = 100
 MIN_BUDGET_BYTES = 200 * 10**6  # any file may decompress to this, whatever the ratio

@@ -95,12 +95,25 @@ def test_a_link_that_breaks_is_no_removal(store, tmp_path):
     confirm()
 
 
+def test_a_readme_that_an_earlier_release_read_is_not_a_lost_file(store, tmp_path):
+    (books := tmp_path / "books").mkdir()
+    paths = [books / "README.txt", books / "a.txt"]
+    for path in paths:
+        path.touch()
+    confirm_removals(store, [str(books)], [Source(str(path)) for path in paths])
+    listing = list_corpus([str(books)], store)
+    confirm_removals(store, [str(books)], listing.sources)
+    assert (listing.sources, listing.side_files) == ([Source(str(paths[1]))], [str(paths[0])])
+
+
 def make_store(url):
     """With a table, a model's vocabulary and a story of the user's."""
     store = Store(str(url))
     store.initialise()
     store.write(f"data/aa/{'a' * 64}.parquet", b"PAR1")
     store.write(f"models/{'a' * 16}/vocab.txt", b"the")
+    for path in ("versions/v1.json", "logs/a.log", "reports/v1.html"):
+        store.write(path, b"{}")
     store.write("data/mine.txt", b"Al woke.")
     return store
 
@@ -113,8 +126,11 @@ def check_stores_are_skipped(root, store):
     inner = make_store(f"{root}/inner")
     for name, content in (("a.txt", b"Al woke."), ("store.json", b'{"sells": "tea"}')):
         inner.fs.pipe_file(f"{root}/shop/{name}", content)
-    for entry in ("", "*", "**/*.txt"):
-        assert listed(entry) == (["a.txt"], [inner.root])
+    inner.fs.pipe_file(f"{root}/shop/README.txt", b"These are stories.")
+    for entry in ("", "*"):
+        assert listed(entry) == (["a.txt", "store.json"], [inner.root])
+    assert listed("**/*.txt") == (["a.txt"], [inner.root])
+    assert listed("shop/README.txt") == (["README.txt"], [])
     for entry in ("inner", "inner/data", "inner/**/*.txt"):
         assert listed(entry) == (["mine.txt"], [inner.root])
     assert listed(f"inner/models/{'a' * 16}/vocab.txt") == (["vocab.txt"], [])
@@ -138,7 +154,7 @@ def test_a_store_with_a_corrupt_marker_or_behind_a_link_is_skipped(store, tmp_pa
         inner.write(name, b"{")
     (tmp_path / "corpus/link").symlink_to(inner.path("models"))
     (tmp_path / "corpus/a.txt").touch()
-    sources, _, stores = list_corpus([str(tmp_path / "corpus")], store)
+    sources, _, _, stores = list_corpus([str(tmp_path / "corpus")], store)
     assert (sources, stores) == ([Source(str(tmp_path / "corpus/a.txt"))], [inner.root])
 
 
@@ -149,7 +165,7 @@ def test_a_stores_files_and_second_paths_that_were_once_listed_are_no_loss(store
     (folder / "link").symlink_to(".")
     earlier = [Source(str(folder / name)) for name in ("link/a.txt", "inner/data/mine.txt")]
     confirm_removals(store, corpus, earlier)
-    sources, _, stores = list_corpus(corpus, store)
+    sources, _, _, stores = list_corpus(corpus, store)
     with pytest.raises(TransientError, match=r"mine\.txt"):
         confirm_removals(store, corpus, sources)
     confirm_removals(store, corpus, sources, stores)
@@ -167,6 +183,11 @@ def test_a_name_that_is_not_utf8_is_remembered(store, tmp_path):
 
 
 def test_only_the_files_of_a_changed_reader_get_new_digests(tmp_path):
-    for suffix, is_unchanged in ((".txt", True), (".csv", True), (".epub", False), (".zip", False)):
+    for suffix, is_unchanged in (
+        (".jsonl", True),
+        (".csv", True),
+        (".txt", False),
+        (".zip", False),
+    ):
         (path := tmp_path / f"a{suffix}").touch()
         assert (content_digest(path) == digest_of([file_digest(path), suffix])) == is_unchanged

@@ -8,7 +8,7 @@ from thenwhat.errors import InputError
 
 
 def test_files_folders_and_globs(tmp_path):
-    for name in ("a[1].txt", "deep/b.TXT.gz", "NOTES.md", "LICENSE", ".hidden.txt", "out/c.txt"):
+    for name in ("a[1].txt", "deep/b.TXT.gz", "NOTES.pdf", "TALES", ".hidden.txt", "out/c.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "deep" / "loop").symlink_to(tmp_path / "deep")
@@ -20,11 +20,11 @@ def test_files_folders_and_globs(tmp_path):
         return [path.name for path in listing.files]
 
     assert names(tmp_path, tmp_path / "a[1].txt") == ["a[1].txt", "b.TXT.gz"]
-    assert names(tmp_path / "*") == ["LICENSE", "a[1].txt", "b.TXT.gz"]
+    assert names(tmp_path / "*") == ["TALES", "a[1].txt", "b.TXT.gz"]
     assert names(tmp_path / "d*" / "*.gz") == ["b.TXT.gz"]
     with pytest.raises(InputError, match="No file or folder matches"):
         names(tmp_path, tmp_path / "gone.txt")
-    assert names(tmp_path / "NOTES.md") == []
+    assert names(tmp_path / "NOTES.pdf") == []
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,17 @@ def test_a_glob_matches_what_pythons_does(tmp_path, monkeypatch, pattern):
     monkeypatch.chdir(tmp_path)
     expected = {os.path.abspath(path) for path in glob.glob(pattern, recursive=True)}
     assert [str(path) for path in find_files([pattern]).files] == sorted(expected)
+
+
+def test_what_describes_a_corpus_is_read_only_if_it_is_named(tmp_path):
+    side_files = ["LICENSE", "LICENSE-MIT.txt", "README.md", "Readme.TXT", "SOURCE.md"]
+    side_files += ["cache-0123456789abcdef.arrow", "dataset_info.json", "state.json"]
+    stories = ["data-00000-of-00001.arrow", "license-to-fish.md", "notice.txt", "web.log.2.gz"]
+    for name in (*side_files, *stories):
+        (tmp_path / name).touch()
+    for entry in (tmp_path, tmp_path / "*"):
+        listing = find_files([str(entry)])
+        assert [path.name for path in listing.files] == stories
+        assert [path.name for path in listing.side_files] == side_files
+    listing = find_files([str(tmp_path), str(readme := tmp_path / "README.md")])
+    assert (readme in listing.files, readme in listing.side_files) == (True, False)

@@ -45,6 +45,14 @@ def read_log(file: File) -> Iterator[Document]:
         yield Document(text, read_as="log")
 
 
+def read_paragraphs(text: str, title: str | None, read_as: str) -> Iterator[Document | Problem]:
+    """Read the text of a marked-up document, without the gaps that part nothing."""
+    paragraphs = filter(None, map(str.strip, BLANK_LINES.split(text)))
+    runs = groupby(paragraphs, key=lambda paragraph: paragraph == GAP)
+    sections = ["\n\n".join(run) for is_gap, run in runs if not is_gap]
+    return read_books([f"\n\n{GAP}\n\n".join(sections)], title, read_as)
+
+
 def _numbered_by_story(blocks: Iterable[str]) -> Iterator[tuple[int, str]]:
     """Split blocks at each separator, and number each piece by the story that it belongs to."""
     number = 0

@@ -186,11 +186,6 @@ def test_neither_a_title_nor_a_row_is_taken_for_the_header(tmp_path):
     assert texts(results) == ["al woke up", "bo woke up"]
 
 
-def test_a_json_array_is_not_read_as_prose(tmp_path):
-    [problem] = read(tmp_path, "a.json", json.dumps([{"text": TEXTS[0]}], indent=1))
-    assert "save it as JSON Lines" in problem.detail
-
-
 @pytest.mark.slow
 def test_every_row_of_the_real_rocstories_has_five_sentences(shared_data):
     [path] = (shared_data / "rocstories").glob("*.csv")

@@ -184,3 +184,10 @@ def test_no_real_book_leaks_boilerplate(shared_data):
         assert len(text) > 5000, path
         leaks = ("* * * a", '"', "Gutenberg", "[Illustration", "Transcriber's", "\ufffd")
         assert [leak for leak in leaks if leak in text] == [], path
+
+
+def test_a_log_is_not_cut_and_a_long_one_is_read_in_parts(tmp_path):
+    text = "".join(f"09:00:00 INFO worker {number} started\n" for number in range(1500))
+    parts = read(tmp_path, "a.log", text)
+    assert [part.is_book for part in parts] == [False, False]
+    assert "".join(part.text for part in parts) == text
