@@ -1,4 +1,4 @@
-"""Split English prose into sentences and words, as offsets into it, and normalize it."""
+"""Split English prose into words, as offsets into it, and normalize it."""
 
 import os
 import re
@@ -8,20 +8,13 @@ Offsets = tuple[int, int]
 
 BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n)+")
 
-# A full stop after one of these never ends a sentence.
+# These keep their full stop: "Mr." is one word.
 _TITLES = (
     "mr|mrs|ms|messrs|mme|mlle|dr|prof|st|mt|capt|col|gen|lieut|lt|sgt|rev|hon|gov|vs|e\\.g|i\\.e"
 )
-# After one of these it does, but only before a capital.
-_ABBREVIATIONS = r"(?:[a-z]\.)+[a-z]|etc|jr|sr|inc|ltd|co|jan|feb|aug|sept|oct|nov|dec|ft|lbs?|oz"
-_TITLE_OR_INITIAL = re.compile(rf"(?<![\w.'’])(?:(?i:{_TITLES})|[A-HJ-Z]|(?:[A-Z]\.)+[A-LN-Z])$")
-_ABBREVIATION = re.compile(rf"(?<![\w.])(?:{_ABBREVIATIONS})$", re.IGNORECASE)
-_POSSIBLE_END = re.compile(
-    r"""(?P<blank>(?:\r\n?+|\n)[^\S\r\n]*[\r\n])
-      | (?<![.!?…])(?P<stop>[.!?…]++["'”’)\]_]*+)(?=\s+["'“‘(\[_]*(?P<next>\S))
-      | (?<=[a-z]{2})[.!?](?=[A-Z][a-z]+\s)""",
-    re.VERBOSE,
-)
+_CLOCK = r"\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d(?!:))?"
+_DATE = r"\d{4}[-/]\d\d[-/]\d\d|\d\d?/(?:\d\d?|[a-z]{3})/\d{4}"
+_TIME_STAMP = rf"(?=\d)(?:(?:{_DATE})(?:[T: ]{_CLOCK})?|\d\d:\d\d[\d:.]*Z)(?![^\W_])"
 _LETTER = r"(?:[^\W_]|[\u0300-\u036f\u00ad])"
 # Emoji and invisible characters play no role, and the tagger would take each for an unknown word.
 _IGNORED_CHARACTERS = (
@@ -29,8 +22,10 @@ _IGNORED_CHARACTERS = (
     r"\U0001f000-\U0001faff"
 )
 _CLITIC = rf"(?:n['’]t|['’](?:s|d|m|ll|re|ve))(?!{_LETTER})"
+_BULLET = re.compile(r"[-*+•◦▪‣⁃]\s")
 _WORD = re.compile(
-    rf"""{_CLITIC} | (?:{_TITLES})\. | (?:[a-z]\.){{2,}} | \d+(?:[.,:]\d+)+ | can(?=not\b)
+    rf"""{_TIME_STAMP}
+       | {_CLITIC} | (?:{_TITLES})\. | (?:[a-z]\.){{2,}} | \d+(?:[.,:]\d+)+ | can(?=not\b)
        | (?:(?!{_CLITIC})(?:{_LETTER}|(?<={_LETTER})['’](?={_LETTER})))+
        | -{{2,}} | \.{{2,}} | [^{_IGNORED_CHARACTERS}]""",
     re.VERBOSE | re.IGNORECASE,
@@ -91,30 +86,12 @@ def clean(text: str) -> str:
     return " ".join((_ITALICS.sub("", text) if "_" in text else text).split())
 
 
-def split_sentences(text: str) -> list[Offsets]:
-    ends = [match.end() for match in _POSSIBLE_END.finditer(text) if _ends_sentence(text, match)]
-    sentences = []
-    for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
-        piece = text[start:end]
-        if any(map(str.isalnum, piece)):
-            sentences.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
-    return sentences
-
-
-def _ends_sentence(text: str, match: re.Match[str]) -> bool:
-    if match["blank"]:
-        return True
-    before = text[max(0, match.start() - 12) : match.start()]
-    if match[0] == "." and _TITLE_OR_INITIAL.search(before):
-        return False
-    if not match["stop"] or match["next"].isupper():
-        return True
-    return match["stop"] == "." and not _ABBREVIATION.search(before)
-
-
 def split_words(text: str, sentence: Offsets) -> list[Offsets]:
     """Tokenize as the Penn Treebank does: "didn't" is "did" and "n't", a hyphen stands alone."""
-    return [match.span() for match in _WORD.finditer(text, *sentence)]
+    start, end = sentence
+    if bullet := _BULLET.match(text, start, end):  # the tagger would miss the verb after it
+        start = bullet.end()
+    return [match.span() for match in _WORD.finditer(text, start, end)]
 
 
 def words_of(text: str, sentence: Offsets) -> tuple[list[Offsets], list[str]]:
