@@ -88,6 +88,21 @@ class Tagger:
         labelled = self._label(sentences, verbs=[()] * len(sentences))
         return [_verbs_among(result.kinds) for result in labelled]
 
+    @torch.no_grad()
+    def word_states(self, sentences: Sequence[Words]) -> list[Tensor]:
+        """The encoder's state of each word of each sentence, on the CPU. None may be empty."""
+        windows = [
+            window for i, words in enumerate(sentences) for window in self._windows(i, words)
+        ]
+        parts: list[dict[int, Tensor]] = [{} for _ in sentences]
+        max_batch_tokens = _TOKENS_PER_BATCH[self._device]
+        for batch in by_length(windows, lambda window: len(window.encoding.ids), max_batch_tokens):
+            states = self._encoder([window.encoding for window in batch]).cpu()
+            lengths = [len(window.encoding.word_starts) for window in batch]
+            for window, window_states in zip(batch, states.split(lengths), strict=True):
+                parts[window.sentence][window.offset] = window_states
+        return [torch.cat([part[offset] for offset in sorted(part)]) for part in parts]
+
     @torch.inference_mode()
     def _label(
         self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None

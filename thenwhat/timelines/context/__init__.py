@@ -1,0 +1,1 @@
+"""The context model, which orders two events by the sentences that mention them."""
