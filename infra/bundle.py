@@ -75,7 +75,7 @@ def main(store_url: str, folder: Path, figures: Path) -> None:
     store = Store.existing(store_url)
     sets = _chains(store)
     shutil.copytree(names.find_model(store, STUDENT.name), folder, dirs_exist_ok=True)
-    model = thenwhat.load(folder)
+    model = thenwhat.load(folder, stated_times=False)
     results = {
         f"{name}, {wording}": measured(model, [reword(chain) for chain in chains])
         for name, chains in sets.items()

@@ -37,6 +37,7 @@ def load(
     *,
     store: str | os.PathLike[str] | None = None,
     decoding: str | None = None,
+    stated_times: bool = True,
 ) -> Model:
     """Load a model by its folder or by any name that `--model` takes.
 
@@ -46,6 +47,7 @@ def load(
     newest model that orders.
 
     A TemporalBART's decodings are `pairs`, `choices`, `tags`, `beam`, `exact` and `generate`.
+    Times that the events state overrule the model, unless `stated_times` is false.
     """
     if decoding is not None:
         models.check_decoding(decoding)
@@ -53,7 +55,7 @@ def load(
     spec, adapter = models.spec_in(folder), adapters.read_config(folder)
     decoding = decoding or (adapter.decoding if adapter else "pairs")
     name = folder.name if folder in models.SHIPPED.values() else spec.name
-    return Model(name, spec.load(adapters.merged(folder), decoding, _BEAMS))
+    return Model(name, spec.load(adapters.merged(folder), decoding, _BEAMS), stated_times)
 
 
 def timeline(

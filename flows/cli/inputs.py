@@ -73,8 +73,12 @@ def _readable(items: Iterable[Document | Problem], file: str) -> Iterator[Docume
 
 
 def load_model(
-    model: str | None, store: str, needs: Capability, decoding: str | None = None
+    model: str | None,
+    store: str,
+    needs: Capability,
+    decoding: str | None = None,
+    stated_times: bool = True,
 ) -> Model:
     """Load the model that `--model` names, or else the default one that can do the task."""
     folder = default_folder(store, needs) if model is None else named_folder(model, store)
-    return thenwhat.load(folder, decoding=decoding)
+    return thenwhat.load(folder, decoding=decoding, stated_times=stated_times)

@@ -31,6 +31,9 @@ _BatchFile = Annotated[
 _OrderedEvents = Annotated[
     list[str] | None, Argument(metavar="EVENT", help="Events in time order, each a quoted phrase.")
 ]
+_IgnoreTimes = Annotated[
+    bool, Option("--ignore-times", help="Ask the model alone, whatever times the events state.")
+]
 _DEFAULT = Sampling()
 
 
@@ -52,6 +55,7 @@ def order(
         str | None,
         Option(metavar="NAME", help=f"How a TemporalBART decodes: {', '.join(DECODINGS)}."),
     ] = None,
+    ignore_times: _IgnoreTimes = False,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
@@ -84,7 +88,7 @@ def order(
         needs = Capability.RANK_ORDERS  # the same models have decodings
     else:
         needs = Capability.ORDER
-    load = partial(load_model, model, store, needs, decoding)
+    load = partial(load_model, model, store, needs, decoding, stated_times=not ignore_times)
     _serve(load, answer, {"events": events}, batch, None if as_json else _show_order)
 
 
@@ -93,6 +97,7 @@ def insert(
     event: Annotated[str | None, Option(metavar="TEXT", help="The new event to place.")] = None,
     model: options.ModelName = None,
     batch: _BatchFile = None,
+    ignore_times: _IgnoreTimes = False,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
@@ -105,7 +110,7 @@ def insert(
         return [asdict(insertion) for insertion in loaded.insert_many(queries)]
 
     line, show = {"events": events, "event": event}, None if as_json else _show_places
-    load = partial(load_model, model, store, Capability.INSERT)
+    load = partial(load_model, model, store, Capability.INSERT, stated_times=not ignore_times)
     _serve(load, answer, line, batch, show, _check_insertion, required_key="event")
 
 

@@ -31,8 +31,10 @@ def main(every: int = 17):
     """Order every so many examples."""
     start = median(seconds_to_a_first_answer() for _ in range(5))
     bart = os.environ.get("THENWHAT_MODEL") or real_chains.trained_model()
-    models = {name: thenwhat.load(bart, decoding=name) for name in (_PEER, "choices")}
-    models[_OURS], examples = thenwhat.load(), caters()[::every]
+    models = {
+        name: thenwhat.load(bart, decoding=name, stated_times=False) for name in (_PEER, "choices")
+    }
+    models[_OURS], examples = thenwhat.load(stated_times=False), caters()[::every]
     for model in models.values():
         answers(model, examples[:2])
     seconds, _ = time_interleaved(models, examples)

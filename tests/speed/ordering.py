@@ -77,7 +77,10 @@ def main(every: int = 5, also: list[str] = ["beam"]):  # noqa: B006
     """Order every so many examples. An odd number takes both shuffles alike."""
     folder = Path(os.environ.get("THENWHAT_MODEL") or real_chains.trained_model())
     examples = caters()[::every]
-    models = {name: thenwhat.load(folder, decoding=name) for name in (_OURS, _PEER, *also)}
+    models = {
+        name: thenwhat.load(folder, decoding=name, stated_times=False)
+        for name in (_OURS, _PEER, *also)
+    }
     for model in models.values():
         answers(model, examples[:2])
     with counting_decode_steps() as (taken, needed):

@@ -1,7 +1,8 @@
 """The public interface of a loaded model, which takes plain text and checks every argument."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from thenwhat.errors import InputError
@@ -20,18 +21,23 @@ from thenwhat.protocols import (
     Sampling,
     ScoredOrder,
 )
+from thenwhat.timelines import stated_order
 from thenwhat.types import Event, OrderingInput
 
 Events = Sequence[str | Event]
 _MAX_ANSWERS = 1000
+_CANDIDATE_ORDERS = 120  # how many to look through for those that the stated times allow
 _DEFAULTS = Sampling()
 
 
 class Model(Orderer):
-    """What `thenwhat.load` returns. Each method has a `_many` twin, which is faster on a batch."""
+    """What `thenwhat.load` returns. Each method has a `_many` twin, which is faster on a batch.
 
-    def __init__(self, name: str, network: object) -> None:
-        self.name, self._network = name, network
+    With `stated_times`, the times that events state ("in 1994") overrule the network.
+    """
+
+    def __init__(self, name: str, network: object, stated_times: bool = True) -> None:
+        self.name, self._network, self._stated_times = name, network, stated_times
 
     @property
     def reads_context(self) -> bool:
@@ -49,6 +55,14 @@ class Model(Orderer):
         self, batch: Sequence[Events], *, contexts: Sequence[str | None] | None = None
     ) -> list[Ordering]:
         texts = _checked_contexts(contexts, batch)
+        batch = [list(events) if isinstance(events, Iterator) else events for events in batch]
+        orderings = self._network_orders(batch, texts)
+        return [
+            ordering if precedence is None else stated_order.reordered(ordering, precedence)
+            for ordering, precedence in zip(orderings, map(self._precedence, batch), strict=True)
+        ]
+
+    def _network_orders(self, batch: Sequence[Events], texts: list[str]) -> list[Ordering]:
         if not any(texts):
             orderer: Orderer = self._require("order events", Orderer)
             return orderer.order_many(batch)
@@ -60,13 +74,22 @@ class Model(Orderer):
         return [ranking.ordering() for ranking in ranker.rank_in_context(inputs)]
 
     def rank(self, events: Events, top: int = 5) -> list[ScoredOrder]:
-        """The best orders with their scores, the best first."""
+        """The best orders with their scores: the best first, but any against a stated time last."""
         return self.rank_many([events], top)[0]
 
     def rank_many(self, batch: Sequence[Events], top: int = 5) -> list[list[ScoredOrder]]:
         ranker: Ranker = self._require("rank orders", Ranker)
         _check_int("top", top, 1, _MAX_ANSWERS)
-        return ranker.best_orders([as_events(events) for events in batch], top)
+        queries = [as_events(events) for events in batch]
+        ranked = ranker.best_orders(queries, top)
+        for i, events in enumerate(queries):
+            if (precedence := self._precedence(events)) is None:
+                continue
+            violations = partial(stated_order.violations, precedence)
+            if any(map(violations, ranked[i])):
+                [candidates] = ranker.best_orders([events], max(top, _CANDIDATE_ORDERS))
+                ranked[i] = sorted(candidates, key=violations)[:top]
+        return ranked
 
     def insert(self, events: Events, event: str | Event) -> Insertion:
         """Where a new event belongs among events that are in their order."""
@@ -80,7 +103,10 @@ class Model(Orderer):
             for events, event in batch
         ]
         scores = iter(inserter.place_scores([(events, new) for events, new in pairs if events]))
-        return [_insertion(next(scores) if events else [0.0]) for events, _ in pairs]
+        return [
+            _insertion(next(scores) if events else [0.0], self._precedence([*events, new]))
+            for events, new in pairs
+        ]
 
     def infill(
         self,
@@ -115,6 +141,12 @@ class Model(Orderer):
         gaps = [checked_gap(events, place) for events, place in batch]
         return best_infills(infiller, inserter, gaps, Sampling(samples, seed, top_p))
 
+    def _precedence(self, events: Events) -> stated_order.Precedence | None:
+        if not self._stated_times:
+            return None
+        texts = [event if isinstance(event, str) else event.text for event in events]
+        return stated_order.stated_precedence(texts)
+
     def _require(self, task: str, protocol: type, other: str = "large") -> Any:
         if not isinstance(self._network, protocol):
             raise InputError(f"The model {self.name} cannot {task}; {other} can.")
@@ -132,7 +164,10 @@ def _checked_contexts(contexts: Sequence[str | None] | None, batch: Sequence[Eve
     return [context if context and context.strip() else "" for context in contexts]
 
 
-def _insertion(scores: list[float]) -> Insertion:
+def _insertion(scores: list[float], precedence: stated_order.Precedence | None) -> Insertion:
+    if precedence is not None:
+        places = zip(scores, stated_order.allowed_places(precedence), strict=True)
+        scores = [score if is_allowed else -math.inf for score, is_allowed in places]
     odds = [math.exp(score - max(scores)) for score in scores]
     return Insertion(odds.index(max(odds)), [value / sum(odds) for value in odds])
 

@@ -1,0 +1,181 @@
+"""Resolve a time expression against the time of writing, or against the story's last time."""
+
+from typing import NamedTuple
+
+from thenwhat.timelines import instants
+from thenwhat.timelines.instants import DAY, HOUR, MINUTE, SECONDS, WEEK, Interval, instant, twin
+from thenwhat.timelines.time_readers import Shift, TimeExpression
+from thenwhat.timelines.types import ResolvedTime
+
+_NOON = 12 * HOUR
+
+
+class Setting(NamedTuple):
+    """What an expression is resolved against."""
+
+    now: ResolvedTime  # for "yesterday"
+    reference: ResolvedTime  # for "the next day" and "at 9 p.m."
+    # -1 or 1 if "Monday" or "in March" is the last before `now` or the first after it. With 0 it
+    # is the one that suits `reference`.
+    tense: int = 0
+    looks_back: bool = False  # the event is a past perfect, so no later than the reference
+    max_step_back: float = DAY  # a time of day further behind the reference is on the next day
+
+
+def resolve(expression: TimeExpression, setting: Setting, words: str) -> ResolvedTime:
+    """The time that an expression means. If that is on no calendar, its `words` are its label."""
+    base = _base(expression, setting)
+    start, end = _days(expression, setting, base)
+    if (expression.clock or expression.part_of_day) and end - start <= WEEK:
+        start, end = _time_of_day(expression, setting, instants.start_of_day(start))
+    elif expression.lean is not None and not (expression.shift and not expression.shift.amount):
+        start, end = _third(start, end, expression.lean)
+    is_vague = expression.shift is not None and expression.shift.is_vague
+    is_day_known = expression.names_a_day or base.end - base.start <= DAY
+    anchored = expression.year is not None or (base.anchored and is_day_known and not is_vague)
+    label = instants.label(start, end) if anchored else " ".join(words.split())
+    offset = expression.utc_offset or 0
+    if anchored and expression.utc_offset is not None:
+        label = instants.label(start - offset, end - offset) + "Z"
+    return ResolvedTime(label, start - offset, end - offset, anchored)
+
+
+def _base(expression: TimeExpression, setting: Setting) -> ResolvedTime:
+    if expression.shift or expression.step:
+        return setting.now if expression.counts_from_now else setting.reference
+    return setting.now if setting.tense and expression.names_a_day else setting.reference
+
+
+def _days(expression: TimeExpression, setting: Setting, base: ResolvedTime) -> Interval:
+    """The interval that an expression means, were it to give no time of day."""
+    year, month, shift = expression.year, expression.month, expression.shift
+    moment = base.start if base.end - base.start <= DAY else (base.start + base.end) / 2
+    if shift:
+        start, end = _shifted(moment, shift, base)
+        if month is not None and shift.unit == "year":
+            return _in_year(expression, instants.year_of(start))
+        if expression.weekday is not None and shift.unit == "week":
+            start = instants.enclosing(start, "week")[0] + expression.weekday * DAY
+            return start, start + (expression.days or 1) * DAY
+        return start, end
+    if year is not None:
+        return _in_year(expression, year)
+    if not expression.names_a_day:
+        return instants.enclosing(moment, "day")
+    year = instants.year_of(moment)
+    if month is not None:
+        choices = [_in_year(expression, year + years) for years in (-1, 0, 1)]
+    elif expression.day is not None:
+        days = (instant(year, twin(moment).month + i, expression.day) for i in (-1, 0, 1))
+        choices = [(start, start + DAY) for start in days]
+    else:
+        day = instants.enclosing(moment, "week")[0] + (expression.weekday or 0) * DAY
+        length = (expression.days or 1) * DAY
+        choices = [(day + i * WEEK, day + i * WEEK + length) for i in (-1, 0, 1)]
+    return _choose(choices, expression, setting, base)
+
+
+def _choose(
+    choices: list[Interval], expression: TimeExpression, setting: Setting, base: ResolvedTime
+) -> Interval:
+    """Choose among the same weekday or month in the base's own period and in those around it."""
+    previous, current, following = choices
+    if step := expression.step:
+        if step.amount < 0:
+            return current if current[1] <= base.start else previous
+        return following if step.amount > 0 and current[0] < base.end else current
+    if setting.tense < 0 or (setting.looks_back and not setting.tense):
+        return current if current[0] < base.end else previous
+    if setting.tense > 0:
+        return current if current[1] > base.start else following
+    # A story goes forward, unless that would take it most of the way round.
+    period = following[0] - current[0]
+    is_far_behind = base.start - current[1] >= period * (0.3 if period == WEEK else 0.5)
+    return following if is_far_behind and setting.max_step_back < DAY else current
+
+
+def _shifted(moment: float, shift: Shift, base: ResolvedTime) -> Interval:
+    target = instants.shifted(moment, shift.amount, shift.unit)
+    if shift.is_calendar or shift.unit in ("day", "month", "year"):
+        is_fraction = shift.amount % 1 and shift.unit == "year"
+        return instants.enclosing(target, "month" if is_fraction else shift.unit)
+    if shift.unit == "week":
+        return instants.enclosing(target, "day")
+    if base.end - base.start < DAY:
+        return target, target + base.end - base.start
+    target += _NOON if base.end - base.start == DAY else 0
+    return target, target + min(SECONDS[shift.unit], MINUTE)
+
+
+def _in_year(expression: TimeExpression, year: int) -> Interval:
+    month, day = expression.month, expression.day
+    if month is None:
+        return instant(year), instant(year + (expression.years or 1))
+    if day is None:
+        return instant(year, month), instant(year, month + (expression.months or 1))
+    return instant(year, month, day), instant(year, month, day + 1)
+
+
+def _third(start: float, end: float, lean: int) -> Interval:
+    """The early, middle or late part of an interval, in whole units of the next size down."""
+    length = end - start
+    unit: instants.Unit = (
+        "year"
+        if length > 2 * instants.YEAR
+        else "month"
+        if length > 2 * instants.MONTH
+        else "day"
+        if length > 2 * DAY
+        else "hour"
+    )
+    edges = (start + length * (lean + i) / 3 + SECONDS[unit] / 2 for i in (1, 2))
+    first, last = (instants.enclosing(edge, unit)[0] for edge in edges)
+    return (first, last) if first < last else (start, end)
+
+
+def _time_of_day(expression: TimeExpression, setting: Setting, day: float) -> Interval:
+    reference = setting.reference
+    is_precise = reference.end - reference.start < DAY
+    start, end = expression.clock or expression.part_of_day or (0, DAY)
+    if not expression.clock and expression.lean is not None:
+        start, end = _third(start, end, expression.lean)
+    if expression.is_twelve_hour:
+        is_same_day = is_precise and instants.start_of_day(reference.start) == day
+        start = start % _NOON
+        start += _NOON * _is_afternoon(
+            start, expression, reference.start - day if is_same_day else None
+        )
+        end = start + MINUTE
+    if (
+        expression.clock
+        and expression.part_of_day
+        and start < 5 * HOUR < _NOON < expression.part_of_day[0]
+    ):
+        day += DAY  # "2 a.m. on Friday night"
+    if is_precise and not expression.names_a_day:
+        behind = reference.start - (day + end)
+        if setting.looks_back:
+            day -= DAY if day + start - reference.end > 6 * HOUR else 0
+        elif behind > setting.max_step_back or (
+            behind >= 0 and not expression.clock and setting.max_step_back < _NOON + 1
+        ):
+            day += DAY
+        elif day + start - reference.end > 20 * HOUR and setting.max_step_back < DAY:
+            day -= DAY
+    return day + start, day + end
+
+
+def _is_afternoon(morning: float, expression: TimeExpression, reference: float | None) -> bool:
+    """Whether a time with no a.m. or p.m., given as its seconds before noon, is after noon."""
+    if part := expression.part_of_day:
+        return part[0] >= _NOON and not (part[0] >= 20 * HOUR and morning < 5 * HOUR)
+    if reference is None:
+        return morning < 6 * HOUR
+    # The nearer to the story's time, with a leaning to go forward.
+    return abs(morning + _NOON - reference - 2 * HOUR) < abs(morning - reference - 2 * HOUR)
+
+
+def assumed_day(year: int, month: int, day: int) -> ResolvedTime:
+    """A day to count from when the text has no date. It is never shown."""
+    start = instant(year, month, day)
+    return ResolvedTime("", start, start + DAY, anchored=False)
