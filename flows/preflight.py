@@ -13,7 +13,7 @@ from tasks.evaluate.systems import System, external_systems, prompted
 from tasks.extract.worker import (
     check_labeller,
 )
-from tasks.ingest.shards import CorpusFile
+from tasks.ingest.rows import Tally, has_usable_text
 from tasks.ingest.sources import Listing, Source, list_corpus
 from thenwhat.benchmarks import evaluation_sets
 from thenwhat.errors import InputError
@@ -84,12 +84,12 @@ def _check_for_a_passage(sources: list[Source], config: IngestConfig) -> None:
     problem = None
     drops: Counter[str] = Counter()
     for source in sources:
+        tally = Tally()
         with source.local_copy() as path:
-            file = CorpusFile(path, config)
-            if any(file.rows()):
+            if has_usable_text(path, config, tally):
                 return
-        drops += file.drops
-        problem = problem or (file.first_problem and f"{source.location}: {file.first_problem}")
+        drops += tally.drops
+        problem = problem or (tally.first_problem and f"{source.location}: {tally.first_problem}")
     if problem:
         raise InputError(f"The corpus has no usable text ({problem}).")
     if not drops:

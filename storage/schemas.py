@@ -23,7 +23,14 @@ DOCUMENTS = _schema(
 # No artifact holds a path, so `file` is a digest, which `artifacts.corpus_files` locates.
 PROBLEMS = _schema(file=TEXT, place=TEXT, reason=TEXT, detail=TEXT)
 ORIGINS = _schema(source_id=TEXT, file=TEXT)
-FINGERPRINTS = _schema(file=TEXT, position=pa.int64(), fingerprint=TEXT)
+FINGERPRINTS = _schema(
+    file=TEXT,
+    position=pa.int64(),
+    fingerprint=TEXT,
+    tables=pa.list_(TEXT),  # that of each row that the document gave
+    counts=pa.map_(TEXT, INTEGER),
+    drops=pa.map_(TEXT, INTEGER),
+)
 EVENTS = _schema(
     doc_id=TEXT,
     source_id=TEXT,

@@ -69,6 +69,16 @@ class Source(NamedTuple):
                 fs.get_file(self.location, str(copy))
             yield copy
 
+    @contextmanager
+    def verified_copy(self, digest: str) -> Iterator[Path]:
+        """Like `local_copy`, but raise at the end unless the file had this digest throughout."""
+        with self.local_copy() as path:
+            modified = _modification_time(path)
+            yield path
+            # The time shows a change that was undone, and the digest one that kept the time.
+            if content_digest(path) != digest or _modification_time(path) != modified:
+                raise TransientError(f"{self.location} changed while it was being read.")
+
     def digest(self, store: Store) -> str:
         """Its content digest. An S3 object's is cached by ETag, to spare a download."""
         if not is_remote(self.location):
@@ -79,7 +89,10 @@ class Source(NamedTuple):
             return cached.digest
         with self.local_copy() as path:
             digest = content_digest(path)
-        store.replace(record_path, _CachedDigest(digest=digest))
+        fs, _ = open_location(self.location)
+        # An object that was replaced since the listing must not be cached under its old ETag.
+        if fs.info(self.location)["ETag"].strip('"') == str(self.revision).strip('"'):
+            store.replace(record_path, _CachedDigest(digest=digest))
         return digest
 
 
@@ -103,6 +116,10 @@ def _version_suffix(path: Path) -> list[int]:
     """Empty for a reader's first version, so that the digests that stores hold stay valid."""
     version = reader_version(path)
     return [version] if version > 1 else []
+
+
+def _modification_time(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if _can_be_opened(str(path)) else None
 
 
 def _can_be_opened(location: str) -> bool:

@@ -29,7 +29,7 @@ class Sizing(NamedTuple):
     """How many workers a stage takes, unless the user says."""
 
     max_on_cpus: int | None = None
-    per_gpu: int = 1
+    per_gpu: int = 1  # 0 for a stage that uses no GPU
 
 
 class _Worker:
@@ -134,7 +134,7 @@ def _actor_pool(cluster: Cluster, jobs: int, sizing: Sizing) -> tuple[int, Calla
     import ray
 
     resources = ray.cluster_resources()
-    cpus, gpus = int(resources.get("CPU", 0)), cluster.gpus()
+    cpus, gpus = int(resources.get("CPU", 0)), cluster.gpus() if sizing.per_gpu else 0
     capacity = min(cpus, int(resources.get("memory", 0) // _BYTES_PER_WORKER))
     count = min(cluster.workers or default_count(capacity, gpus, sizing), jobs)
     smallest = min((int(node["Resources"]["CPU"]) for node in nodes.working_nodes()), default=1)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -84,21 +84,25 @@ def on_ray(
 
 
 def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """`map` on several cores, since Arrow, NumPy and DuckDB release the GIL.
-
-    Unlike an executor's `map`, it prefetches only a few items, which bounds memory.
-    """
-    pending: deque[Future[_Result]] = deque()
+    """`map` on several cores, since Arrow, NumPy and DuckDB release the GIL."""
     executor = ThreadPoolExecutor(THREADS)
     try:
-        for item in items:
-            pending.append(executor.submit(work, item))
-            if len(pending) > 2 * THREADS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from prefetching_map(executor, work, items, 2 * THREADS)
     finally:
         executor.shutdown(cancel_futures=True)
+
+
+def prefetching_map(
+    executor: Executor, work: Callable[[_Item], _Result], items: Iterable[_Item], prefetch: int
+) -> Iterator[_Result]:
+    """Like the executor's `map`, but only `prefetch` items ahead, which bounds memory."""
+    pending: deque[Future[_Result]] = deque()
+    for item in items:
+        pending.append(executor.submit(work, item))
+        if len(pending) > prefetch:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 def _rows(jobs: Iterable[ShardJob]) -> int:

@@ -75,6 +75,18 @@ def test_s3_objects_are_found_and_hashed_like_files(store, s3, s3_url, tmp_path)
     assert digest() != before
 
 
+@pytest.mark.slow
+def test_an_s3_object_replaced_since_the_listing_is_not_cached_as_the_old(store, s3, s3_url):
+    def upload(text):
+        s3.pipe_file(f"{s3_url}/a.txt", text)
+        return list_corpus([s3_url], store).sources[0]
+
+    listed, replaced = upload(b"Al woke."), upload(b"Al left.")
+    assert listed.digest(store) == (wrong := replaced.digest(store))
+    assert len(store.files_under("objects")) == 1
+    assert upload(b"Al woke.").digest(store) != wrong
+
+
 def test_a_link_that_breaks_is_no_removal(store, tmp_path):
     books, far = tmp_path / "books", tmp_path / "far.txt"
     books.mkdir()

@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 
 import pytest
@@ -9,8 +10,9 @@ from storage.shard_cache import ShardCache
 from tasks.config import IngestConfig
 from tasks.ingest import shards
 from tasks.ingest.sources import list_corpus
-from tasks.ingest.stage import read_corpus
+from tasks.ingest.stage import hash_files, read_corpus
 from tests.corpus_files import ready_chain
+from thenwhat.errors import TransientError
 
 COUNTING = [f"Ann counted to {number}. Ann stopped." for number in range(400)]
 
@@ -25,14 +27,12 @@ def write_lines(path, texts):
     path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
 
 
-def ingested(store, folder, shard_sentences=20):
+def ingested(store, folder, shard_sentences=20, on_progress=lambda done: None):
     """Its output, and a function that gives a table's rows with the names of their files."""
-    by_digest = {
-        source.digest(store): source for source in list_corpus([str(folder)], store).sources
-    }
+    by_digest = hash_files(list_corpus([str(folder)], store).sources, store)
     config = IngestConfig(shard_sentences=shard_sentences)
     cache = ShardCache(store, ArtifactKey("ingest", 1, config.identity()))
-    output = read_corpus(cache, by_digest, config, lambda done: None)
+    output = read_corpus(cache, by_digest, config, on_progress)
     names = {digest: source.location.rpartition("/")[2] for digest, source in by_digest.items()}
 
     def rows(table):
@@ -108,6 +108,87 @@ def test_the_shuffles_of_a_pickled_chain_are_one_ready_chain(store, folder):
     assert len({chain["source_id"] for chain in chains}) == 1
     assert [row["doc_id"] for row in rows("ready_documents")] == [row["doc_id"] for row in chains]
     assert (output.files["documents"], output.drops) == ([], {"duplicate ready chain": 1})
+
+
+@pytest.fixture
+def files_read(monkeypatch):
+    names, read_documents = [], shards.read_documents
+
+    def record(path, config):
+        names.append(path.name)
+        return read_documents(path, config)
+
+    monkeypatch.setattr(shards, "read_documents", record)
+    return names
+
+
+def test_each_file_is_read_once_whichever_of_its_documents_are_duplicates(
+    store, folder, files_read
+):
+    write_lines(folder / "a.jsonl", COUNTING[:50] * 2)
+    write_lines(folder / "b.jsonl", COUNTING[40:60])
+    assert ingested(store, folder)[0].drops == {"duplicate document": 60}
+    write_lines(folder / "c.jsonl", COUNTING)
+    assert ingested(store, folder)[0].drops == {"duplicate document": 120}
+    assert sorted(files_read) == ["a.jsonl", "b.jsonl", "c.jsonl"]
+
+
+def test_a_file_with_duplicates_is_not_read_again_once_its_unused_shards_are_gone(
+    store, folder, files_read
+):
+    write_lines(folder / "a.jsonl", COUNTING[:50] * 2)
+    before, _ = ingested(store, folder)
+    unused = store.files_under("data").keys() - {file.path for file in before.all_files()}
+    store.remove(unused)
+    assert unused and ingested(store, folder)[0] == before
+    assert files_read == ["a.jsonl"]
+
+
+def test_a_duplicate_adds_nothing_to_the_counts_or_other_drops(store, folder):
+    book = 'ONE\n\nAl woke. Al ate.\n\n"Go," said Bo.\n\nAl left.\n'
+    (folder / "a.txt").write_text(book)
+    alone, _ = ingested(store, folder)
+    (folder / "b.txt").write_text(book.replace("\n", "\r\n"))
+    both, _ = ingested(store, folder)
+    assert len(alone.drops) == 3 and both.drops == alone.drops | {"duplicate document": 1}
+    assert (both.counts, both.files["documents"]) == (alone.counts, alone.files["documents"])
+
+
+def test_an_interrupted_ingest_resumes_after_the_files_that_it_finished(store, folder, files_read):
+    for number in range(4):
+        write_lines(folder / f"{number}.jsonl", COUNTING[number::4])
+
+    def interrupt(done):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ingested(store, folder, on_progress=interrupt)
+    assert len(files_read) == 2
+    assert ingested(store, folder)[0].rows("documents") == 400
+    assert len(files_read) == 4
+
+
+@pytest.mark.parametrize("hidden_by", ["keeping the time", "undoing it"])
+def test_a_file_that_changes_while_it_is_read_is_not_cached(store, folder, monkeypatch, hidden_by):
+    (path := folder / "a.txt").write_text("Al woke. Al ate.")
+    os.utime(path, ns=(0, 0))
+    read_documents = shards.read_documents
+
+    def read_while_changing(*arguments):
+        path.write_text("Bo woke. Bo ate.")
+        yield from read_documents(*arguments)
+        if hidden_by == "undoing it":
+            path.write_text("Al woke. Al ate.")
+        else:
+            os.utime(path, ns=(0, 0))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shards, "read_documents", read_while_changing)
+        with pytest.raises(TransientError, match=r"a\.txt changed while it was being read"):
+            ingested(store, folder)
+    path.write_text("Al woke. Al ate.")
+    assert [row["text"] for row in ingested(store, folder)[1]("documents")] == ["Al woke. Al ate."]
 
 
 def test_a_config_recorded_without_the_reading_keys_loads():
