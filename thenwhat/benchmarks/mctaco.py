@@ -12,7 +12,9 @@ from typing import NamedTuple
 from thenwhat.benchmarks.base import BenchmarkSpec, Dataset, PublishedScores, TableLayout, unsplit
 from thenwhat.benchmarks.papers import TEMPORALBART
 from thenwhat.benchmarks.tasks import BEFORE_OR_AFTER
+from thenwhat.corpus.config import DELIMITERS
 from thenwhat.corpus.encoding import read_text
+from thenwhat.corpus.readers.delimited import find_delimiter
 from thenwhat.errors import InputError
 from thenwhat.examples import BeforeOrAfter, Story, unshuffled
 from thenwhat.metrics import rouge_l
@@ -122,11 +124,15 @@ def _rows(path: Path) -> Iterator[_Row]:
 
 def _cells(line: str) -> list[str]:
     """Split a line. The published files quote nothing, but a spreadsheet may have saved them."""
-    if "\t" not in line:
-        splits = (next(csv.reader([line], delimiter=delimiter)) for delimiter in ";,")
-        return next((cells for cells in splits if len(cells) == len(_Row._fields)), [line])
+    if (delimiter := find_delimiter(line, _is_row) or "\t") != "\t":
+        return next(csv.reader([line], delimiter=delimiter))
     cells = line.rstrip().split("\t")
     return [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
+
+
+def _is_row(cells: list[str]) -> bool:
+    """Split at a sentence's own punctuation, the last cell would still hold the true delimiter."""
+    return len(cells) == len(_Row._fields) and set(cells[-1]).isdisjoint(DELIMITERS.values())
 
 
 def best_match(phrase: str, events: Sequence[Event]) -> int | None:

@@ -79,11 +79,25 @@ def test_every_row_is_a_question_or_is_counted(tmp_path):
     }
 
 
-@pytest.mark.parametrize("delimiter", "\t;,")
+@pytest.mark.parametrize("delimiter", "\t;,|")
 def test_a_file_that_a_spreadsheet_saved_reads_the_same(tmp_path, delimiter):
     rows = [("Sentence", "Question", "Answer", "Label", "Category"), *ROWS, ("",) * 5]
     lines = (delimiter.join('"' + cell.replace('"', '""') + '"' for cell in row) for row in rows)
     assert read(tmp_path, "\r\n".join(lines).encode("utf-16")) == read(tmp_path, TSV.encode())
+
+
+@pytest.mark.parametrize("delimiter", "\t;")
+@pytest.mark.parametrize("sentence", ["Well, Al, said, no, and left.", 'Al said, "go, go, go, go.'])
+def test_a_sentences_commas_are_not_taken_for_the_delimiter(tmp_path, sentence, delimiter):
+    line = delimiter.join([sentence, "What came next?", "he ran", "yes", ORDERING])
+    [story], _ = read(tmp_path, line.encode())
+    assert story.text == sentence
+
+
+def test_a_quotation_that_is_never_closed_is_text(tmp_path):
+    sentence = '"Run, Al, run, now, go!'
+    [story], _ = read(tmp_path, f"{sentence}\tWhy?\the ran\tyes\t{ORDERING}".encode())
+    assert story.text == sentence
 
 
 def test_a_bad_row_is_named(tmp_path):

@@ -99,6 +99,11 @@ def best_header(text: str, required: Collection[str], normalize: Callable[[str],
     )
 
 
+def find_delimiter(line: str, fits: Callable[[list[str]], bool]) -> str | None:
+    """The delimiter that splits a row into cells that fit, for a table that may have no header."""
+    return next((row.delimiter for row in _header_candidates([line]) if fits(row.names)), None)
+
+
 def _find_layout(head: list[str], config: ReadingConfig) -> tuple[Layout, Columns]:
     layout = _find_header(head, config)
     if layout is None and any(name.isdecimal() for name in config.text_columns):
