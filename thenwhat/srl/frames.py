@@ -19,6 +19,7 @@ class WordKind(IntEnum):
     VERB = 1
     AUXILIARY = 2
     PARTICLE = 3
+    NOUN = 4  # one that is a PropBank predicate
 
 
 class Span(NamedTuple):

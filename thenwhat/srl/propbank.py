@@ -11,14 +11,17 @@ _WORD, _POS, _LEMMA, _FRAMESET, _FIRST_ROLES = 3, 4, 6, 7, 11
 _AUXILIARIES = {("be", "03"), ("have", "01"), ("have", "02"), ("do", "01")}
 
 
-def read_propbank(path: Path) -> list[Labelled]:
+def read_propbank(path: Path, nouns: bool = False) -> list[Labelled]:
+    """Read each sentence with the frames of its verbs, and if asked, of its nouns too."""
     if not path.is_file():
         raise InputError(f"There is no PropBank file at {path}.")
     lines = path.read_text(encoding="utf-8-sig").splitlines()
     rows = (line.split() for line in lines if not line.startswith("#"))
     try:
         return [
-            _sentence(list(group)) for is_sentence, group in groupby(rows, key=bool) if is_sentence
+            _sentence(list(group), nouns)
+            for is_sentence, group in groupby(rows, key=bool)
+            if is_sentence
         ]
     except IndexError:
         raise InputError(f"{path} does not have the CoNLL-2012 columns.") from None
@@ -37,20 +40,22 @@ def span_scores(
     }
 
 
-def _sentence(rows: list[list[str]]) -> Labelled:
-    kinds: list[int] = [_kind(row) for row in rows]
+def _sentence(rows: list[list[str]], nouns: bool) -> Labelled:
+    kinds: list[int] = [_kind(row, nouns) for row in rows]
     predicates = [position for position, row in enumerate(rows) if row[_FRAMESET] != "-"]
     frames = [
         Frame(position, _spans([row[column] for row in rows]))
         for column, position in enumerate(predicates, start=_FIRST_ROLES)
-        if kinds[position] is WordKind.VERB
+        if kinds[position] in (WordKind.VERB, WordKind.NOUN)
     ]
     return Labelled([row[_WORD] for row in rows], kinds, frames)
 
 
-def _kind(row: list[str]) -> WordKind:
+def _kind(row: list[str], nouns: bool) -> WordKind:
     if row[_POS] == "RP":
         return WordKind.PARTICLE
+    if nouns and row[_POS].startswith("NN") and row[_FRAMESET] != "-":
+        return WordKind.NOUN
     if not row[_POS].startswith("VB") or row[_FRAMESET] == "-":
         return WordKind.OTHER
     return WordKind.AUXILIARY if (row[_LEMMA], row[_FRAMESET]) in _AUXILIARIES else WordKind.VERB

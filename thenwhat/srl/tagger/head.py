@@ -41,9 +41,11 @@ class BiLstm(nn.Module):
 class Head(nn.Module):
     """Predicts each word's kind, and each word's BIO tag for a given verb."""
 
-    def __init__(self, hidden: int, tag_count: int, width: int, layers: int) -> None:
+    def __init__(
+        self, hidden: int, tag_count: int, width: int, layers: int, kind_count: int = len(WordKind)
+    ) -> None:
         super().__init__()
-        self.kind_logits = nn.Linear(hidden, len(WordKind))
+        self.kind_logits = nn.Linear(hidden, kind_count)
         self.as_word = nn.Linear(hidden, 2 * width)
         self.as_verb = nn.Linear(hidden, 2 * width)
         self.distance = nn.Embedding(2 * _MAX_DISTANCE + 1, width)
