@@ -5,11 +5,12 @@ ALLENNLP := $(or $(THENWHAT_ALLENNLP),.venv/allennlp)
 PREFECT_PORT ?= 4200
 S3_PORT ?= 8333
 STORE ?= thenwhat-store
+WORK ?= build/tagger
 JOBS ?= 2
 # A file's tests share their fixtures, so they stay together. The slowest files come early as it is.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet -n $(JOBS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: install allennlp demo test test-slow test-all speed orderer lint wheel up down
+.PHONY: install allennlp demo test test-slow test-all speed orderer tagger lint wheel up down
 
 install: $(INSTALLED)
 
@@ -48,6 +49,10 @@ orderer: install
 		'$(DATA)/everyday/african-storybook.jsonl' '$(DATA)/everyday/pratham-books.jsonl' \
 		--preset orderer --data '$(DATA)' --store '$(STORE)' $(OPTIONS)
 	$(BIN)/python -m infra.bundle '$(STORE)' thenwhat/models/bundled results/bundled.json
+
+tagger: install
+	$(if $(DATA),,$(error Say where the data is, as in: make tagger DATA=data))
+	$(BIN)/python -m training.distil_tagger '$(DATA)' '$(WORK)' thenwhat/srl/bundled $(OPTIONS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,61 +1,112 @@
 """Train the SRL tagger: `python -m training.tagger`, or the same module under `torchrun`."""
 
 import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-import torch
 import torch.distributed as dist
 import typer
 
 from storage.folders import local_folder
 from storage.store import Store
+from thenwhat.devices import trains_on_gpu
+from thenwhat.nn.objective import Objective
 from thenwhat.nn.train_config import LoopConfig
+from thenwhat.srl.frames import Labelled
 from thenwhat.srl.propbank import read_propbank
 from thenwhat.srl.tagger.objective import TaggerConfig, TaggerObjective
 from training import state
 from training.data import InMemory
 from training.loop import train
 
-_CHECKPOINTS = "checkpoints/tagger"
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+STEPS, BATCH_SIZE, LEARNING_RATE = 2400, 32, 2.5e-4
 
 
 def main(
     data: Path,
     work_dir: Path,
     export: Path,
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2",
-    steps: int = 2400,
+    encoder: str = ENCODER,
+    steps: int = STEPS,
     feed_forward: int | None = None,
     head_width: int = 256,
     head_rate_scale: float = 10.0,
 ) -> None:
-    """Train on DATA/propbank/ewt.train.conll, with checkpoints in WORK, and write EXPORT.
+    """Train on DATA/propbank/ewt.train.conll, with checkpoints in WORK_DIR, and write EXPORT.
 
     The encoder is a BERT on the model hub or in a folder, or that of a tagger's folder.
     """
     tagger_config = TaggerConfig(encoder, feed_forward, head_width, head_rate_scale)
-    config = LoopConfig(
-        steps=steps,
-        batch_size=32,
-        learning_rate=2.5e-4,
-        warmup_steps=steps // 20,
-        max_gradient_norm=2.0,
-        checkpoint_every=100,
+    gold = read_ewt(data, "train")
+    config = loop_config(steps, BATCH_SIZE, LEARNING_RATE, checkpoint_every=100)
+    paths = run_paths(work_dir, "tagger")
+    with process_group():
+        model = fit(partial(TaggerObjective, gold, tagger_config), gold, config, paths)
+        copy_model(model, export)
+
+
+def read_ewt(data: Path, split: str, nouns: bool = False) -> list[Labelled]:
+    return read_propbank(data / "propbank" / f"ewt.{split}.conll", nouns)
+
+
+def loop_config(steps: int, batch_size: int, learning_rate: float, **others: object) -> LoopConfig:
+    """The loop's settings for a tagger."""
+    return LoopConfig.model_validate(
+        {
+            "steps": steps,
+            "batch_size": batch_size,
+            "learning_rate": learning_rate,
+            "warmup_steps": steps // 20,
+            "max_gradient_norm": 2.0,
+            # The encoder autocasts to bf16 by itself, and the LSTMs stay in fp32.
+            "precision": "fp32",
+            **others,
+        }
     )
-    gold = read_propbank(data / "propbank" / "ewt.train.conll")
-    backend = "nccl" if torch.cuda.is_available() else "gloo"
+
+
+def run_paths(work_dir: Path, name: str) -> state.RunPaths:
+    return state.RunPaths(Store(str(work_dir)), f"checkpoints/{name}", f"tensorboard/{name}")
+
+
+@contextmanager
+def process_group() -> Iterator[None]:
+    """Join the ranks that `torchrun` started, or else be the only one."""
+    backend = "nccl" if trains_on_gpu() else "gloo"
     if dist.is_torchelastic_launched():
         dist.init_process_group(backend)
     else:
         dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
-    store = Store(str(work_dir))
-    sentences = InMemory(gold, [len(sentence.words) for sentence in gold])
-    paths = state.RunPaths(store, _CHECKPOINTS, "tensorboard/tagger")
-    train(partial(TaggerObjective, gold, tagger_config), sentences, config, paths)
-    if dist.get_rank() == 0 and (output := state.finished(store, _CHECKPOINTS)):
-        shutil.copytree(local_folder(store, output.files["model"]), export, dirs_exist_ok=True)
-    dist.destroy_process_group()
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()
+
+
+def fit(
+    build: Callable[[], Objective],
+    sentences: Sequence[Labelled],
+    config: LoopConfig,
+    paths: state.RunPaths,
+) -> Path:
+    """Train, or resume, and return the finished model's folder."""
+    train(build, InMemory(sentences, [len(words) for words, *_ in sentences]), config, paths)
+    model = finished_model(paths)
+    assert model, "with no deadline, the loop either finishes or raises"
+    return model
+
+
+def finished_model(paths: state.RunPaths) -> Path | None:
+    output = state.finished(paths.store, paths.work_dir)
+    return local_folder(paths.store, output.files["model"]) if output else None
+
+
+def copy_model(model: Path, export: Path) -> None:
+    if dist.get_rank() == 0:
+        shutil.copytree(model, export, dirs_exist_ok=True)
 
 
 if __name__ == "__main__":

@@ -37,10 +37,10 @@ class Encoding(NamedTuple):
 class WordTokenizer:
     """Encodes a sentence that is already split into words, caching each word's tokens."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, tokenizer: Tokenizer, unk_token: str = "[UNK]") -> None:
         self._tokenizer = tokenizer
         self._cls_id, self._sep_id = tokenizer.encode("").ids
-        self._unk_id = tokenizer.get_vocab()["[UNK]"]
+        self._unk_id = tokenizer.get_vocab()[unk_token]
         tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
         self._word_ids = lru_cache(_WORD_CACHE_SIZE)(self._encode_word)
 

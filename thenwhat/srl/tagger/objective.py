@@ -1,4 +1,4 @@
-"""Train the SRL tagger to find verbs and tag their roles; prune it, and calibrate it for int8."""
+"""Train the SRL tagger to find predicates and their roles; prune it, and calibrate it for int8."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,13 +14,14 @@ from transformers import AutoTokenizer, BertConfig, BertModel
 from thenwhat.nn.batching import by_length
 from thenwhat.nn.objective import Batch, Objective
 from thenwhat.nn.tensors import padded
-from thenwhat.srl.frames import Labelled
+from thenwhat.srl.frames import Labelled, WordKind
 from thenwhat.srl.tagger.encoder import Encoder, Encoding, WordTokenizer
 from thenwhat.srl.tagger.head import Head, PackedHead, Verbs
 from thenwhat.srl.tagger.model import TaggerFiles, load_tagger, save_tagger
 
+IGNORE_INDEX = -100
+_HEAD_LAYERS = 2
 _WORDS_PER_BATCH = 1024
-_IGNORE_INDEX = -100
 _TYPICAL_TAGS_PER_SENTENCE = 50
 _CALIBRATION_SENTENCES = 2000
 
@@ -30,47 +31,130 @@ class TaggerConfig(NamedTuple):
     feed_forward: int | None = None  # units to keep in each of the encoder's layers
     head_width: int = 256
     head_rate_scale: float = 10.0  # the head is not pretrained, so its learning rate is higher
+    # Most words of a novel are not in the treebank: freezing keeps all words in one space.
+    freeze_embeddings: bool = True
+
+
+class Inputs(NamedTuple):
+    """A padded batch of sentences."""
+
+    ids: Tensor
+    mask: Tensor
+    word_starts: Tensor
+    lengths: Tensor  # in words
+
+    def to(self, device: torch.device) -> "Inputs":
+        return Inputs(*(tensor.to(device) for tensor in self))
+
+
+class Labels(NamedTuple):
+    """A batch's gold labels. Padding and unlabelled sentences have `IGNORE_INDEX`."""
+
+    kinds: Tensor  # by sentence and word
+    sentences: Tensor  # by frame: the row of its sentence
+    predicates: Tensor  # by frame: the position of its predicate
+    tags: Tensor  # by frame and word
+
+    def to(self, device: torch.device) -> "Labels":
+        return Labels(*(tensor.to(device) for tensor in self))
 
 
 class TaggerLoss(nn.Module):
-    """The summed cross-entropy of word kinds and of each gold verb's tags."""
+    """The summed cross-entropy of word kinds and of each gold predicate's tags."""
 
     def __init__(self, encoder: nn.Module, head: Head) -> None:
         super().__init__()
         self.encoder, self.head, self.dropout = encoder, head, nn.Dropout(0.1)
 
-    def forward(self, ids: Tensor, mask: Tensor, word_starts: Tensor, **gold: Tensor) -> Tensor:
-        token_states = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
-        states = self.dropout(token_states.take_along_dim(word_starts[..., None], dim=1))
-        lengths = (gold["kinds"] != _IGNORE_INDEX).sum(dim=1)
+    def forward(self, inputs: Inputs, labels: Labels) -> Tensor:
+        return self.gold_loss(self.word_states(inputs), inputs.lengths, labels)
+
+    def word_states(self, inputs: Inputs) -> Tensor:
+        """The state of each word's first token. On a GPU that has bf16, the encoder runs in it."""
+        bf16 = inputs.ids.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.autocast(inputs.ids.device.type, torch.bfloat16, enabled=bf16):
+            tokens = self.encoder(inputs.ids, attention_mask=inputs.mask).last_hidden_state
+        states = tokens.take_along_dim(inputs.word_starts[..., None], dim=1)
+        return self.dropout(states.to(self.head.norm.weight.dtype))
+
+    def gold_loss(self, states: Tensor, lengths: Tensor, labels: Labels) -> Tensor:
         kinds = self.head.kind_logits(states)
-        tags = self.head.roles(states, lengths, gold["sentences"], gold["verbs"])
-        return _summed_loss(kinds, gold["kinds"]) + _summed_loss(tags, gold["tags"])
+        tags = self.head.roles(states, lengths, labels.sentences, labels.predicates)
+        return _summed_loss(kinds, labels.kinds) + _summed_loss(tags, labels.tags)
 
 
-class TaggerObjective(Objective):
-    def __init__(self, sentences: Sequence[Labelled], config: TaggerConfig) -> None:
-        self._sentences, self._config = sentences, config
+class SrlObjective(Objective):
+    """Trains a new head on an encoder, to predict the word kinds and the roles that `gold` has."""
+
+    model: TaggerLoss
+
+    def __init__(
+        self, gold: Sequence[Labelled], encoder: Any, tokenizer: WordTokenizer, config: TaggerConfig
+    ) -> None:
+        self._word_tokenizer, self._config = tokenizer, config
         roles = {
-            span.role for sentence in sentences for frame in sentence.frames for span in frame.spans
+            span.role for sentence in gold for frame in sentence.frames for span in frame.spans
         }
-        self._tags = ["O", *(f"{prefix}-{role}" for role in sorted(roles) for prefix in "BI")]
-        self._begin_tags = {role: self._tags.index(f"B-{role}") for role in roles}
+        self.tags = ["O", *(f"{prefix}-{role}" for role in sorted(roles) for prefix in "BI")]
+        self._begin_tags = {role: self.tags.index(f"B-{role}") for role in roles}
+        has_nouns = any(WordKind.NOUN in sentence.kinds for sentence in gold)
+        kind_count = 1 + (WordKind.NOUN if has_nouns else WordKind.PARTICLE)
+        encoder.get_input_embeddings().requires_grad_(not config.freeze_embeddings)
+        head = Head(
+            encoder.config.hidden_size, len(self.tags), config.head_width, _HEAD_LAYERS, kind_count
+        )
+        self.model = TaggerLoss(encoder, head)
+
+    def collate(self, examples: Sequence[Labelled]) -> Batch:
+        inputs = {"inputs": self.encode(examples), "labels": self._labels(examples)}
+        # Not the batch's own count, or a tag would matter more in a batch of short sentences.
+        return Batch(inputs, len(examples) * _TYPICAL_TAGS_PER_SENTENCE)
+
+    def encode(self, examples: Sequence[Labelled]) -> Inputs:
+        encodings = [self._word_tokenizer.encode(sentence.words) for sentence in examples]
+        ids, word_starts = zip(*encodings, strict=True)
+        mask = padded([[1] * len(row) for row in ids])
+        lengths = torch.tensor([len(sentence.words) for sentence in examples])
+        return Inputs(padded(ids), mask, padded(word_starts), lengths)
+
+    def _labels(self, examples: Sequence[Labelled]) -> Labels:
+        kinds = padded(
+            [sentence.kinds or [IGNORE_INDEX] * len(sentence.words) for sentence in examples],
+            IGNORE_INDEX,
+        )
+        frames = [
+            (row, frame) for row, sentence in enumerate(examples) for frame in sentence.frames
+        ]
+        # ZeRO wants a gradient for every weight, also from a batch without a predicate.
+        rows, predicates = np.array([(row, frame.verb) for row, frame in frames] or [(0, 0)]).T
+        tags = np.where((kinds.numpy()[rows] != IGNORE_INDEX) & bool(frames), 0, IGNORE_INDEX)
+        for frame_tags, (_, frame) in zip(tags, frames, strict=False):
+            for role, start, end in frame.spans:
+                frame_tags[start:end] = self._begin_tags[role] + 1
+                frame_tags[start] -= 1
+        return Labels(kinds, torch.tensor(rows), torch.tensor(predicates), torch.tensor(tags))
+
+    def lr_multiplier(self, parameter_name: str) -> float:
+        return self._config.head_rate_scale if parameter_name.startswith("head.") else 1.0
+
+
+class TaggerObjective(SrlObjective):
+    """Trains a BERT, and exports a folder that `Tagger` loads."""
+
+    def __init__(self, sentences: Sequence[Labelled], config: TaggerConfig) -> None:
+        self._sentences = sentences
         encoder, self._tokenizer = _load_encoder(config.encoder)
-        self._word_tokenizer = WordTokenizer(self._tokenizer)
-        # Most words of a novel are not in the training set: keep all words in one space.
-        encoder.get_input_embeddings().requires_grad_(False)
+        word_tokenizer = WordTokenizer(self._tokenizer)
         if config.feed_forward:
             sample = self._sample(_CALIBRATION_SENTENCES // 8)
-            encodings = [self._word_tokenizer.encode(sentence.words) for sentence in sample]
+            encodings = [word_tokenizer.encode(sentence.words) for sentence in sample]
             prune_feed_forward(encoder, config.feed_forward, encodings)
+        super().__init__(sentences, encoder, word_tokenizer, config)
         self._settings: dict[str, Any] = {
             "encoder": encoder.config.to_diff_dict(),
-            "head": {"width": config.head_width, "layers": 2},
-            "tags": self._tags,
+            "head": {"width": config.head_width, "layers": _HEAD_LAYERS},
+            "tags": self.tags,
         }
-        head = Head(encoder.config.hidden_size, len(self._tags), **self._settings["head"])
-        self.model = TaggerLoss(encoder, head)
         self._frozen = {
             name: parameter.detach().clone()
             for name, parameter in self.model.named_parameters()
@@ -79,35 +163,6 @@ class TaggerObjective(Objective):
 
     def _sample(self, count: int) -> Sequence[Labelled]:
         return self._sentences[:: max(1, len(self._sentences) // count)]
-
-    def collate(self, examples: Sequence[Labelled]) -> Batch:
-        encodings = [self._word_tokenizer.encode(sentence.words) for sentence in examples]
-        ids, word_starts = zip(*encodings, strict=True)
-        kinds = padded([sentence.kinds for sentence in examples], _IGNORE_INDEX)
-        frames = [
-            (row, frame) for row, sentence in enumerate(examples) for frame in sentence.frames
-        ]
-        # ZeRO wants a gradient for every weight, also from a batch without a verb.
-        rows, verbs = np.array([(row, frame.verb) for row, frame in frames] or [(0, 0)]).T
-        tags = np.where((kinds.numpy()[rows] != _IGNORE_INDEX) & bool(frames), 0, _IGNORE_INDEX)
-        for frame_tags, (_, frame) in zip(tags, frames, strict=False):
-            for role, start, end in frame.spans:
-                frame_tags[start:end] = self._begin_tags[role] + 1
-                frame_tags[start] -= 1
-        inputs = {
-            "ids": padded(ids),
-            "mask": padded([[1] * len(row) for row in ids]),
-            "word_starts": padded(word_starts),
-            "kinds": kinds,
-            "sentences": torch.tensor(rows),
-            "verbs": torch.tensor(verbs),
-            "tags": torch.tensor(tags),
-        }
-        # Not the batch's own count, or a tag would matter more in a batch of short sentences.
-        return Batch(inputs, len(examples) * _TYPICAL_TAGS_PER_SENTENCE)
-
-    def lr_multiplier(self, parameter_name: str) -> float:
-        return self._config.head_rate_scale if parameter_name.startswith("head.") else 1.0
 
     def export(self, weights: dict[str, Tensor], folder: Path) -> None:
         parts: dict[str, dict[str, Tensor]] = {"encoder": {}, "head": {}}
@@ -188,7 +243,7 @@ def _load_encoder(name: str) -> tuple[BertModel, Tokenizer]:
     tokenizer.no_padding()
     tokenizer.no_truncation()
     bert = BertModel.from_pretrained(
-        name, add_pooling_layer=False, attention_probs_dropout_prob=0.0
+        name, add_pooling_layer=False, dtype=torch.float32, attention_probs_dropout_prob=0.0
     )
     return bert, tokenizer
 
