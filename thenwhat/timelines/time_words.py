@@ -16,8 +16,9 @@ MONTHS = _words(
 )
 WEEKDAYS = _words("monday tuesday wednesday thursday friday saturday sunday")
 SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # their first months
-ORDINALS = _words("""first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
-    thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""")
+ORDINALS = _words("""first second third fourth fifth sixth seventh eighth ninth tenth eleventh
+    twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth
+    twentieth""")
 HOLIDAYS = {
     "christmas eve": (12, 24),
     "christmas day": (12, 25),
@@ -53,8 +54,8 @@ UNITS: dict[str, tuple[int, Unit]] = {
     "decade": (10, "year"),
     **dict.fromkeys(["century", "centuries"], (100, "year")),
 }
-_ONES = _words("""one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-    sixteen seventeen eighteen nineteen""")
+_ONES = _words("""one two three four five six seven eight nine ten eleven twelve thirteen
+    fourteen fifteen sixteen seventeen eighteen nineteen""")
 _TENS = _words("twenty thirty forty fifty sixty seventy eighty ninety")
 NUMBERS = {word: i for i, word in enumerate(_ONES, start=1)}
 NUMBERS |= {word: 10 * i for i, word in enumerate(_TENS, start=2)}
@@ -99,7 +100,8 @@ _PATTERNS = {
     "spoken_clock": rf"""(?:(?:half|(?:a\s)?quarter)\s(?:past|to)\s(?:{_HOUR_WORD}|1[0-2]|[1-9])\b
         | (?:{_HOUR_WORD}|1[0-2]|[1-9])\so['’]clock | {_HOUR_WORD}{_MERIDIEM})""",
     "era_year": rf"\d[\d,]{{0,6}}(?<!,)\s?{_ERA} | (?-i:A\.?D\.?)\s?\d{{1,4}}\b",
-    "century": rf"(?:\d\d?(?:st|nd|rd|th)|(?:twenty-)?{_any_of(ORDINALS)})[\s-]century(?:\s{_ERA})?",
+    "century": rf"""(?:\d\d?(?:st|nd|rd|th)|(?:twenty-)?{_any_of(ORDINALS)})
+        [\s-]century(?:\s{_ERA})?""",
     "decade": r"(?:1\d|20)\d0['’]?s\b",
     "quarter": r"""(?:first|second|third|fourth)[\s-]quarter(?=\s(?:of\s)?(?:\d{4}|last|this|next))
         | Q[1-4](?=\s\d{4})""",
