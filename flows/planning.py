@@ -74,9 +74,10 @@ def training(choices: Choices) -> Request:
 
 
 def evaluation(choices: Choices) -> Request:
-    """Evaluate the newest models. External models need no trained one beside them."""
+    """Evaluate the newest models. External models and timelines need no trained one."""
     standalone = resolve(DEFAULT_PRESET, choices.config_file, choices.settings)
-    if standalone.evaluate.pretrained or standalone.evaluate.folders or standalone.prompted.url:
+    config = standalone.evaluate
+    if config.pretrained or config.folders or standalone.prompted.url or config.scores_timelines():
         with (store := Store(choices.store)).opening():
             built = [stage for stage in ("chain", "train") if runs.newest_with(store, stage)]
         if not built:

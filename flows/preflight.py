@@ -10,6 +10,7 @@ from flows.planning import Request
 from storage.store import Store
 from tasks.config import EvaluateConfig, IngestConfig
 from tasks.evaluate.systems import System, external_systems, prompted
+from tasks.evaluate.timelines import timeline_systems
 from tasks.extract.worker import (
     check_labeller,
 )
@@ -51,6 +52,7 @@ def check(request: Request) -> Inputs:
     external = []
     if "evaluate" in to_do:
         external = [*external_systems(request.store, config.evaluate), *prompted(config.prompted)]
+        external += timeline_systems(config.evaluate)
     return Inputs(*listing, benchmarks, bases, external)
 
 
@@ -114,11 +116,15 @@ def _downloaded_benchmarks(data: Path | None, config: EvaluateConfig) -> dict[st
     if not data.is_dir():
         raise InputError(f"--data is {data}, which is not a folder.")
     # Every dataset that is present is kept out of training, whichever this run scores.
-    datasets = evaluation_sets()
+    unscored = config.unscored_sources()
+    datasets = {
+        name: dataset
+        for name, dataset in evaluation_sets().items()
+        if not (dataset.only_when_scored and name in unscored)
+    }
     folders = {name: data / dataset.folder for name, dataset in datasets.items()}
     present = {name: folder for name, folder in folders.items() if datasets[name].files(folder)}
     if not present:
-        unscored = config.unscored_sources()
         names = dict.fromkeys(datasets[name].folder for name in datasets if name not in unscored)
         expected = ", ".join(str(data / name) for name in names)
         raise InputError(

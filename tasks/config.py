@@ -9,6 +9,7 @@ from thenwhat.config import EXECUTION_ONLY, UNLESS_DEFAULT, Config, one_of
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.models import DECODINGS, PRETRAINED
 from thenwhat.models.config import PretrainedConfig
+from thenwhat.protocols import Capability
 from thenwhat.srl import BACKENDS
 
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -79,6 +80,9 @@ class EvaluateConfig(PretrainedConfig):
     files: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
     folders: Annotated[tuple[_Name, ...], EXECUTION_ONLY] = ()
     pretrained: Annotated[tuple[_Pretrained, ...], EXECUTION_ONLY] = ()
+
+    def scores_timelines(self) -> bool:
+        return any(BENCHMARKS[name].needs is Capability.TIMELINE for name in self.benchmarks)
 
     def unscored_sources(self) -> set[str]:
         """The datasets that are only kept out of training, since tagging them takes minutes."""

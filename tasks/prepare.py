@@ -72,6 +72,8 @@ def prepare_benchmark(store: Store, name: str, dataset_path: Path, labeller: Lab
     counts = {f"{name} stories": len(stories)}
     if questions := sum(len(story.questions) for story in stories):
         counts[f"{name} questions"] = questions
+    elif pairs := sum(len(story.annotated.pairs) for story in stories if story.annotated):
+        counts[f"{name} pairs"] = pairs
     else:
         lengths = [len(chain) for story in stories for chain in story.chains]
         lengths += [len(chain.events) for story in stories for chain in story.context_chains]
@@ -94,6 +96,8 @@ def write_examples(store: Store, examples: Iterable[Example]) -> list[File]:
     schema = schemas.EXAMPLES
     if any("asked" in row for row in rows):
         schema = schemas.QUESTIONS
+    elif any("pairs" in row for row in rows):
+        schema = schemas.ANNOTATED_TEXTS
     elif any("context" in row for row in rows):
         schema = schemas.SCENES
     return store.write_rows(rows, schema, EVALUATION_EXAMPLES_PER_FILE)

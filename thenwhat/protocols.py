@@ -20,6 +20,7 @@ class Capability(Flag):
     ORDER_TRIGGERS = auto()  # words that are marked in a text
     CHOOSE_AN_ENDING = auto()
     RANK_ORDERS = auto()  # give several, with their scores
+    TIMELINE = auto()  # order the events of a raw text
     ORDER = JUDGE_A_PAIR | ORDER_A_FEW | ORDER_MANY
     ORDER_IN_CONTEXT = ORDER | ORDER_TRIGGERS
 

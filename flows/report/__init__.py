@@ -19,6 +19,7 @@ from thenwhat.benchmarks import benchmark_named
 from thenwhat.benchmarks.base import RATED
 from thenwhat.benchmarks.papers import LEARNING_CURVE_NOTE, MAIN_PAPER
 from thenwhat.benchmarks.tasks import INFILLING
+from thenwhat.benchmarks.timelines import TIMELINE
 from thenwhat.errors import InputError
 
 
@@ -66,9 +67,10 @@ def save_page(store: Store, version: Version) -> str:
 
 
 def _predictions(store: Store, version: Version) -> Predictions:
-    """Group the predictions, without those of variants such as `caters/authors_protocol`."""
+    """The predictions to browse: not timelines, nor variants such as `caters/authors_protocol`."""
     grouped: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for row in predictions_of(store, version):
-        if not benchmark_named(row["benchmark"]).is_variant:
+        benchmark = benchmark_named(row["benchmark"])
+        if not benchmark.is_variant and benchmark.task is not TIMELINE:
             grouped[row["benchmark"]][row["system"]].append(row)
     return grouped

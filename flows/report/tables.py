@@ -5,6 +5,7 @@ from itertools import groupby, product
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from tasks.evaluate.timelines import TIMELINE_SYSTEMS
 from thenwhat.benchmarks import BENCHMARKS, table_layouts
 from thenwhat.benchmarks.base import RATED, TableLayout, title_of
 from thenwhat.models import HEURISTICS, report_order
@@ -133,7 +134,7 @@ def tabulate(scores: Sequence[Score], not_run: Mapping[str, str] | None = None) 
 
 
 def system_order(system: str) -> tuple[int, str]:
-    order = report_order()
+    order = [*report_order(), *TIMELINE_SYSTEMS]
     return (order.index(system) if system in order else len(order)), system
 
 

@@ -26,6 +26,7 @@ class System(NamedTuple):
     budget: str | None = None  # in words, if it comes from outside the store
     endpoint: PromptedConfig | None = None
     checked: Sequence[str] = ()  # benchmarks that its training elsewhere kept out
+    digest: str | None = None  # of its code and weights, if it is neither a model nor a server
 
     def decoding(self, benchmark: BenchmarkSpec, configured: str) -> str | None:
         """The decoding that it uses on a benchmark, or None if it has no choice of one."""
@@ -42,7 +43,7 @@ class System(NamedTuple):
         if self.weights and isinstance(self.spec, PretrainedSpec):
             version = self.spec.version
             return self.weights.revision + (f"/{version}" if version > 1 else "")
-        return digest_of(self.endpoint.identity()) if self.endpoint else None
+        return digest_of(self.endpoint.identity()) if self.endpoint else self.digest
 
 
 def baselines(config: EvaluateConfig) -> list[System]:
@@ -51,7 +52,8 @@ def baselines(config: EvaluateConfig) -> list[System]:
     return [
         System(spec.name, spec)
         for spec in models.HEURISTICS.values()
-        if spec.capabilities is not Capability.ORDER_TRIGGERS or spec.capabilities in needs
+        if Capability.JUDGE_A_PAIR in spec.capabilities
+        or any(need in spec.capabilities for need in needs)
     ]
 
 

@@ -1,6 +1,16 @@
 """The registry of benchmarks. To add one, write a module that ends in its specs, and list it."""
 
-from thenwhat.benchmarks import caters, custom, esl, infilling, insertion, mctaco, rocstories, timex
+from thenwhat.benchmarks import (
+    caters,
+    custom,
+    esl,
+    infilling,
+    insertion,
+    mctaco,
+    rocstories,
+    timelines,
+    timex,
+)
 from thenwhat.benchmarks.base import BenchmarkSpec, Dataset, TableLayout
 from thenwhat.benchmarks.custom import HELD_OUT
 
@@ -17,7 +27,7 @@ def register(spec: BenchmarkSpec) -> BenchmarkSpec:
 
 
 # Artifact ids depend on this order, so a new module goes at the end.
-for _module in (caters, mctaco, insertion, infilling, timex, rocstories, esl):
+for _module in (caters, mctaco, insertion, infilling, timex, rocstories, esl, timelines):
     for _spec in _module.SPECS:
         register(_spec)
 

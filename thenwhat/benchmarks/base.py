@@ -37,11 +37,12 @@ class Dataset:
     read: Callable[[Path, Labeller, Counter[str]], list[Story]]  # counts its drops by reason
     has_gold_events: bool = False  # so that the tagger only picks each event's verb
     has_pinned_frames: bool = False  # see `pinned.py`
+    only_when_scored: bool = False  # or else it is kept out of training whenever it is present
 
 
 @dataclass(frozen=True)
 class SyntheticDataset:
-    """Stories that are generated, so there is nothing to download or to keep out of training."""
+    """Stories that are generated or shipped, with nothing to fetch or to keep out of training."""
 
     name: str
     generate: Callable[[], list[Story]]

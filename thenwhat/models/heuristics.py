@@ -47,5 +47,9 @@ SPECS = (
     HeuristicSpec(name="random", make=Random, capabilities=_ANY_ORDERING | Capability.INSERT),
     HeuristicSpec(name="unchanged-input", make=UnchangedInput, capabilities=_ANY_ORDERING),
     HeuristicSpec(name="majority", make=Majority, capabilities=Capability.JUDGE_A_PAIR),
-    HeuristicSpec(name="text-order", make=TextOrder, capabilities=Capability.ORDER_TRIGGERS),
+    HeuristicSpec(
+        name="text-order",
+        make=TextOrder,
+        capabilities=Capability.ORDER_TRIGGERS | Capability.TIMELINE,
+    ),
 )

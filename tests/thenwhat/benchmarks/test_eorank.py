@@ -229,7 +229,11 @@ def test_a_model_is_in_domain_on_every_dataset_it_trained_on(store):
     model = artifacts.publish(store, ArtifactKey("train", 1, {}, inputs), Output(), 0)
     origins = set(map(origin_of, _sources_of(store, model)))
     shared = {name for name in evaluation_sets() if origin_of(name) in origins}
-    assert shared == evaluation_sets().keys() - {"mctaco"}
+    assert shared == {
+        name
+        for name, data in evaluation_sets().items()
+        if data.folder not in ("mctaco", "timeset", "matres")
+    }
 
 
 def test_an_exported_sweep_shows_eorank():

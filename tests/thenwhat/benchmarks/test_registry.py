@@ -10,7 +10,7 @@ def test_the_orders_that_artifact_ids_depend_on_hold():
     others = [*(f"{name}/{n}_events" for name, n in sizes), "storycloze/ending", "esl/3_events"]
     assert list(default_benchmarks()) == defaults
     assert list(BENCHMARKS)[:18] == defaults + others
-    assert list(evaluation_sets())[:6] == [
+    assert [name for name, data in evaluation_sets().items() if not data.only_when_scored][:6] == [
         "caters",
         "mctaco",
         "eorank/storycloze",
