@@ -1,7 +1,7 @@
 """Split English text into sentences, as offsets into it, in linear time.
 
 The rules are our own because no library ends log entries and list items while joining wrapped
-lines: sentencex is faster but less accurate, and pySBD is over 100 times slower.
+lines: sentencex is faster but less accurate, and pySBD is about 100 times slower.
 """
 
 from thenwhat.sentences.layout import paragraphs
