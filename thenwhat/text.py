@@ -30,11 +30,19 @@ _WORD = re.compile(
        | -{{2,}} | \.{{2,}} | [^{_IGNORED_CHARACTERS}]""",
     re.VERBOSE | re.IGNORECASE,
 )
-_PLAIN_TYPOGRAPHY = str.maketrans(
-    {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "…": "...", "\u00ad": "", "\ufeff": ""}
-)
-_ITALICS = re.compile(r"(?<![^\W_])_+|_+(?![^\W_])")
-_WRAP_AT_A_DASH = re.compile(r"(?<=\S-)[ \t]*(?:\r\n?|\n)[ \t]*(?=\w)")
+_PLAIN_TYPOGRAPHY = {
+    "“": '"',
+    "”": '"',
+    "‘": "'",
+    "’": "'",
+    "—": "--",
+    "…": "...",
+    "\u00ad": "",
+    "\ufeff": "",
+}
+# These two start with a literal, which `re` scans for quickly, and then look back.
+_ITALICS = re.compile(r"_(?:(?<![^\W_]_)_*|_*(?![^\W_]))")
+_WRAP_AT_A_DASH = re.compile(r"-(?<=\S-)[ \t]*(?:\r\n?|\n)[ \t]*(?=\w)")
 # Halves of contractions, which are no words once they stand alone in an event's text.
 _CONTRACTIONS = {
     "n't": "not",
@@ -80,9 +88,11 @@ def displayable(path: str) -> str:
 def clean(text: str) -> str:
     """Normalize quotes, dashes, accents and white space, and remove `_italics_` marks."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_PLAIN_TYPOGRAPHY)
+        text = unicodedata.normalize("NFC", text)
+        for mark, plain in _PLAIN_TYPOGRAPHY.items():  # many times faster than `translate`
+            text = text.replace(mark, plain)
     if "-" in text:
-        text = _WRAP_AT_A_DASH.sub("", text)
+        text = _WRAP_AT_A_DASH.sub("-", text)
     return " ".join((_ITALICS.sub("", text) if "_" in text else text).split())
 
 

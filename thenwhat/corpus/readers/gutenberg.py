@@ -42,7 +42,7 @@ _ADVERTISEMENT_TERM = re.compile(
 )
 # Any match of the patterns above holds one of these, which are far faster to search for.
 _KEYWORDS = (
-    *("gutenberg", "proofread", "transcriber", "text", "ebook", "e-book", "://", "produced by"),
+    *("gutenberg", "proofread", "transcriber", "text", "ebook", "e-book", "://", "produced"),
     *("reserved", "copyright", "frontispiece", "typo", "hyphenat", "[", "cloth", "paid"),
     *("volume", "12", "16", "18", "8vo", "4to"),
 )
@@ -92,10 +92,11 @@ def _ending(text: str, start: int) -> int | None:
 
 def _is_boilerplate(paragraph: str) -> bool:
     """One term is not enough: the rest of the paragraph must be unlike narration too."""
-    line = " ".join(paragraph.split())
-    lowered = line.lower()
+    lowered = paragraph.lower()
     if not any(keyword in lowered for keyword in _KEYWORDS):
         return False
+    line = " ".join(paragraph.split())
+    lowered = line.lower()
     if _FORMULA.search(lowered) or _CREDIT.match(line):
         return True
     terms = {*_BOILERPLATE_TERM.findall(lowered), *_ADVERTISEMENT_TERM.findall(lowered)}

@@ -14,6 +14,7 @@ from thenwhat.corpus.ready_chains import parse_chain
 from thenwhat.errors import InputError
 
 _JSON = re.compile(r'\s*+(?P<array>\[)?\s*+\{\s*"[^"]*"\s*:')
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def recognises(file: File) -> bool:
@@ -78,7 +79,7 @@ def _unwrapped(value: Any, requested: tuple[str, ...]) -> list[Any]:
 
 def _parse_line(line: str, place: str, requested: tuple[str, ...]) -> Document | Problem:
     try:
-        record = json.loads(line, strict=False)
+        record = _DECODER.decode(line)
     except (ValueError, RecursionError):
         return bad_record(place, "is not JSON")
     return _document(record, place, requested, "JSON Lines")
