@@ -88,7 +88,7 @@ def timeline(
         for note in notes:
             terminal.note(f"{name}: {note}")
         if html:
-            pages.append((name, narrative, result.order, notes))
+            pages.append((name, result))
         if as_json:
             events = (asdict(narrative.events[index]) | {"event": index} for index in result.order)
             terminal.json({"doc_id": name, "place": i, **event} for i, event in enumerate(events))

@@ -1,51 +1,159 @@
-"""Timelines as one HTML page, which links each event to its sentence and back."""
+"""Timelines as one HTML page: a time axis beside the text, with links both ways."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from flows.report.rendering import render
-from thenwhat.text import encodable
-from thenwhat.timelines.types import Narrative
+from thenwhat.text import Offsets, encodable
+from thenwhat.timelines.types import ResolvedTime, Timeline, TimelineEntry
+
+_DAY = 86_400
+_UNITS = {
+    "year": 365.2425 * _DAY,
+    "month": 30.44 * _DAY,
+    "day": _DAY,
+    "hour": 3600,
+    "minute": 60,
+    "second": 1,
+}
+_STATUSES = {
+    "negated": "did not happen",
+    "future": "still to come",
+    "modal": "possible",
+    "hypothetical": "hypothetical",
+    "question": "asked",
+    "command": "requested",
+}
+_LABEL_WIDTH = 0.17  # of the scale: labels nearer than this would overlap
 
 
 class _Piece(NamedTuple):
+    """A run of a sentence's text that is marked alike."""
+
     text: str
-    place: int = 0  # in time, from 1, if it is an event's verb
+    trigger_of: TimelineEntry | None
+    cue_of: TimelineEntry | None  # the first that it places
+    ends_trigger: bool
 
 
 class _Sentence(NamedTuple):
-    before: str  # the white space since the previous sentence
+    before: str  # the text since the previous sentence
     pieces: list[_Piece]
 
 
-def timeline_page(
-    documents: Sequence[tuple[str, Narrative, list[int], list[str]]], model: str
-) -> str:
-    """Each document is a name, a narrative, its events' order, and notes."""
+class _Step(NamedTuple):
+    """The events that share a rank on the axis."""
+
+    entries: list[TimelineEntry]
+    elapsed: str  # since the previous dated step, in words
+
+    @property
+    def is_group(self) -> bool:
+        return len(self.entries) > 1
+
+    @property
+    def is_simultaneous(self) -> bool:
+        return all(entry.relation == "simultaneous" for entry in self.entries[1:])
+
+
+class _Tick(NamedTuple):
+    """A time on the scale that heads the page."""
+
+    position: float  # from 0 to 1
+    entries: list[TimelineEntry]
+    is_labelled: bool
+
+
+def timeline_page(documents: Sequence[tuple[str, Timeline]], model: str | None = None) -> str:
+    """Render each named timeline. `model` is the one that ordered them, if the user chose one."""
     shown = [
         {
             "name": name,
-            "notes": notes,
-            "events": [narrative.events[i] for i in order],
-            "sentences": list(_sentences(narrative, order)),
+            "timeline": timeline,
+            "ticks": _ticks(timeline),
+            "steps": list(_steps(timeline)),
+            "sentences": list(_sentences(timeline)),
         }
-        for name, narrative, order, notes in documents
+        for name, timeline in documents
     ]
-    return encodable(render("timeline.html", documents=shown, model=model))
+    helpers = {"label_of": _label, "status_of": _status}
+    return encodable(render("timeline.html", documents=shown, model=model, **helpers))
 
 
-def _sentences(narrative: Narrative, order: Sequence[int]) -> Iterator[_Sentence]:
-    verbs = defaultdict(list)
-    for place, i in enumerate(order, start=1):
-        event = narrative.events[i]
-        verbs[event.sentence].append((event.start, event.end, place))
-    text, cursor = re.sub(r"[^\S\n]", " ", narrative.text), 0  # a page cannot show a form feed
-    for number, (first, last) in enumerate(narrative.sentences):
-        before, pieces, cursor = text[cursor:first], [], first
-        for start, end, place in sorted(verbs[number]):
-            pieces += [_Piece(text[cursor:start]), _Piece(text[start:end], place)]
-            cursor = end
-        yield _Sentence(before, [*pieces, _Piece(text[cursor:last])])
+def _label(time: ResolvedTime) -> str:
+    return re.sub(r"(?<=\d)T(?=\d)", " ", time.label)
+
+
+def _status(entry: TimelineEntry) -> str:
+    """Why an event is not shown as having happened, or nothing if it did."""
+    if entry.happened:
+        return ""
+    return _STATUSES.get(getattr(entry.event, "factuality", None) or "", "not stated as fact")
+
+
+def _steps(timeline: Timeline) -> Iterator[_Step]:
+    previous = None
+    for _, group in groupby(timeline, lambda entry: entry.rank):
+        entries = list(group)
+        time = next((entry.time for entry in entries if entry.time), None)
+        yield _Step(entries, _elapsed(previous, time) if previous and time else "")
+        previous = time
+
+
+def _elapsed(earlier: ResolvedTime, later: ResolvedTime) -> str:
+    """The time between two dates, in a unit no finer than the vaguer of them."""
+    if not (earlier.anchored and later.anchored) or later.start < earlier.end:
+        return ""
+    seconds = later.start - earlier.start
+    precision = max(time.end - time.start for time in (earlier, later))
+    for unit, length in _UNITS.items():
+        if precision > 1.1 * length:
+            break
+        if seconds >= 2 * length or precision > 0.9 * length:
+            count = round(seconds / length)
+            return f"{count:,} {unit}{'' if count == 1 else 's'} later"
+    return ""
+
+
+def _ticks(timeline: Timeline) -> list[_Tick]:
+    """The events that are on the calendar, to scale, if they have two dates or more."""
+    by_start: dict[float, list[TimelineEntry]] = {}
+    for entry in timeline:
+        if entry.time and entry.time.anchored:
+            by_start.setdefault(entry.time.start, []).append(entry)
+    if len(starts := sorted(by_start)) < 2:
+        return []
+    ticks, last_labelled = [], -_LABEL_WIDTH
+    for start in starts:
+        position = (start - starts[0]) / (starts[-1] - starts[0])
+        has_room = last_labelled + _LABEL_WIDTH <= position <= 1 - _LABEL_WIDTH
+        ticks.append(_Tick(position, by_start[start], has_room or position == 1))
+        last_labelled = position if has_room else last_labelled
+    return ticks
+
+
+def _sentences(timeline: Timeline) -> Iterator[_Sentence]:
+    narrative = timeline.narrative
+    text = re.sub(r"[^\S\n]", " ", narrative.text)  # a page cannot show a form feed
+    triggers = _by_offset([((entry.event.start, entry.event.end), entry) for entry in timeline])
+    cues = _by_offset([(cue, entry) for entry in timeline for cue in entry.cues])
+
+    def marks_at(offset: int) -> tuple[int | None, int | None]:
+        return triggers.get(offset), cues.get(offset)
+
+    def piece(start: int, end: int) -> _Piece:
+        trigger, cue = (None if place is None else timeline[place] for place in marks_at(start))
+        return _Piece(text[start:end], trigger, cue, triggers.get(end) != triggers.get(start))
+
+    cursor = 0
+    for first, last in narrative.sentences:
+        edges = [next(run) for _, run in groupby(range(first, last), marks_at)]
+        yield _Sentence(text[cursor:first], [piece(*span) for span in pairwise([*edges, last])])
         cursor = last
+
+
+def _by_offset(spans: Sequence[tuple[Offsets, TimelineEntry]]) -> dict[int, int]:
+    """For each character in a span, the place of its entry. The earliest wins an overlap."""
+    return {offset: entry.place for span, entry in reversed(spans) for offset in range(*span)}

@@ -137,8 +137,8 @@ _FOLLOWING_LINKS = """function read(page) {
     const top = page.elementFromPoint(line.left + 2, line.top + line.height / 2);
     return {target, isInView: target.contains(top)};
   };
-  const trips = [...page.querySelectorAll(".events a")].map(link => {
-    const there = follow(link), back = follow(there.target.querySelector("a"));
+  const trips = [...page.querySelectorAll(".event")].map(link => {
+    const there = follow(link), back = follow(there.target.querySelector(".trigger"));
     return [link.textContent, there.target.textContent, back.target.contains(link),
             there.isInView && back.isInView];
   });
