@@ -7,6 +7,7 @@ import random
 import tarfile
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 from tests.corpus_files import arrow, docx, epub, parquet, read, ready_chain, tarred, zipped, zstd
@@ -130,7 +131,7 @@ def test_a_corrupt_member_costs_only_itself(tmp_path):
         ("a.parquet", parquet(text=["Al woke.", "Bo woke."], id=[1, 2])),
         *((name, SAMPLES[name]) for name in ("a.json", "a.html", "a.md", "a.docx", "a.arrow")),
         ("a.tar", tarred({"é.txt": "Al woke."})[:2560]),
-        ("a.feather", arrow({"text": [["Al woke."]]}, compression="lz4")),
+        ("a.feather", arrow({"text": [["Al woke."]]}, pa.ipc.new_file, "lz4")),
         ("a.txt.zst", zstd(b"Al woke.")),
         ("a.csv.gz", gzip.compress(b'id,text\n1,"Al woke."\n', mtime=0)),
         ("a.csv", b'Title\nid,text\n1,"Al woke."\n2,"Bo woke,\nand left."\n'),

@@ -90,8 +90,9 @@ def test_arrow_is_measured_before_it_is_decoded(tmp_path, monkeypatch, column, c
     monkeypatch.setattr(limits, "COMPRESSION_RATIO", 10)
     # A compressed column takes memory even if it is not the text.
     table = {"text": ["Al woke."] * len(column), "x": column} if compression else {"text": column}
-    [problem] = read(tmp_path, "a.arrow", arrow(table, compression=compression))
-    assert problem.reason == "too large"
+    for new in (pa.ipc.new_stream, pa.ipc.new_file):
+        [problem] = read(tmp_path, "a.arrow", arrow(table, new, compression))
+        assert problem.reason == "too large"
 
 
 def test_a_tars_sparse_member_is_charged_and_a_huge_header_is_refused(tmp_path):

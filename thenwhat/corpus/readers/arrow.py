@@ -1,5 +1,6 @@
 """Arrow, in which Hugging Face's `save_to_disk` writes a data set: each row is a document."""
 
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,10 +15,19 @@ from thenwhat.errors import describe
 
 _FILE_MAGIC = b"ARROW1\0\0"
 _MESSAGE_MAGIC = b"\xff\xff\xff\xff"
-# Field numbers in Arrow's Message.fbs.
+# Field numbers in Arrow's Message.fbs and File.fbs.
+_FOOTER_DICTIONARIES, _FOOTER_BATCHES = 2, 3
 _MESSAGE_HEADER, _DICTIONARY_DATA, _BATCH_BUFFERS, _BATCH_COMPRESSION = 2, 1, 2, 3
 # A corrupt length fails as an allocation.
-_ERRORS = (pa.ArrowException, OSError, ValueError, OverflowError, MemoryError)
+_ERRORS = (
+    pa.ArrowException,
+    OSError,
+    ValueError,
+    OverflowError,
+    MemoryError,
+    EOFError,
+    struct.error,
+)
 
 
 def recognises(file: File) -> bool:
@@ -30,20 +40,21 @@ def read(file: File) -> Iterator[Document | Problem]:
             yield from _documents(stream, file)
         except UnreadableError:
             raise
-        except (*_ERRORS, struct.error) as error:
+        except _ERRORS as error:
             raise UnreadableError(f"it is not Arrow, or is corrupt ({describe(error)})") from None
 
 
 def _documents(stream: IO[bytes], file: File) -> Iterator[Document | Problem]:
-    # Arrow's file format is its stream format, between a padded magic number and a footer.
-    head = file.first_bytes
-    is_file_format = head.startswith(_FILE_MAGIC)
-    start = len(head) - len(head.removeprefix(_FILE_MAGIC).lstrip(b"\0")) if is_file_format else 0
-    stream.seek(start)
-    _charge_compressed_buffers(stream, file)
-    stream.seek(start)
-    batches = pa.ipc.open_stream(stream, options=pa.ipc.IpcReadOptions(use_threads=False))
-    names, columns = used_columns(batches.schema.names, file)
+    options = pa.ipc.IpcReadOptions(use_threads=False)
+    if file.first_bytes.startswith(_FILE_MAGIC):
+        _charge_messages(_file_messages(stream), file)
+        reader = pa.ipc.open_file(stream, options=options)
+        batches = (reader.get_batch(index) for index in range(reader.num_record_batches))
+    else:
+        _charge_messages(_stream_messages(stream), file)
+        stream.seek(0)
+        reader = batches = pa.ipc.open_stream(stream, options=options)
+    names, columns = used_columns(reader.schema.names, file)
     number = decoded = 0
     for whole_batch in batches:
         batch = whole_batch.select(names)
@@ -57,30 +68,53 @@ def _documents(stream: IO[bytes], file: File) -> Iterator[Document | Problem]:
                 yield columns.document([row[name] for name in names], f"row {number}", "Arrow")
 
 
-def _charge_compressed_buffers(stream: IO[bytes], file: File) -> None:
-    """Charge what they will decompress to, which pyarrow neither tells nor limits."""
-    size = 0
+def _stream_messages(stream: IO[bytes]) -> Iterator[pa.ipc.Message]:
     # Reading stops at the same fault, after the rows that come before it.
     with suppress(*_ERRORS):
-        for message in pa.ipc.MessageReader.open_stream(stream):
-            if message.type in ("record batch", "dictionary"):
-                size += _decompressed_size(message)
-    file.charge("arrow", size)
+        yield from pa.ipc.MessageReader.open_stream(stream)
+
+
+def _file_messages(stream: IO[bytes]) -> Iterator[pa.ipc.Message]:
+    """The messages that the footer lists. The file ends with its length and the magic number."""
+    end = stream.seek(-10, os.SEEK_END)
+    [length] = struct.unpack("<I", stream.read(4))
+    stream.seek(end - length)
+    footer = stream.read(length)
+    for field in (_FOOTER_DICTIONARIES, _FOOTER_BATCHES):
+        for offset, _, _ in _structs(footer, _follow(footer, _root(footer), field), "<qqq"):
+            stream.seek(offset)
+            yield pa.ipc.read_message(stream)
+
+
+def _charge_messages(messages: Iterator[pa.ipc.Message], file: File) -> None:
+    """Charge what they will decompress to, which pyarrow neither tells nor limits."""
+    size = 0
+    for message in messages:
+        if message.type in ("record batch", "dictionary"):
+            size += max(message.body.size, _decompressed_size(message))
+            file.charge("arrow", size)
 
 
 def _decompressed_size(message: pa.ipc.Message) -> int:
     """Add up the lengths that precede a message's buffers, if those are compressed."""
     metadata = message.metadata.to_pybytes()
-    batch = _follow(metadata, struct.unpack_from("<I", metadata)[0], _MESSAGE_HEADER)
+    batch = _follow(metadata, _root(metadata), _MESSAGE_HEADER)
     if batch and message.type == "dictionary":
         batch = _follow(metadata, batch, _DICTIONARY_DATA)
     if not (batch and _follow(metadata, batch, _BATCH_COMPRESSION)):
         return 0
-    buffers = _follow(metadata, batch, _BATCH_BUFFERS)
-    [count] = struct.unpack_from("<I", metadata, buffers)
-    spans = struct.iter_unpack("<qq", metadata[buffers + 4 :][: 16 * count])
+    spans = _structs(metadata, _follow(metadata, batch, _BATCH_BUFFERS), "<qq")
     sizes = [struct.unpack_from("<q", message.body, start)[0] for start, length in spans if length]
     return sum(size for size in sizes if size > 0)
+
+
+def _root(flatbuffer: bytes) -> int:
+    return int(struct.unpack_from("<I", flatbuffer)[0])
+
+
+def _structs(flatbuffer: bytes, vector: int, layout: str) -> Iterator[tuple[int, ...]]:
+    count = struct.unpack_from("<I", flatbuffer, vector)[0] if vector else 0
+    return struct.iter_unpack(layout, flatbuffer[vector + 4 :][: count * struct.calcsize(layout)])
 
 
 def _follow(flatbuffer: bytes, table: int, field: int) -> int:

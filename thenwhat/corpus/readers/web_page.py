@@ -28,11 +28,14 @@ _FURNITURE_NAME = re.compile(
     r"|navigation|breadcrumbs?|sidebar|footer|masthead|banner|cookies?|consent|newsletter|subscribe"
     r"|share|sharing|social|related|comments|pagination|pager|ads?|advert|advertisement|promo|popup"
     r"|modal|byline|infobox|hatnote|reflist|references|editsection|noprint|sr-only"
-    r"|visually-?hidden|screen-reader-text)(?![a-z])"
+    r"|visually-?hidden|screen-reader-text|caption|carousel|playlist|copyright)(?![a-z])"
 )
+# These say what is beside an element, or what it is about, rather than what it is.
+_DESCRIPTIVE_CLASS = re.compile(r"(?<!\S)(?:has|with|no|tag|category)[-_]\S+")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _FINAL_STOP = re.compile(r"""[.!?]["'”’)]*\Z""")
 _MAX_LINK_SHARE = 0.8
+_MAX_NOTICE_LETTERS = 1000
 
 
 class _Size(NamedTuple):
@@ -75,7 +78,8 @@ def remove_unread(root: etree._Element) -> None:
 def _main_content(root: etree._Element) -> etree._Element:
     """The part that the page marks as its main content, if that has any text."""
     marked = [element for element in root.iter("*") if "main" in (element.tag, element.get("role"))]
-    if marked and "".join(map(str, marked[0].itertext())).strip():
+    # Several that are not nested are the parts of joined pages.
+    if marked and _text(marked[0]) and set(marked) <= set(marked[0].iter()):
         marked[0].tail = None
         return marked[0]
     return root
@@ -84,22 +88,18 @@ def _main_content(root: etree._Element) -> etree._Element:
 def _remove_furniture(root: etree._Element) -> None:
     sizes = _sizes(root)
     prose = sizes[root].total - sizes[root].in_links
-    articles = {parent for tag in root.iter("article", "h1") for parent in tag.iterancestors()}
     walk = etree.iterwalk(root, events=("start",))
     furniture = []
     for _, element in walk:
         size = sizes[element]
         if element is root or element.tag == "body":
             continue
-        # A name such as "has-sidebar" may be that of the element that holds the story.
-        is_minor = size.total - size.in_links <= prose / 2
-        is_named = _FURNITURE_NAME.search(_names(element)) and element.tag != "a"
         if (
             element.tag in _FURNITURE_TAGS
             or element.get("role") in _FURNITURE_ROLES
-            or (is_minor and element.tag in ("header", "form"))
-            or (is_minor and is_named and element.tag != "article" and element not in articles)
-            or (is_named and _is_comment_section(element))
+            # Readers' comments may be longer than the story.
+            or "comments" in (element.get("id"), element.get("class"))
+            or (_looks_like_furniture(element) and not _holds_the_story(element, size, prose))
             or _is_list_of_links(element, size)
         ):
             furniture.append(element)
@@ -108,9 +108,25 @@ def _remove_furniture(root: etree._Element) -> None:
         _empty(element)
 
 
-def _is_comment_section(element: etree._Element) -> bool:
-    """Readers' comments may be longer than the story, and be marked as articles."""
-    return "comments" in (element.get("id"), element.get("class"))
+def _looks_like_furniture(element: etree._Element) -> bool:
+    if element.tag in ("header", "form"):
+        return True
+    # A link is part of its sentence, and a chapter's id is made from its title.
+    names = _DESCRIPTIVE_CLASS.sub("", _names(element))
+    if element.tag in ("a", "article") or {"section", "chapter"} & set(names.split()):
+        return False
+    return bool(
+        _FURNITURE_NAME.search(element.get("class", "") if element.tag == "section" else names)
+    )
+
+
+def _holds_the_story(element: etree._Element, size: _Size, page_prose: int) -> bool:
+    """A name such as "content-sidebar-wrap" may be that of a wrapper round the whole story."""
+    prose = size.total - size.in_links
+    if prose <= page_prose / 2:
+        return False
+    is_long = prose > _MAX_NOTICE_LETTERS or len(element.findall(".//p")) > 2
+    return is_long or prose > 0.9 * page_prose
 
 
 def _is_list_of_links(element: etree._Element, size: _Size) -> bool:
@@ -118,7 +134,7 @@ def _is_list_of_links(element: etree._Element, size: _Size) -> bool:
         return False
     if any(child.tag in markup.BLOCKS for child in element):
         return False  # each of them is judged alone
-    return not _FINAL_STOP.search("".join(map(str, element.itertext())).strip()[-10:])
+    return not _FINAL_STOP.search(_text(element)[-10:])
 
 
 def _sizes(root: etree._Element) -> dict[etree._Element, _Size]:
@@ -131,6 +147,10 @@ def _sizes(root: etree._Element) -> dict[etree._Element, _Size]:
         in_links = total if is_link else sum(child.in_links for child in children)
         sizes[element] = _Size(0, 0) if element.tag == "head" else _Size(total, in_links)
     return sizes
+
+
+def _text(element: etree._Element) -> str:
+    return "".join(map(str, element.itertext())).strip()
 
 
 def _names(element: etree._Element | None) -> str:

@@ -39,12 +39,16 @@ def test_a_page_loses_its_furniture(tmp_path, furniture):
         STORY,
         f"<body class='nav-open'><form><div class='has-sidebar'>{STORY}</div></form>",
         f"<div>We sell boats.</div><main>{STORY}</main>We sell oars.",
+        f"<div class='content-sidebar-wrap'>{STORY}</div>",
+        STORY.replace("<p>Bo", "<section id='sharing-the-raft'><p>Bo"),
+        f"<main>{STORY.replace('</p><p>', '</p></main><main><p>')}</main>",
+        f"<div class='consent'>{'We track you. ' * 9}</div>{STORY}",
         f"<main></main>{STORY}",
         f"<html><body></body></html>{STORY}",
         f"<?xml version='1.0' encoding='iso-8859-1'?><html><head><script src='a'/></head>{STORY}",
         f"<table><tr><td><a href='/'>Go home</a></td><td>{STORY}</td></tr></table>",
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_the_story_stays_whatever_holds_it(tmp_path, page):
     assert text_of(tmp_path, "a.html", page) == TEXT
