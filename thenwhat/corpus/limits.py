@@ -7,6 +7,8 @@ PICKLE_BYTES = 2 * 10**9
 LINE_CHARACTERS = 50 * 10**6
 MARKUP_CHARACTERS = 50 * 10**6  # of a web page, or of a Word document's XML
 MARKDOWN_CHARACTERS = 5 * 10**6  # its parser takes far more time and memory
+MARKUP_TAGS = 2 * 10**6
+MARKDOWN_MARKS = 300_000
 NESTING_DEPTH = 100
 ARCHIVE_DEPTH = 3
 # Prose compresses to between a third and a tenth of its size.
@@ -17,6 +19,12 @@ MIN_BUDGET_BYTES = 200 * 10**6  # any file may decompress to this, whatever the 
 def check_size(size: int, limit: int) -> None:
     if size > limit:
         raise UnreadableError(f"it is over the limit of {limit / 1e9:g} GB: split it", "too large")
+
+
+def check_markup(count: int, limit: int) -> None:
+    """A parsed tag or mark takes hundreds of times the memory of its text."""
+    if count > limit:
+        raise UnreadableError(f"it has over {limit:,} pieces of markup: split it", "too large")
 
 
 def max_decompressed(compressed: int) -> int:

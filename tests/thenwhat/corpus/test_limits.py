@@ -111,6 +111,16 @@ def test_markup_is_parsed_only_up_to_a_size(tmp_path, monkeypatch):
         assert [problem.reason for problem in read(tmp_path, name, content)] == ["too large"]
 
 
+def test_markup_is_parsed_only_up_to_a_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MARKUP_TAGS", 1000)
+    monkeypatch.setattr(limits, "MARKDOWN_MARKS", 1000)
+    padded_table = "|a" * 30 + "\n" + "|-" * 30 + "\n" + "a\n" * 30 + "\n"
+    files = {"a.html": "<p>" * 1001, "a.docx": docx("<w:p/>" * 1001), "a.md": "[" * 1001}
+    for name, content in (files | {"b.md": padded_table * 2}).items():
+        [problem] = read(tmp_path, name, content)
+        assert "1,000 pieces of markup" in problem.detail
+
+
 def test_a_huge_file_is_refused_unread(tmp_path):
     for name, limit in (("a.txt", limits.FILE_BYTES), ("a.pkl", limits.PICKLE_BYTES)):
         (tmp_path / name).touch()

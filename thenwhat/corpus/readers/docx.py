@@ -61,10 +61,12 @@ def _xml(archive: ZipFile, path: str) -> etree._Element:
     if not (member := members.get(path.lower())):
         return etree.Element("missing")
     limits.check_size(member.file_size, limits.MARKUP_CHARACTERS)
+    with open_member(archive, member) as stream:
+        xml = stream.read()
+    limits.check_markup(xml.count(b"<"), limits.MARKUP_TAGS)
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
     try:
-        with open_member(archive, member) as stream:
-            return etree.fromstring(stream.read(), parser)
+        return etree.fromstring(xml, parser)
     except etree.XMLSyntaxError as error:
         raise UnreadableError(f"its {path} does not parse ({error.msg})") from None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from lxml import etree
 
+from thenwhat.corpus import limits
 from thenwhat.corpus.document import UnreadableError
 from thenwhat.corpus.readers.text import GAP
 
@@ -27,6 +28,7 @@ _NOTE_MARK = re.compile(r"\s*+[\d\s\[\]()*†‡]+")
 
 def parse(page: str) -> etree._Element:
     """Parse as a browser would. This parser loads no DTD, entity or anything else."""
+    limits.check_markup(page.count("<"), limits.MARKUP_TAGS)
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True, remove_pis=True)
     root = etree.fromstring(_END_OF_PAGE.sub("", page).encode(), parser)
     if errors := parser.error_log.filter_from_fatals():
