@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from flows.presets import PRESETS
+from flows.presets import FULL_WORDING, PRESETS
 from tasks.config import (
     EvaluateConfig,
     ExtractConfig,
@@ -28,7 +28,7 @@ from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.linking.config import ChainConfig
 from thenwhat.models.config import ModelsConfig
-from thenwhat.srl import find_archive
+from thenwhat.srl import find_archive, find_labeller
 
 _PARSERS: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads}
 # tomllib takes quadratic time and memory over such a key.
@@ -81,7 +81,7 @@ def resolve(
         section, _, name = key.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[name] = value
     try:
-        return _with_archive_path(RunConfig.model_validate(nested))
+        return _with_absolute_paths(RunConfig.model_validate(nested))
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))
@@ -97,22 +97,24 @@ def keys_in(file: Path | None) -> list[str]:
     return list(_read_file(file)) if file else []
 
 
-def resolve_for_reading(settings: Sequence[str]) -> RunConfig:
+def resolve_for_reading(settings: Sequence[str], nouns: bool = False) -> RunConfig:
     """The config of a command that only reads a file and extracts its events."""
-    config = resolve({}, None, settings)
+    config = resolve({**FULL_WORDING, "extract.nouns": nouns}, None, settings)
     for key in keys_of(settings):
         if not key.startswith(("ingest.", "extract.")):
             raise InputError(f"Nothing here reads {key}: only ingest and extract keys apply.")
     return config
 
 
-def _with_archive_path(config: RunConfig) -> RunConfig:
-    """Record the archive's absolute path, so that a later command finds it from any folder."""
+def _with_absolute_paths(config: RunConfig) -> RunConfig:
+    """Make the labeller's paths absolute, so that a later command finds them from any folder."""
     try:
-        archive = find_archive(config.extract.labeller, config.extract.archive)
+        labeller = find_labeller(config.extract.labeller)
+        archive = find_archive(labeller, config.extract.archive)
     except InputError as error:
         raise InputError(f"{error} See extract.labeller and extract.archive.") from None
-    extract = config.extract.model_copy(update={"archive": archive and str(archive)})
+    paths = {"labeller": labeller, "archive": archive and str(archive)}
+    extract = config.extract.model_copy(update=paths)
     return config.model_copy(update={"extract": extract})
 
 

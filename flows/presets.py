@@ -7,10 +7,12 @@ from typing import Any
 
 DEFAULT_PRESET = "cpu"
 
+FULL_WORDING = {"extract.wording": "full"}
 _NARRATION = {"chain.linking": "narration", "chain.max_events": 5, "chain.max_per_start": 3}
 _ON_GPUS = {"train.micro_batch_size": None, "evaluate.precision": "auto"}
 # A short run has little to overfit, and must spend its few steps on order more than on wording.
 _SHORT_RUN = {
+    **FULL_WORDING,
     **_NARRATION,
     "chain.max_words": 14,
     "train.base": "facebook/bart-base",
@@ -70,6 +72,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "cpu": _CPU,
     "gpu": {
+        **FULL_WORDING,
         **_NARRATION,
         **_ON_GPUS,
         "chain.max_words": 20,
@@ -88,6 +91,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         **_ON_GPUS,
         "models": ["temporalbart", "temporalbart-indexed"],
+        "extract.wording": "paper",
         "chain.linking": "shared-token",
         "train.order_weight_on": "choices",
         "train.decay_steps": 100_000,

@@ -28,6 +28,8 @@ _PAPERS_BASE = "facebook/bart-large"
 _SMALL_RANKER = {"base": "distilbert/distilroberta-base", "learning_rate": 5e-5}
 # What a sweep's point ran with, if it lacks the key. Points are matched by their settings.
 _IMPLIED_SETTINGS = {
+    "extract.wording": "paper",
+    "extract.nouns": False,
     "chain.max_words": None,
     "sample.packaged_share": 0.0,
     "train.order_weight_on": "shown",
@@ -62,6 +64,13 @@ def upgrade_table(table: pa.Table) -> pa.Table:
     if "undertrained" in table.column_names and "chance" not in table.column_names:
         return table.append_column("chance", pa.array([50] * len(table), schemas.NUMBER))
     return table
+
+
+def added_columns(manifest: Manifest, name: str) -> list[pa.Field]:
+    """The columns that a table has gained since this manifest was written. They read as null."""
+    if (manifest.stage, name) != ("extract", "events") or manifest.stage_version > 2:
+        return []
+    return list(schemas.EVENTS)[schemas.EVENTS.get_field_index("lemma") :]
 
 
 def rebuild_table(store: "Store", manifest: Manifest, name: str) -> pa.Table | None:

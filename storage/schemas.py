@@ -5,8 +5,8 @@ import pyarrow as pa
 TEXT, INTEGER, NUMBER = pa.string(), pa.int32(), pa.float64()
 
 
-def _schema(**columns: pa.DataType) -> pa.Schema:
-    return pa.schema(columns, metadata={"thenwhat.format": "1"})
+def _schema(version: int = 1, /, **columns: pa.DataType) -> pa.Schema:
+    return pa.schema(columns, metadata={"thenwhat.format": str(version)})
 
 
 def _list_of(**fields: pa.DataType) -> pa.DataType:
@@ -32,6 +32,7 @@ FINGERPRINTS = _schema(
     drops=pa.map_(TEXT, INTEGER),
 )
 EVENTS = _schema(
+    2,  # adds the columns from `lemma` on
     doc_id=TEXT,
     source_id=TEXT,
     event=INTEGER,
@@ -41,6 +42,14 @@ EVENTS = _schema(
     start=INTEGER,
     end=INTEGER,
     arguments=_list_of(role=TEXT, text=TEXT, start=INTEGER, end=INTEGER),
+    lemma=TEXT,
+    pos=TEXT,
+    tense=TEXT,
+    aspect=TEXT,
+    voice=TEXT,
+    negated=pa.bool_(),
+    happened=pa.bool_(),
+    factuality=TEXT,
 )
 SET_ASIDE = _schema(doc_id=TEXT, reason=TEXT)
 CHAINS = _schema(

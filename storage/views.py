@@ -137,8 +137,13 @@ def connect_to_run(store: Store, run: RunRecord) -> Iterator[duckdb.DuckDBPyConn
         if store.is_remote:  # for the s3:// URLs in a user's query
             connection.register_filesystem(store.fs)
         for name, (stage, schema) in _VIEWS.items():
-            files = manifests[stage].files.get(name, []) if stage in manifests else []
-            add_view(connection, name, files, schema)
+            manifest = manifests.get(stage)
+            files = manifest.files.get(name, []) if manifest else []
+            relation = _relation(connection, files, schema)
+            if manifest and files and (added := migrations.added_columns(manifest, name)):
+                nulls = pa.Table.from_pylist([{}], pa.schema(added))
+                relation = relation.cross(connection.from_arrow(nulls))
+            relation.create_view(name)
         _add_ingested(connection, store, manifests.get("ingest"))
         yield connection
 

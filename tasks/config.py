@@ -1,6 +1,6 @@
 """The config of every stage but training, kept apart so that it loads without Prefect."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
@@ -9,7 +9,8 @@ from thenwhat.config import EXECUTION_ONLY, UNLESS_DEFAULT, Config, one_of
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.models import DECODINGS, PRETRAINED
 from thenwhat.models.config import PretrainedConfig
-from thenwhat.srl import BACKENDS
+from thenwhat.srl import backend_name
+from thenwhat.srl.wording import Wording
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 _Name = Annotated[str, Field(min_length=1)]
@@ -28,10 +29,20 @@ class IngestConfig(ReadingConfig):
 
 
 class ExtractConfig(Config):
-    labeller: Annotated[str, one_of(BACKENDS)] = "tagger"
+    labeller: _Name = "tagger"  # a back end's name, or a tagger's folder
     # The artifact id takes the archive's digest instead, since this is a path.
     archive: Annotated[str | None, EXECUTION_ONLY] = None
     max_set_aside: Annotated[Share, EXECUTION_ONLY] = 0.01
+    wording: Annotated[Wording, UNLESS_DEFAULT] = "paper"
+    nouns: Annotated[bool, UNLESS_DEFAULT] = False
+
+    @property
+    def backend(self) -> str:
+        return backend_name(self.labeller)
+
+    def identity(self) -> dict[str, Any]:
+        """A tagger's folder enters the id by its digest, as an archive does, not by its path."""
+        return super().identity() | {"labeller": self.backend}
 
 
 class SampleConfig(Config):

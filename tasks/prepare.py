@@ -19,7 +19,6 @@ from tasks.runtime.run import Run
 from tasks.runtime.stage import stage
 from thenwhat.benchmarks import custom, evaluation_sets
 from thenwhat.benchmarks.base import Dataset
-from thenwhat.benchmarks.pinned import Pinned, shipped_pins
 from thenwhat.benchmarks.tasks import BEFORE_OR_AFTER, ORDERING
 from thenwhat.examples import Example, Story, examples_in
 from thenwhat.srl.frames import Frame, Labeller, Words
@@ -46,7 +45,8 @@ def prepare(
     revisions = {"benchmarks": files, **labeller_revision(config, archive)}
     if only_stories := sorted(paths.keys() & unscored):
         revisions["only_stories"] = only_stories
-    key = ArtifactKey("prepare", _VERSION, config.identity(), revisions=revisions)
+    # The benchmarks have the paper's wording and no nouns, whatever the corpus has.
+    key = ArtifactKey("prepare", _VERSION, {"labeller": config.backend}, revisions=revisions)
 
     def build() -> Output:
         stored = store_labeller(run.store, config, archive)
@@ -55,10 +55,7 @@ def prepare(
         for name, dataset_path in paths.items():
             if name in only_stories:
                 continue
-            labeller = stored.load(run.store)
-            if _dataset(name).has_pinned_frames and config.labeller == "tagger":
-                labeller = Pinned(labeller, shipped_pins())
-            parts[name] = prepare_benchmark(run.store, name, dataset_path, labeller)
+            parts[name] = prepare_benchmark(run.store, name, dataset_path, stored.load(run.store))
         output = Output.merge([*parts.values(), *excluded])
         output.details["tasks"] = {name: part.details["task"] for name, part in parts.items()}
         return output
@@ -100,7 +97,9 @@ def write_examples(store: Store, examples: Iterable[Example]) -> list[File]:
 
 
 class _NoLabeller:
-    def frames(self, sentences: Sequence[Words]) -> list[list[Frame]]:
+    uses_pins = False
+
+    def frames(self, sentences: Sequence[Words], *, nouns: bool = False) -> list[list[Frame]]:
         return [[] for _ in sentences]
 
 

@@ -1,6 +1,6 @@
 """Learn from narrative text what happens in which order."""
 
-from thenwhat.api import events, load
+from thenwhat.api import events, events_many, load
 from thenwhat.environment import disable_hub_kernels
 from thenwhat.errors import InputError, ThenwhatError
 from thenwhat.models.model import Model
@@ -18,6 +18,7 @@ __all__ = [
     "ScoredOrder",
     "ThenwhatError",
     "events",
+    "events_many",
     "load",
 ]
 

@@ -1,7 +1,9 @@
-"""The library's two entry points. Neither imports torch before it is called."""
+"""The library's entry points. None imports torch before it is called."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import get_args
 
 from thenwhat import models, srl
 from thenwhat.errors import InputError
@@ -9,25 +11,54 @@ from thenwhat.models import adapters
 from thenwhat.models.model import Model
 from thenwhat.protocols import Capability
 from thenwhat.srl.extraction import extract_events
+from thenwhat.srl.wording import Wording
 from thenwhat.types import Event
 
 _BEAMS = 4
 
 
 def events(
-    text: str, *, labeller: str = "tagger", archive: str | os.PathLike[str] | None = None
+    text: str,
+    *,
+    nouns: bool = False,
+    wording: Wording = "full",
+    labeller: str | os.PathLike[str] = "tagger",
+    archive: str | os.PathLike[str] | None = None,
 ) -> list[Event]:
     """The events of an English text, in the order in which it mentions them.
 
-    The labellers `srl-bert` and `allennlp` take the path of one of AllenNLP's archives.
+    They are its verbs, and with `nouns` also such nouns as "the explosion". The wording `paper`
+    drops auxiliaries. `labeller` may be a tagger's folder; `srl-bert` and `allennlp` take the path
+    of one of AllenNLP's archives.
     """
+    if not isinstance(text, str):
+        raise InputError(f"events() takes one string, not {type(text).__name__}.")
+    return events_many([text], nouns=nouns, wording=wording, labeller=labeller, archive=archive)[0]
+
+
+def events_many(
+    texts: Iterable[str],
+    *,
+    nouns: bool = False,
+    wording: Wording = "full",
+    labeller: str | os.PathLike[str] = "tagger",
+    archive: str | os.PathLike[str] | None = None,
+) -> list[list[Event]]:
+    """What `events` gives for each text, but faster, since their sentences share batches."""
     from thenwhat.corpus.document import Document  # its package loads every reader
     from thenwhat.corpus.segmentation import sentences_of
 
-    if not isinstance(text, str):
-        raise InputError(f"events() takes one string, not {type(text).__name__}.")
-    loaded = srl.load_labeller(labeller, None if archive is None else os.fspath(archive))
-    return extract_events(loaded, [(text, sentences_of(Document(text)))])[0]
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise InputError(f"events_many() takes a list of strings, not {type(texts).__name__}.")
+    if wording not in get_args(Wording):
+        raise InputError(f"There is no wording {wording}: choose full or paper.")
+    split = []
+    for number, text in enumerate(texts, start=1):
+        if not isinstance(text, str):
+            raise InputError(f"Text {number} is {type(text).__name__}, not a string.")
+        split.append((text, sentences_of(Document(text))))
+    loaded = srl.load_labeller(os.fspath(labeller), None if archive is None else os.fspath(archive))
+    return extract_events(loaded, split, wording=wording, nouns=nouns)
 
 
 def load(

@@ -21,12 +21,22 @@ _IGNORED_CHARACTERS = (
     r"\s_\x00-\x1f\x7f-\x9f\u200b-\u200f\u2060\u2600-\u27bf\ud800-\udfff\ufe0f\ufeff"
     r"\U0001f000-\U0001faff"
 )
-_CLITIC = rf"(?:n['’]t|['’](?:s|d|m|ll|re|ve))(?!{_LETTER})"
+_APOSTROPHES = "'’‘`´ʼ′"
+_CLITIC = rf"(?:n[{_APOSTROPHES}]t|[{_APOSTROPHES}](?:nt|s|d|m|ll|re|ve))(?!{_LETTER})"
+# The first half of a contraction that lacks its apostrophe. "well", "were" and "shed" are words.
+_BARE_HOST = r"""(?: (?:do|does|did|is|are|was|were|has|have|had|ai|ca|sha|might|must|need
+                        |[cw]ould|should)(?=nt\b)
+                    | (?<!his\ )(?<!her\ )(?<!their\ )wo(?=nt\b(?!\ to\b))
+                    | i(?=(?-i:m|ve)\b) | (?:you|they)(?=(?:re|ve|ll|d)\b)
+                    | (?:we|[cw]ould|should)(?=ve\b) | (?:s?he|that|there|what)(?=s\b) )"""
+# The treebank keeps these with their word: "re-enter", "co-founder".
+_PREFIX = rf"(?:re|co|de|un|pre|mis|dis|e)[-\u2010\u2011](?={_LETTER}{{2}})"
 _BULLET = re.compile(r"[-*+•◦▪‣⁃]\s")
 _WORD = re.compile(
     rf"""{_TIME_STAMP}
        | {_CLITIC} | (?:{_TITLES})\. | (?:[a-z]\.){{2,}} | \d+(?:[.,:]\d+)+ | can(?=not\b)
-       | (?:(?!{_CLITIC})(?:{_LETTER}|(?<={_LETTER})['’](?={_LETTER})))+
+       | {_BARE_HOST}
+       | (?:{_PREFIX})? (?:(?!{_CLITIC})(?:{_LETTER}|(?<={_LETTER})['’](?={_LETTER})))+
        | -{{2,}} | \.{{2,}} | [^{_IGNORED_CHARACTERS}]""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -43,18 +53,23 @@ _PLAIN_TYPOGRAPHY = {
 # These two start with a literal, which `re` scans for quickly, and then look back.
 _ITALICS = re.compile(r"_(?:(?<![^\W_]_)_*|_*(?![^\W_]))")
 _WRAP_AT_A_DASH = re.compile(r"-(?<=\S-)[ \t]*(?:\r\n?|\n)[ \t]*(?=\w)")
-# Halves of contractions, which are no words once they stand alone in an event's text.
-_CONTRACTIONS = {
-    "n't": "not",
-    "ca": "can",
-    "wo": "will",
-    "sha": "shall",
-    "'ll": "will",
-    "'d": "would",
-    "'m": "am",
-    "'re": "are",
-    "'ve": "have",
+_NO_APOSTROPHES = str.maketrans("", "", _APOSTROPHES)
+_PLAIN_HYPHENS = str.maketrans("\u2010\u2011", "--")
+# What each half of a contraction can stand for, the commonest first.
+FULL_FORMS = {
+    "n't": ("not",),
+    "ca": ("can",),
+    "wo": ("will",),
+    "sha": ("shall",),
+    "ai": ("is", "am", "are", "has", "have"),
+    "'ll": ("will",),
+    "'d": ("would", "had"),
+    "'s": ("is", "has", "us"),
+    "'m": ("am",),
+    "'re": ("are",),
+    "'ve": ("have",),
 }
+_CLITICS = {clitic.replace("'", ""): clitic for clitic in FULL_FORMS if "'" in clitic}
 _TREEBANK_ESCAPES = {
     "-LRB-": "(",
     "-RRB-": ")",
@@ -107,13 +122,16 @@ def split_words(text: str, sentence: Offsets) -> list[Offsets]:
 def words_of(text: str, sentence: Offsets) -> tuple[list[Offsets], list[str]]:
     """A sentence's words: their offsets, and their normalized text."""
     offsets = split_words(text, sentence)
-    words = [text[start:end] for start, end in offsets]
-    return offsets, [word if word.isascii() else clean(word) for word in words]
+    return offsets, [normalized_word(text, start, end) for start, end in offsets]
 
 
-def expand_contraction(word: str) -> str:
-    """The full form of half a contraction, or else the word itself."""
-    return _CONTRACTIONS.get(word, word)
+def normalized_word(text: str, start: int, end: int) -> str:
+    """A word with plain typography. A clitic has one spelling, however it was typed."""
+    word = text[start:end]
+    letters = word.translate(_NO_APOSTROPHES).lower() if len(word) <= 3 else ""
+    if letters in _CLITICS and (len(letters) < len(word) or text[start - 1 : start].isalpha()):
+        return _CLITICS[letters]
+    return word if word.isascii() else clean(word).translate(_PLAIN_HYPHENS)
 
 
 def detokenize(tokens: str) -> str:

@@ -2,9 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
-from thenwhat.text import Offsets, clean, expand_contraction
+from thenwhat.text import FULL_FORMS, Offsets, clean, normalized_word
+
+Tense = Literal["past", "present", "future"]
+Aspect = Literal["simple", "progressive", "perfect", "perfect progressive"]
+Voice = Literal["active", "passive"]
+Factuality = Literal[
+    "actual",
+    "state",
+    "habitual",
+    "negated",
+    "future",
+    "modal",
+    "hypothetical",
+    "question",
+    "command",
+]
+FACTUAL = frozenset({"actual", "state", "habitual"})  # what the text says is so
 
 
 @dataclass(frozen=True)
@@ -19,7 +35,11 @@ class Argument:
 
 @dataclass(frozen=True)
 class Event:
-    """`text` is the verb and its arguments in surface order; `start` and `end` locate the verb."""
+    """A predicate with its arguments. `text` has them in surface order.
+
+    `start` and `end` locate the predicate. The fields from `lemma` on are None in an event that
+    was not extracted from a text, and a noun has no tense, aspect or voice.
+    """
 
     predicate: str
     text: str
@@ -27,6 +47,14 @@ class Event:
     sentence: int = 0
     start: int = 0
     end: int = 0
+    lemma: str | None = None
+    pos: Literal["verb", "noun"] | None = None
+    tense: Tense | None = None  # None for a modal, a command, an infinitive or a participle
+    aspect: Aspect | None = None
+    voice: Voice | None = None
+    negated: bool | None = None
+    happened: bool | None = None  # whether `factuality` is one of `FACTUAL`
+    factuality: Factuality | None = None
 
 
 class OrderingInput(NamedTuple):
@@ -55,6 +83,8 @@ class OrderingInput(NamedTuple):
 
 
 def _is_located_in(text: str, event: Event) -> bool:
-    verb = clean(text[event.start : event.end])
-    in_range = 0 <= event.start < event.end <= len(text)
-    return in_range and event.predicate in (verb, expand_contraction(verb))
+    if not 0 <= event.start < event.end <= len(text):
+        return False
+    full_forms = FULL_FORMS.get(normalized_word(text, event.start, event.end).lower(), ())
+    is_verbatim = event.predicate == clean(text[event.start : event.end])
+    return is_verbatim or event.predicate.lower() in full_forms

@@ -21,14 +21,19 @@ from thenwhat.protocols import Capability
 from thenwhat.text import displayable
 
 
+def check_exists(file: str) -> None:
+    path = Path(file).expanduser()
+    if file != "-" and (path.is_dir() or not path.exists()):
+        raise InputError(f"There is no file {file}.")
+
+
 @contextmanager
 def as_path(file: str) -> Iterator[Path]:
     """Yield a path for a file, a pipe or `-`. Readers seek, so a stream is copied to disk."""
+    check_exists(file)
     path = Path(file).expanduser()
     if file != "-" and path.is_file():
         yield path
-    elif file != "-" and (path.is_dir() or not path.exists()):
-        raise InputError(f"There is no file {file}.")
     else:
         with tempfile.NamedTemporaryFile() as copy:
             with sys.stdin.buffer if file == "-" else path.open("rb") as source:

@@ -226,7 +226,7 @@ def doctor(
         live_display("check the nodes"),
         Cluster(opened, workers, address) as cluster,
     ):
-        labeller, zero_stage = resolved.extract.labeller, resolved.train.zero_stage
+        labeller, zero_stage = resolved.extract.backend, resolved.train.zero_stage
         for finding in examine(cluster, labeller, bases, zero_stage, prefetch):
             healthy &= finding.ok
             if as_json:

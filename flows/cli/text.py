@@ -1,4 +1,4 @@
-"""Commands that extract the events of one file, and put them in time order."""
+"""Commands that extract the events of files, and put them in time order."""
 
 import re
 from collections.abc import Iterator
@@ -11,18 +11,20 @@ from typer import Argument, Option
 
 import thenwhat
 from flows.cli import options
-from flows.cli.inputs import load_model, named_documents
+from flows.cli.inputs import NamedDocument, check_exists, load_model, named_documents
 from flows.cli.progress import live_display
 from flows.cli.terminal import terminal
 from flows.config import resolve_for_reading
 from flows.outputs import OutputFile, check_replaceable, write_files
 from tasks.config import ExtractConfig
+from thenwhat.corpus.config import ReadingConfig
 from thenwhat.corpus.document import Document
 from thenwhat.corpus.segmentation import sentences_of
 from thenwhat.errors import InputError
 from thenwhat.protocols import Capability
 from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
+from thenwhat.text import Offsets, displayable
 from thenwhat.timeline import Narrative, Timeline, timeline_of
 
 _BATCH_SENTENCES = 512
@@ -36,13 +38,19 @@ _File = Annotated[
 
 
 def events(
-    file: _File,
+    files: Annotated[
+        list[str],
+        Argument(metavar="FILE...", help="Books or other texts, or - for standard input."),
+    ],
+    nouns: Annotated[bool, Option("--nouns", help='Also find nouns: "the explosion".')] = False,
     settings: options.Settings = None,
     as_json: options.Json = False,
 ) -> None:
-    """Extract the events of one file, dialogue included."""
-    config = resolve_for_reading(settings or [])
-    documents = named_documents(file, config.ingest)
+    """Extract the events of files, dialogue included."""
+    config = resolve_for_reading(settings or [], nouns)
+    for file in files:
+        check_exists(file)
+    documents = (named for file in files for named in _documents(file, files, config.ingest))
     first = list(islice(documents, 1))
     rows = (
         {"doc_id": name, **asdict(event)}
@@ -52,7 +60,7 @@ def events(
     if as_json:
         terminal.json(rows)
     else:
-        is_several = any(document.is_one_of_several for document in first)
+        is_several = len(files) > 1 or any(document.is_one_of_several for document in first)
         columns = ["sentence", "predicate", "text"]
         if is_several:
             columns.insert(0, "doc_id")
@@ -74,7 +82,7 @@ def timeline(
         raise InputError(f"--html would write over {file}: give the page another name.")
     if page:
         check_replaceable(page, _PAGE_SIGNATURE)
-    config = resolve_for_reading(settings or [])
+    config = resolve_for_reading(settings or [], nouns=True)
     loaded = load_model(model, store, Capability.ORDER)
     loaded.order([])  # refuse a model that cannot order before doing any work
     pages = []
@@ -100,6 +108,19 @@ def timeline(
         terminal.note(f"Page: {html}")
 
 
+def _documents(file: str, files: list[str], config: ReadingConfig) -> Iterator[NamedDocument]:
+    """A file's documents. With several files, each name starts with its file's path."""
+    if len(files) == 1:
+        yield from named_documents(file, config)
+        return
+    for named in named_documents(file, config):
+        own_name = named.document.name
+        suffix = (
+            f"#{own_name}" if own_name else named.name.removeprefix(displayable(Path(file).name))
+        )
+        yield named._replace(name=displayable(file) + (suffix if named.is_one_of_several else ""))
+
+
 def _events_of(document: Document, config: ExtractConfig) -> Iterator[thenwhat.Event]:
     """Label a few sentences at a time, so that output starts at once and memory stays flat."""
     if document.chain:
@@ -107,10 +128,16 @@ def _events_of(document: Document, config: ExtractConfig) -> Iterator[thenwhat.E
         return
     sentences = sentences_of(document)
     for start in range(0, len(sentences), _BATCH_SENTENCES):
-        labeller = load_labeller(config.labeller, config.archive)
         batch = sentences[start : start + _BATCH_SENTENCES]
-        for event in extract_events(labeller, [(document.text, batch)])[0]:
+        for event in _label(document.text, batch, config):
             yield replace(event, sentence=start + event.sentence)
+
+
+def _label(text: str, sentences: list[Offsets], config: ExtractConfig) -> list[thenwhat.Event]:
+    labeller = load_labeller(config.labeller, config.archive)
+    return extract_events(
+        labeller, [(text, sentences)], wording=config.wording, nouns=config.nouns
+    )[0]
 
 
 def _is_same_file(path: Path, other: Path) -> bool:
@@ -120,9 +147,8 @@ def _is_same_file(path: Path, other: Path) -> bool:
 def _extract(document: Document, config: ExtractConfig, file: str) -> Narrative:
     if document.chain:
         raise InputError(f"{file} holds ready-made chains, not text: use `thenwhat order --input`.")
-    sentences, labeller = sentences_of(document), load_labeller(config.labeller, config.archive)
-    [events] = extract_events(labeller, [(document.text, sentences)])
-    return Narrative(document.text, sentences, events)
+    sentences = sentences_of(document)
+    return Narrative(document.text, sentences, _label(document.text, sentences, config))
 
 
 def _notes(narrative: Narrative, result: Timeline, window: int) -> list[str]:

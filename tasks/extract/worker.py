@@ -17,9 +17,11 @@ from tasks.config import ExtractConfig
 from thenwhat.srl import BACKENDS, load_labeller
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
+from thenwhat.srl.wording import Wording
 from thenwhat.types import Event
 
-ArchiveFiles = Mapping[str, bytes]  # empty for a labeller that takes no archive
+# The files of an AllenNLP archive or of a user's tagger. Empty for the bundled tagger.
+ArchiveFiles = Mapping[str, bytes]
 
 
 class StoredLabeller(NamedTuple):
@@ -27,10 +29,14 @@ class StoredLabeller(NamedTuple):
 
     name: str
     archive: Sequence[File] = ()
+    wording: Wording = "paper"
+    nouns: bool = False
 
     def load(self, store: Store) -> Labeller:
         folder = str(local_folder(store, self.archive)) if self.archive else None
-        return load_labeller(self.name, folder)
+        if BACKENDS[self.name].takes_archive:
+            return load_labeller(self.name, folder)
+        return load_labeller(folder or self.name)
 
 
 def extract_shard(
@@ -39,7 +45,7 @@ def extract_shard(
     """Write a shard's events. `set_aside` gives the reason for each passage to skip."""
     reasons = set_aside or {}
     documents = [row for row in store.read_rows([shard]) if row["doc_id"] not in reasons]
-    extracted = _events_of(documents, labeller.load(store))
+    extracted = _events_of(store, documents, labeller)
     rows = [
         {
             "doc_id": document["doc_id"],
@@ -70,11 +76,17 @@ def extract_shard(
 def try_passage(store: Store, shard: File, doc_id: str, labeller: StoredLabeller) -> None:
     """Label one passage, to see whether it is what crashes a worker."""
     passage = [row for row in store.read_rows([shard]) if row["doc_id"] == doc_id]
-    _events_of(passage, labeller.load(store))
+    _events_of(store, passage, labeller)
 
 
 def read_archive_files(config: ExtractConfig) -> ArchiveFiles:
     """Read and try the archive, so that an error comes early and names the user's path."""
+    if config.labeller not in BACKENDS:
+        from thenwhat.srl.tagger.model import FILE_NAMES
+
+        load_labeller(config.labeller)
+        paths = (Path(config.labeller, name) for name in FILE_NAMES)
+        return {path.name: path.read_bytes() for path in paths if path.exists()}
     if not config.archive:
         return {}
     from thenwhat.srl.allennlp.archive import read_archive
@@ -89,7 +101,7 @@ def read_archive_files(config: ExtractConfig) -> ArchiveFiles:
 def labeller_digests(config: ExtractConfig, archive: ArchiveFiles) -> dict[str, object]:
     """The digests of the weights that decide the tags."""
     files = {name: hashlib.sha256(content).hexdigest() for name, content in archive.items()}
-    bundled: dict[str, object] = {"labeller": folder_digest(BACKENDS[config.labeller].folder)}
+    bundled: dict[str, object] = {"labeller": folder_digest(BACKENDS[config.backend].folder)}
     return bundled | {"archive": digest_of(files)} if archive else bundled
 
 
@@ -100,13 +112,14 @@ def store_labeller(store: Store, config: ExtractConfig, archive: ArchiveFiles) -
         for name, content in archive.items():
             (folder / name).write_bytes(content)
 
-    return StoredLabeller(config.labeller, write_folder(store, write) if archive else ())
+    files = write_folder(store, write) if archive else ()
+    return StoredLabeller(config.backend, files, config.wording, config.nouns)
 
 
 def check_labeller(config: ExtractConfig, labels_here: bool) -> None:
     """Fail before any service starts. On a cluster, it may be that only workers label."""
     if labels_here:
-        BACKENDS[config.labeller].require()
+        BACKENDS[config.backend].require()
     read_archive_files(config)
 
 
@@ -115,7 +128,9 @@ def _row(event: Event) -> dict[str, Any]:
     return vars(event) | {"arguments": [vars(argument) for argument in event.arguments]}
 
 
-def _events_of(documents: Sequence[dict[str, Any]], labeller: Labeller) -> list[list[Event]]:
+def _events_of(
+    store: Store, documents: Sequence[dict[str, Any]], labeller: StoredLabeller
+) -> list[list[Event]]:
     texts = [
         (
             document["text"],
@@ -123,4 +138,6 @@ def _events_of(documents: Sequence[dict[str, Any]], labeller: Labeller) -> list[
         )
         for document in documents
     ]
-    return extract_events(labeller, texts)
+    return extract_events(
+        labeller.load(store), texts, wording=labeller.wording, nouns=labeller.nouns
+    )

@@ -19,7 +19,7 @@ from thenwhat.linking.config import ChainConfig
 
 _FOLDERS = ("anecdotes", "accounts", "steps")
 # Not the corpus's settings: another labeller may take hours, and other linkings teach little.
-_INGEST, _EXTRACT = IngestConfig(), ExtractConfig()
+_INGEST = IngestConfig()
 
 
 def sources() -> dict[str, Source]:
@@ -30,14 +30,15 @@ def sources() -> dict[str, Source]:
 
 
 def revision() -> dict[str, Any]:
-    """What decides their chains, beside the chain config."""
-    return {"files": sorted(sources()), **extract.labeller_revision(_EXTRACT, {})}
+    """What decides their chains, beside the corpus's wording and chain config."""
+    return {"files": sorted(sources()), **extract.labeller_revision(ExtractConfig(), {})}
 
 
-def tables(run: Run, config: ChainConfig) -> Output:
+def tables(run: Run, corpus_config: ExtractConfig, config: ChainConfig) -> Output:
     """Ingest, extract and link the stories, and return their documents, events and chains."""
     documents = ingest.read_files(run, sources(), _INGEST, "ingest packaged stories")
-    events = extract.label_passages(run, documents, _EXTRACT, {}, "extract packaged stories")
+    like_corpus = ExtractConfig(wording=corpus_config.wording, nouns=corpus_config.nouns)
+    events = extract.label_passages(run, documents, like_corpus, {}, "extract packaged stories")
     narration = config.model_copy(update={"linking": "narration"})
     chains = chain.link_events(run, documents, events, narration, "chain packaged stories")
     return Output(files=documents.files | events.files | chains.files)

@@ -7,12 +7,12 @@ from functools import partial
 import duckdb
 import pyarrow as pa
 
-from storage import schemas, views
+from storage import artifacts, schemas, views
 from storage.artifacts import ArtifactKey
 from storage.records import File, Manifest, Output
 from storage.store import Store
 from tasks import sql
-from tasks.config import SAMPLE_VERSION, SampleConfig
+from tasks.config import SAMPLE_VERSION, ExtractConfig, SampleConfig
 from tasks.prepare import write_examples
 from tasks.runtime.run import Run
 from tasks.runtime.shards import in_threads
@@ -60,7 +60,9 @@ def sample(
     def build() -> Output:
         if not config.packaged_share:
             return draw_examples(run.store, inputs, config)
-        stories = packaged.tables(run, ChainConfig.model_validate(chains.config))
+        events = artifacts.load(run.store, chains.inputs["events"])
+        extract = ExtractConfig.model_validate(events.config)
+        stories = packaged.tables(run, extract, ChainConfig.model_validate(chains.config))
         return draw_examples(run.store, inputs, config, stories)
 
     return run.materialise(key, build)

@@ -58,6 +58,13 @@ def test_a_command_answers_as_the_release_did(frozen, name):
     assert ask(*QUESTIONS[name])
 
 
+def test_old_events_have_null_in_the_columns_added_since(frozen):
+    events = artifacts.load(frozen, runs.find_run(frozen).entries("extract")[0].result)
+    stored = list(frozen.read_rows(events.files["events"]))
+    shown = json_lines(ask("sql", "SELECT * FROM events", "--json"))
+    assert stored and shown == [dict.fromkeys(schemas.EVENTS.names) | row for row in stored]
+
+
 def test_every_file_is_whole_even_after_gc(frozen):
     ask("verify")
     ask("gc", "--min-age=0")

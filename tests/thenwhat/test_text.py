@@ -5,7 +5,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from thenwhat.sentences import split_sentences
-from thenwhat.text import clean, split_words
+from thenwhat.text import clean, split_words, words_of
 
 
 def test_words_are_cut_as_in_the_treebank():
@@ -22,6 +22,19 @@ def test_a_time_stamp_is_one_word_and_a_bullet_is_none(stamp):
     text = f"- {stamp} failed."
     words = [text[start:end] for start, end in split_words(text, (0, len(text)))]
     assert words == [stamp, "failed", "."]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("didnt DIDN`T did'nt doesn´t cant wont", "did n't DID n't did n't does n't ca n't wo n't"),
+        ("im youre theyve thats", "i 'm you 're they 've that 's"),
+        ("as was his wont , we were well in Windows NT", None),
+        ("re-enter co-founder red-hot", "re-enter co-founder red - hot"),
+    ],
+)
+def test_contractions_and_prefixes_however_they_are_typed(text, expected):
+    assert " ".join(words_of(text, (0, len(text)))[1]) == (expected or text)
 
 
 def test_clean_gives_one_spelling():

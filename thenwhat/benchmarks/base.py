@@ -36,7 +36,6 @@ class Dataset:
     files: Callable[[Path], list[Path]]
     read: Callable[[Path, Labeller, Counter[str]], list[Story]]  # counts its drops by reason
     has_gold_events: bool = False  # so that the tagger only picks each event's verb
-    has_pinned_frames: bool = False  # see `pinned.py`
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import NamedTuple
 
-from thenwhat.benchmarks import matres
+from thenwhat.benchmarks import matres, pinned
 from thenwhat.benchmarks.base import BY_LENGTH, BenchmarkSpec, Dataset, PublishedScores, TableLayout
 from thenwhat.benchmarks.papers import TEMPORALBART
 from thenwhat.benchmarks.relation_graph import source_to_sink_paths, verb_links
@@ -14,7 +14,6 @@ from thenwhat.benchmarks.tasks import ORDERING
 from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.examples import Story, half_unshuffled
-from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import Offsets, clean
 from thenwhat.types import Event
@@ -48,7 +47,7 @@ def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
     for path in files(folder)[::2]:
         annotated = read_brat(path)
         story_offsets = _split_stories(annotated.text)
-        extracted = extract_events(
+        extracted = pinned.events(
             labeller, [(annotated.text, offsets) for offsets in story_offsets]
         )
         for number, (offsets, events) in enumerate(zip(story_offsets, extracted, strict=True)):
@@ -101,7 +100,7 @@ def _words(text: str, parts: list[Offsets]) -> list[str]:
     return sorted(word for start, end in parts for word in text[start:end].split())
 
 
-DATASET = Dataset("caters", "caters", "rocstories", files, read, has_pinned_frames=True)
+DATASET = Dataset("caters", "caters", "rocstories", files, read)
 _PUBLISHED = PublishedScores(
     paper=TEMPORALBART,
     note="The paper has 1,684 examples from 842 chains of 320 stories, decoded by free "

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from thenwhat.benchmarks import pinned
 from thenwhat.benchmarks.base import Dataset
 from thenwhat.benchmarks.files import read_xml
 from thenwhat.benchmarks.relation_graph import (
@@ -18,7 +19,6 @@ from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.examples import Story
 from thenwhat.sentences.pinned import split_pinned_sentences
-from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import Offsets, clean
 from thenwhat.types import Event
@@ -54,7 +54,7 @@ def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
         if name not in paths:
             raise InputError(f"{folder} has labels for {name}, but no {name}.tml.")
         article = read_timeml(paths[name])
-        [events] = extract_events(labeller, [(article.text, split_pinned_sentences(article.text))])
+        [events] = pinned.events(labeller, [(article.text, split_pinned_sentences(article.text))])
         stories.append(Story(name, clean(article.text), _chains(article, pairs, events, drops)))
     return stories
 

@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from thenwhat.benchmarks import pinned
 from thenwhat.benchmarks.base import BenchmarkSpec, Dataset, PublishedScores, TableLayout, unsplit
 from thenwhat.benchmarks.papers import TEMPORALBART
 from thenwhat.benchmarks.tasks import BEFORE_OR_AFTER
@@ -20,7 +21,7 @@ from thenwhat.examples import BeforeOrAfter, Story, unshuffled
 from thenwhat.metrics import rouge_l
 from thenwhat.protocols import Capability
 from thenwhat.sentences.pinned import split_pinned_sentences
-from thenwhat.srl.extraction import extract_events, main_event
+from thenwhat.srl.extraction import main_event
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import clean
 from thenwhat.types import Event
@@ -78,7 +79,7 @@ def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
                 drops["row that is not about event ordering"] += 1
     answers = {row.answer for rows in rows_of.values() for row in rows if _is_likely(row)}
     texts = [*rows_of, *sorted(answers)]
-    extracted = extract_events(labeller, [(text, split_pinned_sentences(text)) for text in texts])
+    extracted = pinned.events(labeller, [(text, split_pinned_sentences(text)) for text in texts])
     events_of = dict(zip(texts, extracted, strict=True))
     stories = []
     for number, (sentence, rows) in enumerate(rows_of.items()):
@@ -172,7 +173,7 @@ def parse_question(question: str) -> Asked | None:
     return None
 
 
-DATASET = Dataset("mctaco", "mctaco", "mctaco", files, read, has_pinned_frames=True)
+DATASET = Dataset("mctaco", "mctaco", "mctaco", files, read)
 _METRICS = ("accuracy", "macro_f1")
 _PUBLISHED = PublishedScores(
     paper=TEMPORALBART,

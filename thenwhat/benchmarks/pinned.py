@@ -1,60 +1,91 @@
-"""The bundled tagger's frames for the sentences of CaTeRS and MCTaco, as one CPU gave them.
+"""The frames that the published scores were measured on.
 
-Another CPU rounds differently and so tags a few sentences differently, but scores compare only on
-the same examples. After a change to the tagger, run `python -m thenwhat.benchmarks.pinned DATA`.
+Scores compare only on the same examples, so the papers' datasets do not follow the tokenizer or
+the tagger. The pins are character offsets, by the digest of the sentence that they point into.
+They came from the first bundled tagger and cannot be made again. Text that has no pin is
+tagged as any other, and so is all text under an AllenNLP model.
 """
 
 import gzip
 import json
-import sys
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
-from thenwhat.benchmarks import evaluation_sets
 from thenwhat.errors import check_format
-from thenwhat.srl import load_labeller
-from thenwhat.srl.frames import Frame, Labeller, Span, Words
+from thenwhat.srl import extraction
+from thenwhat.srl.frames import Labeller
+from thenwhat.srl.wording import paper_text
+from thenwhat.text import clean
+from thenwhat.types import Argument, Event
 
-_FORMAT = 1
-_FILE = Path(__file__).with_name("pinned_frames.json.gz")  # digests and word indices, no text
-_Pins = dict[str, list[Frame]]
-
-
-class Pinned:
-    """A labeller that returns pinned frames, and tags and pins any other sentence."""
-
-    def __init__(self, tagger: Labeller, pins: _Pins) -> None:
-        self._tagger, self.pins = tagger, pins
-
-    def frames(self, sentences: Sequence[Words]) -> list[list[Frame]]:
-        keys = [sha256(json.dumps(list(words)).encode()).hexdigest()[:12] for words in sentences]
-        new = {
-            key: words for key, words in zip(keys, sentences, strict=True) if key not in self.pins
-        }
-        self.pins.update(zip(new, self._tagger.frames(list(new.values())), strict=True))
-        return [self.pins[key] for key in keys]
+_FORMAT = 2
+_FILE = Path(__file__).with_name("pinned_frames.json.gz")
+_PinnedFrame = tuple[int, int, list[tuple[str, int, int]]]  # the verb's offsets, and the spans
 
 
-def shipped_pins() -> _Pins:
-    stored = check_format(json.loads(gzip.decompress(_FILE.read_bytes())), _FORMAT, _FILE)
-    return {
-        key: [Frame(verb, tuple(Span(*span) for span in spans)) for verb, spans in frames]
-        for key, frames in stored["frames"].items()
-    }
+def events(labeller: Labeller, texts: extraction.Texts) -> list[list[Event]]:
+    """The verbal events of each text, in the paper's wording."""
+    pins = _pins()["frames"] if labeller.uses_pins else {}
+    distinct = dict.fromkeys(text[start:end] for text, offsets in texts for start, end in offsets)
+    unpinned = [sentence for sentence in distinct if _digest(sentence) not in pins]
+    whole = [(sentence, [(0, len(sentence))]) for sentence in unpinned]
+    tagged = extraction.extract_events(labeller, whole, wording="paper")
+    events_of = dict(zip(unpinned, tagged, strict=True))
+    for sentence in distinct.keys() - events_of.keys():
+        events_of[sentence] = [_event(sentence, frame) for frame in pins[_digest(sentence)]]
+    return [
+        [
+            _moved(event, number, start)
+            for number, (start, end) in enumerate(offsets)
+            for event in events_of[text[start:end]]
+        ]
+        for text, offsets in texts
+    ]
 
 
-def pins_from(data: Path) -> _Pins:
-    labeller = Pinned(load_labeller(), {})
-    for dataset in evaluation_sets().values():
-        if dataset.has_pinned_frames:
-            dataset.read(data / dataset.folder, labeller, Counter())
-    return labeller.pins
+def main_verbs(labeller: Labeller, texts: Sequence[str]) -> list[str]:
+    """The main verb of each one-event text. A dataset's texts are pinned all together."""
+    pinned = _pins()["main_verbs"].get(_digest(list(texts))) if labeller.uses_pins else None
+    if pinned is None:
+        return extraction.main_verbs(labeller, texts)
+    return [
+        paper_text([clean(text[slice(*offsets)])]) if offsets else text.split()[0]
+        for text, offsets in zip(texts, pinned, strict=True)
+    ]
 
 
-if __name__ == "__main__":
-    pins = pins_from(Path(sys.argv[1]))
-    records = {key: [[frame.verb, frame.spans] for frame in frames] for key, frames in pins.items()}
-    text = json.dumps({"format": _FORMAT, "frames": records}, sort_keys=True)
-    _FILE.write_bytes(gzip.compress(text.encode(), mtime=0))
+@cache
+def _pins() -> dict[str, Any]:
+    return check_format(json.loads(gzip.decompress(_FILE.read_bytes())), _FORMAT, _FILE)
+
+
+def _digest(value: str | list[str]) -> str:
+    return sha256(json.dumps(value).encode()).hexdigest()[:12]
+
+
+def _event(sentence: str, frame: _PinnedFrame) -> Event:
+    verb_start, verb_end, pinned_spans = frame
+    spans = [
+        Argument(role, clean(sentence[start:end]), start, end) for role, start, end in pinned_spans
+    ]
+    return Event(
+        predicate=paper_text([clean(sentence[verb_start:verb_end])]),
+        text=paper_text(span.text for span in spans),
+        arguments=tuple(span for span in spans if span.role not in extraction.VERB_ROLES),
+        start=verb_start,
+        end=verb_end,
+    )
+
+
+def _moved(event: Event, sentence: int, offset: int) -> Event:
+    """An event of a lone sentence, placed in the text that has that sentence at `offset`."""
+    arguments = tuple(
+        replace(argument, start=argument.start + offset, end=argument.end + offset)
+        for argument in event.arguments
+    )
+    start, end = event.start + offset, event.end + offset
+    return replace(event, arguments=arguments, sentence=sentence, start=start, end=end)

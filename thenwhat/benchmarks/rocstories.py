@@ -10,6 +10,7 @@ from itertools import chain, product
 from pathlib import Path
 from typing import NamedTuple
 
+from thenwhat.benchmarks import pinned
 from thenwhat.benchmarks.base import BenchmarkSpec, Dataset, PublishedScores, TableLayout, title_of
 from thenwhat.benchmarks.files import read_columns
 from thenwhat.benchmarks.papers import METR
@@ -18,7 +19,6 @@ from thenwhat.corpus.ready_chains import plain_text
 from thenwhat.errors import InputError
 from thenwhat.examples import Story, of_size
 from thenwhat.protocols import Capability
-from thenwhat.srl.extraction import main_verbs
 from thenwhat.srl.frames import Labeller
 from thenwhat.types import Event, OrderingInput
 
@@ -100,7 +100,8 @@ def _dataset(
         all_selections = chain.from_iterable(selections.values())
         sentences = sorted({sentence for chosen, _ in all_selections for sentence in chosen})
         texts = [_event_text(sentence) for sentence in sentences]
-        events = dict(zip(sentences, map(Event, main_verbs(labeller, texts), texts), strict=True))
+        verbs = pinned.main_verbs(labeller, texts)
+        events = dict(zip(sentences, map(Event, verbs, texts), strict=True))
         return [
             Story(
                 story_id,

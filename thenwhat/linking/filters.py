@@ -7,9 +7,8 @@ from typing import ClassVar, NamedTuple, Protocol
 
 import pyarrow as pa
 
-from thenwhat.linking import factuality
 from thenwhat.linking.config import ChainConfig
-from thenwhat.linking.rows import EventRow, event_rows, group_by
+from thenwhat.linking.rows import EventRow, event_rows
 
 
 class Verdict(NamedTuple):
@@ -23,18 +22,17 @@ KEEP = Verdict(True)
 class EventFilter(Protocol):
     columns: ClassVar[tuple[str, ...]]  # that it reads: the others are not converted to Python
 
-    def filter(self, event: EventRow, sentence: Sequence[EventRow]) -> Verdict:
-        """Judge an event. `sentence` has all the events of its sentence, dropped ones too."""
+    def filter(self, event: EventRow) -> Verdict:
+        """Judge an event."""
 
 
 class FactualityFilter:
     """Drops the events that the text does not say happened."""
 
-    columns: ClassVar[tuple[str, ...]] = ("predicate", "start", "end", "arguments")
+    columns: ClassVar[tuple[str, ...]] = ("happened", "factuality")
 
-    def filter(self, event: EventRow, sentence: Sequence[EventRow]) -> Verdict:
-        label = factuality.label(event, sentence)
-        return Verdict(False, f"{label} event") if label else KEEP
+    def filter(self, event: EventRow) -> Verdict:
+        return KEEP if event["happened"] else Verdict(False, f"{event['factuality']} event")
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class LengthFilter:
     columns: ClassVar[tuple[str, ...]] = ("text",)
     max_words: int
 
-    def filter(self, event: EventRow, sentence: Sequence[EventRow]) -> Verdict:
+    def filter(self, event: EventRow) -> Verdict:
         return Verdict(False, "long event") if len(event["text"].split()) > self.max_words else KEEP
 
 
@@ -66,20 +64,14 @@ def apply_filters(
     """
     if not filters:
         return [True] * len(events), Counter()
-    columns = {"doc_id", "sentence"}.union(*(event_filter.columns for event_filter in filters))
-    verdicts = [
-        _verdict(filters, event, sentence)
-        for sentence in group_by(event_rows(events.select(sorted(columns))), "doc_id", "sentence")
-        for event in sentence
-    ]
+    columns = {column for event_filter in filters for column in event_filter.columns}
+    verdicts = [_verdict(filters, event) for event in event_rows(events.select(sorted(columns)))]
     drops = Counter(verdict.reason for verdict in verdicts if verdict.reason)
     return [verdict.keep for verdict in verdicts], drops
 
 
-def _verdict(
-    filters: Sequence[EventFilter], event: EventRow, sentence: Sequence[EventRow]
-) -> Verdict:
+def _verdict(filters: Sequence[EventFilter], event: EventRow) -> Verdict:
     for event_filter in filters:
-        if not (verdict := event_filter.filter(event, sentence)).keep:
+        if not (verdict := event_filter.filter(event)).keep:
             return verdict
     return KEEP

@@ -63,7 +63,7 @@ def _temporal_order(sentence: Sequence[EventRow]) -> list[EventRow]:
     for event in sentence:
         if enclosing := list(enclosing_arguments(event, sentence)):
             head, argument = min(enclosing, key=lambda pair: pair[1]["end"] - pair[1]["start"])
-            if (side := _side(event, argument)) is not None:
+            if (side := _side(event, argument, head)) is not None:
                 dependents[head["row"]].append((event, side))
         else:
             main_events.append(event)
@@ -75,8 +75,10 @@ def _temporal_order(sentence: Sequence[EventRow]) -> list[EventRow]:
     return [event for head in main_events for event in flatten(head)]
 
 
-def _side(event: EventRow, argument: ArgumentRow) -> int | None:
+def _side(event: EventRow, argument: ArgumentRow, head: EventRow) -> int | None:
     """None if the text does not place the event, as with what somebody knew or said."""
     if argument["role"] in _TIME_OR_CAUSE_ROLES and (match := _CONNECTIVE.match(argument["text"])):
         return _BEFORE if match["earlier"] else _AFTER
+    if event["pos"] == "noun":  # nothing but the order of the text places it
+        return _BEFORE if event["start"] < head["start"] else _AFTER
     return _AFTER if text_before_verb(event, argument).lower().split() == ["to"] else None

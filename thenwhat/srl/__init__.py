@@ -22,9 +22,13 @@ class Backend(NamedTuple):
 
 
 def _load_tagger(folder: Path) -> Labeller:
+    from thenwhat.nn.load_errors import parsing_files
     from thenwhat.srl.tagger.model import Tagger
 
-    return Tagger(folder)
+    if not (folder / "tagger.json").is_file():
+        raise InputError(f"There is no tagger in {folder}: it has no tagger.json.")
+    with parsing_files(folder):
+        return Tagger(folder)
 
 
 def _load_srl_bert(path: Path) -> Labeller:
@@ -55,15 +59,35 @@ BACKENDS = {
 }
 
 
+def backend_name(labeller: str) -> str:
+    """The back end that runs a labeller, which is a back end's name or a tagger's folder."""
+    return labeller if labeller in BACKENDS else "tagger"
+
+
+def find_labeller(labeller: str) -> str:
+    """A back end's name as it is, or a tagger's folder as an absolute path.
+
+    An absolute path need not exist yet: a run's record has one, which may be gone when it is read.
+    """
+    if labeller in BACKENDS:
+        return labeller
+    folder = Path(labeller).expanduser()
+    if not (labeller and (folder.is_absolute() or folder.is_dir())):
+        raise InputError(
+            f"There is no labeller {labeller}: choose from {', '.join(BACKENDS)}, "
+            "or name a tagger's folder."
+        )
+    return str(folder.absolute())
+
+
 def find_archive(labeller: str, archive: str | None) -> Path | None:
     """Check that an archive is given exactly if the labeller takes one, and make it absolute."""
-    if labeller not in BACKENDS:
-        raise InputError(f"There is no labeller {labeller}: choose from {', '.join(BACKENDS)}.")
+    takes_archive = BACKENDS[backend_name(labeller)].takes_archive
     if not archive:
-        if BACKENDS[labeller].takes_archive:
+        if takes_archive:
             raise InputError(f"The labeller {labeller} needs an archive: name AllenNLP's tar.gz.")
         return None
-    if not BACKENDS[labeller].takes_archive:
+    if not takes_archive:
         alternatives = " or ".join(
             name for name, backend in BACKENDS.items() if backend.takes_archive
         )
@@ -74,8 +98,10 @@ def find_archive(labeller: str, archive: str | None) -> Path | None:
 
 
 def load_labeller(name: str = "tagger", archive: str | None = None) -> Labeller:
-    """Load a labeller, once for each process."""
-    return _load(name, find_archive(name, archive) or BACKENDS[name].folder)
+    """Load a labeller by its name or a tagger's folder, once for each process."""
+    name = find_labeller(name)
+    folder = BACKENDS[name].folder if name in BACKENDS else Path(name)
+    return _load(backend_name(name), find_archive(name, archive) or folder)
 
 
 @cache

@@ -1,32 +1,51 @@
 """Extract events from text, with any labeller."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from thenwhat.srl.frames import Frame, Labeller
-from thenwhat.text import Offsets, clean, expand_contraction, words_of
-from thenwhat.types import Argument, Event
+from thenwhat.srl import nouns as event_nouns
+from thenwhat.srl.clauses import Clause, clauses_of, enclosing_arguments
+from thenwhat.srl.compounds import join_compounds, without_prefixes
+from thenwhat.srl.factuality import factuality, noun_factuality
+from thenwhat.srl.frames import Frame, Labeller, Span
+from thenwhat.srl.morphology import noun_lemma
+from thenwhat.srl.wording import Sentence, Wording, full_text, paper_text, spelt_out
+from thenwhat.text import Offsets, words_of
+from thenwhat.types import FACTUAL, Argument, Event
 
-_VERB_ROLES = {"V", "C-V"}
+VERB_ROLES = {"V", "C-V"}
+Texts = Sequence[tuple[str, Sequence[Offsets]]]  # each with its sentences' offsets
 
 
 def extract_events(
-    labeller: Labeller, texts: Sequence[tuple[str, Sequence[Offsets]]]
+    labeller: Labeller, texts: Texts, *, wording: Wording = "full", nouns: bool = False
 ) -> list[list[Event]]:
-    """The events of each text, which is given with its sentences' offsets."""
+    """The events of each text, in the order in which it mentions them."""
     sentences = [
         (text_index, sentence_index, text, *words_of(text, sentence))
         for text_index, (text, offsets) in enumerate(texts)
         for sentence_index, sentence in enumerate(offsets)
     ]
-    labelled = labeller.frames([words for *_, words in sentences])
+    labelled = labeller.frames([without_prefixes(words) for *_, words in sentences], nouns=nouns)
     events: list[list[Event]] = [[] for _ in texts]
-    for (text_index, sentence_index, text, word_offsets, _), frames in zip(
-        sentences, labelled, strict=True
-    ):
-        events[text_index] += (
-            _event(text, sentence_index, word_offsets, frame) for frame in frames
-        )
+    for (text_index, number, text, offsets, words), frames in zip(sentences, labelled, strict=True):
+        sentence = Sentence(text, offsets, [word.lower() for word in words])
+        events[text_index] += _events(*join_compounds(sentence, frames), number, wording)
     return events
+
+
+def _events(
+    sentence: Sentence, frames: Sequence[Frame], number: int, wording: Wording
+) -> list[Event]:
+    """The events of one labelled sentence, which is the `number`th of its text."""
+    clauses = clauses_of(sentence.words, [frame for frame in frames if not frame.is_noun])
+    events = [_verb_event(sentence, number, clause, wording) for clause in clauses]
+    nouns = [f for f in frames if f.is_noun and event_nouns.is_event(sentence.words, f.verb)]
+    enclosing = enclosing_arguments(clauses) if nouns else {}
+    events += (
+        _noun_event(sentence, number, frame, enclosing.get(frame.verb), wording) for frame in nouns
+    )
+    return sorted(events, key=lambda event: event.start)
 
 
 def main_event(events: Sequence[Event]) -> Event:
@@ -36,24 +55,78 @@ def main_event(events: Sequence[Event]) -> Event:
 
 def main_verbs(labeller: Labeller, texts: Sequence[str]) -> list[str]:
     """The main verb of each one-event text. With none found, its first word: "boil water"."""
-    extracted = extract_events(labeller, [(text, [(0, len(text))]) for text in texts])
+    whole = [(text, [(0, len(text))]) for text in texts]
     return [
         main_event(events).predicate if events else text.split()[0]
-        for text, events in zip(texts, extracted, strict=True)
+        for text, events in zip(texts, extract_events(labeller, whole), strict=True)
     ]
 
 
-def _event(text: str, sentence: int, words: list[Offsets], frame: Frame) -> Event:
-    spans = []
-    for role, first_word, end_word in frame.spans:
-        start, end = words[first_word][0], words[end_word - 1][1]
-        spans.append(Argument(role, clean(text[start:end]), start, end))
-    start, end = words[frame.verb]
+def _verb_event(sentence: Sentence, number: int, clause: Clause, wording: Wording) -> Event:
+    group, status = clause.group, factuality(clause)
+    frame = group.frame
+    extra_words = dict.fromkeys(filter(clause.negates, group.negations), "not") | group.auxiliaries
+    if wording == "full":
+        frame = Frame(frame.verb, tuple(s for s in frame.spans if not _is_mistagged(s, clause)))
     return Event(
-        predicate=expand_contraction(clean(text[start:end])),
-        text=" ".join(expand_contraction(span.text) for span in spans),
-        arguments=tuple(span for span in spans if span.role not in _VERB_ROLES),
-        sentence=sentence,
-        start=start,
-        end=end,
+        **_located(sentence, number, frame, extra_words | {frame.verb: group.verb}, wording),
+        lemma=clause.lemma,
+        pos="verb",
+        tense=clause.tense,
+        aspect=clause.aspect,
+        voice=clause.voice,
+        negated=clause.is_negated,
+        happened=status in FACTUAL,
+        factuality=status,
     )
+
+
+def _is_mistagged(span: Span, clause: Clause) -> bool:
+    """A tagger takes any "'d" for a modal, and the "not" of "not only" for a negation."""
+    if span.role == "ARGM-MOD":
+        return clause.group.auxiliaries.get(span.start) == "had"
+    return span.role == "ARGM-NEG" and not clause.negates(span.start)
+
+
+def _noun_event(
+    sentence: Sentence,
+    number: int,
+    frame: Frame,
+    enclosing: tuple[Span, Clause] | None,
+    wording: Wording,
+) -> Event:
+    words = sentence.words
+    status = noun_factuality(words, frame.verb, enclosing)
+    return Event(
+        **_located(sentence, number, frame, event_nouns.with_determiner(frame, words), wording),
+        lemma=noun_lemma(words[frame.verb]),
+        pos="noun",
+        negated=status == "negated",
+        happened=status in FACTUAL,
+        factuality=status,
+    )
+
+
+def _located(
+    sentence: Sentence, number: int, frame: Frame, extra_words: dict[int, str], wording: Wording
+) -> dict[str, Any]:
+    """The fields of an event that quote the text or point into it."""
+    spans = [
+        Argument(span.role, sentence.span_text(span), *sentence.span_offsets(span))
+        for span in frame.spans
+    ]
+    if wording == "paper":
+        predicate = paper_text([sentence.span_text(Span("V", frame.verb, frame.verb + 1))])
+        text = paper_text(span.text for span in spans)
+    else:
+        predicate = spelt_out(sentence, frame.verb, extra_words.get(frame.verb))
+        text = full_text(sentence, frame, extra_words)
+    start, end = sentence.offsets[frame.verb]
+    return {
+        "predicate": predicate,
+        "text": text,
+        "arguments": tuple(span for span in spans if span.role not in VERB_ROLES),
+        "sentence": number,
+        "start": start,
+        "end": end,
+    }

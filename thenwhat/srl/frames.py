@@ -10,6 +10,8 @@ Words = Sequence[str]
 _NEGATIONS = {"not", "n't", "never"}
 _CORE_ROLES = {f"ARG{number}" for number in range(6)}
 _ESSENTIAL_ROLES = {"V", "C-V", "ARGM-NEG", "ARGM-MOD"}  # without them it is another event
+_MIN_EXPECTED_VERB = 0.15
+_MIN_CLAUSE_WORDS = 3
 
 
 class WordKind(IntEnum):
@@ -32,16 +34,17 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Frame:
-    """One verb's spans in surface order. The verb's own span has the role `V`."""
+    """One predicate's spans in surface order. The predicate's own span has the role `V`."""
 
-    verb: int
+    verb: int  # the predicate's position, even if it is a noun
     spans: tuple[Span, ...]
+    is_noun: bool = False
 
     def shifted(self, offset: int) -> "Frame":
         if not offset:
             return self
         spans = (Span(role, start + offset, end + offset) for role, start, end in self.spans)
-        return Frame(self.verb + offset, tuple(spans))
+        return Frame(self.verb + offset, tuple(spans), self.is_noun)
 
 
 class Labelled(NamedTuple):
@@ -49,14 +52,19 @@ class Labelled(NamedTuple):
 
     words: Words
     kinds: list[int]  # a WordKind for each word
-    frames: list[Frame]  # of verbs only: no auxiliaries, nouns or adjectives
+    frames: list[Frame]  # of verbs, and on request nouns: no auxiliaries or adjectives
 
 
 class Labeller(Protocol):
     """An SRL back end."""
 
-    def frames(self, sentences: Sequence[Words]) -> list[list[Frame]]:
-        """For each sentence, a frame for each verb that is not an auxiliary."""
+    uses_pins: bool  # whether the papers' benchmarks take their pinned frames in place of its own
+
+    def frames(self, sentences: Sequence[Words], *, nouns: bool = False) -> list[list[Frame]]:
+        """For each sentence, a frame for each verb that is not an auxiliary.
+
+        With `nouns`, also one for each noun predicate, if the back end can find them.
+        """
 
 
 def spans_from_tags(tags: Sequence[str]) -> tuple[Span, ...]:
@@ -69,10 +77,36 @@ def spans_from_tags(tags: Sequence[str]) -> tuple[Span, ...]:
     )
 
 
+def overlooked_verbs(
+    words: Words, kinds: Sequence[int], probabilities: Sequence[float]
+) -> list[int]:
+    """The words that are taken for verbs on less evidence, since one is expected there.
+
+    They are the likeliest word of a sentence that has no verb, as a headline may seem to, and the
+    middle of "washed, dried and folded". `probabilities` are each word's of being a verb.
+    """
+    candidates = [
+        i
+        for i, probability in enumerate(probabilities)
+        if probability >= _MIN_EXPECTED_VERB and kinds[i] in (WordKind.OTHER, WordKind.NOUN)
+    ]
+    if WordKind.VERB not in kinds:
+        is_clause = len(words) >= _MIN_CLAUSE_WORDS
+        return [max(candidates, key=probabilities.__getitem__)] if candidates and is_clause else []
+    return [
+        i
+        for i in candidates
+        if 2 <= i < len(words) - 2
+        and kinds[i - 2] == WordKind.VERB
+        and words[i - 1] == ","
+        and words[i + 1] in (",", "and", "or")
+    ]
+
+
 def drop_unlikely_spans(spans: Sequence[Span], probabilities: Sequence[float]) -> tuple[Span, ...]:
     """Keep each core role's likeliest span, and the other spans that are likelier than not.
 
-    `chances` has the probability of each word's tag, and a span is as likely as its weakest word.
+    `probabilities` are those of each word's tag, and a span is as likely as its weakest word.
     """
 
     def probability(span: Span) -> float:
@@ -90,6 +124,8 @@ def drop_unlikely_spans(spans: Sequence[Span], probabilities: Sequence[float]) -
 
 def with_particle_and_negation(frame: Frame, words: Words, kinds: Sequence[int]) -> Frame:
     """Add an untagged particle just after the verb or its object, or a negation just before it."""
+    if frame.is_noun:
+        return frame
     tagged = {i for span in frame.spans for i in range(span.start, span.end)}
     added = []
 

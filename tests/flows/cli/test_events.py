@@ -9,7 +9,7 @@ import pytest
 from flows.cli import text as text_commands
 from tests.corpus_files import ready_chain
 from tests.helpers import json_lines, thenwhat
-from thenwhat import events
+from thenwhat import InputError, events
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +29,28 @@ def test_events_of_a_pickle_are_its_own(tmp_path):
     assert [event["text"] for event in json_lines(done.stdout)] == ["Al woke", "Al ate"]
 
 
+def test_several_files_are_told_apart_by_their_paths(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old").mkdir()
+    (tmp_path / "a.txt").write_text("The blast was heard.")
+    (tmp_path / "old/a.txt").write_text("Al ate.")
+    (tmp_path / "b.csv").write_text("id,text\nx,Bo ran.\ny,Cy hid.\n")
+    done = thenwhat("events", "a.txt", "old/a.txt", "b.csv", "--nouns", "--json")
+    assert [(event["doc_id"], event["text"]) for event in json_lines(done.stdout)] == [
+        ("a.txt", "The blast"),
+        ("a.txt", "The blast was heard"),
+        ("old/a.txt", "Al ate"),
+        ("b.csv#x", "Bo ran"),
+        ("b.csv#y", "Cy hid"),
+    ]
+
+
+def test_a_missing_file_is_refused_before_any_output(tmp_path):
+    (tmp_path / "a.txt").write_text("Al ate.")
+    with pytest.raises(InputError, match="There is no file"):
+        text_commands.events([str(tmp_path / "a.txt"), str(tmp_path / "b.txt")])
+
+
 def test_an_empty_text_has_no_events():
     done = thenwhat("events", "-", "--json", input="")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
@@ -40,12 +62,12 @@ def test_events_are_labelled_as_they_are_printed_and_equal_the_librarys(tmp_path
     expected = [{"doc_id": "caf\\xe9.txt", **asdict(event)} for event in events(text)]
     extract, printed, printed_before = text_commands.extract_events, [], []
 
-    def recording(*arguments):
+    def recording(*arguments, **options):
         printed_before.append(len(printed))
-        return extract(*arguments)
+        return extract(*arguments, **options)
 
     monkeypatch.setattr(text_commands, "_BATCH_SENTENCES", 2)
     monkeypatch.setattr(text_commands, "extract_events", recording)
     monkeypatch.setattr(text_commands.terminal, "json", printed.extend)
-    text_commands.events(str(path), as_json=True)
+    text_commands.events([str(path)], as_json=True)
     assert (printed, printed_before) == (expected, [0, 2, 5])

@@ -1,5 +1,9 @@
+"""The papers' datasets give the same examples whichever splitter, tokenizer and tagger ship."""
+
 import json
 from collections import Counter
+from hashlib import sha256
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -7,27 +11,41 @@ import pytest
 from storage.identity import digest_of
 from tasks.prepare import write_examples
 from tests.helpers import ROOT
-from thenwhat.benchmarks import evaluation_sets
-from thenwhat.benchmarks.pinned import Pinned, pins_from, shipped_pins
-from thenwhat.examples import examples_in
+from thenwhat.benchmarks import evaluation_sets, pinned, training_sets
+from thenwhat.examples import chains_in, examples_in
+from thenwhat.srl import load_labeller
+
+# Recorded with the splitter, tokenizer and tagger of 5c22529. Never change one.
+_DIGESTS = json.loads(Path(__file__).with_name("pinned_digests.json").read_text())
+_BLIND = SimpleNamespace(uses_pins=True, frames=lambda sentences, nouns: [[] for _ in sentences])
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, data in evaluation_sets().items() if data.has_pinned_frames]
-)
-def test_any_machine_has_the_examples_of_the_published_scores(shared_data, store, name):
-    blind = SimpleNamespace(frames=lambda sentences: [[] for _ in sentences])
-    stories = evaluation_sets()[name].read(
-        shared_data / name, Pinned(blind, shipped_pins()), Counter()
-    )
-    digest = digest_of(list(store.read_rows(write_examples(store, examples_in(stories)))))[:16]
-    scores = map(json.loads, (ROOT / "results/scores.jsonl").read_text().splitlines())
-    assert {s["examples"] for s in scores if (s["benchmark"], s["subset"]) == (name, "all")} == {
-        digest
-    }
+def read(shared_data, name):
+    dataset = (evaluation_sets() | training_sets())[name]
+    return dataset.read(shared_data / dataset.folder, _BLIND, Counter())
 
 
 @pytest.mark.slow
-def test_the_pins_are_the_bundled_taggers_frames_but_for_rounding(shared_data):
-    fresh, shipped = pins_from(shared_data), shipped_pins()
-    assert sum(shipped.get(key) == frames for key, frames in fresh.items()) > 0.95 * len(fresh)
+@pytest.mark.parametrize("name", _DIGESTS)
+def test_a_dataset_keeps_its_examples_and_chains(shared_data, name):
+    stories = read(shared_data, name)
+    rows = json.dumps([list(examples_in(stories)), list(chains_in(stories, name))])
+    assert sha256(rows.encode()).hexdigest()[:12] == _DIGESTS[name]
+
+
+@pytest.mark.parametrize("name", ["caters", "mctaco"])
+def test_any_machine_has_the_examples_of_the_published_scores(shared_data, store, name):
+    files = write_examples(store, examples_in(read(shared_data, name)))
+    scores = map(json.loads, (ROOT / "results/scores.jsonl").read_text().splitlines())
+    published = {s["examples"] for s in scores if (s["benchmark"], s["subset"]) == (name, "all")}
+    assert published == {digest_of(list(store.read_rows(files)))[:16]}
+
+
+def test_text_without_a_pin_is_tagged_and_has_the_papers_wording():
+    text = "Ida sang. Otto was arrested."
+    [[_, event]] = pinned.events(load_labeller(), [(text, [(0, 9), (10, len(text))])])
+    assert (event.text, event.sentence) == ("Otto arrested", 1)
+    assert [text[span.start : span.end] for span in (*event.arguments, event)] == [
+        "Otto",
+        "arrested",
+    ]

@@ -7,6 +7,7 @@ from tasks.chain import chain_shard
 from thenwhat.linking.config import ChainConfig
 
 _MARK = re.compile(r"\[(\S+) ([^]]+)\]|\*(\w+)\*|([^[*]+)")
+_CUES = {"ARGM-NEG": "negated", "Nothing": "negated", "ARGM-MOD": "modal", "to *": "hypothetical"}
 
 
 def events_of(*sentences, doc_id="d"):
@@ -22,6 +23,8 @@ def events_of(*sentences, doc_id="d"):
                 arguments += [{"role": role, "text": text, **span}] if role else []
                 event |= {"predicate": verb, **span} if verb else {}
                 words += [] if other else [text]
+            status = next((label for cue, label in _CUES.items() if cue in marking), "actual")
+            event |= {"happened": status == "actual", "factuality": status}
             events.append(event | {"arguments": arguments, "text": " ".join(words)})
     return events
 

@@ -5,33 +5,8 @@ import pytest
 
 from storage import schemas
 from tests.thenwhat.linking.marked_events import events_of, verbs
-from thenwhat.linking import factuality
 from thenwhat.linking.config import ChainConfig
 from thenwhat.linking.filters import apply_filters, filters_for
-
-
-@pytest.mark.parametrize(
-    ("sentence", "expected"),
-    [
-        ("[ARG0 Al] *ran*", None),
-        ("[ARG0 Al] did [ARGM-NEG not] *run*", "negated"),
-        ("[ARG0 Nobody] *ran*", "negated"),
-        ("[ARG0 Nora] *ran*", None),
-        ("[ARG0 Al] [ARGM-ADV nearly] *fell*", "negated"),
-        ("[ARG0 Al] [ARGM-MOD might] *run*", "modal"),
-        ("[ARG0 Al] [ARGM-MOD could] *hear* [ARG1 it]", None),
-        (("[ARG0 Al] *left* [ARGM-MNR without paying]", "Al left without *paying*"), "negated"),
-        (("[ARG0 Al] *pays* [ARGM-ADV if he wins]", "Al pays if he *wins*"), "hypothetical"),
-        (("[ARG0 Al] *hoped* [ARG1 Bo won]", "Al hoped Bo *won*"), "hypothetical"),
-        (("[ARG0 Al] *knew* [ARG1 Bo won]", "Al knew Bo *won*"), None),
-        (("Al *tried* [ARG1 to stop and rest]", "Al tried to stop and *rest*"), "hypothetical"),
-        (("Al *began* [ARG1 to run]", "Al began to *run*"), None),
-        (("Al [ARGM-NEG never] *let* [ARG1 Bo run]", "Al never let Bo *run*"), "negated"),
-    ],
-)
-def test_an_event_that_did_not_happen_is_labelled(sentence, expected):
-    events = events_of(sentence)
-    assert factuality.label(events[-1], events) == expected
 
 
 @pytest.mark.parametrize("linking", ["shared-token", "protagonist"])

@@ -1,5 +1,6 @@
 import itertools
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from thenwhat.srl.frames import (
     Span,
     WordKind,
     drop_unlikely_spans,
+    overlooked_verbs,
     with_particle_and_negation,
 )
 from thenwhat.srl.propbank import read_propbank, span_scores
@@ -20,8 +22,8 @@ from thenwhat.srl.score import score
 from thenwhat.srl.tagger.head import best_paths
 
 
-def texts(text):
-    return [event.text for event in thenwhat.events(text)]
+def texts(text, **options):
+    return [event.text for event in thenwhat.events(text, **options)]
 
 
 def test_events_point_back_into_the_text():
@@ -46,8 +48,8 @@ def test_events_point_back_into_the_text():
         ("Tom had a dog.", "Tom had a dog"),
     ],
 )
-def test_auxiliaries_go_and_particles_and_negation_stay(sentence, event):
-    assert texts(sentence) == [event]
+def test_the_papers_wording_drops_auxiliaries_and_keeps_particles_and_negation(sentence, event):
+    assert texts(sentence, wording="paper") == [event]
 
 
 @pytest.mark.parametrize("text", ["", " \n", "...", "A red door."])
@@ -69,6 +71,68 @@ def test_an_untagged_particle_and_negation_are_added():
     frame = Frame(2, (Span("V", 2, 3), Span("ARG1", 3, 4)))
     roles = [span.role for span in with_particle_and_negation(frame, words, kinds).spans]
     assert roles == ["ARGM-NEG", "V", "ARG1", "C-V"]
+
+
+def test_a_verb_needs_less_evidence_in_a_list_or_a_sentence_without_one():
+    words, other, verb = ["cut", ",", "sanded", "and", "oiled"], WordKind.OTHER, WordKind.VERB
+    probabilities = [0.3, 0, 0.2, 0, 0.2]
+    assert overlooked_verbs(words, [verb, other, other, other, verb], probabilities) == [2]
+    assert overlooked_verbs(words, [other] * 5, probabilities) == [0]
+    assert overlooked_verbs(words, [other] * 5, [0.1] * 5) == []
+    assert overlooked_verbs(words[:2], [other] * 2, probabilities[:2]) == []
+
+
+@pytest.mark.parametrize(
+    ("sentence", "predicate", "lemma"),
+    [
+        ("Ida re-opened the shop.", "re-opened", "re-open"),
+        ("Otto co-wrote the play.", "co-wrote", "co-write"),
+        ("Ida double-checked the sums.", "double-checked", "double-check"),
+        ("Otto force-fed the goose.", "force-fed", "force-feed"),
+    ],
+)
+def test_a_hyphenated_verb_is_one_predicate(sentence, predicate, lemma):
+    [event] = thenwhat.events(sentence)
+    assert (event.predicate, event.lemma, event.text) == (predicate, lemma, sentence[:-1])
+    assert sentence[event.start : event.end] == predicate
+
+
+def test_nouns_are_events_on_request_but_things_never_are():
+    text = "After the collision, her dismissal raised the cost of the service at the fire station."
+    assert [event.pos for event in thenwhat.events(text)] == ["verb"]
+    nouns = [event for event in thenwhat.events(text, nouns=True) if event.pos == "noun"]
+    assert [(noun.text, noun.lemma, noun.tense) for noun in nouns] == [
+        ("the collision", "collision", None),
+        ("her dismissal", "dismissal", None),
+    ]
+
+
+def test_a_batch_gives_what_each_text_gives_alone():
+    batch = ["Ida woke. She left.", "", "The crash was reported."]
+    expected = [thenwhat.events(text, nouns=True) for text in batch]
+    assert thenwhat.events_many(iter(batch), nouns=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("batch", "options", "message"),
+    [
+        ("Ida woke.", {}, "a list of strings, not str"),
+        (["Ida woke.", None], {}, "Text 2 is NoneType"),
+        ([], {"wording": "short"}, "no wording short"),
+        ([], {"labeller": "tager"}, "no labeller tager"),
+    ],
+)
+def test_a_bad_argument_is_named(batch, options, message):
+    with pytest.raises(thenwhat.InputError, match=message):
+        thenwhat.events_many(batch, **options)
+
+
+def test_a_folder_that_holds_no_whole_tagger_is_refused(tmp_path):
+    with pytest.raises(thenwhat.InputError, match="is no tagger in"):
+        thenwhat.events("Ida woke.", labeller=tmp_path)
+    shutil.copy(BACKENDS["tagger"].folder / "tagger.json", tmp_path)
+    with pytest.raises(thenwhat.InputError, match="damaged or incomplete"):
+        thenwhat.events("Ida woke.", labeller=tmp_path)
 
 
 def test_an_unlikely_modifier_and_a_second_subject_go_but_an_unlikely_object_stays():
@@ -119,4 +183,4 @@ def test_the_shipped_weights_score_what_is_published(shared_data):
     published = json.loads((ROOT / "results" / "tagger.json").read_text())
     for condition in ("verbs_given", "end_to_end"):
         assert measured[condition] == pytest.approx(published[condition], abs=0.1)
-    assert measured["verbs_given"]["f1"] >= 81
+    assert measured["verbs_given"]["f1"] >= 84

@@ -52,6 +52,8 @@ class _Window(NamedTuple):
 class ArchiveLabeller:
     """Combines a verb finder with a function that tags one predicate's arguments."""
 
+    uses_pins = False  # it is chosen to have the paper's own frames
+
     def __init__(self, archive: Archive, find_verbs: FindVerbs, tag: Tag) -> None:
         self._find_verbs, self._tag = find_verbs, tag
         self._tokenizer = ArchiveTokenizer(archive)
@@ -59,9 +61,13 @@ class ArchiveLabeller:
         check_for_tags(archive, tag)
 
     def frames(
-        self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
+        self,
+        sentences: Sequence[Words],
+        verbs: Sequence[Sequence[int]] | None = None,
+        *,
+        nouns: bool = False,
     ) -> list[list[Frame]]:
-        """Each sentence's frames: of the `verbs` given, or else of those that are found."""
+        """The frames of the `verbs` given, or else of those that are found. It finds no nouns."""
         sentences = [[self._encodable(word) for word in words] for words in sentences]
         verbs = self._find_verbs(sentences) if verbs is None else verbs
         windows = [

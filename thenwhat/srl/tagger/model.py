@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from thenwhat.srl.frames import (
     WordKind,
     Words,
     drop_unlikely_spans,
+    overlooked_verbs,
     spans_from_tags,
     with_particle_and_negation,
 )
@@ -35,6 +37,7 @@ from thenwhat.srl.tagger.head import PackedHead, Verbs, best_paths
 
 # Format 2 adds ranges.safetensors. A tagger without it computes in floats.
 _FORMAT = 2
+FILE_NAMES = ("tagger.json", "tokenizer.json", "weights.safetensors", "ranges.safetensors")
 _ENCODER_PREFIX = "encoder."
 # A CPU is fastest with a batch that fits its cache, and a GPU with a large one.
 _TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 16384}
@@ -61,6 +64,8 @@ class _Window(NamedTuple):
 class Tagger:
     """Finds the verbs of each sentence and tags their arguments, by default on a GPU if any."""
 
+    uses_pins = True
+
     def __init__(self, folder: Path, device: str | None = None) -> None:
         self._device = device or ("cuda" if torch.cuda.is_available() else "cpu")
         files = load_tagger(folder, self._device)
@@ -72,7 +77,11 @@ class Tagger:
         self._head = PackedHead(files.settings["head"]["layers"], files.head, make_linear)
 
     def frames(
-        self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
+        self,
+        sentences: Sequence[Words],
+        verbs: Sequence[Sequence[int]] | None = None,
+        *,
+        nouns: bool = False,
     ) -> list[list[Frame]]:
         """Each sentence's frames: of the `verbs` given, or else of those that the tagger finds."""
         return [
@@ -80,17 +89,17 @@ class Tagger:
                 with_particle_and_negation(frame, result.words, result.kinds)
                 for frame in result.frames
             ]
-            for result in self._label(sentences, verbs)
+            for result in self._label(sentences, verbs, nouns)
         ]
 
     def verbs(self, sentences: Sequence[Words]) -> list[list[int]]:
         """The positions of each sentence's verbs, auxiliaries excluded."""
         labelled = self._label(sentences, verbs=[()] * len(sentences))
-        return [_verbs_among(result.kinds) for result in labelled]
+        return [_predicates(result.kinds, nouns=False) for result in labelled]
 
     @torch.inference_mode()
     def _label(
-        self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None = None
+        self, sentences: Sequence[Words], verbs: Sequence[Sequence[int]] | None, nouns: bool = False
     ) -> list[Labelled]:
         labelled = [Labelled(words, [0] * len(words), []) for words in sentences]
         windows = [
@@ -99,15 +108,20 @@ class Tagger:
         max_batch_tokens = _TOKENS_PER_BATCH[self._device]
         for batch in by_length(windows, lambda window: len(window.encoding.ids), max_batch_tokens):
             states = self._encoder([window.encoding for window in batch])
-            batch_kinds = self._head.kind_logits(states).argmax(dim=-1).tolist()
+            kind_probabilities = self._head.kind_logits(states).softmax(dim=-1)
+            batch_kinds = kind_probabilities.argmax(dim=-1).tolist()
+            as_verb = kind_probabilities[:, WordKind.VERB].tolist()
             verb_windows, verb_rows, start = [], [], 0
             for window in batch:
                 sentence, offset, encoding = window
                 length = len(encoding.word_starts)
                 kinds = batch_kinds[start : start + length]
+                words = sentences[sentence][offset : offset + length]
+                for i in overlooked_verbs(words, kinds, as_verb[start : start + length]):
+                    kinds[i] = WordKind.VERB
                 labelled[sentence].kinds[offset : offset + length] = kinds
                 window_verbs = (
-                    [i - offset for i in verbs[sentence]] if verbs else _verbs_among(kinds)
+                    [i - offset for i in verbs[sentence]] if verbs else _predicates(kinds, nouns)
                 )
                 for i in window_verbs:
                     if 0 <= i < length:
@@ -116,7 +130,11 @@ class Tagger:
                 start += length
             frames = self._decode(states, Verbs(*np.array(verb_rows).T)) if verb_rows else []
             for window, frame in zip(verb_windows, frames, strict=True):
-                labelled[window.sentence].frames.append(frame.shifted(window.offset))
+                result, shifted = labelled[window.sentence], frame.shifted(window.offset)
+                is_noun = result.kinds[shifted.verb] == WordKind.NOUN
+                result.frames.append(
+                    replace(shifted, is_noun=True) if is_noun and nouns else shifted
+                )
         for result in labelled:
             result.frames.sort(key=lambda frame: frame.verb)
         return labelled
@@ -179,5 +197,6 @@ def load_tagger(folder: Path, device: str = "cpu") -> TaggerFiles:
     )
 
 
-def _verbs_among(kinds: Sequence[int]) -> list[int]:
-    return [i for i, kind in enumerate(kinds) if kind == WordKind.VERB]
+def _predicates(kinds: Sequence[int], nouns: bool) -> list[int]:
+    wanted = (WordKind.VERB, WordKind.NOUN) if nouns else (WordKind.VERB,)
+    return [i for i, kind in enumerate(kinds) if kind in wanted]
