@@ -107,7 +107,9 @@ def test_a_bad_row_is_named(tmp_path):
 
 def test_the_real_files_give_the_known_counts(shared_data):
     class NoVerbs:
-        def frames(self, sentences):
+        uses_pins = False
+
+        def frames(self, sentences, nouns):
             return [[] for _ in sentences]
 
     drops = Counter()
