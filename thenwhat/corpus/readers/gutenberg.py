@@ -26,7 +26,8 @@ _FORMULA = re.compile(
     r"distributed proofread|\A\W*(?:\w+ )?transcriber\W?s?\W? (?:note|comment|change|amendment)"
     r"|\A\W*(?:this )?e-?(?:text|book) (?:was )?(?:prepared|produced|created|transcribed|scanned)"
     r"|\A\W*copyright\W+(?:c\W+)?(?:\d{4}|by\b)|\A\W*text enclosed by|\A\[.*\]\Z"
-    r"|project gutenberg(?:\Ws)? (?:e-?text|e-?book|also has|edit|presentation)"
+    r"|project gutenberg(?:\Ws)? "
+    r"(?:e-?text|e-?book|also has|offers|edit|presentation|collection of)"
     r"|\b(?:8vo|4to|1[268]mo)[.,]|copyright on this publication|frontispiece_\Z"
     r"|\bprice\b.{0,30}post-?paid|post-?paid,? (?:up)?on receipt"
 )
