@@ -1,6 +1,6 @@
 """Learn from narrative text what happens in which order."""
 
-from thenwhat.api import events, load, timeline
+from thenwhat.api import events, events_many, load, timeline
 from thenwhat.environment import disable_hub_kernels
 from thenwhat.errors import InputError, ThenwhatError
 from thenwhat.models.model import Model
@@ -21,6 +21,7 @@ __all__ = [
     "Timeline",
     "TimelineEntry",
     "events",
+    "events_many",
     "load",
     "timeline",
 ]

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import groupby, product
 from pathlib import Path
 
-from thenwhat.benchmarks import matres
+from thenwhat.benchmarks import matres, pinned
 from thenwhat.benchmarks.base import BY_LENGTH, BenchmarkSpec, Dataset, PublishedScores, TableLayout
 from thenwhat.benchmarks.files import Annotated, read_brat
 from thenwhat.benchmarks.papers import TEMPORALBART
@@ -17,7 +17,6 @@ from thenwhat.benchmarks.relation_graph import (
 )
 from thenwhat.benchmarks.tasks import ORDERING
 from thenwhat.examples import AnnotatedText, Story, half_unshuffled
-from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import Offsets, clean
 from thenwhat.types import Event
@@ -37,7 +36,7 @@ def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
     for path in files(folder)[::2]:
         annotated = read_brat(path)
         story_offsets = _split_stories(annotated.text)
-        extracted = extract_events(
+        extracted = pinned.events(
             labeller, [(annotated.text, offsets) for offsets in story_offsets]
         )
         for number, (offsets, events) in enumerate(zip(story_offsets, extracted, strict=True)):
@@ -89,7 +88,7 @@ def read_timelines(folder: Path) -> list[AnnotatedText]:
     return texts
 
 
-DATASET = Dataset("caters", "caters", "rocstories", files, read, has_pinned_frames=True)
+DATASET = Dataset("caters", "caters", "rocstories", files, read)
 _PUBLISHED = PublishedScores(
     paper=TEMPORALBART,
     note="The paper has 1,684 examples from 842 chains of 320 stories, decoded by free "

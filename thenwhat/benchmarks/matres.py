@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from thenwhat.benchmarks import pinned
 from thenwhat.benchmarks.base import Dataset
 from thenwhat.benchmarks.files import read_xml
 from thenwhat.benchmarks.relation_graph import (
@@ -18,7 +19,6 @@ from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
 from thenwhat.examples import AnnotatedText, Story
 from thenwhat.sentences.pinned import split_pinned_sentences
-from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
 from thenwhat.text import Offsets, clean
 from thenwhat.types import Event
@@ -50,7 +50,7 @@ def files(folder: Path) -> list[Path]:
 def read(folder: Path, labeller: Labeller, drops: Counter[str]) -> list[Story]:
     stories = []
     for name, article, pairs in _labelled_articles(folder, _LABEL_FILES):
-        [events] = extract_events(labeller, [(article.text, split_pinned_sentences(article.text))])
+        [events] = pinned.events(labeller, [(article.text, split_pinned_sentences(article.text))])
         stories.append(Story(name, clean(article.text), _chains(article, pairs, events, drops)))
     return stories
 

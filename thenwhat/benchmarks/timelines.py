@@ -116,7 +116,6 @@ def _as_raw_text(
         source,
         name=f"timelines/{subset}",
         read=lambda folder, *_: _stories(read(folder)),
-        has_pinned_frames=False,
         only_when_scored=True,
     )
 

@@ -90,8 +90,9 @@ def test_arrow_is_measured_before_it_is_decoded(tmp_path, monkeypatch, column, c
     monkeypatch.setattr(limits, "COMPRESSION_RATIO", 10)
     # A compressed column takes memory even if it is not the text.
     table = {"text": ["Al woke."] * len(column), "x": column} if compression else {"text": column}
-    [problem] = read(tmp_path, "a.arrow", arrow(table, compression=compression))
-    assert problem.reason == "too large"
+    for new in (pa.ipc.new_stream, pa.ipc.new_file):
+        [problem] = read(tmp_path, "a.arrow", arrow(table, new, compression))
+        assert problem.reason == "too large"
 
 
 def test_a_tars_sparse_member_is_charged_and_a_huge_header_is_refused(tmp_path):
@@ -108,6 +109,16 @@ def test_markup_is_parsed_only_up_to_a_size(tmp_path, monkeypatch):
     text = "Al woke. " * 200
     for name, content in (("a.html", text), ("a.md", text), ("a.docx", docx(text))):
         assert [problem.reason for problem in read(tmp_path, name, content)] == ["too large"]
+
+
+def test_markup_is_parsed_only_up_to_a_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MARKUP_TAGS", 1000)
+    monkeypatch.setattr(limits, "MARKDOWN_MARKS", 1000)
+    padded_table = "|a" * 30 + "\n" + "|-" * 30 + "\n" + "a\n" * 30 + "\n"
+    files = {"a.html": "<p>" * 1001, "a.docx": docx("<w:p/>" * 1001), "a.md": "[" * 1001}
+    for name, content in (files | {"b.md": padded_table * 2}).items():
+        [problem] = read(tmp_path, name, content)
+        assert "1,000 pieces of markup" in problem.detail
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
