@@ -5,10 +5,8 @@ import pytest
 
 from tests.taggers import NAMES, write_bert, write_treebank
 from thenwhat.errors import InputError
-from thenwhat.srl.frames import Span, WordKind
-from thenwhat.srl.tagger.encoder import Encoder, WordTokenizer, linear_factory
-from thenwhat.srl.tagger.head import PackedHead
-from thenwhat.srl.tagger.model import Tagger, load_tagger
+from thenwhat.srl.frames import Span
+from thenwhat.srl.tagger.model import Tagger
 from training import distil_tagger, tagger
 from training.engine import Engine
 
@@ -46,13 +44,6 @@ def distil(data, bert, tiny_roberta, tmp_path, monkeypatch):
     )
 
 
-def kinds_of(folder, words):
-    files, floats = load_tagger(folder), linear_factory({})
-    encoder = Encoder(files.settings["encoder"], files.encoder, floats)
-    states = encoder([WordTokenizer(files.tokenizer).encode(words)])
-    return PackedHead(2, files.head, floats).kind_logits(states).argmax(dim=-1).tolist()
-
-
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -74,9 +65,8 @@ def test_the_student_tags_verbs_and_nouns(distil, tmp_path, monkeypatch):
         student_steps=150,
         checkpoint_every=500,
     )
-    kinds = kinds_of(tmp_path / "out", SENTENCE)
-    assert (kinds[1], kinds[4]) == (WordKind.VERB, WordKind.NOUN)
-    [[verb, noun]] = Tagger(tmp_path / "out").frames([SENTENCE], verbs=[[1, 4]])
+    [[verb, noun]] = Tagger(tmp_path / "out").frames([SENTENCE], nouns=True)
+    assert (verb.is_noun, noun.is_noun) == (False, True)
     assert verb.spans == (Span("ARG0", 0, 1), Span("V", 1, 2), Span("ARG1", 2, 5))
     assert noun.spans == (Span("ARG0", 2, 4), Span("V", 4, 5))
 

@@ -44,7 +44,11 @@ def _sentence(rows: list[list[str]], nouns: bool) -> Labelled:
     kinds: list[int] = [_kind(row, nouns) for row in rows]
     predicates = [position for position, row in enumerate(rows) if row[_FRAMESET] != "-"]
     frames = [
-        Frame(position, _spans([row[column] for row in rows]))
+        Frame(
+            position,
+            _spans([row[column] for row in rows]),
+            is_noun=kinds[position] is WordKind.NOUN,
+        )
         for column, position in enumerate(predicates, start=_FIRST_ROLES)
         if kinds[position] in (WordKind.VERB, WordKind.NOUN)
     ]

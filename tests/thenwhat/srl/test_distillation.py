@@ -63,7 +63,10 @@ def plain_gold_loss(objective, sentence):
 def test_nouns_have_frames_only_on_request(treebank, gold):
     with_nouns, without = gold[6], read_propbank(treebank)[6]
     assert (with_nouns.kinds[-1], without.kinds[-1]) == (WordKind.NOUN, WordKind.OTHER)
-    assert with_nouns.frames == [*without.frames, Frame(4, (Span("ARG0", 2, 4), Span("V", 4, 5)))]
+    assert with_nouns.frames == [
+        *without.frames,
+        Frame(4, (Span("ARG0", 2, 4), Span("V", 4, 5)), is_noun=True),
+    ]
 
 
 def test_a_tagger_of_verbs_keeps_the_four_kinds_of_older_checkpoints(treebank, bert):
