@@ -65,10 +65,10 @@ class PairNetwork(nn.Module):
         attention = scores.masked_fill(is_outside[..., None], -torch.inf).softmax(dim=1)
         attended = (by_head * attention[..., None]).sum(1).flatten(1)
 
-        sums = nn.functional.pad(words.float().cumsum(0), (0, 0, 1, 0))
-        means = ((sums[ends] - sums[starts]) / (ends - starts)[:, None]).to(words.dtype)
+        sums = nn.functional.pad(words.cumsum(0), (0, 0, 1, 0))
+        means = (sums[ends] - sums[starts]) / (ends - starts)[:, None]
         events = gelu(self.event(self.dropout(torch.cat([triggers, attended, means], dim=1))))
-        return torch.stack([events, (sums[rows] - sums[starts]).to(words.dtype)], dim=1)
+        return torch.stack([events, sums[rows] - sums[starts]], dim=1)
 
     def forward(self, embedded: Tensor, positions: Tensor, pairs: Tensor) -> Tensor:
         """For each pair of events, in the order of the text, the logit that it starts in order."""
@@ -79,6 +79,6 @@ class PairNetwork(nn.Module):
         between = (second_sum - first_sum) * (same_sentence / word_gap.clamp(min=1))[:, None]
         buckets = torch.bucketize(word_gap, word_gap.new_tensor(_WORD_DISTANCES))
         distance = self.distance(buckets.where(same_sentence, _OTHER_SENTENCE))
-        features = torch.cat([first, second, first * second, between.to(first.dtype)], dim=1)
+        features = torch.cat([first, second, first * second, between], dim=1)
         hidden = self.dropout(gelu(self.pair(features) + distance))
         return (self.output(hidden) + self.linear(torch.cat([first, second], dim=1)))[:, 0]
