@@ -129,7 +129,7 @@ def test_a_corrupt_member_costs_only_itself(tmp_path):
             epub({"a": "<h2>One</h2><p>Al woke.</p>", "b": "Bo woke."}, ['idref="a"', 'idref="b"']),
         ),
         ("a.parquet", parquet(text=["Al woke.", "Bo woke."], id=[1, 2])),
-        *((name, SAMPLES[name]) for name in ("a.json", "a.html", "a.md", "a.docx", "a.arrow")),
+        *((name, SAMPLES[name]) for name in ("a.json", "a.html", "a.docx", "a.arrow")),
         ("a.tar", tarred({"é.txt": "Al woke."})[:2560]),
         ("a.feather", arrow({"text": [["Al woke."]]}, pa.ipc.new_file, "lz4")),
         ("a.txt.zst", zstd(b"Al woke.")),

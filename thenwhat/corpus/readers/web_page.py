@@ -17,8 +17,8 @@ _START = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _GUTENBERG = re.compile(r"\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG")
-_NOT_PROSE = ("script", "style", "noscript", "template", "iframe", "object", "video", "audio")
-_NOT_PROSE += ("canvas", "svg", "button", "select", "textarea", "label", "dialog", "s", "strike")
+_NOT_PROSE = {"script", "style", "noscript", "template", "iframe", "object", "video", "audio"}
+_NOT_PROSE |= {"canvas", "svg", "button", "select", "textarea", "label", "dialog", "s", "strike"}
 _FURNITURE_TAGS = {"nav", "aside", "footer", "menu"}
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "menu"}
 _FURNITURE_ROLES |= {"menubar", "toolbar", "dialog", "alertdialog", "note"}
