@@ -98,7 +98,7 @@ def timeline(
     """The events of an English text in time order, each with the reason for its place.
 
     `date` is when the text was written, which "yesterday" and "on Monday" count from. A `model`,
-    loaded or named as for `load`, orders the events in place of the rules and the built-in model.
+    loaded or named as for `load`, orders whatever stated times and connectives leave open.
     """
     from thenwhat.corpus.document import Document
     from thenwhat.corpus.segmentation import sentences_of

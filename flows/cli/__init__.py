@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import thenwhat
-from flows.cli import data, pipeline, predict, ratings, report, store, sweep, text
+from flows.cli import data, pipeline, predict, ratings, report, store, sweep, text, timeline
 from flows.cli.help import Command, add_section, command_group
 from flows.cli.terminal import terminal
 from storage.filesystems import is_storage_error
@@ -23,7 +23,7 @@ app = command_group(
 _SECTIONS = {
     "Use a model (these work at once)": [
         Command("order", predict.order, '"Mia ate the cake" "Mia baked a cake"'),
-        Command("timeline", text.timeline, "story.txt --html story.html"),
+        Command("timeline", timeline.timeline, "story.txt --html story.html"),
         Command("events", text.events, "story.txt"),
         Command("insert", predict.insert, '"Al woke" "Al left" --event "Al got dressed"'),
         Command("infill", predict.infill, '"Al woke" "Al left" --place 1'),

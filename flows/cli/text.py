@@ -1,6 +1,5 @@
-"""Commands that extract the events of files, and put them in time order."""
+"""The command that extracts the events of files."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from itertools import chain, islice
@@ -11,31 +10,18 @@ from typer import Argument, Option
 
 import thenwhat
 from flows.cli import options
-from flows.cli.inputs import NamedDocument, check_exists, load_model, named_documents
-from flows.cli.progress import live_display
+from flows.cli.inputs import NamedDocument, check_exists, named_documents
 from flows.cli.terminal import terminal
 from flows.config import resolve_for_reading
-from flows.outputs import OutputFile, check_replaceable, write_files
 from tasks.config import ExtractConfig
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.corpus.document import Document
 from thenwhat.corpus.segmentation import sentences_of
-from thenwhat.errors import InputError
-from thenwhat.protocols import Capability
 from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
 from thenwhat.text import Offsets, displayable
-from thenwhat.timelines.build import build_timeline
-from thenwhat.timelines.types import Narrative, Timeline
 
 _BATCH_SENTENCES = 512
-_PAGE_SIGNATURE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat timeline", re.DOTALL)
-_Window = Annotated[
-    int, Option(min=2, max=30, metavar="N", help="How many events the model orders at a time.")
-]
-_File = Annotated[
-    str, Argument(metavar="FILE", help="A book or other text, or - for standard input.")
-]
 
 
 def events(
@@ -68,47 +54,6 @@ def events(
         terminal.table(columns, ([row[column] for column in columns] for row in rows))
 
 
-def timeline(
-    file: _File,
-    model: options.ModelName = None,
-    window: _Window = 8,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page instead.")] = None,
-    settings: options.Settings = None,
-    store: options.StoreUrl = options.DEFAULT_STORE,
-    as_json: options.Json = False,
-) -> None:
-    """Extract a document's events, and show them in time order."""
-    page = html.expanduser() if html else None
-    if page and _is_same_file(page, Path(file).expanduser()):
-        raise InputError(f"--html would write over {file}: give the page another name.")
-    if page:
-        check_replaceable(page, _PAGE_SIGNATURE)
-    config = resolve_for_reading(settings or [], nouns=True)
-    loaded = load_model(model, store, Capability.ORDER)
-    loaded.order([])  # refuse a model that cannot order before doing any work
-    pages = []
-    for name, is_one_of_several, document in named_documents(file, config.ingest):
-        with live_display("extract events") as display:
-            narrative = _extract(document, config.extract, file)
-            display.relabel(f"order {len(narrative.events):,} events")
-            result = build_timeline(narrative, model=loaded, window=window)
-        notes = list(result.notes)
-        for note in notes:
-            terminal.note(f"{name}: {note}")
-        if html:
-            pages.append((name, result))
-        if as_json:
-            events = (asdict(narrative.events[index]) | {"event": index} for index in result.order)
-            terminal.json({"doc_id": name, "place": i, **event} for i, event in enumerate(events))
-        elif not html:
-            _show(name if is_one_of_several else "", narrative, result)
-    if page:
-        from flows.report.timeline import timeline_page
-
-        write_files({page: OutputFile(timeline_page(pages, loaded.name), _PAGE_SIGNATURE)})
-        terminal.note(f"Page: {html}")
-
-
 def _documents(file: str, files: list[str], config: ReadingConfig) -> Iterator[NamedDocument]:
     """A file's documents. With several files, each name starts with its file's path."""
     if len(files) == 1:
@@ -130,31 +75,14 @@ def _events_of(document: Document, config: ExtractConfig) -> Iterator[thenwhat.E
     sentences = sentences_of(document)
     for start in range(0, len(sentences), _BATCH_SENTENCES):
         batch = sentences[start : start + _BATCH_SENTENCES]
-        for event in _label(document.text, batch, config):
+        for event in label_events(document.text, batch, config):
             yield replace(event, sentence=start + event.sentence)
 
 
-def _label(text: str, sentences: list[Offsets], config: ExtractConfig) -> list[thenwhat.Event]:
+def label_events(
+    text: str, sentences: list[Offsets], config: ExtractConfig
+) -> list[thenwhat.Event]:
     labeller = load_labeller(config.labeller, config.archive)
     return extract_events(
         labeller, [(text, sentences)], wording=config.wording, nouns=config.nouns
     )[0]
-
-
-def _is_same_file(path: Path, other: Path) -> bool:
-    return path.exists() and other.exists() and path.samefile(other)
-
-
-def _extract(document: Document, config: ExtractConfig, file: str) -> Narrative:
-    if document.chain:
-        raise InputError(f"{file} holds ready-made chains, not text: use `thenwhat order --input`.")
-    sentences = sentences_of(document)
-    return Narrative(document.text, sentences, _label(document.text, sentences, config))
-
-
-def _show(heading: str, narrative: Narrative, result: Timeline) -> None:
-    if heading:
-        terminal.print(f"\n{heading}")
-    if events := [narrative.events[index] for index in result.order]:
-        rows = ([place, event.text, event.sentence] for place, event in enumerate(events, start=1))
-        terminal.table(["", "event", "sentence"], rows)

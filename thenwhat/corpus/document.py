@@ -18,6 +18,7 @@ class Document:
     chain: tuple[Event, ...] = ()  # in time order, where the format gives one ready-made
     context: str = ""  # of that chain
     data_set: str | None = None  # the public data set that it is from
+    date: str | None = None  # a record's date field, as it is written
     read_as: str = "plain text"  # how it was parsed, which a dry run shows
 
 

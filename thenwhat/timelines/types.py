@@ -21,6 +21,7 @@ class Evidence(StrEnum):
 
 
 ALL_EVIDENCE = frozenset(Evidence)
+DEFAULT_WINDOW = 8  # how many events a model reads at a time
 
 
 class Narrative(NamedTuple):
@@ -70,6 +71,7 @@ class TimelineEntry:
     reason: str
     cues: tuple[Offsets, ...]  # the words that show the reason, as offsets into the text
     happened: bool  # false if it is negated, hypothetical or still to come
+    rule: str = "text order"  # the kind of reason, which `confidence` was measured for
 
 
 @dataclass(frozen=True)

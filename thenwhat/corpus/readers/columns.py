@@ -13,6 +13,7 @@ from thenwhat.text import encodable
 _TEXT_NAMES = {"story", "storytext", "fulltext", "body", "content", "narrative", "passage"}
 _TEXT_NAMES |= {"stories", "texts", "contents", "article", "document", "sentences"}
 _ID_NAMES = ("id", "storyid", "inputstoryid", "docid", "documentid", "title", "storytitle")
+_DATE_NAMES = ("date", "published", "publishedat", "publicationdate", "pubdate", "dct", "createdat")
 _SENTENCE = re.compile(r"(?:input)?sent(?:ence)?(\d{1,4})")
 # Story Cloze: which ending is right, and the two to choose from.
 _ENDING = ("answerrightending", "randomfifthsentencequiz1", "randomfifthsentencequiz2")
@@ -21,15 +22,18 @@ _NAMES_SHOWN = 12
 
 @dataclass(frozen=True)
 class Columns:
-    """The positions of a record's text, its name and, for Story Cloze, its endings."""
+    """The positions of a record's text, its name, its date and, for Story Cloze, its endings."""
 
     texts: tuple[int, ...]
     described: str
     name: int | None = None
     ending: tuple[int, ...] = ()
+    date: int | None = None
 
     def used(self) -> list[int]:
-        return sorted({i for i in (*self.texts, *self.ending, self.name) if i is not None})
+        return sorted(
+            {i for i in (*self.texts, *self.ending, self.name, self.date) if i is not None}
+        )
 
     def document(self, record: Sequence[object], place: str, read_as: str) -> Document | Problem:
         cells = [record[i] for i in self.texts]
@@ -46,13 +50,12 @@ class Columns:
             return bad_record(place, f"has something other than text in {self.described}")
         if not texts:
             return bad_record(place, f"has no text in {self.described}")
-        label = None if self.name is None else record[self.name]
-        name = None if _is_missing(label) else encodable(str(_decoded(label))).strip()
+        name, date = _label(record, self.name), _label(record, self.date)
         read_as = f"{read_as}, from {self.described}"
         if is_one_text:
-            return Document(texts[0], name, read_as=read_as)
+            return Document(texts[0], name, date=date, read_as=read_as)
         text, sentences = join_sentences([piece.strip() for piece in texts])
-        return Document(text, name, sentences=sentences, read_as=read_as)
+        return Document(text, name, sentences=sentences, date=date, read_as=read_as)
 
 
 @lru_cache(maxsize=256)
@@ -83,6 +86,7 @@ def choose_columns(names: tuple[str, ...], requested: tuple[str, ...]) -> Column
         f"{described} and the right ending" if is_cloze else described,
         next((normalized.index(name) for name in _ID_NAMES if name in normalized), None),
         tuple(normalized.index(name) for name in _ENDING) if is_cloze else (),
+        next((normalized.index(name) for name in _DATE_NAMES if normalized.count(name) == 1), None),
     )
 
 
@@ -133,6 +137,11 @@ def _quote_names(names: Sequence[str]) -> str:
 
 def _normalize(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _label(record: Sequence[object], column: int | None) -> str | None:
+    value = None if column is None else record[column]
+    return None if _is_missing(value) else encodable(str(_decoded(value))).strip()
 
 
 def _is_missing(value: object) -> bool:

@@ -1,0 +1,104 @@
+"""Say of each event in an order why it is there, how sure that is, and what it is level with."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from thenwhat.timelines.dating import StatedTime
+from thenwhat.timelines.estimates import Estimate
+from thenwhat.timelines.instants import MINUTE
+from thenwhat.timelines.links import KINDS, Link, Reason
+from thenwhat.timelines.structure import Structure
+from thenwhat.timelines.types import Relation, TimelineEntry
+
+CONFIDENCES_FILE = Path(__file__).with_name("confidences.json")
+
+
+def entries_of(
+    structure: Structure,
+    order: Sequence[int],
+    times: Mapping[int, StatedTime],
+    links: Sequence[Link],
+    estimates: Sequence[Estimate],
+    default: Reason,
+) -> list[TimelineEntry]:
+    """`links` are those that the order honours, the strongest first."""
+    link_of: dict[int, Link] = {}
+    for link in links:
+        link_of.setdefault(link.event, link)
+    for link in links:
+        if link.reason.kind == "connective":
+            link_of.setdefault(link.anchor, link)
+    between = {frozenset(link.pair): link for link in reversed(links)}
+    entries: list[TimelineEntry] = []
+    rank = -1
+    for place, i in enumerate(order):
+        event, stated, link = structure.events[i], times.get(i), link_of.get(i)
+        relation = _relation(structure, order[place - 1], i, times, between) if place else "after"
+        rank += relation == "after"
+        reason = (
+            stated.reason if stated else link.reason if link else estimates[i].reason or default
+        )
+        entries.append(
+            TimelineEntry(
+                event=event,
+                index=i,
+                place=place,
+                rank=rank,
+                relation=relation,
+                time=stated.time if stated and stated.bound in ("in", "since") else None,
+                confidence=_confidences()[reason.kind]["accuracy"],
+                evidence=reason.evidence,
+                reason=_wording(structure, i, reason, None if stated else link),
+                cues=reason.cues,
+                happened=event.happened is not False,
+                rule=reason.kind,
+            )
+        )
+    return entries
+
+
+def _relation(
+    structure: Structure,
+    previous: int,
+    i: int,
+    times: Mapping[int, StatedTime],
+    between: Mapping[frozenset[int], Link],
+) -> Relation:
+    if link := between.get(frozenset((previous, i))):
+        return "simultaneous" if link.overlaps else "after"
+    first, second = times.get(previous), times.get(i)
+    if not (first and second and first.bound == second.bound == "in"):
+        return "after"
+    # One time for two events, or a log's equal stamps, leaves them in the order of the text.
+    is_one_telling = first.reason.cues == second.reason.cues or "heading" in (
+        first.reason.kind,
+        second.reason.kind,
+    )
+    if is_one_telling or first.time.end <= second.time.start or second.time.end <= first.time.start:
+        return "after"
+    is_precise = max(time.end - time.start for time in (first.time, second.time)) <= MINUTE
+    if is_precise:
+        return "simultaneous"
+    is_told_in_a_row = 0 <= structure.events[i].sentence - structure.events[previous].sentence <= 0
+    is_report = structure.is_report(previous) != structure.is_report(i)
+    return "after" if is_told_in_a_row or is_report else "unordered"
+
+
+def _wording(structure: Structure, i: int, reason: Reason, link: Link | None) -> str:
+    """As in `connective "after": before "sold"`."""
+    words = " ".join(" ".join(structure.text[start:end].split()) for start, end in reason.cues)
+    wording = KINDS[reason.kind][1] + (f' "{words}"' if words else "")
+    if not link:
+        return wording
+    is_subject = link.event == i
+    other = structure.events[link.anchor if is_subject else link.event]
+    side = "with" if link.overlaps else "after" if link.is_after == is_subject else "before"
+    return f'{wording}: {side} "{other.predicate}"'
+
+
+@cache
+def _confidences() -> dict[str, dict[str, float]]:
+    """For each rule, the accuracy on development data of the pairs that its events are in."""
+    return json.loads(CONFIDENCES_FILE.read_bytes())["rules"]

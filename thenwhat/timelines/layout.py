@@ -1,0 +1,133 @@
+"""Read how a document is laid out: its dateline, the times that head its lines, and its genre."""
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+
+from thenwhat.timelines.expressions import LINE_START, find_times
+from thenwhat.timelines.structure import Structure
+from thenwhat.timelines.time_readers import TimeExpression
+
+_HEADER_CHARACTERS = 600
+_LEAD_SENTENCES = 5
+_MAX_ANECDOTE_SENTENCES = 40
+_SEPARATOR = re.compile(r"[^\S\n]*(?:[:|\])–—_\t]|-+\s|\(\w+\)|[*#.]*[^\S\n]*(?:\n|\Z))")
+_PREPOSITION = re.compile(
+    r"(?i)(?:in|on|at|by|during|over|since|from|until|before|after|around|early|late)\b"
+)
+_DATELINE_LABEL = re.compile(
+    r"(?i:.*\b(?:published|posted|updated|date|dated|sent|written)(?: on)?:?\s*)|[^a-z]*"
+    r"|(?:[A-Z][\w.'-]*,?\s+|\(\w+\)\s*|[-–—|·]\s*|(?i:by)\s)+"
+)
+_AGENCY = re.compile(
+    r"\((?:AP|AFP|Reuters|CNN|UPI|Xinhua|Bloomberg)\)|\A\s*[A-Z]{4,}[\w ,.]{0,30}\s[-–—_]"
+)
+_FIRST_PERSON = re.compile(r"\b(?:I|[Ww]e|[Mm]y|me)\b")
+_PRONOUNS = {"he", "she", "they", "i", "we", "you"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    expressions: list[TimeExpression]  # all but the dateline, in the order of the text
+    headings: frozenset[TimeExpression]  # those that head a line or a section
+    dateline: TimeExpression | None
+    is_news: bool  # it tells the latest first, and its "said" is near the time of writing
+    is_long_story: bool  # its "now" moves with the story
+    lead: int  # the first sentence after the headline and the dateline
+
+
+def read_layout(structure: Structure, has_date: bool) -> Layout:
+    text = structure.text
+    expressions = find_times(text)
+    headings = {e for e in expressions if _is_heading(text, e)}
+    dateline = next((e for e in expressions[:3] if _is_dateline(structure, e)), None)
+    if any(e is not dateline and e.day is not None for e in headings):
+        dateline = None  # the first entry of a log or a diary
+    expressions = [e for e in expressions if e is not dateline]
+    headings.discard(dateline)
+    is_dated = has_date or dateline is not None
+    is_news = len(headings) < 2 and _is_news(structure, expressions, is_dated, dateline is not None)
+    is_long_story = (
+        not (is_news or is_dated or headings) and len(structure.sentences) > _MAX_ANECDOTE_SENTENCES
+    )
+    return Layout(
+        expressions, frozenset(headings), dateline, is_news, is_long_story, _lead(structure)
+    )
+
+
+def _lead(structure: Structure) -> int:
+    """The first sentence that has an event and a full stop, which a headline lacks."""
+    for sentence in islice(structure.by_sentence, 3):
+        start, end = structure.sentences[sentence]
+        if structure.text[start:end].rstrip("\"”')").endswith("."):
+            return sentence
+    return 0
+
+
+def line_end(text: str, offset: int) -> int:
+    end = text.find("\n", offset)
+    return len(text) if end < 0 else end
+
+
+def _is_heading(text: str, expression: TimeExpression) -> bool:
+    start = max(expression.start - 24, 0)
+    if not LINE_START.search(("." if start else "") + text[start : expression.start]):
+        return False
+    if _SEPARATOR.match(text, expression.end):
+        # A hard-wrapped sentence can have a line that is only "on Monday."
+        return (
+            not re.search(r"[a-z,][ \t]*\r?\n\Z", text[start : expression.start])
+            or not text[expression.start].islower()
+        )
+    is_stamp = expression.clock or (expression.day is not None and text[expression.start].isdigit())
+    return bool(is_stamp) and not _PREPOSITION.match(text, expression.start)
+
+
+def _is_dateline(structure: Structure, expression: TimeExpression) -> bool:
+    if expression.day is None or expression.month is None or expression.end > _HEADER_CHARACTERS:
+        return False
+    text = structure.text
+    before = text[text.rfind("\n", 0, expression.start) + 1 : expression.start]
+    if (
+        len(before) > 80
+        or not _DATELINE_LABEL.fullmatch(before)
+        or not _SEPARATOR.match(text, expression.end)
+    ):
+        return False
+    # "May 9: the customer cancelled" dates its own line, and "OSLO, May 9 -" the whole text.
+    is_alone = not structure.within((expression.end, line_end(text, expression.end)))
+    is_labelled = any(map(str.isalpha, before))
+    return is_labelled or is_alone or not re.search(r"\n\W*\d", text)
+
+
+def _is_news(
+    structure: Structure, expressions: list[TimeExpression], is_dated: bool, has_dateline: bool
+) -> bool:
+    text, events = structure.text, structure.events
+    if _AGENCY.search(text, 0, _HEADER_CHARACTERS):
+        return True
+    sentences = len(structure.sentences)
+    narrator = sum(not structure.is_quoted(match.start()) for match in _FIRST_PERSON.finditer(text))
+    reports = [i for i in range(len(events)) if structure.is_report(i)]
+    # Fiction quotes its speakers, and news more often reports them, by name.
+    indirect = {
+        structure.parent[i]
+        for i, event in enumerate(events)
+        if structure.is_reported(i) and not structure.is_quoted(event.start)
+    }
+    sources = text.lower().count("according to") + sum(
+        any(a.role == "ARG0" and a.text.lower() not in _PRONOUNS for a in events[i].arguments)
+        for i in indirect
+    )
+    is_recent = any(
+        (e.counts_from_now or e.weekday is not None) and not structure.is_quoted(e.start)
+        for e in expressions
+        if structure.sentence_at(e.start) < _LEAD_SENTENCES
+    )
+    if narrator > max(sentences / 5, 2 * sources):
+        return False
+    if has_dateline and (reports or is_recent):
+        return True
+    if is_dated or is_recent:
+        return sources > sentences / 40
+    return sources >= max(2, sentences / 15)

@@ -1,0 +1,114 @@
+"""Order events by their tense and aspect, and put what is said before the saying of it."""
+
+import re
+from collections.abc import Iterator
+
+from thenwhat.srl.morphology import word_set
+from thenwhat.text import Offsets
+from thenwhat.timelines.coreference import is_definite
+from thenwhat.timelines.links import Link, Reason
+from thenwhat.timelines.structure import Structure, is_past_perfect, is_to_come, span_of
+from thenwhat.types import Event
+
+_AUXILIARY = re.compile(
+    r"(?i)\b(?:had|has|have|will|would|shall|wo(?=n['’]t)|going to)|['’](?:d|ll|ve)\b"
+)
+_MAX_FLASHBACK_EVENTS = 50
+# One can know, or be blamed for, only what has happened.
+_BACKWARD_VERBS = word_set(
+    """realize realise discover learn find remember recall forget regret know notice confess
+    apologize apologise accuse blame convict charge suspect thank"""
+)
+# Their object's event does not exist before them.
+_CREATING_VERBS = word_set(
+    """begin start launch open cause trigger prompt spark lead order plan schedule call demand
+    announce make take give hold have do prevent avoid await expect postpone cancel delay prepare
+    face seek propose approve attend miss precede be"""
+)
+
+
+def tense_links(structure: Structure, in_news: bool = False) -> Iterator[Link]:
+    events = structure.events
+    for i, event in enumerate(events):
+        if i in structure.parent:
+            if link := _link_to_parent(structure, i, in_news):
+                yield link
+        elif is_past_perfect(event) and not structure.is_quoted(event.start):
+            yield from _flashback_links(structure, i)
+
+
+def verb_group(text: str, event: Event) -> tuple[Offsets, ...]:
+    """The auxiliary that shows a verb's tense, or else the verb."""
+    matches = list(_AUXILIARY.finditer(text, max(event.start - 60, 0), event.start))
+    has_auxiliary = event.aspect in ("perfect", "perfect progressive") or event.tense in (
+        "future",
+        None,
+    )
+    return (matches[-1].span() if matches and has_auxiliary else span_of(event),)
+
+
+def _flashback_links(structure: Structure, i: int) -> Iterator[Link]:
+    """A past perfect is before the last thing that was told in the simple past."""
+    events = structure.events
+    reason = Reason("past perfect", verb_group(structure.text, events[i]))
+    anchor = structure.previous_main.get(i)
+    for _ in range(_MAX_FLASHBACK_EVENTS):
+        if anchor is None or not is_past_perfect(events[anchor]):
+            break
+        anchor = structure.previous_main.get(anchor)
+    if anchor is None or events[anchor].tense != "past" or is_past_perfect(events[anchor]):
+        return
+    # It goes before that whole sentence: "She came in and sat down. She had walked."
+    for step in structure.in_sentence(events[anchor].sentence):
+        if (
+            step <= anchor
+            and structure.is_main(step)
+            and events[step].tense == "past"
+            and not is_past_perfect(events[step])
+        ):
+            yield Link(i, step, False, reason)
+
+
+def _link_to_parent(structure: Structure, i: int, in_news: bool) -> Link | None:
+    parent = structure.parent[i]
+    event, governor, role = structure.events[i], structure.events[parent], structure.slot[i].role
+    text = structure.text
+    background = Link(i, parent, False, Reason("background", (span_of(event),)))
+    if event.pos == "noun":
+        return background if is_background(structure, i, in_news) else None
+    cue = verb_group(text, event)
+    if is_past_perfect(event) and not is_past_perfect(governor):
+        return Link(i, parent, False, Reason("past perfect", cue))
+    is_ahead = is_to_come(event) or (event.factuality == "modal" and event.aspect != "perfect")
+    if is_ahead and not is_to_come(governor) and governor.factuality != "modal":
+        return Link(i, parent, True, Reason("future", cue))
+    has_happened = event.tense == "past" or (event.tense == "present" and event.aspect != "simple")
+    if structure.is_reported(i):
+        is_earlier = has_happened or (event.tense == "present" and event.factuality == "state")
+        return (
+            Link(i, parent, False, Reason("report", (span_of(governor),))) if is_earlier else None
+        )
+    if (
+        governor.lemma in _BACKWARD_VERBS
+        and role in ("ARG1", "ARG2")
+        and (has_happened or event.aspect != "simple")
+    ):
+        return Link(i, parent, False, Reason("background", (span_of(governor),)))
+    return background if is_background(structure, i, in_news) else None
+
+
+def is_background(structure: Structure, i: int, in_news: bool) -> bool:
+    """Whether its sentence takes an event as known: "the attack", "the man who fled"."""
+    event, text = structure.events[i], structure.text
+    if i not in structure.parent or not event.happened:
+        return False
+    parent, slot = structure.parent[i], structure.slot[i]
+    governor = structure.events[parent]
+    if event.pos != "noun":
+        # "He called Ann, who came" goes on with the story.
+        goes_on = not in_news and parent < i and "," in text[slot.start : event.start]
+        return structure.is_relative(i) and event.tense != "present" and not goes_on
+    if governor.lemma in _CREATING_VERBS and slot.role == "ARG1":
+        return False
+    is_core = slot.role in ("ARG0", "ARG1") and governor.pos != "noun"
+    return (is_core and is_definite(text, event)) or (in_news and slot.role != "ARGM-TMP")
