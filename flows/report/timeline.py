@@ -90,7 +90,7 @@ def _status(entry: TimelineEntry) -> str:
     """Why an event is not shown as having happened, or nothing if it did."""
     if entry.happened:
         return ""
-    return _STATUSES.get(getattr(entry.event, "factuality", None) or "", "not stated as fact")
+    return _STATUSES.get(entry.event.factuality or "", "not stated as fact")
 
 
 def _steps(timeline: Timeline) -> Iterator[_Step]:

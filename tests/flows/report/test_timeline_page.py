@@ -21,7 +21,8 @@ def timeline_of(*rows):
     entries = []
     for place, (word, fields) in enumerate(rows):
         start, end = span(word)
-        event = Event(word, f"<i>{word}", sentence=TEXT[:start].count("."), start=start, end=end)
+        sentence, factuality = TEXT[:start].count("."), "negated" if word == "came" else "actual"
+        event = Event(word, f"<i>{word}", (), sentence, start, end, factuality=factuality)
         defaults = {"rank": place, "relation": "after", "time": None, "confidence": 0.9}
         defaults |= {"evidence": None, "reason": "<u>why", "cues": (), "happened": True}
         entries.append(TimelineEntry(event, place, place, **defaults | fields))
@@ -87,4 +88,5 @@ def test_events_that_share_a_rank_are_grouped(relation, heading):
 
 def test_an_event_that_did_not_happen_is_marked_on_the_axis_and_in_the_text():
     page = page_of(("met", {}), ("came", {"happened": False}))
-    assert page.count("entry unreal") == page.count("trigger unreal") == page.count('"tag"') == 1
+    assert page.count("entry unreal") == page.count("trigger unreal") == 1
+    assert re.findall('"tag">(.*?)<', page) == ["did not happen"]
