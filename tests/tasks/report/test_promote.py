@@ -7,6 +7,7 @@ from tasks.config import EvaluateConfig
 from tasks.report import promote
 from tasks.runtime.display import Display
 from tests.helpers import plain_events, publish
+from thenwhat.models import DEFAULT_MODEL, TRAINED
 
 
 def examples(*ids):
@@ -27,6 +28,7 @@ def test_best_moves_only_when_the_held_out_score_holds(store, monkeypatch):
 
     def model(name, skill, trained_on="z"):
         dataset = publish(store, "train", examples(trained_on), schemas.EXAMPLES)
+        monkeypatch.setitem(TRAINED, name, TRAINED[DEFAULT_MODEL])
         config, known[name] = {"model": name}, (skill, trained_on)
         files = {"model": store.write_rows([{"text": name}], schemas.STORIES)}
         key = ArtifactKey("model", 1, config, {"dataset": dataset})

@@ -18,8 +18,8 @@ _STORIES = [name for name in _EORANK if name.startswith("story")]
 
 
 @pytest.fixture(scope="module")
-def tokens(tiny_roberta):
-    return ranker_objective("listwise", tiny_roberta)._tokens
+def tokenizer(tiny_roberta):
+    return ranker_objective("listwise", tiny_roberta)._tokenizer
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_no_background_contains_one_of_its_events(examples):
 
 
 @pytest.mark.parametrize("name", _STORIES)
-def test_a_story_in_another_true_order_is_encoded_the_same(examples, tokens):
+def test_a_story_in_another_true_order_is_encoded_the_same(examples, tokenizer):
     for example in examples[::20]:
         last = len(example["events"]) - 1
         backwards = example | {
@@ -56,14 +56,18 @@ def test_a_story_in_another_true_order_is_encoded_the_same(examples, tokens):
             "shown": [last - place for place in example["shown"]],
         }
         first, second = (shown_input(row) for row in (example, backwards))
-        assert tokens.fitted(first, "sentence", True) == tokens.fitted(second, "sentence", True)
+        assert tokenizer.encode_truncated(first, "sentence", True) == tokenizer.encode_truncated(
+            second, "sentence", True
+        )
 
 
 @pytest.mark.parametrize("name", ["esl/3_events"])
-def test_trigger_markers_show_only_where_events_stand(examples, tokens):
+def test_trigger_markers_show_only_where_events_stand(examples, tokenizer):
     for example in examples:
         in_time, shuffled = (
-            tokens.fitted(shown_input(example | {"shown": shown}), "trigger", False).lines[0]
+            tokenizer.encode_truncated(
+                shown_input(example | {"shown": shown}), "trigger", False
+            ).sequences[0]
             for shown in ([0, 1, 2], example["shown"])
         )
         assert in_time.tokens == shuffled.tokens

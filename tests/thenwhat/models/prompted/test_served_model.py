@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import httpx
@@ -51,13 +50,13 @@ def test_a_served_model_answers_and_a_wrong_path_is_no_wrong_answer(served):
     assert "Paris" in complete("What is the capital of France?", served)
     said = []
 
-    def noting(prompt):
+    def noting(prompt, _event_count):
         said.append(complete(prompt, served))
         return said[-1]
 
-    scene = OrderingInput(events_of("She ate the cake", "Mia baked a cake"))
-    [ranking] = Prompted(noting).rank_in_context([scene])
+    item = OrderingInput(events_of("She ate the cake", "Mia baked a cake"))
+    [ranking] = Prompted(noting).rank_in_context([item])
     assert said[0] and ranking.is_invalid == (order_in(said[0], 2) is None)
     lost = served.model_copy(update={"url": served.url.replace("v1", "v9")})
     with pytest.raises(ThenwhatError, match=r"refuses the request \(404"):
-        Prompted(partial(complete, config=lost)).rank_in_context([scene])
+        Prompted(lambda prompt, _: complete(prompt, lost)).rank_in_context([item])
