@@ -63,7 +63,7 @@ FULL_FORMS = {
     "sha": ("shall",),
     "ai": ("is", "am", "are", "has", "have"),
     "'ll": ("will",),
-    "'d": ("would", "had"),
+    "'d": ("would", "had", "did"),
     "'s": ("is", "has", "us"),
     "'m": ("am",),
     "'re": ("are",),

@@ -84,7 +84,7 @@ def _verb_event(sentence: Sentence, number: int, clause: Clause, wording: Wordin
 def _is_mistagged(span: Span, clause: Clause) -> bool:
     """A tagger takes any "'d" for a modal, and the "not" of "not only" for a negation."""
     if span.role == "ARGM-MOD":
-        return clause.group.auxiliaries.get(span.start) == "had"
+        return clause.group.auxiliaries.get(span.start) in ("had", "did")
     return span.role == "ARGM-NEG" and not clause.negates(span.start)
 
 

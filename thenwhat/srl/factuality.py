@@ -9,6 +9,7 @@ from thenwhat.srl.verb_groups import MODALS
 from thenwhat.types import FACTUAL, Factuality
 
 _MAX_WORDS = 60  # bounds the work in a text without punctuation
+_MAX_MODIFIERS = 3  # a noun that stands later in an argument is not its head
 _CONDITIONS = word_set("if unless whether lest suppose supposing")
 _TWO_WORD_CONDITIONS = {("as", "though"), ("in", "case"), ("provided", "that"), ("so", "that")}
 _INVERTED_CONDITIONS = word_set("had were should")
@@ -24,7 +25,7 @@ _IMPLICATIVES = word_set(
     oblige compel cause surprise astonish amaze delight please let make see hear watch feel notice
     keep stop finish get come turn go return seem appear"""
 )
-_IMPLICATIVE_ADJECTIVES = word_set("glad happy able sorry surprised only first last")
+_IMPLICATIVE_ADJECTIVES = word_set("glad happy able sorry surprised first last")
 # What one failed to do, one did not.
 _PREVENTIONS = word_set("avoid avert prevent cancel")
 _NEGATIVE_IMPLICATIVES = _PREVENTIONS | word_set("fail forget refuse neglect decline")
@@ -63,20 +64,18 @@ def factuality(clause: Clause) -> Factuality:
 
 def noun_factuality(words: Words, noun: int, enclosing: tuple[Span, Clause] | None) -> Factuality:
     """A noun's event is taken to have happened, unless its determiner or its verb denies it."""
-    before = words[max(noun - 3, 0) : noun]
+    before = words[max(noun - _MAX_MODIFIERS, 0) : noun]
     if {"no", "without"} & {*before[-2:]}:
         return "negated"
     if {"possible", "potential", "any", "proposed", "planned"} & {*before}:
         return "hypothetical"
     if {"upcoming", "next", "future", "forthcoming"} & {*before}:
         return "future"
-    if (
-        not enclosing
-        or enclosing[0].role not in ("ARG1", "ARGM-PRR")
-        or noun > enclosing[0].start + 3
-    ):
+    if not enclosing:
         return "actual"
     span, clause = enclosing
+    if span.role not in ("ARG1", "ARGM-PRR") or noun - span.start > _MAX_MODIFIERS:
+        return "actual"
     if clause.lemma in _PREVENTIONS:
         return "negated"
     if clause.lemma in _NON_FACTIVES and words[span.start] != "the":
@@ -169,10 +168,8 @@ def _by_mood(clause: Clause) -> Factuality | None:
 
 def _by_parent(clause: Clause) -> Factuality | None:
     """What the verb around a clause, or the word before it, makes of it."""
-    if clause.first_conjunct and clause.first_conjunct.parent is (
-        clause.parent or clause.first_conjunct.parent
-    ):
-        clause = clause.first_conjunct
+    if (first := clause.first_conjunct) and clause.parent in (None, first.parent):
+        clause = first
     if not (clause.parent and clause.enclosing):
         return _by_preceding_word(clause)
     outer = factuality(clause.parent)

@@ -15,9 +15,9 @@ HAVE = word_set("have has had having")
 DO = word_set("do does did")
 GET = word_set("get gets got gotten getting")
 MODALS = word_set("will shall would should can could may might must ought need dare gonna gotta")
-NEGATIONS = word_set("not never")
+_NEGATIONS = word_set("not n't never")
 # Their subject is no agent, and yet they are active: "the ship sank".
-UNACCUSATIVES = word_set(
+_UNACCUSATIVES = word_set(
     """appear arise arrive awake be become begin bleed bloom blow boil break burn burst change close
     collapse come continue crash decline decrease depart die disappear drift drop drown emerge end
     erupt escape exist expire explode fade fail faint fall finish flow freeze go grow hang happen
@@ -32,13 +32,15 @@ _GOVERNS = {
     **dict.fromkeys(DO | MODALS | {"to", "better"}, Form.BASE),
 }
 _BEFORE_TO = HAVE | BE | {"going", "about", "got", "used", "ought"}
-_NONFINITE = word_set("be been being having have to going about got gonna gotta better")
+_MAY_FOLLOW_AN_AUXILIARY = GET | word_set(
+    "be been being having have to going about used gonna gotta better"
+)
 _ADVERBS = word_set(
     """already also just still even ever always often then now soon again all both each once long
-    yet since later first almost quite rather well thus therefore sometimes indeed neither not
-    never"""
+    yet since later first almost quite rather well thus therefore sometimes indeed neither"""
 )
 _CONJUNCTIONS = word_set("and or nor but , &")
+_FORESEEING = word_set("said promised hoped thought knew")
 _PLURAL_PRONOUNS = word_set("we you they")
 _MAX_CONJUNCTS = 8  # how many verbs back to look for one that is joined by "and"
 _MAX_DISTANCE = 40  # in words, from a verb back to its first auxiliary
@@ -73,7 +75,7 @@ class VerbGroup:
             return False
         if agents:
             return agents[0].start > self.frame.verb
-        return verb_lemma(self.verb) not in UNACCUSATIVES
+        return verb_lemma(self.verb) not in _UNACCUSATIVES
 
 
 def is_core(role: str) -> bool:
@@ -90,6 +92,7 @@ def verb_groups(words: Words, frames: Sequence[Frame]) -> list[VerbGroup]:
     for frame in frames:
         group = VerbGroup(frame, _spelt_out_verb(words, frame.verb))
         _walk_back(group, words, by_position)
+        group.negations = _negations(group, words)
         if not group.auxiliaries:
             _share_auxiliaries(group, words, groups[-_MAX_CONJUNCTS:])
         groups.append(group)
@@ -101,40 +104,51 @@ def _walk_back(group: VerbGroup, words: Words, frames: dict[int, Frame]) -> None
     """Collect auxiliaries for as long as each allows the form of the verb after it."""
     frame, following = group.frame, group.verb
     span_at = {i: span for span in frame.spans for i in range(span.start, span.end)}
-    chain: dict[int, str] = {}
-    negations: list[int] = []
-    is_past_subject = False
+    crossed_subject = False
     for i in range(frame.verb - 1, max(frame.verb - _MAX_DISTANCE, 0) - 1, -1):
         span, word = span_at.get(i), _full_form(words, i, following, group)
-        if span and is_core(span.role) and span.end - span.start > 1 and word != "to":
-            word = ""  # the "has" of "the dog that has fleas" belongs to another verb
-        if word == "without":
-            group.negations += [i] if Form.GERUND in verb_forms(following) else []
-            break
-        if word in NEGATIONS:
-            negations.append(i)
-        elif _governs(word, following) and _is_free(word, frames.get(i), group, words):
-            chain[i], following = word, word
-            group.is_inverted = is_past_subject
-            group.negations += negations
-            if word not in _NONFINITE and not (word in GET or word == "used"):
+        is_argument = span is not None and is_core(span.role)
+        # The "has" of "the dog that has fleas" belongs to another verb.
+        is_taken = span and is_argument and span.end - span.start > 1 and word != "to"
+        if (
+            not is_taken
+            and _governs(word, following)
+            and _is_free(word, frames.get(i), group, words)
+        ):
+            group.auxiliaries = {i: word} | group.auxiliaries
+            group.is_inverted, following = crossed_subject, word
+            if word not in _MAY_FOLLOW_AN_AUXILIARY:
                 break
-        elif span and is_core(span.role):
-            if "to" in chain.values() and following == "to":
-                break
-            is_past_subject = True
-        elif not (span or word in _ADVERBS or word.endswith("ly") or _is_aside(words, i, span_at)):
+        elif is_argument and following != "to":
+            crossed_subject = True
+        elif is_argument or not (span or _is_adverb(word) or _is_aside(words, i, span_at)):
             break
-        if word in NEGATIONS and not is_past_subject:
-            group.negations.append(i)
-    group.negations = sorted(set(group.negations))
-    group.auxiliaries = dict(sorted(chain.items()))
-    if chain and (negation := min(chain) - 1) >= 0 and words[negation] in NEGATIONS:
-        group.negations.insert(0, negation)  # "not having eaten"
+
+
+def _negations(group: VerbGroup, words: Words) -> list[int]:
+    """Those among the auxiliaries, and just before them: "never having eaten", "without paying"."""
+    start = min(group.auxiliaries, default=group.frame.verb)
+    is_gerund = Form.GERUND in verb_forms(words[start])
+    while start and _is_adverb(words[start - 1]):
+        start -= 1
+    if start and is_gerund and words[start - 1] == "without":
+        return [start - 1]
+    arguments = [span for span in group.frame.spans if is_core(span.role)]
+    return [
+        i
+        for i in range(start, group.frame.verb)
+        if words[i] in _NEGATIONS and not any(span.start <= i < span.end for span in arguments)
+    ]
+
+
+def _is_adverb(word: str) -> bool:
+    return word in _ADVERBS or word in _NEGATIONS or word.endswith("ly")
 
 
 def _is_aside(words: Words, i: int, span_at: dict[int, Span]) -> bool:
-    """A comma that sets off a modifier: "had, of course, left"."""
+    """A quotation mark, or a comma that sets off a modifier: "had, of course, left"."""
+    if words[i] == '"':
+        return True
     beside = (span_at.get(i - 1), span_at.get(i + 1))
     return words[i] == "," and any(s and s.role in ("ARGM-DIS", "ARGM-ADV") for s in beside)
 
@@ -171,9 +185,7 @@ def _full_form(words: Words, i: int, following: str, group: VerbGroup) -> str:
         return word
     forms = verb_forms(following)
     if word == "'d":
-        is_either = Form.BASE in forms and Form.PARTICIPLE in forms  # "he'd put"
-        is_would = "if" in words if is_either else Form.BASE in forms and following != "better"
-        return "would" if is_would else "had"
+        return _had_or_would(words, i, following)
     if word in ("'s", "ai"):
         if word == "'s" and i and words[i - 1] == "let":
             return "us"
@@ -184,6 +196,20 @@ def _full_form(words: Words, i: int, following: str, group: VerbGroup) -> str:
         be = _present_of_be(words, i)
         return be if not is_perfect else "has" if be == "is" else "have"
     return FULL_FORMS[word][0]
+
+
+def _had_or_would(words: Words, i: int, following: str) -> str:
+    """What "'d" stands for. In "he'd come" the verb does not tell, and the words around it must."""
+    forms, before = verb_forms(following), words[max(i - 3, 0) : i]
+    if Form.BASE not in forms or following == "better":
+        return "had"
+    if before and before[-1] in ("where", "how", "why", "when"):
+        return "did"
+    if Form.PARTICIPLE not in forms:
+        return "would"
+    is_consequence = "if" in words[max(i - _MAX_DISTANCE, 0) : i + _MAX_DISTANCE]
+    is_foreseen = not _FORESEEING.isdisjoint(before)
+    return "would" if (is_consequence or is_foreseen) and "if" not in before else "had"
 
 
 def _spelt_out_verb(words: Words, i: int) -> str:
@@ -201,7 +227,7 @@ def _present_of_be(words: Words, i: int) -> str:
 def _share_auxiliaries(group: VerbGroup, words: Words, earlier: Sequence[VerbGroup]) -> None:
     """In "was arrested and charged", the second verb has the auxiliary of the first."""
     i = group.frame.verb - 1
-    while i > 0 and (words[i] in _ADVERBS or words[i].endswith("ly")):
+    while i > 0 and _is_adverb(words[i]):
         i -= 1
     if i < 0 or words[i] not in _CONJUNCTIONS:
         return

@@ -23,6 +23,8 @@ from thenwhat.types import OrderingInput
         ("I ain't ready.", "I am not ready"),
         ("She'd written a book.", "She had written a book"),
         ("She'd write a book.", "She would write a book"),
+        ("She promised she'd come.", "she would come"),
+        ("She'd come home early.", "She had come home early"),
         ("She's written a book.", "She has written a book"),
         ("She's writing a book.", "She is writing a book"),
         ("It's late.", "It is late"),
