@@ -1,6 +1,7 @@
 """Timelines as one HTML page: a time axis beside the text, with links both ways."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -26,7 +27,11 @@ _STATUSES = {
     "question": "asked",
     "command": "requested",
 }
-_LABEL_WIDTH = 0.17  # of the scale: labels nearer than this would overlap
+_ISO_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])(?:-(\d\d))?(?:T(.+))?")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+# As shares of the scale. Labels that would overlap are left out, and dots are stacked.
+_LABEL_WIDTH, _DOT_WIDTH = 0.17, 0.01
+_MAX_LEVEL = 5
 
 
 class _Piece(NamedTuple):
@@ -62,6 +67,7 @@ class _Tick(NamedTuple):
     """A time on the scale that heads the page."""
 
     position: float  # from 0 to 1
+    level: int  # how many dots it is stacked on
     entries: list[TimelineEntry]
     is_labelled: bool
 
@@ -78,12 +84,32 @@ def timeline_page(documents: Sequence[tuple[str, Timeline]], model: str | None =
         }
         for name, timeline in documents
     ]
-    helpers = {"label_of": _label, "status_of": _status}
+    helpers = {
+        "label_of": _label,
+        "status_of": _status,
+        "around_trigger": _around_trigger,
+        "around_cues": _around_cues,
+    }
     return encodable(render("timeline.html", documents=shown, model=model, **helpers))
 
 
 def _label(time: ResolvedTime) -> str:
-    return re.sub(r"(?<=\d)T(?=\d)", " ", time.label)
+    """A time's label, with an ISO date in words: "12 Mar 2025 02:00"."""
+    if not (iso := _ISO_DATE.fullmatch(time.label)):
+        return time.label
+    year, month, day, clock = iso.groups("")
+    return f"{day.lstrip('0')} {_MONTHS[int(month) - 1]} {year} {clock}".strip()
+
+
+def _around_trigger(entry: TimelineEntry) -> list[str]:
+    """An event's text before its trigger, and if the trigger is in it, that and the rest."""
+    trigger = re.escape(entry.event.predicate)
+    return re.split(rf"(?<!\w)({trigger})(?!\w)", entry.event.text, maxsplit=1)
+
+
+def _around_cues(entry: TimelineEntry) -> list[str]:
+    """A reason before the cues that it quotes, and if it quotes any, those and the rest."""
+    return re.split('"(.+?)"', entry.reason, maxsplit=1) if entry.cues else [entry.reason]
 
 
 def _status(entry: TimelineEntry) -> str:
@@ -126,10 +152,14 @@ def _ticks(timeline: Timeline) -> list[_Tick]:
     if len(starts := sorted(by_start)) < 2:
         return []
     ticks, last_labelled = [], -_LABEL_WIDTH
+    stacks: Counter[int] = Counter()
     for start in starts:
         position = (start - starts[0]) / (starts[-1] - starts[0])
         has_room = last_labelled + _LABEL_WIDTH <= position <= 1 - _LABEL_WIDTH
-        ticks.append(_Tick(position, by_start[start], has_room or position == 1))
+        column = round(position / _DOT_WIDTH)
+        level = min(stacks[column], _MAX_LEVEL)
+        stacks[column] += 1
+        ticks.append(_Tick(position, level, by_start[start], has_room or position == 1))
         last_labelled = position if has_room else last_labelled
     return ticks
 

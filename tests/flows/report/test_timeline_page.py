@@ -51,7 +51,7 @@ def test_the_text_stays_whole_and_stays_text_however_its_marks_overlap():
 
 def test_dated_events_are_on_a_scale_and_their_cues_lead_to_them():
     page = page_of(("met", year(1970)), ("sang", year(1980)))
-    assert re.findall(r'href="#(\S+)" style="left: (\S+)%"', page) == [
+    assert re.findall(r'href="#(\S+)" style="left: (\S+)%;', page) == [
         ("event-1-1", "0.00"),
         ("event-1-2", "100.00"),
     ]
@@ -90,3 +90,18 @@ def test_an_event_that_did_not_happen_is_marked_on_the_axis_and_in_the_text():
     page = page_of(("met", {}), ("came", {"happened": False}))
     assert page.count("entry unreal") == page.count("trigger unreal") == 1
     assert re.findall('"tag">(.*?)<', page) == ["did not happen"]
+
+
+@pytest.mark.parametrize(
+    ("label", "shown"),
+    [("2026-03-04T09:55", "4 Mar 2026 09:55"), ("2026-11", "Nov 2026"), ("300 BC", "300 BC")],
+)
+def test_iso_dates_are_shown_in_words(label, shown):
+    page = page_of(("met", {"time": ResolvedTime(label, 0, DAY)}))
+    assert re.findall('"when">(.*?)<', page) == [shown]
+
+
+def test_a_reason_highlights_the_cue_that_it_quotes():
+    fields = year(1970) | {"reason": 'stated time "<1970>": before "sang"'}
+    reason = 'stated time <mark class="times">&lt;1970&gt;</mark>: before &#34;sang&#34;'
+    assert reason in page_of(("met", fields))
