@@ -1,7 +1,6 @@
 """Timelines as one HTML page: a time axis beside the text, with links both ways."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -29,9 +28,9 @@ _STATUSES = {
 }
 _ISO_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])(?:-(\d\d))?(?:T(.+))?")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-# As shares of the scale. Labels that would overlap are left out, and dots are stacked.
-_LABEL_WIDTH, _DOT_WIDTH = 0.17, 0.01
-_MAX_LEVEL = 5
+# The scale is a dot plot: close dates are stacked in one column.
+_COLUMNS, _MAX_LEVEL = 80, 5
+_LABEL_COLUMNS = 14  # labels nearer than this would overlap
 
 
 class _Piece(NamedTuple):
@@ -151,16 +150,18 @@ def _ticks(timeline: Timeline) -> list[_Tick]:
             by_start.setdefault(entry.time.start, []).append(entry)
     if len(starts := sorted(by_start)) < 2:
         return []
-    ticks, last_labelled = [], -_LABEL_WIDTH
-    stacks: Counter[int] = Counter()
-    for start in starts:
-        position = (start - starts[0]) / (starts[-1] - starts[0])
-        has_room = last_labelled + _LABEL_WIDTH <= position <= 1 - _LABEL_WIDTH
-        column = round(position / _DOT_WIDTH)
-        level = min(stacks[column], _MAX_LEVEL)
-        stacks[column] += 1
-        ticks.append(_Tick(position, level, by_start[start], has_room or position == 1))
-        last_labelled = position if has_room else last_labelled
+    span = starts[-1] - starts[0]
+    ticks, last_labelled = [], -_LABEL_COLUMNS
+    for column, stack in groupby(
+        starts, lambda start: round(_COLUMNS * (start - starts[0]) / span)
+    ):
+        for level, start in enumerate(stack):
+            has_room = last_labelled + _LABEL_COLUMNS <= column <= _COLUMNS - _LABEL_COLUMNS
+            last_labelled = column if has_room else last_labelled
+            is_labelled = has_room or start == starts[-1]
+            ticks.append(
+                _Tick(column / _COLUMNS, min(level, _MAX_LEVEL), by_start[start], is_labelled)
+            )
     return ticks
 
 
