@@ -3,13 +3,19 @@
 import re
 from typing import NamedTuple
 
+from thenwhat.srl.morphology import word_set
 from thenwhat.text import Offsets
-from thenwhat.timelines.expressions import combined
 from thenwhat.timelines.layout import Layout, line_end
 from thenwhat.timelines.structure import Structure, is_past_perfect, is_to_come
-from thenwhat.timelines.time_readers import TimeExpression
+from thenwhat.timelines.times.expressions import combined, modifies_a_noun
+from thenwhat.timelines.times.readers import TimeExpression
+from thenwhat.types import Argument
 
-_MODIFIER = re.compile(r"(?i)(?:\b(?:the|an?|his|her|its|their|our|my)|['’]s)\s+\Z")
+_CLAUSE_START = re.compile(r"(?:[,;:]|\b(?:and|but|that))\s*\Z")
+_LIGHT_VERBS = word_set(
+    """make take give hold have win lose sign launch begin start suffer undergo pass fail file reach
+    complete finish attend"""
+)
 _UP_TO_THE_NOUN = re.compile(
     r"(?:['’]s)?(?:[\s-]+(?!(?:and|of|in|to|that|the|an?|s?he|they|it)\b)[\w-]+){0,2}\s+"
 )
@@ -59,109 +65,69 @@ def _headed(structure: Structure, heading: TimeExpression) -> list[int]:
 
 
 def _dated_by(structure: Structure, expression: TimeExpression) -> list[int]:
-    text, events, last = structure.text, structure.events, expression.end - 1
-    members = structure.in_sentence(structure.sentence_at(last))
-    members = [i for i in members if not expression.start <= events[i].start < expression.end]
-    if _modifies_a_noun(text, expression):
-        nouns = (i for i in members if events[i].pos == "noun" and events[i].start > last)
-        return [
-            i for i in nouns if _UP_TO_THE_NOUN.fullmatch(text, expression.end, events[i].start)
-        ][:1]
-    holding = [(a, i) for i in members for a in events[i].arguments if a.start <= last < a.end]
-    earlier = [i for i in members if events[i].start < expression.start]
-    if holding:
-        argument = min((a for a, _ in holding), key=lambda a: a.end - a.start)
-        holders = [i for a, i in holding if (a.start, a.end) == (argument.start, argument.end)]
-        inside = structure.within((argument.start, argument.end))
-        if before := [i for i in inside if i in earlier]:
-            return [_nearest(structure, before, expression)]
-        if argument.role != "ARGM-TMP" and (
-            clause := [i for i in inside if i in members and events[i].tense]
-        ):
-            return clause[:1]
-        is_own = (
-            argument.role.startswith("ARGM")
-            or argument.end <= expression.end + 1
-            or expression.start <= argument.start
-        )
-        if argument.role != "ARGM-TMP" and expression.bound != "in":
-            return []  # "down from 1990"
-        return _with_governors(structure, holders) if is_own else []
-    following = [i for i in members if events[i].start > last and events[i].pos != "noun"]
-    is_fronted = re.search(
-        r"(?:[,;:]|\b(?:and|but|that))\s*\Z", text[max(expression.start - 8, 0) : expression.start]
-    )
-    if earlier and not (
-        following and (is_fronted or events[following[0]].start == expression.end + 1)
-    ):
-        return [_nearest(structure, earlier, expression)]
-    if not members:  # "It was 1984."
+    events, last = structure.events, expression.end - 1
+    sentence = structure.sentence_at(last)
+    members = [
+        i
+        for i in structure.in_sentence(sentence)
+        if not expression.start <= events[i].start <= last
+    ]
+    if modifies_a_noun(structure.text, expression):
+        nouns = [i for i in members if events[i].pos == "noun" and events[i].start > last]
         return [
             i
-            for i in structure.in_sentence(structure.sentence_at(last) + 1)
-            if structure.is_main(i) and expression.year is not None
-        ][:1]
-    return ([i for i in following if structure.parent.get(i) not in following] or members)[:1]
+            for i in nouns[:1]
+            if _UP_TO_THE_NOUN.fullmatch(structure.text, expression.end, events[i].start)
+        ]
+    if not members:  # "It was 1984."
+        following = filter(structure.is_main, structure.in_sentence(sentence + 1))
+        return list(following)[:1] if expression.year is not None else []
+    arguments = [a for i in members for a in events[i].arguments if a.start <= last < a.end]
+    if arguments:
+        return _by_argument(
+            structure, members, min(arguments, key=lambda a: a.end - a.start), expression
+        )
+    return _by_position(structure, members, expression)
 
 
-def _modifies_a_noun(text: str, expression: TimeExpression) -> bool:
-    """As in "the 2009 crash" and "Friday's vote"."""
-    if text.startswith(("'s", "’s"), expression.end):
-        return True
-    follows_determiner = _MODIFIER.search(
-        text[max(expression.start - 8, 0) : expression.start]
-    ) or re.search(
-        r"(?i)\bthe\s(?:\d{4}|[A-Z]\w+\.? \d+)\Z", text[expression.start : expression.end]
-    )
-    is_relative = expression.shift or expression.step
-    return bool(
-        follows_determiner
-        and not is_relative
-        and re.match(r"\s[A-Za-z]", text[expression.end : expression.end + 2])
-    )
+def _by_argument(
+    structure: Structure, members: list[int], argument: Argument, expression: TimeExpression
+) -> list[int]:
+    """The events that a time dates, given the smallest argument that holds it."""
+    events = structure.events
+    inside = [i for i in members if argument.start <= events[i].start < argument.end]
+    if earlier := [i for i in inside if events[i].start < expression.start]:
+        return [_nearest(structure, earlier, expression)]
+    if argument.role != "ARGM-TMP":
+        if clause := [i for i in inside if events[i].tense]:
+            return clause[:1]
+        is_at_an_edge = expression.start <= argument.start or argument.end <= expression.end + 1
+        if expression.bound != "in" or not (is_at_an_edge or argument.role.startswith("ARGM")):
+            return []  # "down from 1990"
+    holders = [
+        i
+        for i in members
+        if any((a.start, a.end) == (argument.start, argument.end) for a in events[i].arguments)
+    ]
+    # In "won the race in May", a time that the tagger gave to the noun dates the verb as well.
+    verb = structure.parent.get(holders[0], holders[0])
+    is_object = events[holders[0]].pos == "noun" and verb < holders[0]
+    return [*holders, verb] if is_object and events[verb].lemma in _LIGHT_VERBS else holders
+
+
+def _by_position(structure: Structure, members: list[int], expression: TimeExpression) -> list[int]:
+    """The event that a time dates, if the tagger put it in no argument."""
+    events, start = structure.events, expression.start
+    earlier = [i for i in members if events[i].start < start]
+    later = [i for i in members if events[i].start > start and events[i].pos != "noun"]
+    opens_clause = _CLAUSE_START.search(structure.text[max(start - 8, 0) : start])
+    if earlier and not (later and (opens_clause or events[later[0]].start == expression.end + 1)):
+        return [_nearest(structure, earlier, expression)]
+    return ([i for i in later if structure.parent.get(i) not in later] or members)[:1]
 
 
 def _nearest(structure: Structure, earlier: list[int], expression: TimeExpression) -> int:
     """The last verb before a time, or a noun that stands right before it."""
-    last = structure.events[earlier[-1]]
     verbs = [i for i in earlier if structure.events[i].pos != "noun"]
-    return (
-        verbs[-1]
-        if verbs and (last.pos != "noun" or expression.start - last.end > 1)
-        else earlier[-1]
-    )
-
-
-def _with_governors(structure: Structure, dated: list[int]) -> list[int]:
-    """A time after "sold the house" that the tagger gave to the noun dates the verb as well."""
-    first = dated[0]
-    if structure.events[first].pos == "noun" and first in structure.parent:
-        verb = structure.parent[first]
-        is_object = structure.slot[first].role == "ARG1" and verb < first
-        if is_object and structure.events[verb].lemma in _LIGHT_VERBS:
-            return [*dated, verb]
-    return dated
-
-
-_LIGHT_VERBS = {
-    "make",
-    "take",
-    "give",
-    "hold",
-    "have",
-    "win",
-    "lose",
-    "sign",
-    "launch",
-    "begin",
-    "start",
-    "suffer",
-    "undergo",
-    "pass",
-    "fail",
-    "file",
-    "reach",
-    "complete",
-    "finish",
-    "attend",
-}
+    is_adjacent = expression.start - structure.events[earlier[-1]].end <= 1
+    return verbs[-1] if verbs and not is_adjacent else earlier[-1]

@@ -13,9 +13,9 @@ from thenwhat.timelines.estimates import Estimate, Estimator
 from thenwhat.timelines.graph import ConstrainedOrder
 from thenwhat.timelines.layout import read_layout
 from thenwhat.timelines.links import Link, Reason
-from thenwhat.timelines.resolution import assumed_day
 from thenwhat.timelines.structure import Structure, span_of
 from thenwhat.timelines.tense import tense_links
+from thenwhat.timelines.times.resolution import assumed_day
 from thenwhat.timelines.today import day_of, parse_date
 from thenwhat.timelines.types import (
     ALL_EVIDENCE,
@@ -56,7 +56,7 @@ def build_timeline(
     links, same = list(dates.links), {}
     if Evidence.CONNECTIVES in evidence:
         links += connective_links(structure)
-        same = _share_times(antecedents(structure, layout.lead), dates)
+        same = _share_times(antecedents(structure, layout), dates)
     estimates = Estimator(structure, layout, dates, links, same, use_tense).estimate()
     if use_tense:
         links += tense_links(structure, layout.is_news)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
-from thenwhat.text import Offsets
 from thenwhat.timelines.links import Link, Reason
 from thenwhat.timelines.structure import Structure, is_past_perfect, span_of
+from thenwhat.timelines.times.senses import follows_determiner
 from thenwhat.types import Event
 
 # Each group is named for when the phrase after the connective happens, seen from the other event.
@@ -44,39 +45,64 @@ _SUBJECT_IS_LATER = {
 # "The vote came after the debate" is about the vote.
 _HAPPENING_VERBS = {"come", "happen", "occur", "take", "be", "begin", "start", "follow", "break"}
 _PHRASE_END = re.compile(r"[,;:()—]|--|\Z")
-_MAX_WORDS_BEFORE = re.compile(r"(?:[\w'’-]+,?\s+){0,5}")  # "less than two days after"
+_MEASURE = re.compile(r"(?:[\w'’-]+,?\s+){0,5}")  # "less than two days after"
+_CLAUSE_START = re.compile(r"(?:[;:]|,\s(?:and|but)|\bthat)\s*\Z")
+_SECOND_CONNECTIVE = re.compile(r"\b(?:and|but)\s(?:before|after|until)\b")
+_IDIOM = re.compile(
+    r"\b(?:named|look(?:s|ed|ing)?|ran|chased|went|sought)[\s-]after\Z|\bat\sonce\Z"
+)
+_LANDMARK = re.compile(
+    r"\s(?:(?:the|his|her|their|our|my)\s|(?=breakfast|lunch|dinner|supper|school|work))([a-z]+)\b"
+    r"(?=\s*[,.;]|\s(?:and|but|s?he|they|I|we|the|[A-Z]\w+)\b)"
+)
+_MAX_EVENTS_TO_A_LANDMARK = 30
 
 
 def connective_links(structure: Structure) -> Iterator[Link]:
-    for sentence in structure.by_sentence:
-        for match in _CONNECTIVE.finditer(structure.text, *structure.sentences[sentence]):
-            yield from _phrase_links(structure, sentence, match)
+    """The links in order of strength: phrases, then verbs, then adverbs."""
+    text, spans = structure.text, [structure.sentences[i] for i in structure.by_sentence]
+    matches = [match for span in spans for match in _CONNECTIVE.finditer(text, *span)]
+    for match in matches:
+        yield from _phrase_links(structure, match)
+    yield from _landmark_links(structure, matches)
     for i in range(len(structure.events)):
         yield from _verb_links(structure, i)
-    for sentence in structure.by_sentence:
-        for match in _ADVERB.finditer(structure.text, *structure.sentences[sentence]):
-            yield from _adverb_links(structure, sentence, match)
+    for match in (match for span in spans for match in _ADVERB.finditer(text, *span)):
+        yield from _adverb_links(structure, match)
 
 
-def _phrase_links(structure: Structure, sentence: int, match: re.Match[str]) -> Iterator[Link]:
-    events, word = structure.events, match[0].lower()
-    hosts, end = _hosts(structure, sentence, match)
+def _phrase_links(structure: Structure, match: re.Match[str]) -> Iterator[Link]:
+    events, text = structure.events, structure.text
+    hosts, end = _hosts(structure, match)
+    if second := _SECOND_CONNECTIVE.search(text, match.end(), end):
+        end = second.start()
     dependents = structure.heads((match.end(), end))
-    if not hosts or not dependents or (word == "once" and events[dependents[0]].pos == "noun"):
+    if not dependents or _IDIOM.search(text[max(match.start() - 12, 0) : match.end()]):
         return
-    if word == "once" and events[dependents[0]].start - match.end() <= 1:
+    first = events[dependents[0]]
+    if match[0].lower() == "once" and (first.pos == "noun" or first.start - match.end() <= 1):
         return  # "he once lived there"
-    if word == "after" and structure.text[: match.start()][-8:].endswith(
-        ("named ", "looked ", "look ", "ran ")
-    ):
-        return
     reason = Reason("cause" if match.lastgroup == "cause" else "connective", (match.span(),))
-    for host in hosts:
-        for dependent in dependents:
-            is_after = _is_after(match, events[dependent], events[host], structure.text)
-            overlaps = match.lastgroup == "meanwhile"
-            for subject in _with_subject(structure, host):
-                yield Link(dependent, subject, is_after, reason, overlaps)
+    for host, dependent in product(hosts, dependents):
+        is_after = _is_after(match, events[dependent], events[host], text)
+        for anchor in _with_subject(structure, host):
+            yield Link(dependent, anchor, is_after, reason, match.lastgroup == "meanwhile")
+
+
+def _landmark_links(structure: Structure, matches: list[re.Match[str]]) -> Iterator[Link]:
+    """What is "before lunch" precedes what was "after lunch", though lunch is no event."""
+    told: dict[str, int] = {}  # the last event during or after each landmark
+    for match in matches:
+        landmark = _LANDMARK.match(structure.text, match.end())
+        if not landmark or match[0].lower() not in ("before", "prior to", "during", "after"):
+            continue
+        for host in _hosts(structure, match)[0][:1]:
+            later = told.get(landmark[1])
+            if match.lastgroup != "later":
+                told[landmark[1]] = host
+            elif later is not None and host - later <= _MAX_EVENTS_TO_A_LANDMARK:
+                cue = match.start(), landmark.end()
+                yield Link(host, later, False, Reason("connective", (cue,)))
 
 
 def _is_after(match: re.Match[str], dependent: Event, host: Event, text: str) -> bool:
@@ -95,37 +121,48 @@ def _is_after(match: re.Match[str], dependent: Event, host: Event, text: str) ->
     return False
 
 
-def _hosts(structure: Structure, sentence: int, match: re.Match[str]) -> tuple[list[int], int]:
+def _hosts(structure: Structure, match: re.Match[str]) -> tuple[list[int], int]:
     """The events that a connective's phrase belongs to, and where the phrase ends."""
-    text, events, members = structure.text, structure.events, structure.in_sentence(sentence)
     start, end = match.span()
-    holding = [
-        (a, i)
-        for i in members
-        for a in events[i].arguments
-        if a.start <= start and end < a.end and a.role.startswith("ARGM")
-        if _MAX_WORDS_BEFORE.fullmatch(text, a.start, start)
-        and not structure.within((a.start, start))
+    holders = [
+        (i, argument.end)
+        for i in structure.in_sentence(structure.sentence_at(start))
+        for argument in structure.events[i].arguments
+        if argument.role.startswith("ARGM") and argument.start <= start and end < argument.end
+        if _opens_phrase(structure, argument.start, match)
     ]
-    if holding:
-        return [i for _, i in holding], holding[-1][0].end
-    sentence_end = structure.sentences[sentence][1]
+    if holders:
+        return [i for i, _ in holders], holders[-1][1]
+    return _hosts_by_punctuation(structure, match)
+
+
+def _opens_phrase(structure: Structure, start: int, match: re.Match[str]) -> bool:
+    """Whether a connective leads the argument that starts here, or its second half."""
+    if _SECOND_CONNECTIVE.search(structure.text, max(match.start() - 4, start), match.end()):
+        return True
+    is_near = _MEASURE.fullmatch(structure.text, start, match.start())
+    return bool(is_near) and not structure.within((start, match.start()))
+
+
+def _hosts_by_punctuation(structure: Structure, match: re.Match[str]) -> tuple[list[int], int]:
+    """The same as `_hosts`, for a phrase that the tagger gave to no event."""
+    text, events, (start, end) = structure.text, structure.events, match.span()
+    sentence_start, sentence_end = structure.sentences[structure.sentence_at(start)]
     stop = _PHRASE_END.search(text, end, sentence_end)
     phrase_end = stop.start() if stop else sentence_end
-    earlier = [i for i in members if events[i].end <= start]
+    earlier = structure.within((sentence_start, start))
     verbs = [i for i in earlier if events[i].pos != "noun"]
     if match[0].lower() == "as" or (match[0].lower() in ("for", "by") and not verbs):
         return [], phrase_end
-    opens_clause = re.search(
-        r"(?:[;:]|,\s(?:and|but)|\bthat)\s*\Z", text[max(start - 8, 0) : start]
-    )
-    if earlier and not (opens_clause and structure.within((phrase_end, sentence_end))):
+    following = structure.heads((phrase_end, sentence_end))[:1] if stop else []
+    opens_clause = _CLAUSE_START.search(text[max(start - 8, 0) : start])
+    if earlier and not (opens_clause and following):
         finite = [i for i in verbs if events[i].tense and not structure.is_relative(i)]
         return (finite or verbs or earlier)[-1:], phrase_end
-    if phrase_end == sentence_end:  # "After he ate he left"
-        finite = [i for i in structure.within((end, sentence_end)) if events[i].tense]
-        return (finite[-1:], events[finite[-1]].start) if finite else ([], phrase_end)
-    return structure.heads((phrase_end, sentence_end))[:1], phrase_end
+    finite = [i for i in structure.within((end, sentence_end)) if events[i].tense]
+    if not stop and finite:  # "After he ate he left"
+        return finite[-1:], events[finite[-1]].start
+    return following, phrase_end
 
 
 def _with_subject(structure: Structure, verb: int) -> list[int]:
@@ -148,17 +185,12 @@ def _subject_events(structure: Structure, verb: int, falls_back: bool) -> list[i
 
 def _verb_links(structure: Structure, verb: int) -> Iterator[Link]:
     """The links of a verb that itself orders two events: "the vote followed the debate"."""
-    event, text = structure.events[verb], structure.text
-    particle = "".join(text[event.end : event.end + 8].split()[:1])
-    is_later = _SUBJECT_IS_LATER.get(
-        f"{event.lemma} {particle}", _SUBJECT_IS_LATER.get(event.lemma or "")
-    )
-    if (
-        is_later is None
-        or event.pos == "noun"
-        or event.negated
-        or event.predicate.lower() == "following"
-    ):
+    event = structure.events[verb]
+    particle = "".join(structure.text[event.end : event.end + 8].split()[:1])
+    phrasal = f"{event.lemma} {particle}"
+    is_later = _SUBJECT_IS_LATER.get(phrasal if phrasal in _SUBJECT_IS_LATER else str(event.lemma))
+    is_preposition = event.predicate.lower() == "following"
+    if is_later is None or event.pos == "noun" or event.negated or is_preposition:
         return
     is_later ^= event.voice == "passive" or particle == "by"
     after = [a for a in event.arguments if a.start >= event.end and a.role[3:].isdigit()]
@@ -166,44 +198,30 @@ def _verb_links(structure: Structure, verb: int) -> Iterator[Link]:
     subjects = _subject_events(structure, verb, falls_back=True)
     reason = Reason("connective", (span_of(event),))
     for other in objects:
-        for subject in subjects:
-            yield Link(other, subject, not is_later, reason)
+        yield from (Link(other, subject, not is_later, reason) for subject in subjects)
         if is_later:
             yield Link(other, verb, False, reason)
-    if not objects and event.lemma == "follow" and not after:  # "An inquiry followed."
-        previous = structure.previous_main.get(verb)
-        yield from (
-            Link(subject, previous, True, reason)
-            for subject in subjects
-            if previous is not None and previous != subject
-        )
+    previous = structure.previous_main.get(verb)
+    if event.lemma == "follow" and not after and previous is not None:  # "An inquiry followed."
+        yield from (Link(subject, previous, True, reason) for subject in subjects)
 
 
-def _adverb_links(structure: Structure, sentence: int, match: re.Match[str]) -> Iterator[Link]:
-    events, members = structure.events, structure.in_sentence(sentence)
+def _adverb_links(structure: Structure, match: re.Match[str]) -> Iterator[Link]:
+    events, start = structure.events, match.start()
+    members = structure.in_sentence(structure.sentence_at(start))
     holders = [
         i
         for i in members
         for a in events[i].arguments
-        if a.role.startswith("ARGM")
-        and a.start <= match.start() < a.end
-        and not structure.within((a.start, a.end))
+        if a.role.startswith("ARGM") and a.start <= start < a.end
+        if not structure.within((a.start, a.end))
     ]
-    if not holders and re.search(
-        r"(?i)\b(?:the|an?|his|her|its|their)\s\Z",
-        structure.text[max(match.start() - 8, 0) : match.start()],
-    ):
+    if not holders and follows_determiner(structure.text, start):
         return  # "the then president"
-    following = [i for i in members if events[i].start > match.start() and structure.is_main(i)]
+    following = [i for i in members if events[i].start > start and structure.is_main(i)]
     for event in (holders or following)[:1]:
         is_main = structure.is_main(event)
-        anchor = structure.previous_main.get(event) if is_main else structure.parent.get(event)
-        if anchor is not None and not (is_main and structure.is_quoted(match.start())):
-            cue: Offsets = match.span()
-            yield Link(
-                event,
-                anchor,
-                match.lastgroup != "earlier",
-                Reason("adverb", (cue,)),
-                match.lastgroup == "meanwhile",
-            )
+        anchor = (structure.previous_main if is_main else structure.parent).get(event)
+        if anchor is not None and not (is_main and structure.is_quoted(start)):
+            reason, is_after = Reason("adverb", (match.span(),)), match.lastgroup != "earlier"
+            yield Link(event, anchor, is_after, reason, match.lastgroup == "meanwhile")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from thenwhat.timelines.dating import StatedTime
 from thenwhat.timelines.estimates import Estimate
-from thenwhat.timelines.instants import MINUTE
 from thenwhat.timelines.links import KINDS, Link, Reason
 from thenwhat.timelines.structure import Structure
+from thenwhat.timelines.times.instants import DAY, MINUTE
 from thenwhat.timelines.types import Relation, TimelineEntry
 
 CONFIDENCES_FILE = Path(__file__).with_name("confidences.json")
@@ -78,12 +78,14 @@ def _relation(
     )
     if is_one_telling or first.time.end <= second.time.start or second.time.end <= first.time.start:
         return "after"
-    is_precise = max(time.end - time.start for time in (first.time, second.time)) <= MINUTE
-    if is_precise:
+    lengths = first.time.length, second.time.length
+    if max(lengths) <= MINUTE:
         return "simultaneous"
-    is_told_in_a_row = 0 <= structure.events[i].sentence - structure.events[previous].sentence <= 0
-    is_report = structure.is_report(previous) != structure.is_report(i)
-    return "after" if is_told_in_a_row or is_report else "unordered"
+    # Within a sentence, or as a day is told, the text's own order is evidence.
+    sentences = structure.events[i].sentence - structure.events[previous].sentence
+    is_told_in_order = sentences == 0 or (sentences > 0 and max(lengths) <= DAY)
+    is_reported = structure.is_report(previous) != structure.is_report(i)
+    return "after" if is_told_in_order or is_reported else "unordered"
 
 
 def _wording(structure: Structure, i: int, reason: Reason, link: Link | None) -> str:

@@ -10,16 +10,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from thenwhat.srl.morphology import word_set
-from thenwhat.timelines.dating import Dates, StatedTime
-from thenwhat.timelines.instants import DAY, MINUTE, WEEK
+from thenwhat.timelines.dating import RECENT, Dates, StatedTime
 from thenwhat.timelines.layout import Layout
 from thenwhat.timelines.links import Link, Reason
 from thenwhat.timelines.structure import Structure, is_past_perfect, is_to_come, span_of
 from thenwhat.timelines.tense import is_background, verb_group
+from thenwhat.timelines.times.instants import DAY, MINUTE, WEEK
 
 _JUST = 1e-4  # seconds, less than any stated time tells apart
 _LATE = 0.9  # how far into its day a thing is said or written
-_RECENT = 2 * WEEK  # what is older is not the news, but its background
 # A lead with one of these tells an outcome, and the rest of the article tells what led to it.
 _OUTCOMES = word_set(
     """announce release publish declare confirm sentence convict acquit charge arrest jail find rule
@@ -122,7 +121,7 @@ class Estimator:
         self._cursor = stated.time if stated else self._implied_time(i)
         self._furthest = max(self._furthest, self._cursor)
         if self._is_news and event.sentence == self._layout.lead:
-            if self._now - self._cursor < _RECENT:
+            if self._now - self._cursor < RECENT:
                 self._lead = self._cursor
             if event.lemma in _OUTCOMES:
                 return Estimate(self._cursor, Tier.OUTCOME)

@@ -4,14 +4,17 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-from thenwhat.timelines.expressions import LINE_START, find_times
 from thenwhat.timelines.structure import Structure
-from thenwhat.timelines.time_readers import TimeExpression
+from thenwhat.timelines.times.expressions import find_times
+from thenwhat.timelines.times.readers import TimeExpression
+from thenwhat.timelines.times.senses import starts_line
 
 _HEADER_CHARACTERS = 600
+_MAX_TITLE_CHARACTERS = 40
 _LEAD_SENTENCES = 5
 _MAX_ANECDOTE_SENTENCES = 40
 _SEPARATOR = re.compile(r"[^\S\n]*(?:[:|\])–—_\t]|-+\s|\(\w+\)|[*#.]*[^\S\n]*(?:\n|\Z))")
+_LINE_END = re.compile(r"[)\]]?[ \t]*\r?\n")
 _PREPOSITION = re.compile(
     r"(?i)(?:in|on|at|by|during|over|since|from|until|before|after|around|early|late)\b"
 )
@@ -20,7 +23,8 @@ _DATELINE_LABEL = re.compile(
     r"|(?:[A-Z][\w.'-]*,?\s+|\(\w+\)\s*|[-–—|·]\s*|(?i:by)\s)+"
 )
 _AGENCY = re.compile(
-    r"\((?:AP|AFP|Reuters|CNN|UPI|Xinhua|Bloomberg)\)|\A\s*[A-Z]{4,}[\w ,.]{0,30}\s[-–—_]"
+    r"\((?:AP|AFP|Reuters|CNN|UPI|Xinhua|Bloomberg)\)"
+    r"|\A\s*(?!CHAPTER|BOOK|PART|NOTE|TODO|INFO|WARN|ERROR)[A-Z]{4,}(?:[ ,][\w ,.]{0,30})?\s[-–—_]"
 )
 _FIRST_PERSON = re.compile(r"\b(?:I|[Ww]e|[Mm]y|me)\b")
 _PRONOUNS = {"he", "she", "they", "i", "we", "you"}
@@ -39,7 +43,7 @@ class Layout:
 def read_layout(structure: Structure, has_date: bool) -> Layout:
     text = structure.text
     expressions = find_times(text)
-    headings = {e for e in expressions if _is_heading(text, e)}
+    headings = {e for e in expressions if _is_heading(text, e) or _ends_title(structure, e)}
     dateline = next((e for e in expressions[:3] if _is_dateline(structure, e)), None)
     if any(e is not dateline and e.day is not None for e in headings):
         dateline = None  # the first entry of a log or a diary
@@ -70,17 +74,25 @@ def line_end(text: str, offset: int) -> int:
 
 
 def _is_heading(text: str, expression: TimeExpression) -> bool:
-    start = max(expression.start - 24, 0)
-    if not LINE_START.search(("." if start else "") + text[start : expression.start]):
+    if not starts_line(text, expression.start):
         return False
     if _SEPARATOR.match(text, expression.end):
         # A hard-wrapped sentence can have a line that is only "on Monday."
-        return (
-            not re.search(r"[a-z,][ \t]*\r?\n\Z", text[start : expression.start])
-            or not text[expression.start].islower()
-        )
+        before = text[max(expression.start - 4, 0) : expression.start]
+        return not (text[expression.start].islower() and re.search(r"[a-z,]\s*\n\Z", before))
     is_stamp = expression.clock or (expression.day is not None and text[expression.start].isdigit())
     return bool(is_stamp) and not _PREPOSITION.match(text, expression.start)
+
+
+def _ends_title(structure: Structure, expression: TimeExpression) -> bool:
+    """As the date does in a changelog's "2.1.0 (2023-05-02)"."""
+    if expression.day is None or not _LINE_END.match(structure.text, expression.end):
+        return False
+    sentence = structure.sentence_at(expression.start)
+    is_short = expression.start - structure.sentences[sentence][0] < _MAX_TITLE_CHARACTERS
+    return is_short and all(
+        structure.events[i].pos == "noun" for i in structure.in_sentence(sentence)
+    )
 
 
 def _is_dateline(structure: Structure, expression: TimeExpression) -> bool:
@@ -88,11 +100,8 @@ def _is_dateline(structure: Structure, expression: TimeExpression) -> bool:
         return False
     text = structure.text
     before = text[text.rfind("\n", 0, expression.start) + 1 : expression.start]
-    if (
-        len(before) > 80
-        or not _DATELINE_LABEL.fullmatch(before)
-        or not _SEPARATOR.match(text, expression.end)
-    ):
+    is_label = len(before) <= 2 * _MAX_TITLE_CHARACTERS and _DATELINE_LABEL.fullmatch(before)
+    if not (is_label and _SEPARATOR.match(text, expression.end)):
         return False
     # "May 9: the customer cancelled" dates its own line, and "OSLO, May 9 -" the whole text.
     is_alone = not structure.within((expression.end, line_end(text, expression.end)))
@@ -108,7 +117,6 @@ def _is_news(
         return True
     sentences = len(structure.sentences)
     narrator = sum(not structure.is_quoted(match.start()) for match in _FIRST_PERSON.finditer(text))
-    reports = [i for i in range(len(events)) if structure.is_report(i)]
     # Fiction quotes its speakers, and news more often reports them, by name.
     indirect = {
         structure.parent[i]
@@ -126,7 +134,7 @@ def _is_news(
     )
     if narrator > max(sentences / 5, 2 * sources):
         return False
-    if has_dateline and (reports or is_recent):
+    if has_dateline and (is_recent or any(map(structure.is_report, range(len(events))))):
         return True
     if is_dated or is_recent:
         return sources > sentences / 40

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thenwhat.protocols import Ordering, ScoredOrder
-from thenwhat.timelines.expressions import combined, find_times
-from thenwhat.timelines.resolution import Setting, assumed_day, resolve
-from thenwhat.timelines.time_readers import TimeExpression
+from thenwhat.timelines.times.expressions import combined, find_times, modifies_a_noun
+from thenwhat.timelines.times.readers import TimeExpression
+from thenwhat.timelines.times.resolution import Setting, assumed_day, resolve
 
 Precedence = NDArray[np.bool_]  # [i, j] is true if event i is stated to come before event j
 
@@ -92,18 +92,7 @@ def _time_of(text: str) -> TimeExpression | None:
     """An event's own time: not one that dates a thing ("a 1965 Mustang"), or another clause."""
     time = None
     for expression in find_times(text):
-        words, after = text[expression.start : expression.end], text[expression.end :]
-        is_bare_year = (
-            words[-4:].isdigit()
-            and expression.month is None
-            and bool(re.match(r"\s[A-Za-z]", after))
-            and bool(
-                re.search(
-                    r"(?i)\b(?:the|an?|his|her|its|their|my|our)\s\d+$", text[: expression.end]
-                )
-            )
-        )
-        if is_bare_year or after.startswith(("'s", "’s")) or expression.bound == "until":
+        if modifies_a_noun(text, expression) or expression.bound == "until":
             continue
         if _SUBORDINATE.search(text[time.end if time else 0 : expression.start]):
             break
@@ -113,6 +102,8 @@ def _time_of(text: str) -> TimeExpression | None:
 
 def _scale(time: TimeExpression) -> str:
     """Only times on one scale compare: "at 9 p.m." says nothing of "in 1990"."""
+    if time.age is not None:
+        return "age"
     if time.year is not None or time.counts_from_now:
         return "calendar"
     if time.shift or time.step or not time.names_a_day:
@@ -121,7 +112,7 @@ def _scale(time: TimeExpression) -> str:
 
 
 def _limits(time: TimeExpression, setting: Setting) -> tuple[float, float]:
-    resolved = resolve(time, setting, "")
+    resolved = resolve(time if time.age is None else replace(time, year=time.age), setting, "")
     if time.bound == "before":
         return -math.inf, resolved.start
     return (resolved.end, math.inf) if time.bound == "after" else (resolved.start, resolved.end)

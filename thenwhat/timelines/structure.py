@@ -1,7 +1,7 @@
 """How a narrative's events hang together: which holds which, and which are quoted or reported."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -33,6 +33,7 @@ class Structure:
         # The event that has each one in its smallest argument, and that argument.
         self.parent: dict[int, int] = {}
         self.slot: dict[int, Argument] = {}
+        self._children: dict[int, list[int]] = defaultdict(list)
         for members in self.by_sentence.values():
             self._find_parents(members)
         self._sentence_starts = [start for start, _ in self.sentences]
@@ -73,8 +74,7 @@ class Structure:
         return self.heads((subject.start, subject.end))[:1] if subject else []
 
     def subject(self, verb: int) -> Argument | None:
-        event = self.events[verb]
-        before = [a for a in event.arguments if a.end <= event.start and a.role[3:].isdigit()]
+        before = core_arguments_before(self.events[verb])
         return before[-1] if before else None
 
     def describes(self, verb: int, noun: int) -> bool:
@@ -91,10 +91,7 @@ class Structure:
         event = self.events[i]
         if event.pos == "noun" or event.lemma not in REPORTING_VERBS:
             return False
-        has_content = any(
-            self.parent.get(j) == i and self.is_reported(j)
-            for j in self.in_sentence(event.sentence)
-        )
+        has_content = any(map(self.is_reported, self._children[i]))
         return event.lemma in ("say", "tell") or has_content or self._is_attribution(i)
 
     def is_reported(self, i: int) -> bool:
@@ -114,17 +111,11 @@ class Structure:
         event = self.events[i]
         if any(argument.role.startswith("R-") for argument in event.arguments):
             return True
-        before = [a for a in event.arguments if a.end <= event.start and a.role[3:].isdigit()]
-        return i in self.parent and (
-            len(before) > 1
-            or (
-                event.tense is None
-                and event.voice == "passive"
-                and event.factuality in ("actual", "state")
-                and bool(before)
-                and before[0].start >= self.slot[i].start
-            )
-        )
+        before = core_arguments_before(event)
+        if i not in self.parent or not before:
+            return False
+        is_participle = event.tense is None and event.voice == "passive" and bool(event.happened)
+        return len(before) > 1 or (is_participle and before[0].start >= self.slot[i].start)
 
     def is_main(self, i: int) -> bool:
         """Whether it is on the story's main line: a main verb, or one that a main verb reports."""
@@ -138,37 +129,32 @@ class Structure:
 
     def _is_attribution(self, i: int) -> bool:
         """As in "..., the agency confirmed", which has nothing for an object."""
-        event = self.events[i]
-        subjects = [a for a in event.arguments if a.role == "ARG0" and a.end <= event.start]
-        follows_comma = bool(subjects) and self.text[
-            max(subjects[0].start - 4, 0) : subjects[0].start
-        ].rstrip("\"”' ").endswith(",")
-        return follows_comma and not any(a.role in ("ARG1", "ARG2") for a in event.arguments)
+        event, subject = self.events[i], self.subject(i)
+        has_object = any(argument.role in ("ARG1", "ARG2") for argument in event.arguments)
+        if event.lemma not in REPORTING_VERBS or has_object or not subject:
+            return False
+        return "," in self.text[max(subject.start - 3, 0) : subject.start]
 
     def _find_parents(self, members: list[int]) -> None:
-        arguments = [(a, i) for i in members for a in self.events[i].arguments]
-        arguments.sort(key=lambda pair: pair[0].end - pair[0].start)
-        for i in members:
-            for argument, holder in arguments:
+        starts = [self.events[i].start for i in members]
+        arguments = [(argument, i) for i in members for argument in self.events[i].arguments]
+        for argument, holder in sorted(arguments, key=lambda pair: pair[0].end - pair[0].start):
+            for i in members[
+                bisect_left(starts, argument.start) : bisect_left(starts, argument.end)
+            ]:
                 # A tagger can put two verbs in each other's arguments.
-                holds = argument.start <= self.events[i].start < argument.end
-                if holds and i != holder and i not in self.ancestors(holder):
-                    self.parent[i], self.slot[i] = holder, argument
-                    break
+                if i not in self.parent and i != holder and i not in self.ancestors(holder):
+                    self._adopt(holder, i, argument)
         roots = [i for i in members if i not in self.parent and self.events[i].pos != "noun"]
-        if (
-            len(roots) > 1
-            and self.events[roots[-1]].lemma in REPORTING_VERBS
-            and self._is_attribution(roots[-1])
-        ):
-            content = Argument(
-                "ARG1",
-                "",
-                self.sentences[self.events[roots[0]].sentence][0],
-                self.events[roots[-1]].start,
-            )
-            for i in roots[:-1]:
-                self.parent[i], self.slot[i] = roots[-1], content
+        if roots and self._is_attribution(report := roots.pop()):
+            sentence_start = self.sentences[self.events[report].sentence][0]
+            content = Argument("ARG1", "", sentence_start, self.events[report].start)
+            for i in roots:
+                self._adopt(report, i, content)
+
+    def _adopt(self, parent: int, child: int, argument: Argument) -> None:
+        self.parent[child], self.slot[child] = parent, argument
+        self._children[parent].append(child)
 
     def _previous_mains(self) -> dict[int, int]:
         """For each event, the last step of the story before its own clause."""
@@ -178,15 +164,16 @@ class Structure:
             for i in members:
                 if (step := last if self.is_main(i) else before_sentence) is not None:
                     previous[i] = step
-                holds_main = any(
-                    self.parent.get(j) == i
-                    and self.is_main(j)
-                    and not self.is_quoted(self.events[j].start)
-                    for j in members
-                )
-                if self.is_main(i) and not holds_main and not self.is_quoted(self.events[i].start):
+                if self._is_narrated(i) and not any(map(self._is_narrated, self._children[i])):
                     last = i
         return previous
+
+    def _is_narrated(self, i: int) -> bool:
+        return self.is_main(i) and not self.is_quoted(self.events[i].start)
+
+
+def core_arguments_before(event: Event) -> list[Argument]:
+    return [a for a in event.arguments if a.end <= event.start and a.role[3:].isdigit()]
 
 
 def is_past_perfect(event: Event) -> bool:

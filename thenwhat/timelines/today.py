@@ -2,30 +2,32 @@
 
 import datetime
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 from thenwhat.errors import InputError
 from thenwhat.timelines.attachment import Mention
-from thenwhat.timelines.expressions import find_times
-from thenwhat.timelines.instants import DAY, WEEK, YEAR, enclosing, twin
-from thenwhat.timelines.resolution import Setting, assumed_day, resolve
 from thenwhat.timelines.structure import Structure, is_past_perfect, is_to_come
-from thenwhat.timelines.time_readers import TimeExpression
+from thenwhat.timelines.times.expressions import find_times
+from thenwhat.timelines.times.instants import DAY, SECONDS, Unit, enclosing, twin
+from thenwhat.timelines.times.readers import TimeExpression
+from thenwhat.timelines.times.resolution import Setting, assumed_day, resolve
 from thenwhat.timelines.types import ResolvedTime
 
 _ASSUMED_YEAR = 2025  # places "ten years ago" among the stated years of a text with no date
+_FIRST_NEWS_YEAR = 1980  # news that names a later year is taken to be from about then
 
 
 class _Cycle(NamedTuple):
-    """The costs, in periods, of reading the weekdays or the months of a text in some order."""
+    """The costs, in weeks or years, of reading the weekdays or the months of a text in some order."""
 
-    period: float
+    unit: Unit
     crossing: float  # of running over the end of a week or a year
     going_back: float  # of "On Friday ... On Monday" going back in time
 
 
-_WEEK, _YEAR = _Cycle(WEEK, 0.22, 0.15), _Cycle(YEAR, 0.6, 0.7)
+_WEEK, _YEAR = _Cycle("week", 0.22, 0.15), _Cycle("year", 0.6, 0.7)
 
 
 def parse_date(date: str | datetime.date) -> ResolvedTime:
@@ -65,84 +67,80 @@ def tense_of(structure: Structure, mention: Mention) -> int:
 
 def assume_today(structure: Structure, mentions: Sequence[Mention], is_news: bool) -> ResolvedTime:
     """For a text with no date, the day on which its weekdays and months make the most sense."""
-    years = [
-        (m.expression.year, tense_of(structure, m))
-        for m in mentions
-        if m.expression.year is not None
-    ]
-    latest = max((year for year, tense in years if tense < 0), default=None)
-    year = (
-        _ASSUMED_YEAR
-        if latest is None
-        else latest + 2
-        if is_news and latest > 1980
-        else max(latest + 2, _ASSUMED_YEAR)
+    year = _assume_year(structure, mentions, is_news)
+    months, weekdays, shifts = [], [], []
+    for mention in mentions:
+        expression = mention.expression
+        if expression.shift and expression.counts_from_now:
+            shifts.append(expression.shift)
+        if not mention.events or expression.year is not None or expression.shift or expression.step:
+            continue
+        if expression.month is not None:
+            months.append(mention)
+        elif expression.weekday is not None:
+            weekdays.append(mention)
+
+    # Nobody says "in May" of the month that they also call "last month", and so for days.
+    has_last_month = any(shift.unit == "month" for shift in shifts)
+    margin = 45 if has_last_month else 10 if shifts or weekdays else 0
+    oddness = partial(_oddness, structure, months, _YEAR, margin, is_news)
+    month = min(range(12, 0, -1), key=lambda month: oddness(assumed_day(year, month, 25)))
+
+    named_days = (
+        shift.amount for shift in shifts if shift.unit == "day" and -1 <= shift.amount <= 0
     )
-    year = min(
-        [year, *(y - 1 for y, tense in years if tense > 0 and (latest is None or y > latest))]
-    )
-    open_ended = [
-        m
-        for m in mentions
-        if m.events and m.expression.year is None and not (m.expression.shift or m.expression.step)
-    ]
-    months = [m for m in open_ended if m.expression.month is not None]
-    weekdays = [
-        m for m in open_ended if m.expression.month is None and m.expression.weekday is not None
-    ]
-    shifts = [
-        m.expression.shift for m in mentions if m.expression.shift and m.expression.counts_from_now
-    ]
-    # Nobody says "on Monday" of the day that they also call "yesterday".
-    near = [-shift.amount for shift in shifts if shift.unit == "day" and -1 <= shift.amount <= 0]
-    days_clear = max(near, default=-1) + 1
-    months_clear = (
-        45 if any(shift.unit == "month" for shift in shifts) else 10 if shifts or weekdays else 0
-    )
-    month = min(
-        range(12, 0, -1),
-        key=lambda month: _cost(
-            structure, months, assumed_day(year, month, 25), _YEAR, months_clear, is_news
-        ),
-    )
+    margin = 1 - int(min(named_days, default=1))
     days = [assumed_day(year, month, day) for day in range(28, 21, -1)]
-    days.sort(key=lambda day: abs(twin(day.start).weekday() - 3))
-    return min(days, key=lambda day: _cost(structure, weekdays, day, _WEEK, days_clear, is_news))
+    days.sort(key=lambda day: abs(twin(day.start).weekday() - 3))  # midweek, other things equal
+    return min(days, key=partial(_oddness, structure, weekdays, _WEEK, margin, is_news))
 
 
-def _cost(
+def _assume_year(structure: Structure, mentions: Sequence[Mention], is_news: bool) -> int:
+    """A year after those that the text tells in the past tense, and before those to come."""
+    past, future = [], []
+    for mention in mentions:
+        if (stated := mention.expression.year) is not None:
+            (future if tense_of(structure, mention) > 0 else past).append(stated)
+    latest = max(past, default=0)
+    is_contemporary = is_news and latest >= _FIRST_NEWS_YEAR
+    year = latest + 2 if is_contemporary else max(latest + 2, _ASSUMED_YEAR)
+    return min([year, *(stated - 1 for stated in future if stated > latest)])
+
+
+def _oddness(
     structure: Structure,
     mentions: Sequence[Mention],
-    today: ResolvedTime,
     cycle: _Cycle,
-    days_clear: float,
+    margin_in_days: int,
     is_news: bool,
+    today: ResolvedTime,
 ) -> float:
-    """How odd the text would be, had it been written on this day."""
-    tenses = [tense_of(structure, mention) for mention in mentions]
-    times = [
-        resolve(m.expression, Setting(today, today, tense), "")
-        for m, tense in zip(mentions, tenses, strict=True)
-    ]
-    starts = [time.start for time in times]
-    cost = (max([*starts, today.start]) - min([*starts, today.start])) / cycle.period
-    past = [(m, time) for m, time, tense in zip(mentions, times, tenses, strict=True) if tense < 0]
-    cost += 0.5 * any(today.end - time.end < days_clear * DAY for _, time in past)
-    cost += 0.5 * any(
-        tense > 0 and start <= today.start for start, tense in zip(starts, tenses, strict=True)
-    )
-    unit = "week" if cycle is _WEEK else "year"
-    cost += cycle.crossing * (len({enclosing(time.start, unit) for _, time in past}) > 1)
-    for (first, earlier), (second, later) in pairwise(past):
-        event = structure.events[second.events[0]]
-        if is_past_perfect(event):
-            cost += later.start > earlier.start
-        elif is_news:
-            is_report = [structure.is_report(m.events[0]) for m in (first, second)]
-            is_forward = is_report[1] and not is_report[0]
-            cost += (0.4 if any(is_report) else 0.15) * (
-                later.start < earlier.start if is_forward else later.start > earlier.start
-            )
-        elif second.expression.start < event.start and not second.is_heading:
-            cost += cycle.going_back * (later.start < earlier.start)
+    """How odd the text would be, had it been written on this day. Writers stay near their day."""
+    past, future = [], []
+    for mention in mentions:
+        tense = tense_of(structure, mention)
+        time = resolve(mention.expression, Setting(today, today, tense), "")
+        (future if tense > 0 else past).append((mention, time))
+    starts = [today.start, *(time.start for _, time in past + future)]
+    cost = (max(starts) - min(starts)) / SECONDS[cycle.unit]
+    cost += 0.5 * any(today.end - time.end < margin_in_days * DAY for _, time in past)
+    cost += 0.5 * any(time.start <= today.start for _, time in future)
+    cost += cycle.crossing * (len({enclosing(time.start, cycle.unit) for _, time in past}) > 1)
+    for (first, first_time), (second, second_time) in pairwise(past):
+        direction, weight = _expected_step(structure, first, second, cycle, is_news)
+        cost += weight * (direction * (second_time.start - first_time.start) < 0)
     return cost
+
+
+def _expected_step(
+    structure: Structure, first: Mention, second: Mention, cycle: _Cycle, is_news: bool
+) -> tuple[int, float]:
+    """Whether the second time should be later (1) or earlier (-1), and the cost if it is not."""
+    event = structure.events[second.events[0]]
+    if is_past_perfect(event):
+        return -1, 1.0
+    if is_news:
+        was_report, is_report = (structure.is_report(m.events[0]) for m in (first, second))
+        return (1 if is_report and not was_report else -1), 0.4 if was_report or is_report else 0.15
+    is_fronted = second.expression.start < event.start and not second.is_heading
+    return 1, cycle.going_back if is_fronted else 0.0

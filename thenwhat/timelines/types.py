@@ -46,14 +46,18 @@ class ResolvedTime:
     """When an event happened: at some point from `start` up to `end`.
 
     Both are seconds since 1970, in the proleptic Gregorian calendar. A time that is not
-    `anchored` ("14:32" or "Monday", with no date to go by) is on no calendar, and compares only
-    with others of its kind.
+    `anchored` ("14:32" or "Monday", with no date to go by) counts from an assumed day, so its
+    seconds serve only to compare it with the document's other times.
     """
 
-    label: str  # "1931", "2026-03-04T09:55", "300 BC", "Monday 02:00"
+    label: str  # "1931", "2026-03-04T09:55", "300 BC"; the text's own words if not anchored
     start: float
     end: float
     anchored: bool = True
+
+    @property
+    def length(self) -> float:
+        return self.end - self.start
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,18 @@
 
 from typing import NamedTuple
 
-from thenwhat.timelines import instants
-from thenwhat.timelines.instants import DAY, HOUR, MINUTE, SECONDS, WEEK, Interval, instant, twin
-from thenwhat.timelines.time_readers import Shift, TimeExpression
+from thenwhat.timelines.times import instants
+from thenwhat.timelines.times.instants import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SECONDS,
+    WEEK,
+    Interval,
+    instant,
+    twin,
+)
+from thenwhat.timelines.times.readers import Shift, TimeExpression
 from thenwhat.timelines.types import ResolvedTime
 
 _NOON = 12 * HOUR
@@ -33,6 +42,7 @@ def resolve(expression: TimeExpression, setting: Setting, words: str) -> Resolve
     is_vague = expression.shift is not None and expression.shift.is_vague
     is_day_known = expression.names_a_day or base.end - base.start <= DAY
     anchored = expression.year is not None or (base.anchored and is_day_known and not is_vague)
+    anchored = anchored and expression.age is None
     label = instants.label(start, end) if anchored else " ".join(words.split())
     offset = expression.utc_offset or 0
     if anchored and expression.utc_offset is not None:

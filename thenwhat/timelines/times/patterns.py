@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from thenwhat.timelines.instants import Unit
+from thenwhat.timelines.times.instants import Unit
 
 
 def _words(text: str) -> list[str]:
@@ -87,7 +87,7 @@ _PERIOD = rf"(?:{_WEEKDAY}|{_FULL_MONTH}|{_SEASON}|{_PART}|{_UNIT})"
 # "two days before" counts from the story's time, and "two days before the vote" does not.
 _NO_OBJECT = r"(?=\s*(?:[,.;:!?)]|$)|\s(?:that\b(?!\s\w+ed\b)|this,|and\b|but\b|when\b))"
 
-# The first that matches wins. `time_readers.py` has a reader for each name.
+# The first that matches wins. `readers.py` has a reader for each name.
 _PATTERNS = {
     "date": rf"""\d{{4}}(?P<mark>[-/.])\d\d?(?P=mark)\d\d?(?!\d|[-/.]\d)
         | \d\d?(?P<mark2>[-/.])\d\d?(?P=mark2){_YEAR} | \d\d?/\d\d?/\d\d(?![\d/])
@@ -99,6 +99,8 @@ _PATTERNS = {
         | (?:1[0-2]|0?[1-9])(?:\.[0-5]\d)?{_MERIDIEM}{_ZONE}?""",
     "spoken_clock": rf"""(?:(?:half|(?:a\s)?quarter)\s(?:past|to)\s(?:{_HOUR_WORD}|1[0-2]|[1-9])\b
         | (?:{_HOUR_WORD}|1[0-2]|[1-9])\so['’]clock | {_HOUR_WORD}{_MERIDIEM})""",
+    "age": rf"""(?:at\s(?:the\s)?age\s(?:of\s)?|when\s(?:s?he|I)\s(?:was|turned)\s)
+        (?:\d\d?|(?:{_any_of(_TENS)}-)?{_any_of(NUMBERS)})\b(?![\s-](?:{_UNIT}(?!s\sold)|miles|feet))""",
     "era_year": rf"\d[\d,]{{0,6}}(?<!,)\s?{_ERA} | (?-i:A\.?D\.?)\s?\d{{1,4}}\b",
     "century": rf"""(?:\d\d?(?:st|nd|rd|th)|(?:twenty-)?{_any_of(ORDINALS)})
         [\s-]century(?:\s{_ERA})?""",
@@ -127,13 +129,8 @@ _PATTERNS = {
     "hour": rf"(?:{_HOUR_WORD}|1[0-2]|[1-9])(?:[\s-](?:fifteen|thirty|forty-five))?(?!\w|[.,:-]\w)",
 }
 _TIME_WORDS = {*MONTHS, *WEEKDAYS, *SEASONS, *UNITS, "yesterday", "today", "tonight", "tomorrow"}
-_TIME_WORDS |= {name.split()[-1] for name in (*PARTS_OF_DAY, *HOLIDAYS)} | {
-    "clock",
-    "m",
-    "pm",
-    "am",
-    "half",
-}
+_TIME_WORDS |= {name.split()[-1] for name in (*PARTS_OF_DAY, *HOLIDAYS)}
+_TIME_WORDS |= {"clock", "m", "am", "pm", "half", "age", "when"}
 
 
 def may_state_a_time(text: str) -> bool:

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from dateutil import parser
 
-from thenwhat.timelines import time_words as words
-from thenwhat.timelines.instants import HOUR, MINUTE, Interval, Unit
+from thenwhat.timelines.times import patterns
+from thenwhat.timelines.times.instants import HOUR, MINUTE, Interval, Unit
 
 Bound = Literal["in", "before", "after", "since", "until"]
 Fields = dict[str, Any]  # of a `TimeExpression`
@@ -34,6 +34,7 @@ class TimeExpression:
     end: int
     year: int | None = None  # 0 is 1 BC
     years: int | None = None  # the length of a decade or a century
+    age: int | None = None  # "at the age of 19", which needs a year of birth
     month: int | None = None
     months: int | None = None  # the length of a season or a quarter
     day: int | None = None
@@ -93,7 +94,7 @@ def _clock(text: str) -> Fields | None:
     # "UTC+1" is an hour ahead, though dateutil reads it as POSIX does.
     text, hours_ahead = re.fullmatch(r"(?s)(.*?)((?<=[A-Z])[+-]\d+)?", text).groups("0")  # type: ignore[union-attr]
     text = re.sub(r"^(\d+)\.(?=\d)", r"\1:", re.sub(r"(?i)([ap])\.m\.?", r"\1m", text))
-    zones = {name: hours * HOUR for name, hours in words.UTC_OFFSETS.items()}
+    zones = {name: hours * HOUR for name, hours in patterns.UTC_OFFSETS.items()}
     with suppress(ValueError, OverflowError):
         time = _PARSERS[False].parse(text, _DEFAULTS[0], tzinfos=zones)
         start = time.hour * HOUR + time.minute * MINUTE + time.second + time.microsecond / 1e6
@@ -112,9 +113,9 @@ def _clock(text: str) -> Fields | None:
 def _spoken_clock(text: str) -> Fields | None:
     tokens = _tokens(text)
     hour, *minutes = (
-        int(t) if t.isdigit() else words.NUMBERS[t]
+        int(t) if t.isdigit() else patterns.NUMBERS[t]
         for t in tokens
-        if t.isdigit() or t in words.NUMBERS
+        if t.isdigit() or t in patterns.NUMBERS
     )
     fraction = 30 if "half" in tokens else 15 if "quarter" in tokens else sum(minutes)
     if "to" in tokens:
@@ -130,13 +131,13 @@ def _era_year(text: str) -> Fields:
 
 def _century(text: str) -> Fields:
     tokens = _tokens(text)
-    ordinal = next((words.ORDINALS.index(t) + 1 for t in tokens if t in words.ORDINALS), 0)
+    ordinal = next((patterns.ORDINALS.index(t) + 1 for t in tokens if t in patterns.ORDINALS), 0)
     number = ordinal + 20 * ("twenty" in tokens) if ordinal else int(tokens[0])
     return {"year": 1 - 100 * number if "b" in text.lower() else 100 * (number - 1), "years": 100}
 
 
 def _quarter(text: str) -> Fields:
-    number = int(text[1]) - 1 if text[1].isdigit() else words.ORDINALS.index(_tokens(text)[0])
+    number = int(text[1]) - 1 if text[1].isdigit() else patterns.ORDINALS.index(_tokens(text)[0])
     return {"month": 1 + 3 * number, "months": 3}
 
 
@@ -149,10 +150,12 @@ def _named_day(text: str) -> Fields:
 
 def _offset(text: str) -> Fields | None:
     tokens = _tokens(text)
-    position, name = [(i, t) for i, t in enumerate(tokens) if {t, t[:-1]} & words.UNITS.keys()][-1]
-    size, unit = words.UNITS.get(name) or words.UNITS[name[:-1]]
+    position, name = [(i, t) for i, t in enumerate(tokens) if {t, t[:-1]} & patterns.UNITS.keys()][
+        -1
+    ]
+    size, unit = patterns.UNITS.get(name) or patterns.UNITS[name[:-1]]
     amount = _amount(tokens[:position]) + (0.5 if "half" in tokens[position:] else 0)
-    is_vague = not amount or not words.VAGUE_NUMBERS.keys().isdisjoint(tokens)
+    is_vague = not amount or not patterns.VAGUE_NUMBERS.keys().isdisjoint(tokens)
     from_now = tokens[-1] in ("ago", "now", "hence", "back") or tokens[0] in ("in", "within")
     amount = (amount or 3) * size * _DIRECTIONS.get(tokens[-1], 1)
     return (
@@ -164,12 +167,16 @@ def _amount(tokens: list[str]) -> float:
     """The value of "two hundred and six", "half an" or "1,500". 0 if there is no number."""
     total = 0.0
     for token in tokens:
-        if token in words.MULTIPLIERS:
-            total = (total or 1) * words.MULTIPLIERS[token]
+        if token in patterns.MULTIPLIERS:
+            total = (total or 1) * patterns.MULTIPLIERS[token]
         elif re.fullmatch(r"[\d,]+(?:\.\d+)?", token):
             total += float(token.replace(",", ""))
         else:
-            total += 0.5 if token == "half" else (words.NUMBERS | words.VAGUE_NUMBERS).get(token, 0)
+            total += (
+                0.5
+                if token == "half"
+                else (patterns.NUMBERS | patterns.VAGUE_NUMBERS).get(token, 0)
+            )
     return total or float("a" in tokens or "an" in tokens)
 
 
@@ -181,30 +188,30 @@ def _neighbour(text: str) -> Fields | None:
     from_now = tokens[0] in ("last", "this", "next") or "coming" in tokens
     if tokens[:2] == ["the", "last"] or name in ("second", "moment", "minute", "hours"):
         return None
-    if name in words.PARTS_OF_DAY or name == "day":
+    if name in patterns.PARTS_OF_DAY or name == "day":
         shift = Shift(direction, "day", from_now and tokens[0] != "next", is_calendar=True)
         return {"shift": shift, **_period(name)}
     if fields := _period(name):
         return {"step": Shift(direction, "day", from_now), **fields}
-    size, unit = words.UNITS[name]
+    size, unit = patterns.UNITS[name]
     return {"shift": Shift(direction * size, unit, from_now, is_calendar=True)}
 
 
 def _period(text: str) -> Fields:
     """Read the name of a weekday, month, season, holiday or part of the day."""
-    name = " ".join(text.lower().replace("’", "'").rstrip(".").split())
-    if name in words.PARTS_OF_DAY:
-        return {"part_of_day": tuple(round(hour * HOUR) for hour in words.PARTS_OF_DAY[name])}
-    if name in words.SEASONS:
-        return {"month": words.SEASONS[name], "months": 3}
-    if name in words.MONTHS:
-        return {"month": words.MONTHS.index(name) + 1}
-    if name in words.HOLIDAYS:
-        return dict(zip(("month", "day"), words.HOLIDAYS[name], strict=True))
+    name = text.lower().rstrip(".")
+    if name in patterns.PARTS_OF_DAY:
+        return {"part_of_day": tuple(round(hour * HOUR) for hour in patterns.PARTS_OF_DAY[name])}
+    if name in patterns.SEASONS:
+        return {"month": patterns.SEASONS[name], "months": 3}
+    if name in patterns.MONTHS:
+        return {"month": patterns.MONTHS.index(name) + 1}
+    if name in patterns.HOLIDAYS:
+        return dict(zip(("month", "day"), patterns.HOLIDAYS[name], strict=True))
     if name == "weekend":
         return {"weekday": 5, "days": 2}
     return next(
-        ({"weekday": i} for i, day in enumerate(words.WEEKDAYS) if day.startswith(name)), {}
+        ({"weekday": i} for i, day in enumerate(patterns.WEEKDAYS) if day.startswith(name)), {}
     )
 
 
@@ -225,6 +232,7 @@ READERS: dict[str, Callable[[str], Fields | None]] = {
     "offset": _offset,
     "neighbour": _neighbour,
     "day_of_month": lambda text: {"day": int(text[:-2]) or 1},
+    "age": lambda text: {"age": int(_amount(_tokens(text)))},
     "year": lambda text: {"year": int(text)},
     **dict.fromkeys(["weekday", "weekend", "holiday", "month", "season", "part_of_day"], _period),
 }
