@@ -16,6 +16,7 @@ _LIGHT_VERBS = word_set(
     """make take give hold have win lose sign launch begin start suffer undergo pass fail file reach
     complete finish attend"""
 )
+_PHASE_VERBS = word_set("begin start stop finish go come manage continue")
 _UP_TO_THE_NOUN = re.compile(
     r"(?:['’]s)?(?:[\s-]+(?!(?:and|of|in|to|that|the|an?|s?he|they|it)\b)[\w-]+){0,2}\s+"
 )
@@ -109,10 +110,15 @@ def _by_argument(
         for i in members
         if any((a.start, a.end) == (argument.start, argument.end) for a in events[i].arguments)
     ]
-    # In "won the race in May", a time that the tagger gave to the noun dates the verb as well.
+    # In "won the race in May" or "began to rain at dawn", the time dates the first verb as well.
     verb = structure.parent.get(holders[0], holders[0])
     is_object = events[holders[0]].pos == "noun" and verb < holders[0]
-    return [*holders, verb] if is_object and events[verb].lemma in _LIGHT_VERBS else holders
+    is_dated_too = (is_object and events[verb].lemma in _LIGHT_VERBS) or (
+        verb < holders[0]
+        and events[verb].lemma in _PHASE_VERBS
+        and events[holders[0]].tense is None
+    )
+    return [verb, *holders] if is_dated_too else holders
 
 
 def _by_position(structure: Structure, members: list[int], expression: TimeExpression) -> list[int]:

@@ -27,7 +27,7 @@ _ADVERB = re.compile(
     r"""\b(?:
       (?P<later>(?<!by\s)(?<!until\s)(?<!since\s)(?<!back\s)then|later|afterwards?|subsequently|thereafter|eventually|finally
         |(?:after|following)\s(?:that|this|which)(?=,|\s(?:s?he|they|I|we|the|it)\b)|(?:soon|shortly)\safter(?=[,.])|next(?=,)|as\sa\sresult(?=,))
-    | (?P<earlier>earlier(?!\s(?:this|than))|previously|beforehand|formerly|originally
+    | (?P<earlier>earlier(?!\s(?:this|than))|previously|formerly|originally
         |(?:by|until)\sthen
         |(?:before|prior\sto)\s(?:that|this|then|which)(?=[,.]|\s(?:s?he|they|I|we|the|it)\b)|(?<=but\s)first)
     | (?P<meanwhile>meanwhile|at\sthe\ssame\stime|simultaneously)
@@ -111,9 +111,7 @@ def _is_after(match: re.Match[str], dependent: Event, host: Event, text: str) ->
         is_negated = host.negated or text.endswith(("not ", "Not "), 0, match.start())
         return not (is_negated and (match[0].lower() in ("until", "till") or not host.negated))
     if match.lastgroup == "when":
-        is_background = (
-            is_past_perfect(host) or host.aspect == "progressive" or host.factuality == "state"
-        )
+        is_background = is_past_perfect(host) or host.aspect == "progressive"
         is_sequel = text.endswith(", ", 0, match.start()) and host.start < dependent.start
         return (is_background or is_sequel) and not is_past_perfect(dependent)
     if match.lastgroup == "cause":

@@ -44,10 +44,6 @@ def antecedents(structure: Structure, layout: Layout) -> dict[int, int]:
     return repeated | {i: in_lead[stem] for i in headline if (stem := _stem(events[i])) in in_lead}
 
 
-def is_definite(text: str, noun: Event) -> bool:
-    return bool(_determiner(text, noun))
-
-
 def _determiner(text: str, noun: Event) -> re.Match[str] | None:
     return _DEFINITE.search(text[max(noun.start - 48, 0) : noun.start])
 

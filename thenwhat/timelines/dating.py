@@ -7,7 +7,7 @@ from typing import NamedTuple
 from thenwhat.timelines.attachment import Mention, attach_times
 from thenwhat.timelines.layout import Layout
 from thenwhat.timelines.links import Link, Reason
-from thenwhat.timelines.structure import Structure, is_past_perfect, is_to_come
+from thenwhat.timelines.structure import Structure, is_flashback, is_to_come
 from thenwhat.timelines.times.instants import DAY, HOUR, SECONDS, WEEK, YEAR, start_of_day
 from thenwhat.timelines.times.readers import Bound, TimeExpression
 from thenwhat.timelines.times.resolution import Setting, resolve
@@ -42,7 +42,15 @@ def date_events(structure: Structure, layout: Layout, date: ResolvedTime | None)
     reader.open_story(mentions)
     for mention, following in zip(mentions, [*mentions[1:], None], strict=False):
         reader.read(mention, following)
+    # A lone "at dawn" or "on Friday" has nothing to be before or after.
+    if len(mentions) == 1 and not (date or layout.is_news or _is_definite(mentions[0].expression)):
+        for stated in reader.dates.of_events.values():
+            reader.dates.opening = stated.time
     return reader.dates
+
+
+def _is_definite(expression: TimeExpression) -> bool:
+    return expression.year is not None or bool(expression.shift or expression.step)
 
 
 def _with_ages_as_years(
@@ -76,7 +84,8 @@ def _is_told_from_now(mentions: Sequence[Mention], layout: Layout) -> bool:
         return False
     undated = [expression for expression in days if expression.year is None]
     is_recent = any(e.counts_from_now or e.weekday is not None for e in undated)
-    return layout.is_news or is_recent or undated == days
+    has_offsets = any(expression.shift for expression in days)
+    return layout.is_news or is_recent or (undated == days and not has_offsets)
 
 
 class _Reader:
@@ -145,7 +154,7 @@ class _Reader:
     def _setting(self, mention: Mention) -> Setting:
         expression, structure = mention.expression, self._structure
         tense, sentence = tense_of(structure, mention), structure.sentence_at(expression.start)
-        looks_back = any(is_past_perfect(structure.events[i]) for i in mention.events[:1])
+        looks_back = any(is_flashback(structure.events[i]) for i in mention.events[:1])
         reference = self._reference(expression, sentence, tense > 0, looks_back)
         now = self._story if self._layout.is_long_story else self._now
         if self._entry and not mention.is_heading:
@@ -192,7 +201,7 @@ class _Reader:
     def _is_step(self, i: int) -> bool:
         structure = self._structure
         is_comment = self._layout.is_news and self._story_sentence >= 0 and structure.is_report(i)
-        return structure.is_main(i) and not is_past_perfect(structure.events[i]) and not is_comment
+        return structure.is_main(i) and not is_flashback(structure.events[i]) and not is_comment
 
     def _is_led_up_to(self, mention: Mention, time: ResolvedTime) -> bool:
         """Whether the undated events before this time lead up to it, or it is background."""

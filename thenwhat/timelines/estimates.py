@@ -13,9 +13,16 @@ from thenwhat.srl.morphology import word_set
 from thenwhat.timelines.dating import RECENT, Dates, StatedTime
 from thenwhat.timelines.layout import Layout
 from thenwhat.timelines.links import Link, Reason
-from thenwhat.timelines.structure import Structure, is_past_perfect, is_to_come, span_of
+from thenwhat.timelines.structure import (
+    Structure,
+    is_flashback,
+    is_past_perfect,
+    is_to_come,
+    span_of,
+)
 from thenwhat.timelines.tense import is_background, verb_group
 from thenwhat.timelines.times.instants import DAY, MINUTE, WEEK
+from thenwhat.types import Event
 
 _JUST = 1e-4  # seconds, less than any stated time tells apart
 _LATE = 0.9  # how far into its day a thing is said or written
@@ -109,11 +116,14 @@ class Estimator:
             if stated and self._now - stated.time < WEEK:
                 self._speech = stated.time
             return stated or self._by_tense(i) or Estimate(self._cursor)
-        if is_past_perfect(event):
+        if is_flashback(event):
             self._flashback = stated or self._flashback
             return self._flashback or self._by_tense(i) or Estimate(self._cursor)
         self._flashback = None
-        if stated and (is_to_come(event) or (stated.time > self._now and self._dates.now.anchored)):
+        is_planned = is_to_come(event) or (
+            event.factuality == "modal" and i in self._structure.parent
+        )
+        if stated and (is_planned or (stated.time > self._now and self._dates.now.anchored)):
             self._last_planned = stated.time
             return stated
         if not stated and (estimate := self._by_tense(i)):
@@ -213,6 +223,8 @@ class Estimator:
     def _point(self, i: int, stated: StatedTime) -> float:
         """The instant, within a stated time, that disturbs the order of the text the least."""
         start, end, cursor = stated.time.start, stated.time.end, self._cursor
+        if stated.bound == "until" and not (stated.time.anchored or self._layout.is_news):
+            return cursor
         if stated.bound in ("before", "until"):
             return min(cursor, start - _JUST)
         if stated.bound == "after":
@@ -249,7 +261,7 @@ class Estimator:
                 max(self._now + 1, self._furthest, planned), Tier.FUTURE, Reason("future", cues)
             )
         if not self._is_news:
-            return None
+            return self._by_now(event)
         if is_past_perfect(event):
             return Estimate(self._cursor, Tier.BACKGROUND, Reason("past perfect", cues))
         if event.sentence < self._layout.lead:
@@ -258,4 +270,15 @@ class Estimator:
             return Estimate(self._speech, Tier.SPEECH, Reason("time of writing", (span_of(event),)))
         if event.tense == "present" and event.aspect in ("simple", "progressive"):
             return Estimate(self._speech, Tier.PRESENT, Reason("time of writing", cues))
+        return None
+
+    def _by_now(self, event: Event) -> Estimate | None:
+        """Amid a short account in the past tense, "she now lives in Paris" comes last."""
+        is_account = self._is_told_in_past and not (
+            self._layout.is_long_story or self._layout.headings
+        )
+        for argument in event.arguments if is_account and event.tense == "present" else ():
+            if argument.text.lower() in ("now", "currently", "nowadays", "these days"):
+                reason = Reason("time of writing", ((argument.start, argument.end),))
+                return Estimate(max(self._now, self._furthest), Tier.PRESENT, reason)
         return None

@@ -11,7 +11,7 @@ from thenwhat.timelines.times.senses import starts_line
 
 _HEADER_CHARACTERS = 600
 _MAX_TITLE_CHARACTERS = 40
-_LEAD_SENTENCES = 5
+_MAX_BRIEF_SENTENCES = 8
 _MAX_ANECDOTE_SENTENCES = 40
 _SEPARATOR = re.compile(r"[^\S\n]*(?:[:|\])–—_\t]|-+\s|\(\w+\)|[*#.]*[^\S\n]*(?:\n|\Z))")
 _LINE_END = re.compile(r"[)\]]?[ \t]*\r?\n")
@@ -27,7 +27,7 @@ _AGENCY = re.compile(
     r"|\A\s*(?!CHAPTER|BOOK|PART|NOTE|TODO|INFO|WARN|ERROR)[A-Z]{4,}(?:[ ,][\w ,.]{0,30})?\s[-–—_]"
 )
 _FIRST_PERSON = re.compile(r"\b(?:I|[Ww]e|[Mm]y|me)\b")
-_PRONOUNS = {"he", "she", "they", "i", "we", "you"}
+_PERSONAL = re.compile(r"(?i)(?:s?he|they|I|we|you|his|her|my|our)\b")
 
 
 @dataclass(frozen=True)
@@ -112,30 +112,39 @@ def _is_dateline(structure: Structure, expression: TimeExpression) -> bool:
 def _is_news(
     structure: Structure, expressions: list[TimeExpression], is_dated: bool, has_dateline: bool
 ) -> bool:
-    text, events = structure.text, structure.events
+    """News says early when it happened, cites its sources, and has no narrator."""
+    text, sentences = structure.text, len(structure.sentences)
     if _AGENCY.search(text, 0, _HEADER_CHARACTERS):
         return True
-    sentences = len(structure.sentences)
+    reports = _reports_by_named_sources(structure)
+    sources = len(reports) + text.lower().count("according to")
     narrator = sum(not structure.is_quoted(match.start()) for match in _FIRST_PERSON.finditer(text))
-    # Fiction quotes its speakers, and news more often reports them, by name.
-    indirect = {
-        structure.parent[i]
-        for i, event in enumerate(events)
-        if structure.is_reported(i) and not structure.is_quoted(event.start)
-    }
-    sources = text.lower().count("according to") + sum(
-        any(a.role == "ARG0" and a.text.lower() not in _PRONOUNS for a in events[i].arguments)
-        for i in indirect
-    )
+    if narrator > max(sentences / 5, 2 * sources):
+        return False
+    is_short = sentences <= _MAX_BRIEF_SENTENCES
     is_recent = any(
         (e.counts_from_now or e.weekday is not None) and not structure.is_quoted(e.start)
         for e in expressions
-        if structure.sentence_at(e.start) < _LEAD_SENTENCES
+        if structure.sentence_at(e.start) < (2 if is_short else 5)
     )
-    if narrator > max(sentences / 5, 2 * sources):
-        return False
-    if has_dateline and (is_recent or any(map(structure.is_report, range(len(events))))):
+    if has_dateline and (is_recent or any(map(structure.is_report, range(len(structure.events))))):
         return True
     if is_dated or is_recent:
         return sources > sentences / 40
-    return sources >= max(2, sentences / 15)
+    opens_with_a_source = any(structure.events[i].sentence == 0 for i in reports)
+    return sources >= max(2, sentences / 15) and (opens_with_a_source or not is_short)
+
+
+def _reports_by_named_sources(structure: Structure) -> set[int]:
+    """Fiction quotes "she" and "her mother", and news more often reports "the police"."""
+    indirect = {
+        structure.parent[i]
+        for i, event in enumerate(structure.events)
+        if structure.is_reported(i) and not structure.is_quoted(event.start)
+    }
+    return {
+        i
+        for i in indirect
+        for argument in structure.events[i].arguments
+        if argument.role == "ARG0" and not _PERSONAL.match(argument.text)
+    }

@@ -19,6 +19,7 @@ REPORTING_VERBS = word_set(
 _QUOTATION = re.compile(
     r"""“[^“”]{1,2000}”|(?<![\w"])"(?=\S)(?:(?!\n\s*\n)[^"]){1,2000}"|``.{1,2000}?''""", re.DOTALL
 )
+_OWN_VIEWPOINT = re.compile(r"(?i)(?:by|when)\b")
 _LINE_ENDS_A_PARAGRAPH = re.compile(r"""[.!?"”]\s*\n""")
 
 
@@ -178,6 +179,12 @@ def core_arguments_before(event: Event) -> list[Argument]:
 
 def is_past_perfect(event: Event) -> bool:
     return event.tense == "past" and event.aspect in ("perfect", "perfect progressive")
+
+
+def is_flashback(event: Event) -> bool:
+    """Whether a past perfect looks back from the story, and not from its own "by noon"."""
+    times = (argument.text for argument in event.arguments if argument.role == "ARGM-TMP")
+    return is_past_perfect(event) and not any(map(_OWN_VIEWPOINT.match, times))
 
 
 def is_to_come(event: Event) -> bool:

@@ -5,9 +5,14 @@ from collections.abc import Iterator
 
 from thenwhat.srl.morphology import word_set
 from thenwhat.text import Offsets
-from thenwhat.timelines.coreference import is_definite
 from thenwhat.timelines.links import Link, Reason
-from thenwhat.timelines.structure import Structure, is_past_perfect, is_to_come, span_of
+from thenwhat.timelines.structure import (
+    Structure,
+    is_flashback,
+    is_past_perfect,
+    is_to_come,
+    span_of,
+)
 from thenwhat.types import Event
 
 _AUXILIARY = re.compile(
@@ -33,7 +38,7 @@ def tense_links(structure: Structure, in_news: bool = False) -> Iterator[Link]:
         if i in structure.parent:
             if link := _link_to_parent(structure, i, in_news):
                 yield link
-        elif is_past_perfect(event) and not structure.is_quoted(event.start):
+        elif is_flashback(event) and not structure.is_quoted(event.start):
             yield from _flashback_links(structure, i)
 
 
@@ -88,11 +93,8 @@ def _link_to_parent(structure: Structure, i: int, in_news: bool) -> Link | None:
         return (
             Link(i, parent, False, Reason("report", (span_of(governor),))) if is_earlier else None
         )
-    if (
-        governor.lemma in _BACKWARD_VERBS
-        and role in ("ARG1", "ARG2")
-        and (has_happened or event.aspect != "simple")
-    ):
+    is_known = governor.lemma in _BACKWARD_VERBS and role in ("ARG1", "ARG2")
+    if is_known and has_happened and (in_news or event.factuality == "actual"):
         return Link(i, parent, False, Reason("background", (span_of(governor),)))
     return background if is_background(structure, i, in_news) else None
 
@@ -108,7 +110,6 @@ def is_background(structure: Structure, i: int, in_news: bool) -> bool:
         # "He called Ann, who came" goes on with the story.
         goes_on = not in_news and parent < i and "," in text[slot.start : event.start]
         return structure.is_relative(i) and event.tense != "present" and not goes_on
-    if governor.lemma in _CREATING_VERBS and slot.role == "ARG1":
+    if not in_news or (governor.lemma in _CREATING_VERBS and slot.role == "ARG1"):
         return False
-    is_core = slot.role in ("ARG0", "ARG1") and governor.pos != "noun"
-    return (is_core and is_definite(text, event)) or (in_news and slot.role != "ARGM-TMP")
+    return slot.role != "ARGM-TMP"

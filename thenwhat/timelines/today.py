@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from thenwhat.errors import InputError
 from thenwhat.timelines.attachment import Mention
-from thenwhat.timelines.structure import Structure, is_past_perfect, is_to_come
+from thenwhat.timelines.structure import Structure, is_flashback, is_to_come
 from thenwhat.timelines.times.expressions import find_times
 from thenwhat.timelines.times.instants import DAY, SECONDS, Unit, enclosing, twin
 from thenwhat.timelines.times.readers import TimeExpression
@@ -20,7 +20,7 @@ _FIRST_NEWS_YEAR = 1980  # news that names a later year is taken to be from abou
 
 
 class _Cycle(NamedTuple):
-    """The costs, in weeks or years, of reading the weekdays or the months of a text in some order."""
+    """The costs, in weeks or years, of reading weekdays or months in some order."""
 
     unit: Unit
     crossing: float  # of running over the end of a week or a year
@@ -137,7 +137,7 @@ def _expected_step(
 ) -> tuple[int, float]:
     """Whether the second time should be later (1) or earlier (-1), and the cost if it is not."""
     event = structure.events[second.events[0]]
-    if is_past_perfect(event):
+    if is_flashback(event):
         return -1, 1.0
     if is_news:
         was_report, is_report = (structure.is_report(m.events[0]) for m in (first, second))

@@ -16,7 +16,7 @@ from thenwhat.timelines.times.instants import (
 from thenwhat.timelines.times.readers import Shift, TimeExpression
 from thenwhat.timelines.types import ResolvedTime
 
-_NOON = 12 * HOUR
+_DAWN, _NOON = 5 * HOUR, 12 * HOUR
 
 
 class Setting(NamedTuple):
@@ -40,7 +40,7 @@ def resolve(expression: TimeExpression, setting: Setting, words: str) -> Resolve
     elif expression.lean is not None and not (expression.shift and not expression.shift.amount):
         start, end = _third(start, end, expression.lean)
     is_vague = expression.shift is not None and expression.shift.is_vague
-    is_day_known = expression.names_a_day or base.end - base.start <= DAY
+    is_day_known = expression.names_a_day or base.length <= DAY
     anchored = expression.year is not None or (base.anchored and is_day_known and not is_vague)
     anchored = anchored and expression.age is None
     label = instants.label(start, end) if anchored else " ".join(words.split())
@@ -59,7 +59,7 @@ def _base(expression: TimeExpression, setting: Setting) -> ResolvedTime:
 def _days(expression: TimeExpression, setting: Setting, base: ResolvedTime) -> Interval:
     """The interval that an expression means, were it to give no time of day."""
     year, month, shift = expression.year, expression.month, expression.shift
-    moment = base.start if base.end - base.start <= DAY else (base.start + base.end) / 2
+    moment = base.start if base.length <= DAY else (base.start + base.end) / 2
     if shift:
         start, end = _shifted(moment, shift, base)
         if month is not None and shift.unit == "year":
@@ -111,9 +111,9 @@ def _shifted(moment: float, shift: Shift, base: ResolvedTime) -> Interval:
         return instants.enclosing(target, "month" if is_fraction else shift.unit)
     if shift.unit == "week":
         return instants.enclosing(target, "day")
-    if base.end - base.start < DAY:
-        return target, target + base.end - base.start
-    target += _NOON if base.end - base.start == DAY else 0
+    if base.length < DAY:
+        return target, target + base.length
+    target += _NOON if base.length == DAY else 0
     return target, target + min(SECONDS[shift.unit], MINUTE)
 
 
@@ -129,60 +129,51 @@ def _in_year(expression: TimeExpression, year: int) -> Interval:
 def _third(start: float, end: float, lean: int) -> Interval:
     """The early, middle or late part of an interval, in whole units of the next size down."""
     length = end - start
-    unit: instants.Unit = (
-        "year"
-        if length > 2 * instants.YEAR
-        else "month"
-        if length > 2 * instants.MONTH
-        else "day"
-        if length > 2 * DAY
-        else "hour"
-    )
+    units: list[instants.Unit] = ["year", "month", "day", "hour"]
+    unit = next((unit for unit in units if length > 2 * SECONDS[unit]), units[-1])
     edges = (start + length * (lean + i) / 3 + SECONDS[unit] / 2 for i in (1, 2))
     first, last = (instants.enclosing(edge, unit)[0] for edge in edges)
     return (first, last) if first < last else (start, end)
 
 
 def _time_of_day(expression: TimeExpression, setting: Setting, day: float) -> Interval:
-    reference = setting.reference
-    is_precise = reference.end - reference.start < DAY
-    start, end = expression.clock or expression.part_of_day or (0, DAY)
+    reference, part = setting.reference, expression.part_of_day
+    is_precise = reference.length < DAY
+    start, end = expression.clock or part or (0, DAY)
     if not expression.clock and expression.lean is not None:
         start, end = _third(start, end, expression.lean)
     if expression.is_twelve_hour:
         is_same_day = is_precise and instants.start_of_day(reference.start) == day
-        start = start % _NOON
-        start += _NOON * _is_afternoon(
-            start, expression, reference.start - day if is_same_day else None
-        )
+        start %= _NOON
+        if _is_afternoon(start, part, reference.start - day if is_same_day else None):
+            start += _NOON
         end = start + MINUTE
-    if (
-        expression.clock
-        and expression.part_of_day
-        and start < 5 * HOUR < _NOON < expression.part_of_day[0]
-    ):
+    if expression.clock and part and start < _DAWN and part[0] > _NOON:
         day += DAY  # "2 a.m. on Friday night"
     if is_precise and not expression.names_a_day:
-        behind = reference.start - (day + end)
-        if setting.looks_back:
-            day -= DAY if day + start - reference.end > 6 * HOUR else 0
-        elif behind > setting.max_step_back or (
-            behind >= 0 and not expression.clock and setting.max_step_back < _NOON + 1
-        ):
-            day += DAY
-        elif day + start - reference.end > 20 * HOUR and setting.max_step_back < DAY:
-            day -= DAY
+        day += DAY * _days_on(day + start, day + end, setting, is_clock=bool(expression.clock))
     return day + start, day + end
 
 
-def _is_afternoon(morning: float, expression: TimeExpression, reference: float | None) -> bool:
+def _days_on(start: float, end: float, setting: Setting, is_clock: bool) -> int:
+    """1 or -1 if a time of day, put on the reference's day, has really crossed midnight."""
+    behind, ahead = setting.reference.start - end, start - setting.reference.end
+    if setting.looks_back:
+        return -1 if ahead > 6 * HOUR else 0
+    is_story = setting.max_step_back <= _NOON
+    if behind > setting.max_step_back or (behind >= 0 and is_story and not is_clock):
+        return 1
+    return -1 if ahead > 20 * HOUR and setting.max_step_back < DAY else 0
+
+
+def _is_afternoon(morning: float, part: Interval | None, reference: float | None) -> bool:
     """Whether a time with no a.m. or p.m., given as its seconds before noon, is after noon."""
-    if part := expression.part_of_day:
-        return part[0] >= _NOON and not (part[0] >= 20 * HOUR and morning < 5 * HOUR)
+    if part:
+        return part[0] >= _NOON and not (part[0] >= 20 * HOUR and morning < _DAWN)
     if reference is None:
         return morning < 6 * HOUR
     # The nearer to the story's time, with a leaning to go forward.
-    return abs(morning + _NOON - reference - 2 * HOUR) < abs(morning - reference - 2 * HOUR)
+    return 6 * HOUR < (morning - reference - 2 * HOUR) % DAY < 18 * HOUR
 
 
 def assumed_day(year: int, month: int, day: int) -> ResolvedTime:

@@ -18,7 +18,11 @@ _LINE_START = re.compile(
 )
 _LABEL_END = re.compile(r"\s*[:–—\])|-]|[ \t]*(?:[\r\n]|\Z)|\t")
 _DETERMINER = re.compile(r"(?i)(?:\b(?:the|an?|his|her|its|their|our|my)|['’]s)\s+\Z")
-_HABIT = re.compile(r"(?i)\b(?:every|each|per|good|all|black)\s+(?:other\s+)?\Z")
+_HABIT = re.compile(r"(?i)\b(?:every|each|per|good|all|black|a)\s+(?:other\s+)?\Z")
+_POSSESSIVE = re.compile(r"(?i)\b(?:his|her|its|their|our|my|your)\s\Z")
+_FUTURE = re.compile(
+    r"\b(?:will|shall|going to|due|plans?|expects?|expected|(?:is|are) to)\b|['’]ll"
+)
 _VERSION = re.compile(r"(?i)\b(?:version|v|no\.|section|build)\s?\Z")
 _COUNTED = re.compile(
     r"""(?:\s(?:to|and)\s[\d,]+)?(?:\s?[%°]|[\s-]+(?:
@@ -81,6 +85,10 @@ def follows_determiner(text: str, offset: int) -> bool:
 def is_never_a_time(kind: str, context: Context) -> bool:
     """As "every Monday", "the Sunday Times" and "they may march" are not."""
     if kind in ("date", "month") and _COMMON_WORD.search(context.words):
+        return True
+    if kind == "offset" and context.words.lower().startswith(("in ", "within ")):
+        return not _FUTURE.search(context.before + context.after)  # "finished in two hours"
+    if kind == "neighbour" and _POSSESSIVE.search(context.before):
         return True
     return bool(_HABIT.search(context.before) or _COMPOUND.match(context.after))
 
