@@ -20,7 +20,7 @@ from training import tagger
 from training.data import InMemory
 from training.loop import train
 
-_PAIRS_PER_PASSAGE, _PASSAGES_PER_BATCH = 16, 32
+_PAIRS_PER_PASSAGE, _PASSAGES_PER_BATCH = 16, 40
 
 _Positive = Annotated[int, typer.Option(min=1)]
 
@@ -34,7 +34,7 @@ def main(
         typer.Option(help="A file, folder or glob for the rules to label, not the default text."),
     ] = None,
     words: Annotated[int, typer.Option(min=1, help="How many to sample from each text.")] = 100_000,
-    steps: _Positive = 1200,
+    steps: _Positive = 500,
 ) -> None:
     """Train on DATA/uds-time and on pairs that the rules label, and write EXPORT.
 
@@ -57,6 +57,7 @@ def main(
         learning_rate=2e-3,
         warmup_steps=steps // 20,
         weight_decay=0.1,
+        micro_batch_size=_PASSAGES_PER_BATCH,
         precision="fp32",
     )
     # Named for its inputs, so that a run with other inputs never resumes from these checkpoints.

@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from thenwhat.errors import InputError
+from thenwhat.sentences import split_sentences
 from thenwhat.srl import BACKENDS, load_labeller
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.tagger.model import Tagger, load_tagger, save_tagger
-from thenwhat.text import split_sentences
 from thenwhat.timelines.context.model import load_context_model, locate, save_context_model
 from thenwhat.timelines.context.network import PairNetwork
 

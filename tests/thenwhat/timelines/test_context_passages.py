@@ -3,7 +3,7 @@ import json
 import pytest
 
 from thenwhat.errors import InputError
-from thenwhat.text import split_sentences
+from thenwhat.sentences import split_sentences
 from thenwhat.timelines.context.network import Position
 from thenwhat.timelines.context.passages import Judgement, Passage, majority_labels
 from thenwhat.timelines.context.rule_labels import sample_texts, to_passage

@@ -16,7 +16,7 @@ from thenwhat.timelines.context.network import Position
 from thenwhat.timelines.context.passages import Judgement, Passage
 from thenwhat.timelines.types import Narrative, RulePair
 
-_MASKED_SHARE = 0.5
+_MASKED_SHARE = 0.25
 
 
 def sample_texts(corpus: Sequence[str], max_words: int) -> list[str]:
@@ -47,10 +47,16 @@ def rule_labelled(texts: Sequence[str]) -> Iterator[Passage]:
     extracted = extract_events(bundled_tagger(), split, nouns=True)
     for (text, sentences), events in zip(split, extracted, strict=True):
         narrative = Narrative(text, sentences, events)
-        pairs = [(pair, rng.random() < _MASKED_SHARE) for pair in rule_pairs(narrative)]
+        pairs = [(pair, _is_masked(pair, narrative, rng)) for pair in rule_pairs(narrative)]
         for masked in (False, True):
             if chosen := [pair for pair, is_masked in pairs if is_masked == masked]:
                 yield to_passage(narrative, chosen, masked)
+
+
+def _is_masked(pair: RulePair, narrative: Narrative, rng: random.Random) -> bool:
+    # Two sentences without their cue read as a story told in order, so the label would be wrong.
+    earlier, later = narrative.events[pair.earlier], narrative.events[pair.later]
+    return earlier.sentence == later.sentence and rng.random() < _MASKED_SHARE
 
 
 def to_passage(narrative: Narrative, pairs: Sequence[RulePair], masked: bool) -> Passage:
