@@ -8,7 +8,7 @@ from thenwhat.sentences import split_sentences
 from thenwhat.srl import BACKENDS, load_labeller
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.tagger.model import Tagger, load_tagger, save_tagger
-from thenwhat.timelines.context.model import load_context_model, locate, save_context_model
+from thenwhat.timelines.context.model import BUNDLED, load_context_model, locate, save_context_model
 from thenwhat.timelines.context.network import PairNetwork
 
 TEXT = "The cellar flooded. A pipe had burst while we slept. We called a plumber."
@@ -72,3 +72,15 @@ def test_truncated_weights_are_called_damaged(folder):
     (folder / "model.safetensors").write_bytes(b"\0" * 20)
     with pytest.raises(InputError, match="damaged"):
         load_context_model(folder)
+
+
+def test_the_bundled_model_fits_the_bundled_tagger_and_reads_a_flashback():
+    model = load_context_model()
+    [flashback] = probabilities(model, "Rosa was late because she had missed the bus.", [(0, 1)])
+    [in_order] = probabilities(model, "Rosa opened the door. She sat down.", [(0, 1)])
+    assert flashback < 0.5 < in_order
+
+
+def test_the_bundled_model_is_small_and_states_its_licence():
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 25e6
+    assert "CC BY-SA 4.0" in (BUNDLED / "README.md").read_text()
