@@ -50,7 +50,8 @@ def date_events(structure: Structure, layout: Layout, date: ResolvedTime | None)
 
 
 def _is_definite(expression: TimeExpression) -> bool:
-    return expression.year is not None or bool(expression.shift or expression.step)
+    relative = expression.shift or expression.step
+    return expression.year is not None or bool(relative and (relative.amount or relative.from_now))
 
 
 def _with_ages_as_years(

@@ -28,6 +28,8 @@ _AGENCY = re.compile(
 )
 _FIRST_PERSON = re.compile(r"\b(?:I|[Ww]e|[Mm]y|me)\b")
 _PERSONAL = re.compile(r"(?i)(?:s?he|they|I|we|you|his|her|my|our)\b")
+# A brief news item has no room to introduce a source and then use the bare name.
+_CHARACTER = re.compile(rf"{_PERSONAL.pattern}|(?-i:(?!Police)[A-Z][a-z]*[a-rt-z])\Z")
 
 
 @dataclass(frozen=True)
@@ -116,16 +118,16 @@ def _is_news(
     text, sentences = structure.text, len(structure.sentences)
     if _AGENCY.search(text, 0, _HEADER_CHARACTERS):
         return True
-    reports = _reports_by_named_sources(structure)
+    is_short = sentences <= _MAX_BRIEF_SENTENCES
+    reports = _reports_by_sources(structure, _CHARACTER if is_short else _PERSONAL)
     sources = len(reports) + text.lower().count("according to")
     narrator = sum(not structure.is_quoted(match.start()) for match in _FIRST_PERSON.finditer(text))
     if narrator > max(sentences / 5, 2 * sources):
         return False
-    is_short = sentences <= _MAX_BRIEF_SENTENCES
     is_recent = any(
         (e.counts_from_now or e.weekday is not None) and not structure.is_quoted(e.start)
         for e in expressions
-        if structure.sentence_at(e.start) < (2 if is_short else 5)
+        if structure.sentence_at(e.start) <= _lead(structure) + (0 if is_short else 4)
     )
     if has_dateline and (is_recent or any(map(structure.is_report, range(len(structure.events))))):
         return True
@@ -135,7 +137,7 @@ def _is_news(
     return sources >= max(2, sentences / 15) and (opens_with_a_source or not is_short)
 
 
-def _reports_by_named_sources(structure: Structure) -> set[int]:
+def _reports_by_sources(structure: Structure, no_source: re.Pattern[str]) -> set[int]:
     """Fiction quotes "she" and "her mother", and news more often reports "the police"."""
     indirect = {
         structure.parent[i]
@@ -146,5 +148,5 @@ def _reports_by_named_sources(structure: Structure) -> set[int]:
         i
         for i in indirect
         for argument in structure.events[i].arguments
-        if argument.role == "ARG0" and not _PERSONAL.match(argument.text)
+        if argument.role == "ARG0" and not no_source.match(argument.text)
     }

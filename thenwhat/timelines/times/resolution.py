@@ -173,7 +173,7 @@ def _is_afternoon(morning: float, part: Interval | None, reference: float | None
     if reference is None:
         return morning < 6 * HOUR
     # The nearer to the story's time, with a leaning to go forward.
-    return 6 * HOUR < (morning - reference - 2 * HOUR) % DAY < 18 * HOUR
+    return 6 * HOUR < (morning - reference - 3 * HOUR) % DAY < 18 * HOUR
 
 
 def assumed_day(year: int, month: int, day: int) -> ResolvedTime:

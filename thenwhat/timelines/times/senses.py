@@ -37,7 +37,7 @@ _CLAUSE_GOES_ON = re.compile(
 )
 _NAME_GOES_ON = re.compile(r" (?!I\b)[A-Z][a-z]|['’]s")
 _COMPOUND = re.compile(
-    r"\s(?:shift|train|paper|news|party|sky|sun|air|class|tree|[Ss]chool|Times|Telegraph|Post)\b"
+    r"\s(?:shift|train|paper|news|party|sky|sun|air|class|tree|light|[Ss]chool|Times|Telegraph|Post)\b"
 )
 _COMMON_WORD = re.compile(r"\b(?:may|mar(?:ch)?|august)\b(?!.*\d{4})")
 
@@ -56,15 +56,15 @@ class Context(NamedTuple):
     @classmethod
     def of(cls, text: str, start: int, end: int) -> "Context":
         before, after = text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
-        lead = _LEAD.search(before)
+        is_line_start = starts_line(text, start)
+        is_label = is_line_start and _LABEL_END.match(after) and not after.startswith(("\n", "\r"))
+        lead = None if is_label else _LEAD.search(before)  # the line above may end in "in"
         preposition, lean = (
             (" ".join(g.lower().split()) for g in lead.groups("")) if lead else ("", "")
         )
         lead_start = start - len(lead[0]) if lead and (preposition or lean) else start
         preposition = preposition or ("in" if lean else "")
-        return cls(
-            text[start:end], before, after, preposition, lean, lead_start, starts_line(text, start)
-        )
+        return cls(text[start:end], before, after, preposition, lean, lead_start, is_line_start)
 
     @property
     def is_label(self) -> bool:
@@ -88,6 +88,8 @@ def is_never_a_time(kind: str, context: Context) -> bool:
         return True
     if kind == "offset" and context.words.lower().startswith(("in ", "within ")):
         return not _FUTURE.search(context.before + context.after)  # "finished in two hours"
+    if kind == "offset" and context.words.startswith("after "):  # "closed after sixty years"
+        return not context.before.endswith(("and ", "but ", "then ", ", "))
     if kind == "neighbour" and _POSSESSIVE.search(context.before):
         return True
     return bool(_HABIT.search(context.before) or _COMPOUND.match(context.after))
