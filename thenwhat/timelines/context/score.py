@@ -20,12 +20,13 @@ _THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9)
 
 def score(model: ContextModel, passages: Sequence[Passage]) -> dict[str, Any]:
     """Accuracy over all pairs, and how often a reversal of the text's order is right."""
-    labels, probabilities = [], []
+    labels: list[bool] = []
+    probabilities: list[float] = []
     for sentences, judgements in passages:
         gold = majority_labels(judgements)
         labels += gold.values()
         probabilities += model.probabilities_at(sentences, list(gold))
-    in_order, reversal = np.array(labels, bool), 1 - np.array(probabilities)
+    in_order, reversal = np.array(labels, np.bool_), 1 - np.array(probabilities)
     return {
         "pairs": len(labels),
         "text_order": round(100 * in_order.mean(), 1),
