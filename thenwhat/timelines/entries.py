@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 
 from thenwhat.timelines.dating import StatedTime
-from thenwhat.timelines.estimates import Estimate
 from thenwhat.timelines.links import KINDS, Link, Reason
 from thenwhat.timelines.structure import Structure
 from thenwhat.timelines.times.instants import DAY, MINUTE
@@ -20,10 +19,13 @@ def entries_of(
     order: Sequence[int],
     times: Mapping[int, StatedTime],
     links: Sequence[Link],
-    estimates: Sequence[Estimate],
-    default: Reason,
+    reasons: Sequence[Reason],
+    is_news: bool,
 ) -> list[TimelineEntry]:
-    """`links` are those that the order honours, the strongest first."""
+    """`links` are those that the order honours, the strongest first.
+
+    `reasons` serve for the events that have neither a time nor a link.
+    """
     link_of: dict[int, Link] = {}
     for link in links:
         link_of.setdefault(link.event, link)
@@ -37,9 +39,9 @@ def entries_of(
         event, stated, link = structure.events[i], times.get(i), link_of.get(i)
         relation = _relation(structure, order[place - 1], i, times, between) if place else "after"
         rank += relation == "after"
-        reason = (
-            stated.reason if stated else link.reason if link else estimates[i].reason or default
-        )
+        if link and link.reason.kind == "model" and reasons[i].evidence:
+            link = None  # tense says more
+        reason = stated.reason if stated else link.reason if link else reasons[i]
         entries.append(
             TimelineEntry(
                 event=event,
@@ -48,7 +50,7 @@ def entries_of(
                 rank=rank,
                 relation=relation,
                 time=stated.time if stated and stated.bound in ("in", "since") else None,
-                confidence=_confidences()[reason.kind]["accuracy"],
+                confidence=_confidences()["news" if is_news else "other"][reason.kind]["accuracy"],
                 evidence=reason.evidence,
                 reason=_wording(structure, i, reason, None if stated else link),
                 cues=reason.cues,
@@ -76,7 +78,7 @@ def _relation(
         first.reason.kind,
         second.reason.kind,
     )
-    if is_one_telling or first.time.end <= second.time.start or second.time.end <= first.time.start:
+    if is_one_telling or not first.time.overlaps(second.time):
         return "after"
     lengths = first.time.length, second.time.length
     if max(lengths) <= MINUTE:
@@ -101,6 +103,6 @@ def _wording(structure: Structure, i: int, reason: Reason, link: Link | None) ->
 
 
 @cache
-def _confidences() -> dict[str, dict[str, float]]:
-    """For each rule, the accuracy on development data of the pairs that its events are in."""
-    return json.loads(CONFIDENCES_FILE.read_bytes())["rules"]
+def _confidences() -> dict[str, dict[str, dict[str, float]]]:
+    """By genre and rule, as `infra/timeline_confidences.py` measures them."""
+    return json.loads(CONFIDENCES_FILE.read_bytes())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from thenwhat.text import Offsets
 from thenwhat.timelines.types import Evidence
 
-# Each kind of reason: its source, and its wording for an event that has no link to show.
+# Each kind of reason: its source, and its wording.
 KINDS: dict[str, tuple[Evidence | None, str]] = {
     "heading": (Evidence.TIMES, "under the time"),
     "date": (Evidence.TIMES, "stated time"),
@@ -20,7 +20,8 @@ KINDS: dict[str, tuple[Evidence | None, str]] = {
     "report": (Evidence.TENSE, "reported speech"),
     "time of writing": (Evidence.TENSE, "at the time of writing"),
     "background": (Evidence.TENSE, "taken as known"),
-    "model": (Evidence.MODEL, "the model's judgement"),
+    "model": (Evidence.MODEL, "context model"),
+    "chosen model": (Evidence.MODEL, "the chosen model's order"),
     "text order": (None, "order of the text"),
 }
 

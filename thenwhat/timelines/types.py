@@ -59,6 +59,9 @@ class ResolvedTime:
     def length(self) -> float:
         return self.end - self.start
 
+    def overlaps(self, other: "ResolvedTime") -> bool:
+        return self.start < other.end and other.start < self.end
+
 
 @dataclass(frozen=True)
 class TimelineEntry:
@@ -86,6 +89,7 @@ class Timeline:
     entries: Sequence[TimelineEntry]  # the earliest first
     date: ResolvedTime | None = None  # the document's, given or read from its dateline
     notes: Sequence[str] = ()  # what limited the answer
+    is_news: bool = False  # whether it was read as news, which tells the latest first
 
     @property
     def order(self) -> list[int]:

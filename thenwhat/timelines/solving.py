@@ -1,0 +1,61 @@
+"""Combine estimates, stated times and links into one consistent order."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+
+from thenwhat.timelines.estimates import Estimate
+from thenwhat.timelines.graph import ConstrainedOrder
+from thenwhat.timelines.links import Link
+from thenwhat.timelines.types import ResolvedTime
+
+
+def solve(
+    prior: Sequence[int],
+    estimates: Sequence[Estimate],
+    times: Mapping[int, ResolvedTime],
+    antecedents: Mapping[int, int],
+    links: Iterable[Link],
+) -> tuple[list[int], list[Link]]:
+    """The events' order, and the links that it honours.
+
+    The order starts as that of the estimates, with `prior` for ties. Stated times always hold, and
+    each link holds unless it contradicts them or an earlier link.
+    """
+    times = {i: time for i, time in times.items() if i not in antecedents}
+    graph = _dated_order(prior, estimates, times)
+    honoured = []
+    for link in links:
+        event, anchor = (antecedents.get(i, i) for i in (link.event, link.anchor))
+        # An event that is dated, or is told elsewhere, has a place of its own to keep.
+        is_placed = event in times or event != link.event
+        moves_anchor = is_placed and anchor not in times and anchor == link.anchor
+        earlier, later = (anchor, event) if link.is_after else (event, anchor)
+        if event != anchor and graph.add(
+            earlier, later, move_earlier=link.is_after == moves_anchor
+        ):
+            honoured.append(link)
+    repeats = defaultdict(list)
+    for mention, event in antecedents.items():
+        repeats[event].append(mention)
+    events = (node for node in graph.order if node < len(prior) and node not in antecedents)
+    return [i for event in events for i in (event, *repeats[event])], honoured
+
+
+def _dated_order(
+    prior: Sequence[int], estimates: Sequence[Estimate], times: Mapping[int, ResolvedTime]
+) -> ConstrainedOrder:
+    """Each start or end of a stated time is a node too, so that n times need only O(n) edges."""
+    instants = sorted({edge for time in times.values() for edge in (time.start, time.end)})
+    node_of = {instant: len(prior) + i for i, instant in enumerate(instants)}
+    keys = {
+        i: (estimates[i].time, 1, int(estimates[i].tier), place) for place, i in enumerate(prior)
+    }
+    keys |= {node: (instant, 0, 0, 0) for instant, node in node_of.items()}
+    graph = ConstrainedOrder(sorted(keys, key=keys.__getitem__))
+    for earlier, later in pairwise(node_of.values()):
+        graph.add(earlier, later)
+    for i, time in times.items():
+        graph.add(node_of[time.start], i, move_earlier=False)
+        graph.add(i, node_of[time.end])
+    return graph
