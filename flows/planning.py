@@ -8,7 +8,7 @@ from flows.config import RunConfig, keys_in, keys_of, preset_values, resolve
 from flows.config_paths import with_absolute_paths
 from flows.presets import DEFAULT_PRESET
 from flows.unread_keys import refuse_unread, unread_keys
-from storage import runs
+from storage import artifacts, migrations, runs
 from storage.runs import RunRecord, StageRecord
 from storage.store import Store
 from tasks.ingest.sources import absolute_entry
@@ -114,18 +114,28 @@ def rerun(run: RunRecord, stage: str, onward: bool, choices: Choices) -> Request
     later = {
         entry.stage for entry in stages if _is_before(stage, entry.stage) and not entry.inherited
     }
+    config, store = RunConfig.model_validate(run.config), Store(choices.store)
+    to_do = [name for name in STAGES if name == stage or (onward and name in later)]
+    if stage == "chain" and config.chain.keep == "happened" and _lacks_factuality(store, run):
+        to_do.insert(0, "extract")
     return Request(
         corpus=run.corpus,
-        config=RunConfig.model_validate(run.config),
-        store=Store(choices.store),
+        config=config,
+        store=store,
         data=Path(run.data) if run.data else None,
         workers=choices.workers or run.workers,
         ray=check_address(choices.ray or run.ray),
         stages=stages,
-        to_do=[name for name in STAGES if name == stage or (onward and name in later)],
+        to_do=to_do,
         redo=stage,
         redoes=run.origin,
     )
+
+
+def _lacks_factuality(store: Store, run: RunRecord) -> bool:
+    """Whether a run's events were stored before they said what happened."""
+    events = run.entries("extract")[0].result
+    return bool(events and migrations.added_columns(artifacts.load(store, events), "events"))
 
 
 def _continue_from(

@@ -39,6 +39,8 @@ _IMPLIED_SETTINGS = {
     "evaluate.precision": "fp32",
     "evaluate.stories": None,
 }
+# Format 1 of the events table ends before these.
+_EVENT_FIELDS = list(schemas.EVENTS)[schemas.EVENTS.get_field_index("lemma") :]
 _FETCH = (
     "Get its data with `thenwhat data fetch {} --data DIR`, "
     "then run `thenwhat evaluate --data DIR`."
@@ -60,7 +62,11 @@ def upgrade_record(store: "Store", path: str, values: _Values) -> _Values:
 
 
 def upgrade_table(table: pa.Table) -> pa.Table:
-    """The first reports stored no chance level, and had pairwise accuracy as their only metric."""
+    """A table with the columns that it has gained since it was written."""
+    if table.column_names == schemas.EVENTS.names[: -len(_EVENT_FIELDS)]:
+        for field in _EVENT_FIELDS:
+            table = table.append_column(field, pa.nulls(len(table), field.type))
+    # The first reports stored no chance level, and had pairwise accuracy as their only metric.
     if "undertrained" in table.column_names and "chance" not in table.column_names:
         return table.append_column("chance", pa.array([50] * len(table), schemas.NUMBER))
     return table
@@ -70,7 +76,7 @@ def added_columns(manifest: Manifest, name: str) -> list[pa.Field]:
     """The columns that a table has gained since this manifest was written. They read as null."""
     if (manifest.stage, name) != ("extract", "events") or manifest.stage_version > 2:
         return []
-    return list(schemas.EVENTS)[schemas.EVENTS.get_field_index("lemma") :]
+    return _EVENT_FIELDS
 
 
 def rebuild_table(store: "Store", manifest: Manifest, name: str) -> pa.Table | None:

@@ -16,11 +16,13 @@ from flows import planning, preflight
 from flows.cli import app
 from flows.cli.terminal import terminal
 from storage import artifacts, names, runs, schemas
+from tasks.chain import chain_shard
 from tasks.config import ReportConfig
 from tasks.report.stage import scores_in_context
 from tasks.train.stage import TrainingInputs, artifact_key
 from tests.compatibility.freeze import EVENTS, QUESTIONS
 from tests.helpers import json_lines
+from thenwhat.linking.config import ChainConfig
 from training import state
 from training.data import Streamed
 from training.jobs import train_model
@@ -63,6 +65,22 @@ def test_old_events_have_null_in_the_columns_added_since(frozen):
     stored = list(frozen.read_rows(events.files["events"]))
     shown = json_lines(ask("sql", "SELECT * FROM events", "--json"))
     assert stored and shown == [dict.fromkeys(schemas.EVENTS.names) | row for row in stored]
+
+
+@pytest.mark.parametrize("linking", ["shared-token", "protagonist", "narration"])
+def test_old_events_can_be_linked_again(frozen, linking):
+    events = artifacts.load(frozen, runs.find_run(frozen).entries("extract")[0].result)
+    config = ChainConfig(linking=linking, max_words=20)
+    assert sum(
+        chain_shard(frozen, shard, config).rows("chains") for shard in events.files["events"]
+    )
+
+
+def test_old_events_are_extracted_again_to_keep_those_that_happened(frozen):
+    run, choices = runs.find_run(frozen), planning.Choices(frozen.root)
+    assert planning.rerun(run, "chain", False, choices).to_do == ["chain"]
+    run.config["chain"]["keep"] = "happened"
+    assert planning.rerun(run, "chain", False, choices).to_do == ["extract", "chain"]
 
 
 def test_every_file_is_whole_even_after_gc(frozen):

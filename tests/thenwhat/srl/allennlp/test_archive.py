@@ -211,7 +211,7 @@ def test_the_archives_whole_path_is_recorded_and_is_no_part_of_the_id(monkeypatc
     monkeypatch.chdir(FIXTURE)
     config = resolve("demo", None, ["extract.labeller=srl-bert", "extract.archive=model.tar.gz"])
     assert config.extract.archive == str(ARCHIVE)
-    assert config.extract.identity() == {"labeller": "srl-bert"}
+    assert config.extract.identity() == {"labeller": "srl-bert", "wording": "full"}
 
 
 def test_a_node_needs_only_the_store(any_store, unpacked):
