@@ -26,12 +26,8 @@ def entries_of(
 
     `reasons` serve for the events that have neither a time nor a link.
     """
-    link_of: dict[int, Link] = {}
-    for link in links:
-        link_of.setdefault(link.event, link)
-    for link in links:
-        if link.reason.kind == "connective":
-            link_of.setdefault(link.anchor, link)
+    link_of = {link.anchor: link for link in reversed(links) if link.reason.kind == "connective"}
+    link_of |= {link.event: link for link in reversed(links)}
     between = {frozenset(link.pair): link for link in reversed(links)}
     entries: list[TimelineEntry] = []
     rank = -1

@@ -45,7 +45,7 @@ def stated_precedence(texts: Sequence[str]) -> Precedence | None:
 
 def reordered(ordering: Ordering, precedence: Precedence) -> Ordering:
     """Sort the dated events among their own places, and leave the rest where the model put them."""
-    is_dated = precedence.any(0) | precedence.any(1)
+    is_dated = np.asarray((precedence | precedence.T).any(0))
     dated = [event for event in ordering.order if is_dated[event]]
     edges = precedence[np.ix_(dated, dated)]
     waiting_for, in_time = edges.sum(0).astype(float), []

@@ -159,7 +159,8 @@ class Structure:
 
     def _previous_mains(self) -> dict[int, int]:
         """For each event, the last step of the story before its own clause."""
-        previous, last = {}, None
+        previous = {}
+        last: int | None = None
         for members in self.by_sentence.values():
             before_sentence = last
             for i in members:

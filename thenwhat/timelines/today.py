@@ -97,7 +97,8 @@ def assume_today(structure: Structure, mentions: Sequence[Mention], is_news: boo
 
 def _assume_year(structure: Structure, mentions: Sequence[Mention], is_news: bool) -> int:
     """A year after those that the text tells in the past tense, and before those to come."""
-    past, future = [], []
+    past: list[int] = []
+    future: list[int] = []
     for mention in mentions:
         if (stated := mention.expression.year) is not None:
             (future if tense_of(structure, mention) > 0 else past).append(stated)
@@ -116,7 +117,8 @@ def _oddness(
     today: ResolvedTime,
 ) -> float:
     """How odd the text would be, had it been written on this day. Writers stay near their day."""
-    past, future = [], []
+    past: list[tuple[Mention, ResolvedTime]] = []
+    future: list[tuple[Mention, ResolvedTime]] = []
     for mention in mentions:
         tense = tense_of(structure, mention)
         time = resolve(mention.expression, Setting(today, today, tense), "")

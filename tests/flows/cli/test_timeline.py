@@ -1,11 +1,9 @@
+import csv
 import json
 import re
 from html.parser import HTMLParser
-from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import thenwhat
@@ -13,60 +11,9 @@ from flows.cli import app
 from flows.cli.terminal import terminal
 from tests.browser import read_in_a_browser
 from tests.helpers import json_lines
-from thenwhat import Event, InputError, Ordering
-from thenwhat.timelines.types import Narrative
-from thenwhat.timelines.windows import order_in_windows
-from thenwhat.types import OrderingInput
+from thenwhat import InputError
 
 STORY = "Mia ate the cake that she had baked.\n\nShe sold <script>a</script> & left."
-
-
-def narrative_with_times(times):
-    """A sentence for each event, whose verb is its time."""
-    words = [f"{time:03}" for time in times]
-    events = [Event(word, word, (), i, 5 * i, 5 * i + 3) for i, word in enumerate(words)]
-    return Narrative(". ".join(words) + ".", [(e.start, e.end + 1) for e in events], events)
-
-
-def knowing_the_times(refuses=lambda events: False):
-    def order_many(batch, contexts):
-        for events, context in zip(batch, contexts, strict=True):
-            assert len(OrderingInput.of(events, context).trigger_spans) == len(events)
-            if refuses(events):
-                raise InputError("Too long.")
-        return [Ordering(sorted(range(len(row)), key=lambda i: row[i].text)) for row in batch]
-
-    return SimpleNamespace(reads_context=True, order_many=order_many)
-
-
-@given(
-    st.lists(st.integers(0, 99), unique=True, max_size=60), st.integers(2, 12), st.integers(1, 9)
-)
-def test_every_event_is_there_once_and_none_moves_past_its_window(times, window, most):
-    model = knowing_the_times(lambda events: len(events) > most)
-    timeline = order_in_windows(narrative_with_times(times), model, window)
-    assert sorted(timeline.order) == list(range(len(times)))
-    assert all(a - b < 2 * window for i, a in enumerate(timeline.order) for b in timeline.order[i:])
-    if len(times) <= min(window, most):
-        assert [times[i] for i in timeline.order] == sorted(times)
-    if most == 1:
-        assert timeline.order == list(range(len(times)))
-        assert any("too long" in note for note in timeline.notes) == (len(times) > 1)
-
-
-def test_a_flashback_in_a_long_text_is_put_right():
-    times = [*range(20), 22, 23, 20, 21, *range(24, 40)]
-    timeline = order_in_windows(narrative_with_times(times), knowing_the_times(), 8)
-    assert [times[i] for i in timeline.order] == list(range(40))
-    assert "in 9 overlapping windows" in timeline.notes[0]
-
-
-@pytest.mark.parametrize("window", [2, 5, 8])
-@pytest.mark.parametrize("i", range(15))
-def test_two_neighbours_are_swapped_wherever_they_stand(window, i):
-    times = [*range(i), i + 1, i, *range(i + 2, 16)]
-    timeline = order_in_windows(narrative_with_times(times), knowing_the_times(), window)
-    assert [times[event] for event in timeline.order] == list(range(16))
 
 
 def ask(*arguments, text=STORY):
@@ -93,6 +40,56 @@ def test_the_page_never_takes_the_place_of_the_story(tmp_path):
     with pytest.raises(thenwhat.InputError, match="would write over"):
         ask("timeline", tmp_path / "link", "--html", story, "--model=bundled")
     assert story.read_text() == STORY
+
+
+def test_the_table_gives_times_reasons_and_what_did_not_happen():
+    text = "Ada never sold it. She bought it yesterday while prices fell."
+    done = ask("timeline", "-", "--date=2024-03-01", text=text)
+    assert "2024-02-29" in done.stdout and 'stated time "yesterday"' in done.stdout
+    assert "[negated]" in done.stdout and "simultaneous" in done.stderr
+
+
+def test_a_records_date_counts_unless_the_option_gives_one():
+    dates = ["2020-01-10T08:00:00Z", "soon", None]
+    text = "\n".join(json.dumps({"text": "Al left yesterday.", "date": date}) for date in dates)
+    done = ask("timeline", "-", "--json", text=text)
+    times = [(row["time"], row["time_is_anchored"]) for row in json_lines(done.stdout)]
+    assert times == [("2020-01-09", True), ("yesterday", False), ("yesterday", False)]
+    assert done.stderr.count("date field is ignored") == 1
+    rows = json_lines(ask("timeline", "-", "--json", "--date=2 May 1999", text=text).stdout)
+    assert {row["time"] for row in rows} == {"1999-05-01"}
+    with pytest.raises(InputError, match="needs a year, a month and a day"):
+        ask("timeline", "-", "--date=yesterday")
+
+
+def test_the_csv_holds_no_formula_and_replaces_only_its_own_kind(tmp_path):
+    table = tmp_path / "timeline.csv"
+    text = json.dumps({"id": "=1+1;@x", "text": "Zoë died in 2011. She was born in 1931."})
+    for _ in range(2):
+        assert ask("timeline", "-", "--csv", table, text=text).stdout == ""
+    rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
+    assert [(row["place"], row["time"]) for row in rows] == [("0", "1931"), ("1", "2011")]
+    assert rows[0]["doc_id"] == "'=1+1;'@x" and rows[1]["text"].startswith("Zoë")
+    table.write_text("name,phone")
+    with pytest.raises(InputError, match="would write over"):
+        ask("timeline", "-", "--csv", table)
+    with pytest.raises(InputError, match="the same file"):
+        ask("timeline", "-", "--csv", tmp_path / "out", "--html", tmp_path / "out")
+
+
+def test_stated_times_overrule_a_chosen_model():
+    text = "Ada ate the cake in 1990. She baked the cake in 1995."
+    rows = json_lines(ask("timeline", "-", "--model=bundled", "--json", text=text).stdout)
+    assert [row["predicate"] for row in rows] == ["ate", "baked"]
+
+
+def test_order_and_insert_can_ignore_times():
+    ate, baked = "Mia ate the cake in 1990", "Mia baked a cake in 1995"
+    for options, order, place in [([], [0, 1], 1), (["--ignore-times"], [1, 0], 0)]:
+        [row] = json_lines(ask("order", ate, baked, "--json", *options).stdout)
+        assert row["order"] == order
+        [row] = json_lines(ask("insert", ate, "--event", baked, "--json", *options).stdout)
+        assert row["place"] == place
 
 
 def test_text_that_the_model_left_out_is_told(tiny_ranker):

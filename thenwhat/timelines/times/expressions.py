@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from thenwhat.timelines.times.patterns import may_state_a_time, time_pattern
@@ -66,7 +67,8 @@ def combined(first: TimeExpression, second: TimeExpression) -> TimeExpression | 
     repeated = (given.keys() & added.keys()) - {"start", "end", "bound", "lean"}
     if repeated or len({"year", "shift", "age"} & (given.keys() | added.keys())) > 1:
         return None
-    return TimeExpression(**added | given | {"end": second.end})
+    given["end"] = second.end
+    return replace(second, **given)
 
 
 def _parts(text: str) -> Iterator[_Part]:
