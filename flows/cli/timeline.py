@@ -1,5 +1,7 @@
 """The command that puts a document's events in time order."""
 
+import atexit
+import gc
 import re
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +21,12 @@ from thenwhat.corpus.document import Document
 from thenwhat.corpus.segmentation import sentences_of
 from thenwhat.protocols import Capability
 from thenwhat.timelines import export
+from thenwhat.timelines.landmarks import with_landmarks
 from thenwhat.timelines.types import DEFAULT_WINDOW, Narrative
 
 _PAGE_SIGNATURE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat timeline", re.DOTALL)
 _CSV_SIGNATURE = re.compile(",".join(export.CSV_COLUMNS[:4]))
+_ALLOCATIONS_PER_COLLECTION = 100_000
 _MARKS = {"after": "", "simultaneous": " =", "unordered": " ?"}
 
 
@@ -60,6 +64,9 @@ def timeline(
     from thenwhat.timelines.build import build_timeline
     from thenwhat.timelines.today import parse_date
 
+    # Collecting garbage while torch is imported, and again at exit, takes a fifth of a short run.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     if date is not None:
         parse_date(date)
     page = _checked_output("--html", html, file, _PAGE_SIGNATURE)
@@ -112,7 +119,8 @@ def _extract(document: Document, config: ExtractConfig, file: str) -> Narrative:
     if document.chain:
         raise InputError(f"{file} holds ready-made chains, not text: use `thenwhat order --input`.")
     sentences = sentences_of(document)
-    return Narrative(document.text, sentences, label_events(document.text, sentences, config))
+    narrative = Narrative(document.text, sentences, label_events(document.text, sentences, config))
+    return with_landmarks(narrative) if config.nouns else narrative
 
 
 def _record_date(named: NamedDocument) -> str | None:

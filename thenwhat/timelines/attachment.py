@@ -16,7 +16,7 @@ _LIGHT_VERBS = word_set(
     """make take give hold have win lose sign launch begin start suffer undergo pass fail file reach
     complete finish attend"""
 )
-_PHASE_VERBS = word_set("begin start stop finish go come manage continue")
+_PHASE_VERBS = word_set("begin start stop finish go come manage continue teach learn")
 _UP_TO_THE_NOUN = re.compile(
     r"(?:['’]s)?(?:[\s-]+(?!(?:and|of|in|to|that|the|an?|s?he|they|it)\b)[\w-]+){0,2}\s+"
 )

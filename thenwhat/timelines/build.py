@@ -13,7 +13,7 @@ from thenwhat.timelines.estimates import Estimator
 from thenwhat.timelines.judgements import model_links
 from thenwhat.timelines.layout import read_layout
 from thenwhat.timelines.links import Link, Reason
-from thenwhat.timelines.solving import solve
+from thenwhat.timelines.solving import followers_of, solve
 from thenwhat.timelines.structure import Structure, span_of
 from thenwhat.timelines.tense import tense_links
 from thenwhat.timelines.times.resolution import assumed_day
@@ -71,7 +71,14 @@ def build_timeline(
         links += model_links(narrative, window)
 
     times = {i: stated.time for i, stated in dates.of_events.items() if stated.bound == "in"}
-    order, honoured = solve(prior, estimates, times, repeated, links)
+    placed = {
+        *dates.of_events,
+        *repeated,
+        *repeated.values(),
+        *(i for link in links for i in link.pair),
+    }
+    followers = {} if model else followers_of(structure, estimates, placed)
+    order, honoured = solve(prior, estimates, times, repeated, links, followers)
     repeats = [
         Link(i, other, True, Reason("same event", (span_of(narrative.events[i]),)), overlaps=True)
         for i, other in repeated.items()

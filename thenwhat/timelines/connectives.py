@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from thenwhat.timelines.links import Link, Reason
-from thenwhat.timelines.structure import Structure, is_past_perfect, span_of
+from thenwhat.timelines.structure import Structure, is_flashback, is_past_perfect, span_of
 from thenwhat.timelines.times.senses import follows_determiner
 from thenwhat.types import Event
 
@@ -47,7 +47,9 @@ _HAPPENING_VERBS = {"come", "happen", "occur", "take", "be", "begin", "start", "
 _PHRASE_END = re.compile(r"[,;:()—]|--|\Z")
 _MEASURE = re.compile(r"(?:[\w'’-]+,?\s+){0,5}")  # "less than two days after"
 _CLAUSE_START = re.compile(r"(?:[;:]|,\s(?:and|but)|\bthat)\s*\Z")
-_SECOND_CONNECTIVE = re.compile(r"\b(?:and|but)\s(?:before|after|until)\b")
+_SECOND_CONNECTIVE = re.compile(
+    r"\b(?:and|but)\s(?:only\s|not\s|\w+\s\w+s\s|an?\s\w+\s)?(?:before|after|until)\b"
+)
 _IDIOM = re.compile(
     r"\b(?:named|look(?:s|ed|ing)?|ran|chased|went|sought)[\s-]after\Z|\bat\sonce\Z"
 )
@@ -111,7 +113,9 @@ def _is_after(match: re.Match[str], dependent: Event, host: Event, text: str) ->
         is_negated = host.negated or text.endswith(("not ", "Not "), 0, match.start())
         return not (is_negated and (match[0].lower() in ("until", "till") or not host.negated))
     if match.lastgroup == "when":
-        is_background = is_past_perfect(host) or host.aspect == "progressive"
+        has_just = any(a.text in ("just", "already", "only") for a in host.arguments)
+        is_done = is_past_perfect(host) and (has_just or not is_flashback(host))
+        is_background = is_done or host.aspect in ("progressive", "perfect progressive")
         is_sequel = text.endswith(", ", 0, match.start()) and host.start < dependent.start
         return (is_background or is_sequel) and not is_past_perfect(dependent)
     if match.lastgroup == "cause":
@@ -136,7 +140,8 @@ def _hosts(structure: Structure, match: re.Match[str]) -> tuple[list[int], int]:
 
 def _opens_phrase(structure: Structure, start: int, match: re.Match[str]) -> bool:
     """Whether a connective leads the argument that starts here, or its second half."""
-    if _SECOND_CONNECTIVE.search(structure.text, max(match.start() - 4, start), match.end()):
+    second = _SECOND_CONNECTIVE.search(structure.text, start, match.end())
+    if second and second.end() == match.end():
         return True
     is_near = _MEASURE.fullmatch(structure.text, start, match.start())
     return bool(is_near) and not structure.within((start, match.start()))

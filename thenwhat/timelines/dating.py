@@ -16,6 +16,7 @@ from thenwhat.timelines.types import ResolvedTime
 
 RECENT = 2 * WEEK  # what is older is not the news, but its background
 _ASSUMED_BIRTH_YEAR = 1900
+_ORIGINS = {"bear", "build", "found", "establish"}  # they precede whatever was told of their object
 
 
 class StatedTime(NamedTuple):
@@ -209,11 +210,12 @@ class _Reader:
         if mention.is_heading:
             return True
         event, age = self._structure.events[mention.events[0]], self._now.start - time.end
-        if event.lemma == "bear":
-            return event.sentence == 0
+        is_fronted = mention.expression.start < event.start
+        is_origin = event.lemma in _ORIGINS or mention.expression.age is not None
+        if is_origin and event.sentence and not is_fronted:
+            return False
         if self._layout.is_news or age < RECENT:
             return age < RECENT
-        is_fronted = mention.expression.start < event.start
         return not mention.expression.counts_from_now or (is_fronted and age < YEAR)
 
     def _link_to_previous(self, mention: Mention, is_after: bool) -> None:

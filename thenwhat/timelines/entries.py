@@ -33,6 +33,8 @@ def entries_of(
     rank = -1
     for place, i in enumerate(order):
         event, stated, link = structure.events[i], times.get(i), link_of.get(i)
+        if stated and stated.bound == "until" and not stated.time.anchored:
+            stated = None  # it says when the event ends, and did not place it
         relation = _relation(structure, order[place - 1], i, times, between) if place else "after"
         rank += relation == "after"
         if link and link.reason.kind == "model" and reasons[i].evidence:

@@ -1,12 +1,13 @@
 """Combine estimates, stated times and links into one consistent order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from thenwhat.timelines.estimates import Estimate
 from thenwhat.timelines.graph import ConstrainedOrder
 from thenwhat.timelines.links import Link
+from thenwhat.timelines.structure import Structure
 from thenwhat.timelines.types import ResolvedTime
 
 
@@ -16,6 +17,7 @@ def solve(
     times: Mapping[int, ResolvedTime],
     antecedents: Mapping[int, int],
     links: Iterable[Link],
+    followers: Mapping[int, int],
 ) -> tuple[list[int], list[Link]]:
     """The events' order, and the links that it honours.
 
@@ -35,11 +37,38 @@ def solve(
             earlier, later, move_earlier=link.is_after == moves_anchor
         ):
             honoured.append(link)
+    order = _gathered([node for node in graph.order if node < len(prior)], followers)
     repeats = defaultdict(list)
     for mention, event in antecedents.items():
         repeats[event].append(mention)
-    events = (node for node in graph.order if node < len(prior) and node not in antecedents)
-    return [i for event in events for i in (event, *repeats[event])], honoured
+    return [
+        i for event in order if event not in antecedents for i in (event, *repeats[event])
+    ], honoured
+
+
+def followers_of(
+    structure: Structure, estimates: Sequence[Estimate], placed: Collection[int]
+) -> dict[int, int]:
+    """For each event with no evidence of its own, the one that it goes with: "had gone to shop"."""
+    leaders = {}
+    for i in structure.parent:
+        leader = i
+        for parent in structure.ancestors(i):
+            is_level = estimates[leader][:2] == estimates[parent][:2]
+            if leader in placed or structure.is_main(leader) or not is_level:
+                break
+            leader = parent
+        if leader != i:
+            leaders[i] = leader
+    return leaders
+
+
+def _gathered(order: list[int], followers: Mapping[int, int]) -> list[int]:
+    """Bring each follower next to its leader, on the side on which the text has it."""
+    groups = defaultdict(list)
+    for i in sorted(order):
+        groups[followers.get(i, i)].append(i)
+    return [i for leader in order if leader not in followers for i in groups[leader]]
 
 
 def _dated_order(

@@ -19,7 +19,6 @@ REPORTING_VERBS = word_set(
 _QUOTATION = re.compile(
     r"""“[^“”]{1,2000}”|(?<![\w"])"(?=\S)(?:(?!\n\s*\n)[^"]){1,2000}"|``.{1,2000}?''""", re.DOTALL
 )
-_OWN_VIEWPOINT = re.compile(r"(?i)(?:by|when)\b")
 _LINE_ENDS_A_PARAGRAPH = re.compile(r"""[.!?"”]\s*\n""")
 
 
@@ -184,8 +183,14 @@ def is_past_perfect(event: Event) -> bool:
 
 def is_flashback(event: Event) -> bool:
     """Whether a past perfect looks back from the story, and not from its own "by noon"."""
-    times = (argument.text for argument in event.arguments if argument.role == "ARGM-TMP")
-    return is_past_perfect(event) and not any(map(_OWN_VIEWPOINT.match, times))
+    if not is_past_perfect(event):
+        return False
+    for argument in event.arguments:
+        opening = argument.text.lower().partition(" ")[0] if argument.role == "ARGM-TMP" else ""
+        is_fronted = argument.start < event.start or event.sentence == 0
+        if opening in ("by", "barely", "hardly") or (opening == "when" and is_fronted):
+            return False
+    return True
 
 
 def is_to_come(event: Event) -> bool:

@@ -58,19 +58,16 @@ def _flashback_links(structure: Structure, i: int) -> Iterator[Link]:
     reason = Reason("past perfect", verb_group(structure.text, events[i]))
     anchor = structure.previous_main.get(i)
     for _ in range(_MAX_FLASHBACK_EVENTS):
-        if anchor is None or not is_past_perfect(events[anchor]):
+        if anchor is None or not is_flashback(events[anchor]):
             break
         anchor = structure.previous_main.get(anchor)
-    if anchor is None or events[anchor].tense != "past" or is_past_perfect(events[anchor]):
+    if anchor is None or events[anchor].tense != "past" or is_flashback(events[anchor]):
         return
-    # It goes before that whole sentence: "She came in and sat down. She had walked."
+    # It goes before that whole sentence: "When it rained, she came in and sat. She had walked."
     for step in structure.in_sentence(events[anchor].sentence):
-        if (
-            step <= anchor
-            and structure.is_main(step)
-            and events[step].tense == "past"
-            and not is_past_perfect(events[step])
-        ):
+        is_clause = step in structure.slot and structure.slot[step].role == "ARGM-TMP"
+        is_step = (structure.is_main(step) or is_clause) and events[step].tense == "past"
+        if step <= anchor and is_step and not is_flashback(events[step]):
             yield Link(i, step, False, reason)
 
 

@@ -83,6 +83,7 @@ def assume_today(structure: Structure, mentions: Sequence[Mention], is_news: boo
     # Nobody says "in May" of the month that they also call "last month", and so for days.
     has_last_month = any(shift.unit == "month" for shift in shifts)
     margin = 45 if has_last_month else 10 if shifts or weekdays else 0
+    margin += round(_days_told(mentions))
     oddness = partial(_oddness, structure, months, _YEAR, margin, is_news)
     month = min(range(12, 0, -1), key=lambda month: oddness(assumed_day(year, month, 25)))
 
@@ -93,6 +94,15 @@ def assume_today(structure: Structure, mentions: Sequence[Mention], is_news: boo
     days = [assumed_day(year, month, day) for day in range(28, 21, -1)]
     days.sort(key=lambda day: abs(twin(day.start).weekday() - 3))  # midweek, other things equal
     return min(days, key=partial(_oddness, structure, weekdays, _WEEK, margin, is_news))
+
+
+def _days_told(mentions: Sequence[Mention]) -> float:
+    """The longest "two months later", for which there must be room before today."""
+    shifts = (mention.expression.shift for mention in mentions)
+    steps = [
+        s.amount * SECONDS[s.unit] for s in shifts if s and not s.from_now and s.unit != "year"
+    ]
+    return max([0, *steps]) / DAY
 
 
 def _assume_year(structure: Structure, mentions: Sequence[Mention], is_news: bool) -> int:

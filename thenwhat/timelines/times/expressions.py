@@ -52,10 +52,8 @@ def find_times(text: str) -> list[TimeExpression]:
             parts.append(part)
     clear = [part for part in parts if part.is_clear]
     # "At nine" is an age as often as an hour, unless the text tells the time elsewhere.
-    tells_time = any(
-        p.kind != "hour" and (p.expression.clock or p.expression.part_of_day) for p in clear
-    )
-    return [part.expression for part in clear if part.kind != "hour" or tells_time]
+    times_of_day = sum(bool(part.expression.clock or part.expression.part_of_day) for part in clear)
+    return [part.expression for part in clear if part.kind != "hour" or times_of_day > 1]
 
 
 def combined(first: TimeExpression, second: TimeExpression) -> TimeExpression | None:

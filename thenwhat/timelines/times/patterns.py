@@ -81,7 +81,8 @@ _MERIDIEM = r"\s?(?:[ap]\.m\b\.?|[ap]m\b)"
 _ZONE = rf"(?:\s?(?-i:{_any_of(UTC_OFFSETS)})\b(?:[+-]\d\d?\b)?)"
 _SECONDS = r":[0-5]\d(?:[.,]\d{1,9})?(?:\s?[+-](?:0\d|1[0-4]):?[0-4][05]\b)?"
 _NUMBER_WORD = _any_of([*NUMBERS, *MULTIPLIERS, *VAGUE_NUMBERS, "half", "an", "a"])
-_AMOUNT = rf"(?:(?:\d[\d,.]{{0,12}}|{_NUMBER_WORD})(?:[\s-](?:of\s|and\s)?)){{1,5}}"
+_DIGITS = rf"\d{{1,9}}(?:,\d{{3}})*(?:\.\d+)?[\s-](?:{_any_of(MULTIPLIERS)}\s|and\sa\shalf\s)?"
+_AMOUNT = rf"(?:{_DIGITS}|(?:{_NUMBER_WORD}[\s-](?:of\s|and\s)?){{1,5}})"
 _DURATION = rf"(?:{_AMOUNT}{_UNIT}s?(?:\sand\sa\shalf)?|{_UNIT}s|centuries)"
 _PERIOD = rf"(?:{_WEEKDAY}|{_FULL_MONTH}|{_SEASON}|{_PART}|{_UNIT})"
 # "two days before" counts from the story's time, and "two days before the vote" does not.
@@ -105,8 +106,9 @@ _PATTERNS = {
     "century": rf"""(?:\d\d?(?:st|nd|rd|th)|(?:twenty-)?{_any_of(ORDINALS)})
         [\s-]century(?:\s{_ERA})?""",
     "decade": r"(?:1\d|20)\d0['’]?s\b",
-    "quarter": r"""(?:first|second|third|fourth)[\s-]quarter(?=\s(?:of\s)?(?:\d{4}|last|this|next))
-        | Q[1-4](?=\s\d{4})""",
+    "quarter": r"""(?:(?:first|second|third|fourth)[\s-](?:quarter|half)|Q[1-4])
+        (?=\s(?:of\s)?(?:\d{4}|(?:last|this|next)\syear))""",
+    "numbered_day": r"(?:day|week)\s\d{1,3}\b(?![.:]\d)",
     "named_day": r"""(?:the\s)?day\s(?:before\syesterday|after\stomorrow)\b
         | (?:yesterday|today|tonight|tomorrow)\b""",
     "offset": rf"""{_DURATION}\s
@@ -130,7 +132,7 @@ _PATTERNS = {
 }
 _TIME_WORDS = {*MONTHS, *WEEKDAYS, *SEASONS, *UNITS, "yesterday", "today", "tonight", "tomorrow"}
 _TIME_WORDS |= {name.split()[-1] for name in (*PARTS_OF_DAY, *HOLIDAYS)}
-_TIME_WORDS |= {"clock", "m", "am", "pm", "half", "age", "when"}
+_TIME_WORDS |= {"clock", "m", "am", "pm", "half", "age", "when", *_ONES[:12]}
 
 
 def may_state_a_time(text: str) -> bool:

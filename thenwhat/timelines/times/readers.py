@@ -138,7 +138,15 @@ def _century(text: str) -> Fields:
 
 def _quarter(text: str) -> Fields:
     number = int(text[1]) - 1 if text[1].isdigit() else patterns.ORDINALS.index(_tokens(text)[0])
-    return {"month": 1 + 3 * number, "months": 3}
+    months = 6 if "half" in text.lower() else 3
+    return {"month": 1 + months * number % 12, "months": months}
+
+
+def _numbered_day(text: str) -> Fields:
+    """Read "Day 3", which counts from some day long ago."""
+    name, number = _tokens(text)
+    days = int(number) * (7 if name == "week" else 1) - 10_000
+    return {"shift": Shift(days, "day", from_now=True, is_calendar=True, is_vague=True)}
 
 
 def _named_day(text: str) -> Fields:
@@ -228,6 +236,7 @@ READERS: dict[str, Callable[[str], Fields | None]] = {
     "century": _century,
     "decade": lambda text: {"year": int(text[:4]), "years": 10},
     "quarter": _quarter,
+    "numbered_day": _numbered_day,
     "named_day": _named_day,
     "offset": _offset,
     "neighbour": _neighbour,

@@ -114,6 +114,8 @@ def is_clearly_a_time(kind: str, context: Context) -> bool:
             return preposition in ("at", "by", "until", "around") and bool(
                 _CLAUSE_GOES_ON.match(context.after)
             )
+        case "numbered_day":
+            return context.is_label or preposition in ("on", "in", "by")
         case "year":
             return _is_year(context)
         case "month":  # "in May Tom left", but not "by April Jones"
