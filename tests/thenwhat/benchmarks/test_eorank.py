@@ -24,7 +24,7 @@ from thenwhat.examples import examples_in, sample_stories, shown_input
 from thenwhat.models.heuristics import TextOrder, UnchangedInput
 from thenwhat.protocols import Ranking
 
-NO_VERBS = SimpleNamespace(frames=lambda sentences: [[] for _ in sentences])
+NO_VERBS = SimpleNamespace(uses_pins=False, frames=lambda sentences, nouns: [[] for _ in sentences])
 NEWS = "http : / / news\nPolice *held Ida 's son after the *fire .\nHe had *smoked , & *lied ."
 LINKS = [
     ("held", "FALLING_ACTION", "fire"),

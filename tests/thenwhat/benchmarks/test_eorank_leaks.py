@@ -12,7 +12,9 @@ from thenwhat.examples import examples_in, shown_input
 
 pytestmark = pytest.mark.slow
 
-_NO_VERBS = SimpleNamespace(frames=lambda sentences: [[] for _ in sentences])
+_NO_VERBS = SimpleNamespace(
+    uses_pins=False, frames=lambda sentences, nouns: [[] for _ in sentences]
+)
 _EORANK = [name for name, spec in BENCHMARKS.items() if spec.task.name in ("ranking", "ending")]
 _STORIES = [name for name in _EORANK if name.startswith("story")]
 
