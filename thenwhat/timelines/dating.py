@@ -15,6 +15,7 @@ from thenwhat.timelines.today import assume_today, tense_of
 from thenwhat.timelines.types import ResolvedTime
 
 RECENT = 2 * WEEK  # what is older is not the news, but its background
+_MAX_SCENE_SENTENCES = 5  # after more, a long story may have moved on by any number of days
 _ASSUMED_BIRTH_YEAR = 1900
 _ORIGINS = {"bear", "build", "found", "establish"}  # they precede whatever was told of their object
 
@@ -38,6 +39,8 @@ class Dates:
 
 def date_events(structure: Structure, layout: Layout, date: ResolvedTime | None) -> Dates:
     mentions = _with_ages_as_years(structure, layout, attach_times(structure, layout))
+    if layout.is_long_story:
+        mentions = [mention for mention in mentions if _matters_in_a_novel(structure, mention)]
     now = date or assume_today(structure, mentions, layout.is_news)
     reader = _Reader(structure, layout, now, bool(date) or _is_told_from_now(mentions, layout))
     reader.open_story(mentions)
@@ -48,6 +51,14 @@ def date_events(structure: Structure, layout: Layout, date: ResolvedTime | None)
         for stated in reader.dates.of_events.values():
             reader.dates.opening = stated.time
     return reader.dates
+
+
+def _matters_in_a_novel(structure: Structure, mention: Mention) -> bool:
+    """A remark on what the town is like "in winter" says nothing of when the story is."""
+    is_narrated = any(
+        structure.is_main(i) and structure.events[i].tense == "past" for i in mention.events
+    )
+    return is_narrated or _is_definite(mention.expression)
 
 
 def _is_definite(expression: TimeExpression) -> bool:
@@ -167,6 +178,8 @@ class _Reader:
         max_step_back = (
             16 * HOUR if mention.is_heading else DAY if self._layout.is_news else 12 * HOUR
         )
+        if self._layout.is_long_story and sentence - self._story_sentence > _MAX_SCENE_SENTENCES:
+            max_step_back = 0
         return Setting(now, reference, tense, looks_back, max_step_back)
 
     def _reference(
@@ -191,7 +204,9 @@ class _Reader:
     def _moves_story(self, mention: Mention) -> bool:
         if mention.is_heading:
             return True
-        if mention.expression.counts_from_now and self._layout.is_long_story:
+        shift = mention.expression.shift
+        is_aside = mention.expression.counts_from_now or (shift and shift.amount < 0)
+        if is_aside and self._layout.is_long_story:
             return False
         steps = list(filter(self._is_step, mention.events))
         if not steps:

@@ -105,7 +105,7 @@ class Estimator:
             return
         if self._layout.is_news:
             self._cursor = self._lead
-        elif not self._layout.headings:
+        elif not self._layout.is_log:
             self._cursor = self._furthest
 
     def _main(self, i: int) -> Estimate:
@@ -253,7 +253,7 @@ class Estimator:
         is_possible = self._is_news and event.factuality == "modal" and event.aspect != "perfect"
         if is_to_come(event) or is_possible:
             # In a novel or a log, the future is that of the moment, which the text goes on to tell.
-            is_moving = self._layout.is_long_story or self._layout.headings
+            is_moving = self._layout.is_long_story or self._layout.is_log
             if is_moving or not (self._is_told_in_past or self._is_news):
                 return None
             planned = -math.inf if self._is_news else self._last_planned
@@ -275,7 +275,7 @@ class Estimator:
     def _by_now(self, event: Event) -> Estimate | None:
         """Amid a short account in the past tense, "she now lives in Paris" comes last."""
         is_account = self._is_told_in_past and not (
-            self._layout.is_long_story or self._layout.headings
+            self._layout.is_long_story or self._layout.is_log
         )
         for argument in event.arguments if is_account and event.tense == "present" else ():
             if argument.text.lower() in ("now", "currently", "nowadays", "these days"):

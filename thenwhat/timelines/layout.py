@@ -13,6 +13,7 @@ _HEADER_CHARACTERS = 600
 _MAX_TITLE_CHARACTERS = 40
 _MAX_BRIEF_SENTENCES = 8
 _MAX_ANECDOTE_SENTENCES = 40
+_MAX_ARTICLE_SENTENCES = 150
 _SEPARATOR = re.compile(r"[^\S\n]*(?:[:|\])–—_\t]|-+\s|\(\w+\)|[*#.]*[^\S\n]*(?:\n|\Z))")
 _LINE_END = re.compile(r"[)\]]?[ \t]*\r?\n")
 _PREPOSITION = re.compile(
@@ -38,6 +39,7 @@ class Layout:
     headings: frozenset[TimeExpression]  # those that head a line or a section
     dateline: TimeExpression | None
     is_news: bool  # it tells the latest first, and its "said" is near the time of writing
+    is_log: bool  # times head its lines or sections, as in a diary too
     is_long_story: bool  # its "now" moves with the story
     lead: int  # the first sentence after the headline and the dateline
 
@@ -53,11 +55,12 @@ def read_layout(structure: Structure, has_date: bool) -> Layout:
     headings.discard(dateline)
     is_dated = has_date or dateline is not None
     is_news = len(headings) < 2 and _is_news(structure, expressions, is_dated, dateline is not None)
-    is_long_story = (
-        not (is_news or is_dated or headings) and len(structure.sentences) > _MAX_ANECDOTE_SENTENCES
-    )
+    sentences = len(structure.sentences)
+    is_log = len(headings) > sentences / 100
+    is_long = sentences > (_MAX_ARTICLE_SENTENCES if is_dated else _MAX_ANECDOTE_SENTENCES)
+    is_long_story = is_long and not (is_news or is_log)
     return Layout(
-        expressions, frozenset(headings), dateline, is_news, is_long_story, _lead(structure)
+        expressions, frozenset(headings), dateline, is_news, is_log, is_long_story, _lead(structure)
     )
 
 
@@ -129,9 +132,10 @@ def _is_news(
         for e in expressions
         if structure.sentence_at(e.start) <= _lead(structure) + (0 if is_short else 4)
     )
-    if has_dateline and (is_recent or any(map(structure.is_report, range(len(structure.events))))):
+    has_speech = any(map(structure.is_report, range(len(structure.events))))
+    if has_dateline and sentences <= _MAX_ARTICLE_SENTENCES and (is_recent or has_speech):
         return True
-    if is_dated or is_recent:
+    if (is_dated or is_recent) and sentences <= _MAX_ARTICLE_SENTENCES:
         return sources > sentences / 40
     opens_with_a_source = any(structure.events[i].sentence == 0 for i in reports)
     return sources >= max(2, sentences / 15) and (opens_with_a_source or not is_short)

@@ -115,3 +115,11 @@ def test_bad_input_is_refused_and_no_event_is_noted():
     for date in ("2024", "2024-02-30", "", 20240301):
         with pytest.raises(thenwhat.InputError, match="needs a year, a month and a day"):
             thenwhat.timeline("Al left.", date=date)
+
+
+def test_a_long_story_goes_forward_through_its_hours_and_days():
+    filler = "She walked. " * 20
+    scenes = ["At six o'clock she woke. ", "At four o'clock she ate. ", "On Friday she sang. "]
+    scenes += ["The town is cold in January. ", "On Thursday she danced. "]
+    timeline = thenwhat.timeline(filler.join(scenes))
+    assert timeline.order == list(range(len(timeline)))

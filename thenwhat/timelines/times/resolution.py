@@ -28,7 +28,8 @@ class Setting(NamedTuple):
     # is the one that suits `reference`.
     tense: int = 0
     looks_back: bool = False  # the event is a past perfect, so no later than the reference
-    max_step_back: float = DAY  # a time of day further behind the reference is on the next day
+    # A time of day further behind the reference is on the next day. With 0, nothing goes back.
+    max_step_back: float = DAY
 
 
 def resolve(expression: TimeExpression, setting: Setting, words: str) -> ResolvedTime:
@@ -100,7 +101,8 @@ def _choose(
         return current if current[1] > base.start else following
     # A story goes forward, unless that would take it most of the way round.
     period = following[0] - current[0]
-    is_far_behind = base.start - current[1] >= period * (0.3 if period == WEEK else 0.5)
+    tolerance = period * (0.3 if period == WEEK else 0.5) if setting.max_step_back else 0
+    is_far_behind = base.start - current[1] >= tolerance
     return following if is_far_behind and setting.max_step_back < DAY else current
 
 
