@@ -1,4 +1,4 @@
-"""Say of each event in an order why it is there, how sure that is, and what it is level with."""
+"""Turn an order into entries, each with its time, reason, confidence and rank."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -72,11 +72,8 @@ def _relation(
     if not (first and second and first.bound == second.bound == "in"):
         return "after"
     # One time for two events, or a log's equal stamps, leaves them in the order of the text.
-    is_one_telling = first.reason.cues == second.reason.cues or "heading" in (
-        first.reason.kind,
-        second.reason.kind,
-    )
-    if is_one_telling or not first.time.overlaps(second.time):
+    is_headed = "heading" in (first.reason.kind, second.reason.kind)
+    if is_headed or first.reason.cues == second.reason.cues or not first.time.overlaps(second.time):
         return "after"
     lengths = first.time.length, second.time.length
     if max(lengths) <= MINUTE:

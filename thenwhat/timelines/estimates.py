@@ -75,6 +75,8 @@ class Estimator:
         }
         tenses = [event.tense for event in self._events]
         self._is_told_in_past = tenses.count("past") >= tenses.count("present")
+        # In a novel or a log, the future is that of the moment, which the text goes on to tell.
+        self._is_now_moving = layout.is_long_story or layout.is_log
         self._estimates: dict[int, Estimate] = {}
 
         self._now = self._speech = dates.now.start + _LATE * DAY
@@ -120,10 +122,7 @@ class Estimator:
             self._flashback = stated or self._flashback
             return self._flashback or self._by_tense(i) or Estimate(self._cursor)
         self._flashback = None
-        is_planned = is_to_come(event) or (
-            event.factuality == "modal" and i in self._structure.parent
-        )
-        if stated and (is_planned or (stated.time > self._now and self._dates.now.anchored)):
+        if stated and self._is_planned(i, stated):
             self._last_planned = stated.time
             return stated
         if not stated and (estimate := self._by_tense(i)):
@@ -136,6 +135,12 @@ class Estimator:
             if event.lemma in _OUTCOMES:
                 return Estimate(self._cursor, Tier.OUTCOME)
         return Estimate(self._cursor)
+
+    def _is_planned(self, i: int, stated: Estimate) -> bool:
+        event = self._events[i]
+        is_promised = event.factuality == "modal" and i in self._structure.parent
+        is_ahead = self._dates.now.anchored and stated.time > self._now
+        return is_to_come(event) or is_promised or is_ahead
 
     def _implied_time(self, i: int) -> float:
         """The time of an undated verb whose subject or whose clause with "after" has one."""
@@ -153,61 +158,45 @@ class Estimator:
     def _subordinate(self, i: int) -> Estimate:
         if known := self._known(i):
             return known
-        structure, event, link = self._structure, self._events[i], self._link_of.get(i)
-        governor = self._governor(i)
-        inherited = (
-            Estimate(self._cursor)
-            if governor is None
-            else self._known(governor) or self._estimates[governor]
-        )
-        inherited = inherited._replace(reason=None)
-        if not self._is_news or (
-            link and link.reason.kind == "connective" and inherited.tier < Tier.PRESENT
-        ):
+        governor, link = self._governor(i), self._link_of.get(i)
+        inherited = Estimate(self._cursor)
+        if governor is not None:
+            inherited = (self._known(governor) or self._estimates[governor])._replace(reason=None)
+        is_connected = link and link.reason.kind == "connective" and inherited.tier < Tier.PRESENT
+        if is_connected or not self._is_news:
             return inherited
+        return self._subordinate_in_news(i, inherited, governor == self._structure.parent.get(i))
+
+    def _subordinate_in_news(self, i: int, inherited: Estimate, is_from_parent: bool) -> Estimate:
+        """What a source says today, or what is planned, mostly speaks of the story's own time."""
+        event = self._events[i]
         is_present = event.tense == "present" and not self._is_speech(i)
         if not is_present and (estimate := self._by_tense(i)):
-            return (
-                estimate._replace(time=min(estimate.time, inherited.time))
-                if is_past_perfect(event)
-                else estimate
-            )
-        time = (
-            min(self._cursor, inherited.time) if inherited.tier >= Tier.PRESENT else inherited.time
-        )
-        if is_background(structure, i, in_news=True) and governor == structure.parent.get(i):
+            latest = inherited.time if is_past_perfect(event) else math.inf
+            return estimate._replace(time=min(estimate.time, latest))
+        time, tier = inherited.time, inherited.tier
+        if tier >= Tier.PRESENT:
+            time, tier = min(self._cursor, time), Tier.STORY
+        if is_from_parent and is_background(self._structure, i, in_news=True):
             return Estimate(time, Tier.BACKGROUND, Reason("background", (span_of(event),)))
-        if event.tense == "past" or (
-            event.happened and (event.pos == "noun" or event.voice == "passive")
-        ):
-            return Estimate(
-                time,
-                min(inherited.tier, Tier.STORY) if inherited.tier != Tier.OUTCOME else Tier.OUTCOME,
-            )
-        return inherited
+        is_done = event.happened and (event.pos == "noun" or event.voice == "passive")
+        return Estimate(time, tier) if event.tense == "past" or is_done else inherited
 
     def _governor(self, i: int) -> int | None:
         """The event that a subordinate one takes its time from."""
         structure, link = self._structure, self._link_of.get(i)
         if link and link.anchor in self._estimates:
             return link.anchor
-        if structure.is_relative(i) or self._events[i].pos == "noun":
-            # "the 2009 crash, which killed", and "an inquiry begun in 2018"
-            step = 1 if self._events[i].pos == "noun" else -1
-            noun, verb = sorted((i, i + step))
-            if (
-                verb < len(self._events)
-                and noun >= 0
-                and structure.describes(verb, noun)
-                and self._known(i + step)
-            ):
-                return i + step
-        if (parent := structure.parent.get(i)) is not None:
-            return parent
-        siblings = [
-            j for j in structure.in_sentence(self._events[i].sentence) if j in self._estimates
-        ]
-        return min(siblings, key=lambda j: abs(i - j), default=None)
+        members = structure.in_sentence(self._events[i].sentence)
+        # "an inquiry begun in 2018", and "the 2009 crash, which killed"
+        neighbour = i + 1 if self._events[i].pos == "noun" else i - 1
+        noun, verb = sorted((i, neighbour))
+        if neighbour in members and structure.describes(verb, noun) and self._known(neighbour):
+            return neighbour
+        if i in structure.parent:
+            return structure.parent[i]
+        estimated = (j for j in members if j in self._estimates)
+        return min(estimated, key=lambda j: abs(i - j), default=None)
 
     def _known(self, i: int) -> Estimate | None:
         """An event's time if it is stated, or if the event has been told before."""
@@ -216,9 +205,8 @@ class Estimator:
 
     def _stated(self, i: int) -> Estimate | None:
         stated = self._dates.of_events.get(i)
-        return stated and Estimate(
-            self._point(i, stated), Tier.SPEECH if self._is_speech(i) else Tier.STORY
-        )
+        tier = Tier.SPEECH if self._is_speech(i) else Tier.STORY
+        return Estimate(self._point(i, stated), tier) if stated else None
 
     def _point(self, i: int, stated: StatedTime) -> float:
         """The instant, within a stated time, that disturbs the order of the text the least."""
@@ -252,9 +240,7 @@ class Estimator:
         cues = verb_group(self._structure.text, event)
         is_possible = self._is_news and event.factuality == "modal" and event.aspect != "perfect"
         if is_to_come(event) or is_possible:
-            # In a novel or a log, the future is that of the moment, which the text goes on to tell.
-            is_moving = self._layout.is_long_story or self._layout.is_log
-            if is_moving or not (self._is_told_in_past or self._is_news):
+            if self._is_now_moving or not (self._is_told_in_past or self._is_news):
                 return None
             planned = -math.inf if self._is_news else self._last_planned
             return Estimate(
@@ -274,10 +260,9 @@ class Estimator:
 
     def _by_now(self, event: Event) -> Estimate | None:
         """Amid a short account in the past tense, "she now lives in Paris" comes last."""
-        is_account = self._is_told_in_past and not (
-            self._layout.is_long_story or self._layout.is_log
-        )
-        for argument in event.arguments if is_account and event.tense == "present" else ():
+        if event.tense != "present" or self._is_now_moving or not self._is_told_in_past:
+            return None
+        for argument in event.arguments:
             if argument.text.lower() in ("now", "currently", "nowadays", "these days"):
                 reason = Reason("time of writing", ((argument.start, argument.end),))
                 return Estimate(max(self._now, self._furthest), Tier.PRESENT, reason)

@@ -19,7 +19,7 @@ KINDS: dict[str, tuple[Evidence | None, str]] = {
     "future": (Evidence.TENSE, "still to come"),
     "report": (Evidence.TENSE, "reported speech"),
     "time of writing": (Evidence.TENSE, "at the time of writing"),
-    "background": (Evidence.TENSE, "taken as known"),
+    "background": (Evidence.TENSE, "background"),
     "model": (Evidence.MODEL, "context model"),
     "chosen model": (Evidence.MODEL, "the chosen model's order"),
     "text order": (None, "order of the text"),

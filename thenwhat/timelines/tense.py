@@ -45,10 +45,7 @@ def tense_links(structure: Structure, in_news: bool = False) -> Iterator[Link]:
 def verb_group(text: str, event: Event) -> tuple[Offsets, ...]:
     """The auxiliary that shows a verb's tense, or else the verb."""
     matches = list(_AUXILIARY.finditer(text, max(event.start - 60, 0), event.start))
-    has_auxiliary = event.aspect in ("perfect", "perfect progressive") or event.tense in (
-        "future",
-        None,
-    )
+    has_auxiliary = event.tense in ("future", None) or "perfect" in str(event.aspect)
     return (matches[-1].span() if matches and has_auxiliary else span_of(event),)
 
 

@@ -3,7 +3,7 @@ from graphlib import CycleError, TopologicalSorter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thenwhat.timelines.graph import ConstrainedOrder
+from thenwhat.timelines.solving import ConstrainedOrder
 
 
 def has_cycle(edges):
