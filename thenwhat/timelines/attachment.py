@@ -110,6 +110,8 @@ def _by_argument(
         for i in members
         if any((a.start, a.end) == (argument.start, argument.end) for a in events[i].arguments)
     ]
+    if light_verbs := [a for a in events[holders[0]].arguments if a.role == "ARGM-LVB"]:
+        return [*structure.within((light_verbs[0].start, light_verbs[0].end)), *holders]
     # In "won the race in May" or "began to rain at dawn", the time dates the first verb as well.
     verb = structure.parent.get(holders[0], holders[0])
     is_object = events[holders[0]].pos == "noun" and verb < holders[0]

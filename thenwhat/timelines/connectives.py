@@ -17,7 +17,7 @@ _CONNECTIVE = re.compile(
     | (?P<later>before|until|till|prior\sto|ahead\sof|by\sthe\stime|in\stime\sfor|in\sadvance\sof
         |leading\sup\sto|on\sthe\seve\sof|whereupon)
     | (?P<cause>because|due\sto|owing\sto|thanks\sto|as\sa\sresult\sof
-        |in\s(?:response|retaliation)\s(?:to|for)|(?:for|by)(?=\s\w+ing\b))
+        |in\s(?:response|retaliation)\s(?:to|for)|for(?=\s\w+ing\b))
     | (?P<when>when)
     | (?P<meanwhile>while|whilst|during|amid|as(?=\s(?:s?he|they|I|we|it|the)\b))
     )\b""",
@@ -155,7 +155,7 @@ def _hosts_by_punctuation(structure: Structure, match: re.Match[str]) -> tuple[l
     phrase_end = stop.start() if stop else sentence_end
     earlier = structure.within((sentence_start, start))
     verbs = [i for i in earlier if events[i].pos != "noun"]
-    if match[0].lower() == "as" or (match[0].lower() in ("for", "by") and not verbs):
+    if match[0].lower() == "as" or (match[0].lower() == "for" and not verbs):
         return [], phrase_end
     following = structure.heads((phrase_end, sentence_end))[:1] if stop else []
     opens_clause = _CLAUSE_START.search(text[max(start - 8, 0) : start])

@@ -235,7 +235,8 @@ class _Reader:
 
     def _link_to_previous(self, mention: Mention, is_after: bool) -> None:
         for event in mention.events[:1]:
-            if (previous := self._structure.previous_main.get(event)) is not None:
+            previous = self._structure.previous_main.get(event)
+            if previous is not None and (self._structure.is_main(event) or not is_after):
                 reason = Reason("offset", mention.cues)
                 self.dates.links.append(Link(event, previous, is_after, reason))
 

@@ -137,8 +137,15 @@ def _is_news(
         return True
     if (is_dated or is_recent) and sentences <= _MAX_ARTICLE_SENTENCES:
         return sources > sentences / 40
+    if any(_ends_sentence(structure, i) for i in reports if structure.events[i].sentence == 0):
+        return True  # "..., police said."
     opens_with_a_source = any(structure.events[i].sentence == 0 for i in reports)
     return sources >= max(2, sentences / 15) and (opens_with_a_source or not is_short)
+
+
+def _ends_sentence(structure: Structure, i: int) -> bool:
+    event = structure.events[i]
+    return structure.sentences[event.sentence][1] - event.end <= 1
 
 
 def _reports_by_sources(structure: Structure, no_source: re.Pattern[str]) -> set[int]:

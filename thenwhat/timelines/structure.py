@@ -33,7 +33,7 @@ class Structure:
         # The event that has each one in its smallest argument, and that argument.
         self.parent: dict[int, int] = {}
         self.slot: dict[int, Argument] = {}
-        self._children: dict[int, list[int]] = defaultdict(list)
+        self.children: dict[int, list[int]] = defaultdict(list)
         for members in self.by_sentence.values():
             self._find_parents(members)
         self._sentence_starts = [start for start, _ in self.sentences]
@@ -91,7 +91,7 @@ class Structure:
         event = self.events[i]
         if event.pos == "noun" or event.lemma not in REPORTING_VERBS:
             return False
-        has_content = any(map(self.is_reported, self._children[i]))
+        has_content = any(map(self.is_reported, self.children[i]))
         return event.lemma in ("say", "tell") or has_content or self._is_attribution(i)
 
     def is_reported(self, i: int) -> bool:
@@ -154,7 +154,7 @@ class Structure:
 
     def _adopt(self, parent: int, child: int, argument: Argument) -> None:
         self.parent[child], self.slot[child] = parent, argument
-        self._children[parent].append(child)
+        self.children[parent].append(child)
 
     def _previous_mains(self) -> dict[int, int]:
         """For each event, the last step of the story before its own clause."""
@@ -165,7 +165,7 @@ class Structure:
             for i in members:
                 if (step := last if self.is_main(i) else before_sentence) is not None:
                     previous[i] = step
-                if self._is_narrated(i) and not any(map(self._is_narrated, self._children[i])):
+                if self._is_narrated(i) and not any(map(self._is_narrated, self.children[i])):
                     last = i
         return previous
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from thenwhat.srl.morphology import word_set
 from thenwhat.text import Offsets
@@ -60,12 +61,24 @@ def _flashback_links(structure: Structure, i: int) -> Iterator[Link]:
         anchor = structure.previous_main.get(anchor)
     if anchor is None or events[anchor].tense != "past" or is_flashback(events[anchor]):
         return
-    # It goes before that whole sentence: "When it rained, she came in and sat. She had walked."
+    # It goes before that whole sentence, with its own clauses: "She cried when she read it. He had
+    # written it before he sailed."
+    own_clauses = [j for j in _time_clauses(structure, i) if events[j].tense == "past"]
     for step in structure.in_sentence(events[anchor].sentence):
-        is_clause = step in structure.slot and structure.slot[step].role == "ARGM-TMP"
-        is_step = (structure.is_main(step) or is_clause) and events[step].tense == "past"
-        if step <= anchor and is_step and not is_flashback(events[step]):
-            yield Link(i, step, False, reason)
+        if step > anchor or not structure.is_main(step) or is_flashback(events[step]):
+            continue
+        clauses = [
+            j
+            for j in _time_clauses(structure, step)
+            if j < step or structure.slot[j].text.startswith("when")
+        ]
+        for earlier, later in product([i, *own_clauses], [*clauses, step]):
+            if events[later].tense == "past":
+                yield Link(earlier, later, False, reason)
+
+
+def _time_clauses(structure: Structure, i: int) -> list[int]:
+    return [j for j in structure.children[i] if structure.slot[j].role == "ARGM-TMP"]
 
 
 def _link_to_parent(structure: Structure, i: int, in_news: bool) -> Link | None:
@@ -101,8 +114,10 @@ def is_background(structure: Structure, i: int, in_news: bool) -> bool:
     parent, slot = structure.parent[i], structure.slot[i]
     governor = structure.events[parent]
     if event.pos != "noun":
-        # "He called Ann, who came" goes on with the story.
-        goes_on = not in_news and parent < i and "," in text[slot.start : event.start]
+        # "He called Ann, who came" and "she lit a fire that spread" go on with the story.
+        opening = text[slot.start : event.start]
+        is_sequel = "," in opening or opening.endswith(("that ", "which "))
+        goes_on = not in_news and parent < i and is_sequel
         return structure.is_relative(i) and event.tense != "present" and not goes_on
     if not in_news or (governor.lemma in _CREATING_VERBS and slot.role == "ARG1"):
         return False

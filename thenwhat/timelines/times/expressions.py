@@ -26,6 +26,7 @@ _GLUE = re.compile(
     rf"(?i)[T:]|,?[^\S\n]{{0,4}}(?:local time,? )?(?:[-–@] |(?:on|at|of|in)\s+)?{ABOUT}?(?:the\s+)?"
 )
 _THE_DATE = re.compile(r"\bthe\s(?:\d{4}|[A-Z]\w+\.? \d+)\Z")
+_24_HOUR_CLOCK = re.compile(r"(?<![\d:])(?:0\d|1[3-9]|2[0-3]):\d\d")
 _DAY_FIRST = re.compile(r"\b(?:1[3-9]|2\d|3[01])[/-]\d\d?[/-]\d\d")
 
 
@@ -53,7 +54,10 @@ def find_times(text: str) -> list[TimeExpression]:
     clear = [part for part in parts if part.is_clear]
     # "At nine" is an age as often as an hour, unless the text tells the time elsewhere.
     times_of_day = sum(bool(part.expression.clock or part.expression.part_of_day) for part in clear)
-    return [part.expression for part in clear if part.kind != "hour" or times_of_day > 1]
+    times = [part.expression for part in clear if part.kind != "hour" or times_of_day > 1]
+    if any(_24_HOUR_CLOCK.search(text, time.start, time.end) for time in times if time.clock):
+        return [_by_24_hours(text, time) for time in times]
+    return times
 
 
 def combined(first: TimeExpression, second: TimeExpression) -> TimeExpression | None:
@@ -67,6 +71,12 @@ def combined(first: TimeExpression, second: TimeExpression) -> TimeExpression | 
         return None
     given["end"] = second.end
     return replace(second, **given)
+
+
+def _by_24_hours(text: str, time: TimeExpression) -> TimeExpression:
+    """Beside "16:45", "11:30" is in the morning, though "at two" still need not be."""
+    is_digital = time.clock and not time.part_of_day and ":" in text[time.start : time.end]
+    return replace(time, is_twelve_hour=False) if is_digital else time
 
 
 def _parts(text: str) -> Iterator[_Part]:
