@@ -22,7 +22,10 @@ TIMELINE_SYSTEMS = {
         "stated times and connectives",
     ),
     "timeline-rules": (ALL_EVIDENCE - {Evidence.MODEL}, "stated times, connectives and tense"),
-    "timeline-model": (frozenset({Evidence.MODEL}), "the shipped context model alone"),
+    "timeline-model": (
+        frozenset({Evidence.MODEL}),
+        "the context model alone, which reads only news",
+    ),
     "timeline": (ALL_EVIDENCE, "all the evidence, as with no options"),
 }
 _PACKAGES = ("sentences", "srl", "timelines")  # whose code and weights decide a timeline
