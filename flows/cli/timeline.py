@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -64,9 +65,7 @@ def timeline(
     from thenwhat.timelines.build import build_timeline
     from thenwhat.timelines.today import parse_date
 
-    # Collecting garbage while torch is imported, and again at exit, takes a fifth of a short run.
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    atexit.register(gc.freeze)
+    _tune_for_a_short_run()
     if date is not None:
         parse_date(date)
     page = _checked_output("--html", html, file, _PAGE_SIGNATURE)
@@ -101,6 +100,14 @@ def timeline(
     if table:
         write_files({table: OutputFile(export.as_csv(kept), _CSV_SIGNATURE)})
         terminal.note(f"Table: {csv}")
+
+
+def _tune_for_a_short_run() -> None:
+    # Collecting garbage while torch is imported, and again at exit, takes a fifth of the time.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    # On a busy machine, torch's threads would spend seconds spinning for each other.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def _checked_output(

@@ -8,6 +8,7 @@ from importlib.resources import files
 from itertools import cycle, islice
 from statistics import median
 
+import torch
 import typer
 
 import thenwhat
@@ -15,7 +16,7 @@ from tests.helpers import COMMAND
 from thenwhat.timelines.build import build_timeline
 from thenwhat.timelines.types import Narrative
 
-_DATELINE = "Tuesday, March 5, 2024\n\n"
+_DATELINE = "LEEDS, March 5, 2024 - "
 _LEAD = "A bridge closed on Sunday, the council said yesterday.\n\n"
 
 
@@ -51,9 +52,11 @@ def measured(whole, count):
 def main(runs: int = 5):
     article = median(seconds_to_an_articles_timeline() for _ in range(runs))
     print(json.dumps({"words": len(news(10).split()), "seconds_from_the_start": article}))
-    whole = thenwhat.timeline(news(1500)).narrative
+    torch.set_num_threads(1)
+    whole = thenwhat.timeline(news(1500))
+    assert whole.is_news
     for count in (1_000, 10_000):
-        print(json.dumps(measured(whole, count)))
+        print(json.dumps(measured(whole.narrative, count)))
 
 
 if __name__ == "__main__":
