@@ -16,7 +16,7 @@ from thenwhat.timelines.times.instants import (
 from thenwhat.timelines.times.readers import Shift, TimeExpression
 from thenwhat.timelines.types import ResolvedTime
 
-_DAWN, _NOON = 5 * HOUR, 12 * HOUR
+_DAWN, _NOON, _NIGHTFALL = 5 * HOUR, 12 * HOUR, 20 * HOUR
 
 
 class Setting(NamedTuple):
@@ -162,6 +162,8 @@ def _days_on(start: float, end: float, setting: Setting, is_clock: bool) -> int:
     behind, ahead = setting.reference.start - end, start - setting.reference.end
     if setting.looks_back:
         return -1 if ahead > 6 * HOUR else 0
+    if is_clock and start % DAY < _DAWN and setting.reference.start % DAY >= _NIGHTFALL:
+        return 1  # "on Monday night", and then "by 3 a.m."
     is_story = setting.max_step_back <= _NOON
     if behind > setting.max_step_back or (behind >= 0 and is_story and not is_clock):
         return 1
