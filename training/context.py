@@ -16,7 +16,7 @@ from thenwhat.timelines.context.model import bundled_tagger
 from thenwhat.timelines.context.objective import ContextObjective
 from thenwhat.timelines.context.rule_labels import rule_labelled, sample_texts
 from thenwhat.timelines.context.uds_time import read_uds_time
-from training import tagger
+from training import standalone
 from training.data import InMemory
 from training.loop import train
 
@@ -61,13 +61,13 @@ def main(
         precision="fp32",
     )
     # Named for its inputs, so that a run with other inputs never resumes from these checkpoints.
-    paths = tagger.run_paths(work_dir, f"context-{digest_of([passages, steps])[:16]}")
+    paths = standalone.run_paths(work_dir, f"context-{digest_of([passages, steps])[:16]}")
     build = partial(ContextObjective, passages, dev, bundled_tagger())
-    with tagger.process_group():
+    with standalone.process_group():
         # Equal lengths, since nothing is padded and each batch should mix the sources.
         train(build, InMemory(passages, [0] * len(passages)), config, paths)
-        if model := tagger.finished_model(paths):
-            tagger.copy_model(model, export)
+        if model := standalone.finished_model(paths):
+            standalone.copy_model(model, export)
     print(f"The context model is in {export}.")
 
 

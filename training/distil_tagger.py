@@ -22,7 +22,7 @@ from thenwhat.srl.frames import Labelled
 from thenwhat.srl.tagger.distillation import StudentObjective, TeacherObjective
 from thenwhat.srl.tagger.objective import TaggerConfig, TaggerObjective
 from thenwhat.srl.tagger.unlabelled import mixed_with_gold, unlabelled_sentences
-from training import state, tagger
+from training import standalone, state, tagger
 
 # Raise it when a stage would train or export otherwise, so that no older stage is reused.
 _VERSION = 1
@@ -63,7 +63,7 @@ def main(
     loop_config = partial(
         tagger.loop_config, micro_batch_size=micro_batch_size, checkpoint_every=checkpoint_every
     )
-    with tagger.process_group():
+    with standalone.process_group():
         encoder_config = TaggerConfig(encoder, head_width=head_width)
         encoder_folder = _stage(
             "encoder",
@@ -94,7 +94,7 @@ def main(
             work_dir,
             depends_on=[encoder_folder.name, teacher_folder.name],  # digests of their weights
         )
-        tagger.copy_model(student_folder, export)
+        standalone.copy_model(student_folder, export)
     print(f"The tagger is in {export}.")
 
 
@@ -137,8 +137,8 @@ def _stage(
         examples_digest.update(repr(example).encode())
     schedule = [config.steps, config.batch_size, config.learning_rate]
     digest = digest_of([_VERSION, depends_on, schedule, examples_digest.hexdigest()])
-    paths = tagger.run_paths(work_dir, f"{name}-{digest[:16]}")
-    if model := tagger.finished_model(paths):
+    paths = standalone.run_paths(work_dir, f"{name}-{digest[:16]}")
+    if model := standalone.finished_model(paths):
         print(f"The {name} is already trained.", flush=True)
         return model
     done = state.latest_step(paths.store, paths.work_dir)

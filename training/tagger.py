@@ -1,23 +1,17 @@
 """Train the SRL tagger: `python -m training.tagger`, or the same module under `torchrun`."""
 
-import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import torch.distributed as dist
 import typer
 
-from storage.folders import local_folder
-from storage.store import Store
-from thenwhat.devices import trains_on_gpu
 from thenwhat.nn.objective import Objective
 from thenwhat.nn.train_config import LoopConfig
 from thenwhat.srl.frames import Labelled
 from thenwhat.srl.propbank import read_propbank
 from thenwhat.srl.tagger.objective import TaggerConfig, TaggerObjective
-from training import state
+from training import standalone, state
 from training.data import InMemory
 from training.loop import train
 
@@ -42,10 +36,10 @@ def main(
     tagger_config = TaggerConfig(encoder, feed_forward, head_width, head_rate_scale)
     gold = read_ewt(data, "train")
     config = loop_config(steps, BATCH_SIZE, LEARNING_RATE, checkpoint_every=100)
-    paths = run_paths(work_dir, "tagger")
-    with process_group():
+    paths = standalone.run_paths(work_dir, "tagger")
+    with standalone.process_group():
         model = fit(partial(TaggerObjective, gold, tagger_config), gold, config, paths)
-        copy_model(model, export)
+        standalone.copy_model(model, export)
 
 
 def read_ewt(data: Path, split: str, nouns: bool = False) -> list[Labelled]:
@@ -68,24 +62,6 @@ def loop_config(steps: int, batch_size: int, learning_rate: float, **others: obj
     )
 
 
-def run_paths(work_dir: Path, name: str) -> state.RunPaths:
-    return state.RunPaths(Store(str(work_dir)), f"checkpoints/{name}", f"tensorboard/{name}")
-
-
-@contextmanager
-def process_group() -> Iterator[None]:
-    """Join the ranks that `torchrun` started, or else be the only one."""
-    backend = "nccl" if trains_on_gpu() else "gloo"
-    if dist.is_torchelastic_launched():
-        dist.init_process_group(backend)
-    else:
-        dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
-    try:
-        yield
-    finally:
-        dist.destroy_process_group()
-
-
 def fit(
     build: Callable[[], Objective],
     sentences: Sequence[Labelled],
@@ -94,19 +70,9 @@ def fit(
 ) -> Path:
     """Train, or resume, and return the finished model's folder."""
     train(build, InMemory(sentences, [len(words) for words, *_ in sentences]), config, paths)
-    model = finished_model(paths)
+    model = standalone.finished_model(paths)
     assert model, "with no deadline, the loop either finishes or raises"
     return model
-
-
-def finished_model(paths: state.RunPaths) -> Path | None:
-    output = state.finished(paths.store, paths.work_dir)
-    return local_folder(paths.store, output.files["model"]) if output else None
-
-
-def copy_model(model: Path, export: Path) -> None:
-    if dist.get_rank() == 0:
-        shutil.copytree(model, export, dirs_exist_ok=True)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from storage import schemas
 from storage.folders import local_folder
 from storage.store import Store
 from tests.speed import our_loop, stock_trainer, synthetic
-from tests.speed.processes import stream_with_timeout
+from tests.speed.support.processes import stream_with_timeout
 from thenwhat.models import DECODINGS
 from thenwhat.nn.train_config import TrainConfig
 from thenwhat.sentences import split_sentences

@@ -21,7 +21,7 @@ from tasks.ingest.sources import list_corpus
 from tasks.ingest.stage import hash_files, read_corpus
 from tasks.runtime.cluster import Cluster
 from tests.speed import novels
-from tests.speed.processes import in_process
+from tests.speed.support.processes import in_process
 
 _BASELINE_COMMIT = "5c22529"
 _BASELINE = """

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from storage import schemas
 from storage.store import Store
-from tests.speed.processes import in_process, in_processes
+from tests.speed.support.processes import in_process, in_processes
 from thenwhat.environment import usable_cpus
 from thenwhat.nn.train_config import TrainConfig
 from training.data import Streamed

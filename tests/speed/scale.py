@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from tasks.chain import chain_shard
 from tests.helpers import ROOT
 from tests.speed import scale_corpora
-from tests.speed.scale_runs import (
+from tests.speed.support.scale_runs import (
     chain_and_sample,
     measured,
     new_store,

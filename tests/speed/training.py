@@ -9,7 +9,7 @@ import torch.distributed as dist
 from huggingface_hub import snapshot_download
 
 from tests.speed import our_loop, real_chains, stock_trainer
-from tests.speed.processes import in_process
+from tests.speed.support.processes import in_process
 from thenwhat.nn.train_config import TrainConfig
 
 _BATCH, _STEPS, _WARM_UP = 16, 8, 3

@@ -10,7 +10,7 @@ from tasks.config import SampleConfig
 from tasks.sample.stage import draw_examples
 from tests.helpers import COMMAND
 from tests.speed import novels
-from tests.speed.scale_runs import publish, result_of
+from tests.speed.support.scale_runs import publish, result_of
 from thenwhat.environment import cache_home
 
 BASE = "facebook/bart-base"

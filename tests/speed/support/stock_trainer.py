@@ -15,7 +15,7 @@ from transformers import (
 )
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
-from tests.speed.our_loop import objective_for
+from tests.speed.support.our_loop import objective_for
 
 
 class _Clock(TrainerCallback):
