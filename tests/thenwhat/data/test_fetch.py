@@ -197,8 +197,10 @@ def test_the_catalogue_is_that_of_the_real_files(shared_data):
             assert f"{owner}/{repository}" in notes and commit in notes
             assert file.is_kept_gzipped or (folder / file.path).stat().st_size == file.size
         if listed.files:
-            there = {path for path in folder.rglob("*") if path.is_file()}
-            assert {folder / file.path for file in listed.files} == there - {*about}
+            # A release may have further folders, which nothing reads.
+            paths = {folder / file.path for file in listed.files}
+            there = {path for parent in {p.parent for p in paths} for path in parent.iterdir()}
+            assert paths == {path for path in there if path.is_file()} - {*about}
     with (shared_data / "novels" / "MANIFEST.tsv").open() as manifest:
         books = csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE)
         sources = {book["file"]: "{repository}/{commit}/{path}".format(**book) for book in books}

@@ -14,8 +14,8 @@ from tests.helpers import wait_until
 from tests.needs import free_ports, lacking
 from thenwhat.errors import ThenwhatError
 from thenwhat.models.prompted import PromptedConfig
-from thenwhat.models.prompted.chat import complete
-from thenwhat.models.prompted.model import Prompted, order_in
+from thenwhat.models.prompted.chat import NoAnswerError, complete
+from thenwhat.models.prompted.model import Prompted
 from thenwhat.types import OrderingInput
 
 pytestmark = pytest.mark.slow
@@ -47,16 +47,13 @@ def served():
 
 
 def test_a_served_model_answers_and_a_wrong_path_is_no_wrong_answer(served):
-    assert "Paris" in complete("What is the capital of France?", served)
-    said = []
-
-    def noting(prompt, _event_count):
-        said.append(complete(prompt, served))
-        return said[-1]
-
+    answer = complete("What is the capital of France?", served)
+    assert "Paris" in answer
     item = OrderingInput(events_of("She ate the cake", "Mia baked a cake"))
-    [ranking] = Prompted(noting).rank_in_context([item])
-    assert said[0] and ranking.is_invalid == (order_in(said[0], 2) is None)
+    assert Prompted(lambda *_: answer).rank_in_context([item])[0].is_invalid
+    brief = served.model_copy(update={"max_tokens": 2})
+    with pytest.raises(NoAnswerError, match=r"cut off \(raise prompted.max_tokens"):
+        Prompted(lambda prompt, _: complete(prompt, brief)).rank_in_context([item])
     lost = served.model_copy(update={"url": served.url.replace("v1", "v9")})
     with pytest.raises(ThenwhatError, match=r"refuses the request \(404"):
         Prompted(lambda prompt, _: complete(prompt, lost)).rank_in_context([item])
