@@ -42,3 +42,8 @@ def loopback_without_proxy() -> dict[str, str]:
 def disable_hub_kernels() -> None:
     """On CUDA, transformers would otherwise download code from the model hub and run it."""
     os.environ.setdefault("USE_HUB_KERNELS", "NO")
+
+
+def limit_kernel_cache() -> None:
+    """Keep oneDNN from caching a kernel for each batch's new shapes, which fragments the heap."""
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")

@@ -17,6 +17,8 @@ from tasks.config import ExtractConfig
 from thenwhat.corpus.config import ReadingConfig
 from thenwhat.corpus.document import Document
 from thenwhat.corpus.segmentation import sentences_of
+from thenwhat.environment import limit_kernel_cache
+from thenwhat.malloc import return_freed_memory
 from thenwhat.srl import load_labeller
 from thenwhat.srl.extraction import extract_events
 from thenwhat.text import Offsets, displayable
@@ -77,11 +79,13 @@ def _events_of(document: Document, config: ExtractConfig) -> Iterator[thenwhat.E
         batch = sentences[start : start + _BATCH_SENTENCES]
         for event in label_events(document.text, batch, config):
             yield replace(event, sentence=start + event.sentence)
+        return_freed_memory()
 
 
 def label_events(
     text: str, sentences: list[Offsets], config: ExtractConfig
 ) -> list[thenwhat.Event]:
+    limit_kernel_cache()
     labeller = load_labeller(config.labeller, config.archive)
     return extract_events(
         labeller, [(text, sentences)], wording=config.wording, nouns=config.nouns

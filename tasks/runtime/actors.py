@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from tasks.runtime import nodes
 from tasks.runtime.cluster import Cluster
 from thenwhat.devices import disable_cudnn_attention
+from thenwhat.environment import limit_kernel_cache
 from thenwhat.errors import TransientError, describe, is_out_of_memory
 from thenwhat.malloc import return_freed_memory
 
@@ -36,8 +37,7 @@ class _Worker:
     """An actor that runs job after job, so a model that a job caches is loaded only once."""
 
     def __init__(self, threads: int, has_gpu: bool) -> None:
-        # Each batch has new shapes, and the kernels kept for old ones only fragment the heap.
-        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
+        limit_kernel_cache()
         if not has_gpu:  # Ray leaves every GPU visible to a worker that it gave none
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
         import torch

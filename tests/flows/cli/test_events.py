@@ -71,3 +71,14 @@ def test_events_are_labelled_as_they_are_printed_and_equal_the_librarys(tmp_path
     monkeypatch.setattr(text_commands.terminal, "json", printed.extend)
     text_commands.events([str(path)], as_json=True)
     assert (printed, printed_before) == (expected, [0, 2, 5])
+
+
+def test_a_long_text_keeps_neither_kernels_nor_freed_memory(tmp_path, monkeypatch):
+    trims = []
+    monkeypatch.setattr(os, "environ", {**os.environ})
+    os.environ.pop("ONEDNN_PRIMITIVE_CACHE_CAPACITY", None)
+    monkeypatch.setattr(text_commands, "_BATCH_SENTENCES", 2)
+    monkeypatch.setattr(text_commands, "return_freed_memory", lambda: trims.append(True))
+    (tmp_path / "long.txt").write_text("Mia baked a cake. " * 6)
+    text_commands.events([str(tmp_path / "long.txt")], as_json=True)
+    assert (len(trims), os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"]) == (3, "16")
