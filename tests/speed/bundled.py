@@ -13,8 +13,8 @@ import typer
 
 import thenwhat
 from tests.helpers import COMMAND
-from tests.speed import real_chains
 from tests.speed.ordering import caters, time_interleaved
+from tests.speed.support import real_chains
 from thenwhat.benchmarks.tasks import answers
 
 _OURS, _PEER = "bundled", "generate"

@@ -19,7 +19,7 @@ import thenwhat
 from storage import schemas
 from storage.folders import local_folder
 from storage.store import Store
-from tests.speed import our_loop, stock_trainer, synthetic
+from tests.speed.support import our_loop, stock_trainer, synthetic
 from tests.speed.support.processes import stream_with_timeout
 from thenwhat.models import DECODINGS
 from thenwhat.nn.train_config import TrainConfig

@@ -34,7 +34,7 @@ def one_rank(rank, scratch, stage, examples):
     import torch
     import torch.distributed as dist
 
-    from tests.speed import our_loop
+    from tests.speed.support import our_loop
 
     torch.set_num_threads(max(1, usable_cpus() // _RANKS))
     meeting = dist.FileStore(str(scratch / f"meeting-{stage}"), _RANKS)
@@ -67,7 +67,7 @@ def stream(data):
 
 
 def main(scratch):
-    from tests.speed import synthetic
+    from tests.speed.support import synthetic
 
     synthetic.random_bart(scratch / "bart")
     examples, store = synthetic.sample_examples(1000), Store(str(scratch / "store"))

@@ -19,7 +19,8 @@ import typer
 import thenwhat
 from storage.store import Store
 from tasks.prepare import EVALUATION_EXAMPLES_PER_FILE, prepare_benchmark
-from tests.speed import novels, real_chains
+from tests.speed import novels
+from tests.speed.support import real_chains
 from thenwhat.benchmarks.tasks import answers
 from thenwhat.metrics import bootstrap_mean, pairwise_accuracy
 from thenwhat.models.temporalbart import generate

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from tasks.chain import chain_shard
 from tests.helpers import ROOT
-from tests.speed import scale_corpora
+from tests.speed.support import scale_corpora
 from tests.speed.support.scale_runs import (
     chain_and_sample,
     measured,

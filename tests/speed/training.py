@@ -8,7 +8,7 @@ import torch
 import torch.distributed as dist
 from huggingface_hub import snapshot_download
 
-from tests.speed import our_loop, real_chains, stock_trainer
+from tests.speed.support import our_loop, real_chains, stock_trainer
 from tests.speed.support.processes import in_process
 from thenwhat.nn.train_config import TrainConfig
 
