@@ -66,7 +66,10 @@ def resolve(
 ) -> RunConfig:
     """Apply a file and then `--set` settings to `start`: a preset's name, or values by key."""
     values = preset_values(start) if isinstance(start, str) else start
-    values = values | (_read_file(file) if file else {}) | dict(map(_parse_setting, settings))
+    chosen = (_read_file(file) if file else {}) | dict(map(_parse_setting, settings))
+    if "evaluate.decoding" in chosen:  # unlike a preset's, it is meant for every model
+        chosen.setdefault("evaluate.force_decoding", True)
+    values = values | chosen
     defaults = RunConfig().by_key()
     nested: dict[str, Any] = {}
     for key, value in values.items():

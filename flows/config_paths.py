@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from flows.config import RunConfig, resolve
+from flows.presets import PRESETS
 from thenwhat.benchmarks import BENCHMARKS, HELD_OUT, evaluation_sets
 from thenwhat.errors import InputError
-from thenwhat.models import MODELS, SHIPPED, base_keys, is_exported, spec_in
+from thenwhat.models import MODELS, SHIPPED, base_keys, hub, is_exported, spec_in
 
 _TABLES_OF_PREPARE = ("stories",)
 
@@ -16,7 +17,7 @@ def with_absolute_paths(config: RunConfig) -> RunConfig:
     """Make paths absolute, for later commands in other folders, and check the names they give."""
     values = config.by_key()
     for key in base_keys():
-        if Path(values[key]).expanduser().is_dir():
+        if _is_a_path(values[key]):
             values[key] = _absolute(values[key])
     values["evaluate.files"] = list(dict.fromkeys(map(_absolute, config.evaluate.files)))
     values["evaluate.folders"] = list(
@@ -26,6 +27,19 @@ def with_absolute_paths(config: RunConfig) -> RunConfig:
     _check_names(config)
     config.prompted.check()
     return config
+
+
+def _is_a_path(base: str) -> bool:
+    """A folder of the user's hides no shipped or preset model, unless it holds a model itself."""
+    folder = Path(base).expanduser()
+    if base in SHIPPED or base in _preset_bases():
+        return (folder / "config.json").is_file()
+    return folder.is_dir() or hub.is_local_path(base)
+
+
+def _preset_bases() -> set[str]:
+    configs = (RunConfig().by_key(), *PRESETS.values())
+    return {values[key] for values in configs for key in base_keys() if key in values}
 
 
 def _absolute(path: str) -> str:

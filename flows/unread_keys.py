@@ -67,7 +67,8 @@ def _of_stages(config: RunConfig) -> Iterator[tuple[str, str]]:
         yield "sample.held_out_share", "sample.held_out_chains is 0"
     specs = [TRAINED[name] for name in config.models]
     if not (evaluate.folders or any(spec.has_decodings for spec in specs)):
-        yield "evaluate.decoding", "no model of this run has a choice of decodings"
+        for key in ("evaluate.decoding", "evaluate.force_decoding"):
+            yield key, "no model of this run has a choice of decodings"
     if not (evaluate.folders or any(spec.has_beams for spec in specs)):
         yield "evaluate.beams", "no model of this run searches with beams"
     if not any(BENCHMARKS[name].takes_story_limit for name in evaluate.benchmarks):

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from storage import artifacts
 from storage.identity import cached_file_digest, file_digest, model_folder
-from storage.records import File, Output
+from storage.records import File, Manifest, Output
 from storage.store import CorruptArtifactError, Store, is_record_file, is_store
 
 
@@ -55,11 +56,9 @@ def local_folder(store: Store, files: Sequence[File]) -> Path:
 
 def verified_folder(folder: Path) -> Path:
     """Return a model folder that a user named, after verifying it if it is inside a store."""
-    resolved = folder.resolve()
-    relative = f"{resolved.parent.name}/{resolved.name}"
-    if not re.fullmatch("models/[0-9a-f]{16}", relative) or not is_store(resolved.parents[1]):
+    if (store := _store_holding(resolved := folder.resolve())) is None:
         return folder
-    store = Store(str(resolved.parents[1]))
+    relative = f"models/{resolved.name}"
     digests = {path.name: cached_file_digest(path) for path in resolved.iterdir() if path.is_file()}
     if relative == model_folder(digests):
         return store.local_path(relative)
@@ -70,6 +69,28 @@ def verified_folder(folder: Path) -> Path:
         if files and files[0].path.startswith(f"{relative}/"):
             return local_folder(store, files)
     raise CorruptArtifactError(str(folder))
+
+
+def stored_model(folder: Path) -> tuple[Store, Manifest] | None:
+    """The store and the manifest of a trained model, if this is its folder in a local store."""
+    if (store := _store_holding(resolved := folder.resolve())) is None:
+        return None
+    paths = filter(is_record_file, sorted(store.files_under("artifacts/train")))
+    for model in filter(None, (artifacts.read_manifest(store, path) for path in paths)):
+        if folder_of(model) == f"models/{resolved.name}":
+            return store, model
+    return None
+
+
+def folder_of(model: Manifest) -> str:
+    """Where a trained model's files are, relative to its store."""
+    return model.files["model"][0].path.rpartition("/")[0]
+
+
+def _store_holding(folder: Path) -> Store | None:
+    is_named_by_content = re.fullmatch("models/[0-9a-f]{16}", f"{folder.parent.name}/{folder.name}")
+    root = folder.parent.parent
+    return Store(str(root)) if is_named_by_content and is_store(root) else None
 
 
 def _is_intact(store: Store, file: File) -> bool:

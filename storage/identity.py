@@ -5,6 +5,8 @@ import json
 from functools import lru_cache
 from pathlib import Path
 
+from thenwhat.models.record import SCORES_FILE
+
 _MIN_CACHED_BYTES = 2**20
 
 
@@ -43,6 +45,7 @@ def model_folder(digests: dict[str, str]) -> str:
 
 
 def folder_digest(folder: Path) -> str:
-    """Hash a model's files, but not its card and notes, which may change without changing it."""
-    files = (path for path in folder.iterdir() if path.is_file() and path.suffix != ".md")
-    return digest_of({path.name: file_digest(path) for path in files if path.name[0] != "."})
+    """Hash a model's files, but not its card and scores, which may change without changing it."""
+    files = (path for path in folder.iterdir() if path.is_file() and path.name[0] != ".")
+    files = (path for path in files if path.suffix != ".md" and path.name != SCORES_FILE)
+    return digest_of({path.name: file_digest(path) for path in files})

@@ -1,5 +1,6 @@
-"""Resolve `--model` to a folder: from a path, a shipped or stored model's name, or the default."""
+"""Resolve `--model` to a folder: from a path, a model's name, a hub id, or the default."""
 
+import difflib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from storage import names
 from storage.folders import local_folder, verified_folder
 from storage.store import DEFAULT_STORE, Store
 from thenwhat.errors import InputError
-from thenwhat.models import SHIPPED, TRAINED, is_exported, shipped_for
+from thenwhat.models import SHIPPED, TRAINED, hub, is_exported, shipped_for
 from thenwhat.protocols import Capability
 
 
@@ -18,19 +19,27 @@ def store_or_default(store: str | None) -> str:
 
 
 def named_folder(model: str, store: str) -> Path:
-    """Resolve a path or a name. A folder that holds no model does not shadow a model's name."""
+    """Resolve a path, a name or a hub id. A folder that holds no model shadows none of them."""
     folder = Path(model).expanduser()
     if is_exported(folder):
         return verified_folder(folder)
     if model in SHIPPED:
         return SHIPPED[model]
-    if not names.could_name_a_model(model):
-        if folder.is_dir():
-            return folder
-        if "/" in model:
-            raise InputError(f"There is no model folder {model}.")
-    with _suggesting_shipped_models():
-        return names.find_model(Store.existing(store), model)
+    if names.could_name_a_model(model):
+        with _suggesting_shipped_models():
+            return names.find_model(Store.existing(store), model)
+    if model and folder.is_dir():
+        return folder
+    if model and folder.exists():
+        raise InputError(f"{model} is a file, and a model is a folder.")
+    hub_model = hub.HubModel.parse(model)
+    if hub_model and "/" in hub_model.repository and not hub.is_local_path(model):
+        return hub.download(hub_model)
+    if "/" in model:
+        raise InputError(f"There is no model folder {model}. {hub.PREFIX_HINT}")
+    close = difflib.get_close_matches(model.lower(), [*SHIPPED, *names.MODEL_NAMES], 1)
+    hint = f"did you mean {close[0]}?" if close else "`thenwhat models` lists them."
+    raise InputError(f"{model!r} is neither a folder nor a model's name: {hint}")
 
 
 def default_folder(store: str, needs: Capability) -> Path:

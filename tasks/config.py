@@ -83,6 +83,8 @@ _Benchmarks = Annotated[tuple[_Benchmark, ...], BeforeValidator(_expand_groups)]
 
 class EvaluateConfig(PretrainedConfig):
     decoding: Annotated[str, one_of(DECODINGS)] = "beam"
+    # Whether that overrules a model's own decoding, which otherwise enters the id separately.
+    force_decoding: Annotated[bool, EXECUTION_ONLY] = False
     beams: PositiveInt = 4
     precision: Annotated[Literal["auto", "fp32", "bf16"], UNLESS_DEFAULT] = "fp32"
     stories: Annotated[PositiveInt | None, UNLESS_DEFAULT] = None

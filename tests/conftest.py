@@ -92,6 +92,14 @@ def any_store(request):
     return store
 
 
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    from tests.hub import serving_hub
+
+    with serving_hub(monkeypatch, tmp_path) as server:
+        yield server
+
+
 @pytest.fixture(scope="session")
 def tiny_bart(tmp_path_factory):
     """A real, random BART with a byte-level vocabulary."""

@@ -10,6 +10,7 @@ from thenwhat import models, srl
 from thenwhat.errors import InputError
 from thenwhat.models import adapters
 from thenwhat.models.model import Model
+from thenwhat.models.record import read_record
 from thenwhat.protocols import Capability
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.wording import Wording
@@ -83,8 +84,8 @@ def load(
     if decoding is not None:
         models.check_decoding(decoding)
     folder = _folder_of(model, store)
-    spec, adapter = models.spec_in(folder), adapters.read_config(folder)
-    decoding = decoding or (adapter.decoding if adapter else "pairs")
+    spec = models.checked_spec_in(folder)
+    decoding = decoding or read_record(folder).decoding or "pairs"
     name = folder.name if folder in models.SHIPPED.values() else spec.name
     return Model(name, spec.load(adapters.merged(folder), decoding, _BEAMS), stated_times)
 

@@ -12,10 +12,17 @@ import huggingface_hub  # loads lazily, so after the command has set the hub's e
 
 from storage.folders import local_folder, verified_folder, write_folder
 from storage.identity import digest_of, folder_digest
+from storage.names import could_name_a_model
 from storage.records import Output
 from storage.store import Store
-from thenwhat.errors import InputError
+from thenwhat import models
+from thenwhat.errors import InputError, ThenwhatError
+from thenwhat.models import adapters, hub
+from thenwhat.models.files import ADAPTER_WEIGHTS, weights_in
+from thenwhat.models.hub import HubModel
+from thenwhat.models.record import RECORD_FILE, ModelRecord
 from thenwhat.models.spec import PretrainedSpec
+from training.provenance import record_in
 
 _SMALL_FILES = ["config.json", "tokenizer*.json", "vocab.json", "merges.txt", "vocab.txt"]
 _TOKENIZERS = ("tokenizer.json", "vocab.json", "vocab.txt")
@@ -28,6 +35,7 @@ class PretrainedModel(NamedTuple):
     fetch: Callable[[], Path]  # its folder on the machine that calls this, weights and all
     on_hub: bool = False
     download: str | None = None  # the hub model that `fetch` has yet to download
+    record: ModelRecord | None = None  # if thenwhat trained it
 
 
 class _Copy(Output):
@@ -37,7 +45,11 @@ class _Copy(Output):
 def locate(name: str, store: Store, spec: PretrainedSpec) -> PretrainedModel:
     """Pin the revision of a spec's base, with no weights downloaded. If cached, offline."""
     folder, key = Path(name).expanduser(), spec.base_key
-    if (folder / "config.json").is_file():
+    if name in models.SHIPPED and not (folder / "config.json").is_file():
+        folder = models.SHIPPED[name]
+    if models.is_exported(folder):
+        base = in_folder(folder := folder.resolve())
+    elif (folder / "config.json").is_file():
         folder = verified_folder(folder.resolve())
         base = PretrainedModel(
             folder.name, folder_digest(folder), partial(_check_complete, name, folder)
@@ -46,12 +58,13 @@ def locate(name: str, store: Store, spec: PretrainedSpec) -> PretrainedModel:
         return copied
     else:
         folder = _hub_config(name, key).parent
-        download = None if _has(folder, _WEIGHTS) else name
-        base = PretrainedModel(name, folder.name, partial(_download, name, folder), True, download)
+        base = _on_hub(name, folder, spec)
     try:
         model_type = json.loads((folder / "config.json").read_bytes())["model_type"]
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{key} is {name}, whose config.json names no model type.") from None
+    except (OSError, ValueError, KeyError, TypeError):
+        if base.record is None:
+            raise InputError(f"{key} is {name}, whose config.json names no model type.") from None
+        model_type = base.record.model
     if model_type not in spec.base_types:
         expected = " or ".join(map(str.upper, spec.base_types))
         raise InputError(f"{key} must be a {expected} model, and {name} is {model_type}.")
@@ -59,17 +72,28 @@ def locate(name: str, store: Store, spec: PretrainedSpec) -> PretrainedModel:
 
 
 def in_folder(folder: Path) -> PretrainedModel:
-    """A model of any type in a local folder, identified by its content."""
-    return PretrainedModel(folder.name, folder_digest(verified_folder(folder)), folder.resolve)
+    """One of thenwhat's models in a local folder, identified by its content."""
+    verified = verified_folder(folder.resolve())
+    models.checked_spec_in(verified)
+    adapter = adapters.read_config(verified)
+    return PretrainedModel(
+        folder.name,
+        folder_digest(verified),
+        partial(adapters.merged, verified),
+        download=adapters.pending_download(verified, adapter) if adapter else None,
+        record=record_in(folder),
+    )
 
 
 def share(base: PretrainedModel, store: Store) -> PretrainedModel:
     """Copy a model into the store, for nodes that can reach nothing else."""
     key = base.name if base.on_hub else base.revision
     if (copied := copy_in(store, key)) and copied.revision == base.revision:
-        return copied._replace(name=base.name)
+        return copied._replace(name=base.name, on_hub=base.on_hub, record=base.record)
     files = write_folder(store, partial(_copy_files, base.fetch()))
-    store.replace(_copy_path(key), _Copy(files={"model": files}, revision=base.revision))
+    details = {"record": base.record.model_dump(exclude_defaults=True)} if base.record else {}
+    copy = _Copy(files={"model": files}, revision=base.revision, details=details)
+    store.replace(_copy_path(key), copy)
     return base._replace(fetch=partial(local_folder, store, files))
 
 
@@ -78,16 +102,17 @@ def copy_in(store: Store, key: str) -> PretrainedModel | None:
         copy = store.try_read(_copy_path(key), _Copy)
     if not (copy and store.has_files(copy)):
         return None
-    return PretrainedModel(
-        key, copy.revision, partial(local_folder, store, copy.files["model"]), True
-    )
+    fetch = partial(local_folder, store, copy.files["model"])
+    record = ModelRecord(**copy.details["record"]) if "record" in copy.details else None
+    return PretrainedModel(key, copy.revision, fetch, on_hub=True, record=record)
 
 
 def download_size(name: str) -> int | None:
     """The bytes of a hub model's weights, or None if the hub does not say."""
-    for weights in _WEIGHTS:
+    repository, revision = HubModel.parse(name) or HubModel(name)
+    for weights in (*_WEIGHTS, ADAPTER_WEIGHTS):
         with suppress(Exception):  # the hub's client raises its HTTP library's errors too
-            url = huggingface_hub.hf_hub_url(name, weights)
+            url = huggingface_hub.hf_hub_url(repository, weights, revision=revision)
             return huggingface_hub.get_hf_file_metadata(url, timeout=5).size
     return None
 
@@ -99,6 +124,35 @@ def _copy_path(key: str) -> str:
 def _copy_files(source: Path, target: Path) -> None:
     for path in filter(Path.is_file, source.iterdir()):
         shutil.copyfile(path, target / path.name)
+
+
+def _on_hub(name: str, snapshot: Path, spec: PretrainedSpec) -> PretrainedModel:
+    pinned = HubModel(hub.name_of(snapshot), snapshot.name)
+    if (
+        "bart" in spec.base_types
+        and _may_be_exported(snapshot)
+        and hub.download_small_files(pinned)
+    ):
+        download = None if weights_in(snapshot).is_file() else name
+        fetch, record = partial(_download_exported, pinned), record_in(snapshot)
+        return PretrainedModel(name, snapshot.name, fetch, True, download, record)
+    download = None if _has(snapshot, _WEIGHTS) else name
+    fetch = partial(_download, pinned.repository, snapshot)
+    return PretrainedModel(name, snapshot.name, fetch, True, download)
+
+
+def _may_be_exported(snapshot: Path) -> bool:
+    """Whether to ask the hub for a record. A cached model with no event tags needs no network."""
+    if (snapshot / RECORD_FILE).is_file() or not _has(snapshot, _WEIGHTS):
+        return True
+    tokenizer = snapshot / "tokenizer.json"
+    return tokenizer.is_file() and b'"<EVENT>"' in tokenizer.read_bytes()
+
+
+def _download_exported(model: HubModel) -> Path:
+    folder = hub.download(model)
+    models.checked_spec_in(folder)
+    return adapters.merged(folder)
 
 
 def _download(name: str, snapshot: Path) -> Path:
@@ -121,14 +175,17 @@ def _has(folder: Path, any_of: tuple[str, ...]) -> bool:
 
 
 def _hub_config(name: str, key: str) -> Path:
-    for cached in (True, False):
-        try:
-            return Path(
-                huggingface_hub.hf_hub_download(name, "config.json", local_files_only=cached)
-            )
-        except (OSError, ValueError) as error:
-            cause = error
-    raise InputError(
-        f"{key} is {name}, which is not a model folder and is not available from the model hub "
-        f"({type(cause).__name__})."
-    ) from cause
+    if could_name_a_model(name):
+        raise InputError(
+            f"{key} cannot be {name}, whose meaning can change: give its folder, which "
+            "`thenwhat models` shows."
+        )
+    if (model := HubModel.parse(name)) is None:
+        raise InputError(f"{key} is {name}, which is not a model folder. {hub.PREFIX_HINT}")
+    try:
+        config = hub.cached_file(model, "config.json") or hub.download_file(model, "config.json")
+    except ThenwhatError as error:
+        raise InputError(f"{key}: {error}") from error
+    if config is None:
+        raise InputError(f"{key} is {name}, which has no config.json on the model hub.")
+    return config

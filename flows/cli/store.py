@@ -17,6 +17,7 @@ from flows.preflight import bases_of
 from flows.presets import DEFAULT_PRESET
 from flows.unread_keys import refuse_unread
 from storage import artifacts, runs, views
+from storage.folders import folder_of
 from storage.gc import collect
 from storage.records import Manifest
 from storage.store import CorruptArtifactError, Store
@@ -66,8 +67,7 @@ def status(
         if entry.error:
             terminal.print(f"{entry.label} failed: {entry.error}")
         elif manifest and entry.system:
-            folder = manifest.files["model"][0].path.rpartition("/")[0]
-            terminal.print(f"{entry.system}: {opened.path(folder)}")
+            terminal.print(f"{entry.system}: {opened.path(folder_of(manifest))}")
     if run.error and not any(entry.error for entry in run.stages):
         terminal.print(f"The run failed between stages: {run.error}")
     terminal.print(f"Log: {log}")

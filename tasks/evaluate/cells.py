@@ -94,7 +94,7 @@ def decodings(
     system: System, example_sets: Mapping[str, ExampleSet], config: EvaluateConfig
 ) -> dict[str, str | None]:
     supported = benchmarks_for(system, example_sets).items()
-    return {name: system.decoding(benchmark, config.decoding) for name, benchmark in supported}
+    return {name: system.decoding(benchmark, config) for name, benchmark in supported}
 
 
 def _jobs(

@@ -43,6 +43,9 @@ def evaluate(
         "systems": {system.name: system.budget and system.revision for system in all_systems},
         "asked_for": [name for name in BENCHMARKS if name in config.benchmarks],
     }
+    own_decodings = {system.name: system.own_decoding(config) for system in all_systems}
+    if any(own_decodings.values()):
+        revisions["decodings"] = own_decodings
     key = ArtifactKey("evaluate", EVALUATION_VERSION, config.identity(), inputs, revisions)
 
     def build() -> Output:
@@ -52,12 +55,14 @@ def evaluate(
             f"examples {name}": list(files) for name, (files, _) in example_sets.items()
         }
         empty = [name for name, (files, _) in example_sets.items() if not files]
+        records = {system.name: system.record for system in external if system.record}
         output.details |= {
             "examples": {
                 name: _digest(run.store, name, files) for name, (files, _) in example_sets.items()
             },
             "budgets": {system.name: system.budget for system in external},
-            "checked": {system.name: list(system.checked) for system in external},
+            "checked": {name: record.checked for name, record in records.items()},
+            "in_domain": {name: record.in_domain for name, record in records.items()},
             "decodings": {
                 system.name: decodings(system, example_sets, config) for system in all_systems
             },

@@ -1,6 +1,6 @@
 """The systems that an evaluation runs: heuristics, trained models, and external models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +12,12 @@ from storage.store import Store
 from tasks.config import EvaluateConfig
 from thenwhat import models
 from thenwhat.benchmarks import BENCHMARKS, BenchmarkSpec
-from thenwhat.models import adapters
 from thenwhat.models.prompted import PROMPTED, PromptedConfig
+from thenwhat.models.record import ModelRecord
 from thenwhat.models.spec import HeuristicSpec, ModelSpec, PretrainedSpec
 from thenwhat.protocols import Capability
 from training.pretrained import PretrainedModel, in_folder, locate
+from training.provenance import decoding_of
 
 
 class System(NamedTuple):
@@ -25,17 +26,20 @@ class System(NamedTuple):
     weights: PretrainedModel | None = None
     budget: str | None = None  # in words, if it comes from outside the store
     endpoint: PromptedConfig | None = None
-    checked: Sequence[str] = ()  # benchmarks that its training elsewhere kept out
     digest: str | None = None  # of its code and weights, if it is neither a model nor a server
+    record: ModelRecord | None = None  # what it says of its own decoding and training
 
-    def decoding(self, benchmark: BenchmarkSpec, configured: str) -> str | None:
+    def own_decoding(self, config: EvaluateConfig) -> str | None:
+        """The decoding that it uses in place of the configured one, if any."""
+        decoding = self.record.decoding if self.record else None
+        return None if config.force_decoding or decoding == config.decoding else decoding
+
+    def decoding(self, benchmark: BenchmarkSpec, config: EvaluateConfig) -> str | None:
         """The decoding that it uses on a benchmark, or None if it has no choice of one."""
-        if not (isinstance(self.spec, PretrainedSpec) and self.spec.has_decodings):
+        if not isinstance(self.spec, PretrainedSpec):
             return None
-        decoding = benchmark.decoding(configured)
-        if decoding in ("pairs", "tags") and Capability.SCORE_TAGS not in self.spec.capabilities:
-            return "beam"
-        return decoding
+        wanted = self.own_decoding(config) or config.decoding
+        return self.spec.usable_decoding(benchmark.decoding(wanted))
 
     @property
     def revision(self) -> str | None:
@@ -64,7 +68,9 @@ def prompted(config: PromptedConfig) -> list[System]:
 
 def trained(store: Store, model: Manifest) -> System:
     name, fetch = model.config["model"], partial(local_folder, store, model.files["model"])
-    return System(name, models.TRAINED[name], PretrainedModel(name, model.digest, fetch))
+    weights = PretrainedModel(name, model.digest, fetch)
+    record = ModelRecord(model=name, decoding=decoding_of(model))
+    return System(name, models.TRAINED[name], weights, record=record)
 
 
 def external_systems(store: Store, config: EvaluateConfig) -> list[System]:
@@ -91,8 +97,5 @@ def _cached_load(spec: PretrainedSpec, folder: Path, decoding: str, beams: int) 
 
 def _in_folder(folder: Path) -> System:
     spec, weights = models.spec_in(folder), in_folder(folder)
-    if (adapter := adapters.read_config(folder)) is None:
-        return System(folder.name, spec, weights, f"{spec.name}, trained elsewhere")
-    download = adapters.pending_download(folder, adapter)
-    weights = weights._replace(fetch=partial(adapters.merged, folder), download=download)
-    return System(folder.name, spec, weights, adapter.budget, checked=adapter.checked)
+    budget = (weights.record and weights.record.budget) or f"{spec.name}, trained elsewhere"
+    return System(folder.name, spec, weights, budget, record=weights.record)

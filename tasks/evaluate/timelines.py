@@ -9,6 +9,7 @@ from storage.identity import digest_of, file_digest
 from tasks.config import EvaluateConfig
 from tasks.evaluate.systems import System
 from thenwhat.benchmarks import evaluation_sets
+from thenwhat.models.record import ModelRecord
 from thenwhat.models.spec import HeuristicSpec
 from thenwhat.protocols import Capability
 from thenwhat.timelines.types import ALL_EVIDENCE, Evidence, Timeline
@@ -45,7 +46,8 @@ def timeline_systems(config: EvaluateConfig) -> list[System]:
         )
         # Rules have no training text for a benchmark to leak into.
         checked = () if Evidence.MODEL in evidence else tuple(evaluation_sets())
-        systems.append(System(name, spec, budget=description, checked=checked, digest=digest))
+        record = ModelRecord(model=name, checked=list(checked))
+        systems.append(System(name, spec, budget=description, digest=digest, record=record))
     return systems
 
 

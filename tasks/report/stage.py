@@ -1,6 +1,5 @@
 """Report: predictions to scores with intervals, as a numbered version and a Prefect artifact."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from prefect.artifacts import create_table_artifact
@@ -17,6 +16,7 @@ from thenwhat.benchmarks import HELD_OUT, benchmark_named, origin_of
 from thenwhat.benchmarks.base import Dataset
 from thenwhat.models import PRETRAINED
 from thenwhat.models.prompted import PROMPTED
+from training.provenance import checked_by_base, origins_of
 from training.state import curve
 
 
@@ -71,30 +71,20 @@ def scores_in_context(
 ) -> list[dict[str, Any]]:
     """Score an evaluation's predictions, and say of each score how its model was trained."""
     budgets = evaluation.details.get("budgets", {})
-    kept_out = evaluation.details.get("checked", {})
+    kept_out, origins = (evaluation.details.get(key, {}) for key in ("checked", "in_domain"))
     training = {
-        name: _Training(budget, set(), set(kept_out.get(name, ())))
+        name: _Training(budget, set(origins.get(name, ())), set(kept_out.get(name, ())))
         for name, budget in budgets.items()
     }
     if dataset:
         checked = _checked(store, evaluation, dataset)
         for name, model in models.items():
-            sources = (HELD_OUT, *config.in_domain, *_sources_of(store, model))
-            in_domain = {origin_of(source) for source in sources}
+            in_domain = {*map(origin_of, (HELD_OUT, *config.in_domain)), *origins_of(store, model)}
             minutes = round(sum(step["seconds"] for step in curve(store, model)) / 60, 1)
-            training[name] = _Training(model.details["budget"], in_domain, checked, minutes)
+            also_by_base = {HELD_OUT, *checked_by_base(model, checked)}
+            training[name] = _Training(model.details["budget"], in_domain, also_by_base, minutes)
     scores = score_predictions(store.read_rows(evaluation.files.get("predictions", [])))
     return [_with_context(score, evaluation, training.get(score["system"])) for score in scores]
-
-
-def _sources_of(store: Store, model: Manifest) -> Iterator[str]:
-    """The benchmarks that share a source with any dataset that the model trained on.
-
-    A corpus that held a benchmark's stories shares its source, even with those removed.
-    """
-    for reference in model.inputs.values():
-        details = artifacts.load(store, reference).details
-        yield from (*details["near_copies"], *details.get("data_sets", []))
 
 
 def _ui_row(score: dict[str, Any]) -> dict[str, Any]:

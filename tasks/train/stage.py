@@ -155,7 +155,9 @@ def _launch_while_progressing(
 def _details(inputs: TrainingInputs, output: Output) -> dict[str, Any]:
     """What a model was trained on, for the report."""
     config, dataset = inputs.hparams.train, inputs.dataset
-    start = f"model {inputs.parent.artifact}" if inputs.parent else inputs.base.name
+    base = inputs.base
+    base_name = f"fine-tuned from {base.name}" if base.record else base.name
+    start = f"model {inputs.parent.artifact}" if inputs.parent else base_name
     chains = dataset.counts["training chains"]
     budget = f"{start}, {config.steps:,} steps of {config.batch_size}, {chains:,} chains"
     if sources := dataset.details.get("data_sets"):
@@ -168,7 +170,11 @@ def _details(inputs: TrainingInputs, output: Output) -> dict[str, Any]:
         budget += f", taught by {inputs.teacher.details['budget'].partition(',')[0]}"
     if config.smoke_test:
         budget += ", a smoke test"
-    return {"budget": budget, "shares": {"corpus": 1 - packaged, "packaged": packaged}}
+    details = {"budget": budget, "shares": {"corpus": 1 - packaged, "packaged": packaged}}
+    details["base"] = base.name
+    if base.record:
+        details["base_record"] = base.record.model_dump(exclude_defaults=True)
+    return details
 
 
 def _update_names(run: Run, system: str, model: Manifest) -> Manifest:

@@ -1,13 +1,12 @@
-"""The registry of models, and the card that says which of them a folder holds.
+"""The registry of models, and which of them a folder holds.
 
 To add a family, write a package whose `__init__` has its `SPECS`, and list it here.
 """
 
-import json
 from itertools import groupby
 from pathlib import Path
 
-from thenwhat.errors import InputError, check_format
+from thenwhat.errors import InputError
 from thenwhat.models import (
     bert_baselines,
     gpt2,
@@ -18,6 +17,8 @@ from thenwhat.models import (
     ranknet,
     temporalbart,
 )
+from thenwhat.models.files import check_safe
+from thenwhat.models.record import RECORD_FILE, ModelRecord, read_record
 from thenwhat.models.spec import HeuristicSpec, ModelSpec, PretrainedSpec, TrainedSpec
 from thenwhat.protocols import Capability
 
@@ -31,8 +32,6 @@ DEFAULT_MODEL = temporalbart.INDEXED.name
 DECODINGS = temporalbart.DECODINGS
 SHIPPED = {name: Path(__file__).with_name(name) for name in ("bundled", "large")}
 BUNDLED, LARGE = SHIPPED.values()
-
-_CARD_FILE, _CARD_FORMAT = "thenwhat.json", 1
 
 
 def register(spec: ModelSpec) -> None:
@@ -96,25 +95,25 @@ def check_decoding(decoding: str) -> None:
         raise InputError(f"There is no decoding {decoding}: choose from {', '.join(DECODINGS)}.")
 
 
-def write_card(folder: Path, name: str) -> None:
-    """Record which model an exported folder holds."""
-    (folder / _CARD_FILE).write_text(json.dumps({"format": _CARD_FORMAT, "model": name}) + "\n")
+def write_card(folder: Path, name: str, decoding: str | None = None) -> None:
+    """Record which model an exported folder holds, and any decoding that suits it."""
+    ModelRecord(model=name, decoding=decoding).write(folder)
 
 
 def is_exported(folder: Path) -> bool:
     """Whether thenwhat wrote this folder, unlike a pretrained model's from elsewhere."""
-    return (folder / _CARD_FILE).is_file()
+    return (folder / RECORD_FILE).is_file()
 
 
 def spec_in(folder: Path) -> TrainedSpec:
     """The spec of the model that an exported folder holds."""
-    card = folder / _CARD_FILE
-    try:
-        name = check_format(json.loads(card.read_text()), _CARD_FORMAT, card).get("model")
-    except (OSError, json.JSONDecodeError):
-        raise InputError(
-            f"{folder} is not a thenwhat model: it has no readable {_CARD_FILE}."
-        ) from None
-    if name not in TRAINED:
+    if (name := read_record(folder).model) not in TRAINED:
         raise InputError(f"{folder} holds a model unknown to this release, {name}.")
     return TRAINED[name]
+
+
+def checked_spec_in(folder: Path) -> TrainedSpec:
+    """As `spec_in`, for a folder that is about to be loaded, and so must be safe."""
+    spec = spec_in(folder)
+    check_safe(folder, spec.base_types)
+    return spec

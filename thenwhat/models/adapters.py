@@ -14,37 +14,49 @@ from typing import Any, NamedTuple
 import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
+from rich import filesize
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
 from thenwhat.environment import cache_home
-from thenwhat.errors import ThenwhatError, check_format, describe, is_full_disk
+from thenwhat.errors import ThenwhatError, check_format, describe
+from thenwhat.models import hub
+from thenwhat.models.files import ADAPTER_WEIGHTS, NETWORK_FILES, WEIGHTS
+from thenwhat.models.record import ADAPTER_FILE, ModelRecord, read_record
 from thenwhat.nn.load_errors import damaged, loading_model
 
 _FORMAT = 1
-_CONFIG, _ADAPTER, _WEIGHTS = "adapter.json", "adapter.safetensors", "model.safetensors"
 # A checkpoint holds its tied embeddings under just one of these names.
 _EMBEDDINGS = ("model.shared.weight", "model.decoder.embed_tokens.weight")
 
 
 class AdapterConfig(NamedTuple):
     base: str  # on the model hub
-    revision: str
+    revision: str  # a commit
     base_bytes: int
-    decoding: str  # that it was scored with
-    budget: str
-    checked: list[str]  # the benchmarks whose stories were kept out of its training
+
+    @property
+    def hub_model(self) -> hub.HubModel:
+        return hub.HubModel(self.base, self.revision)
+
+    def write(self, folder: Path) -> None:
+        values = {"format": _FORMAT, **self._asdict()}
+        (folder / ADAPTER_FILE).write_text(json.dumps(values, indent=2) + "\n")
 
 
 def read_config(folder: Path) -> AdapterConfig | None:
     """Read an adapter's config. None if the folder holds a full model."""
-    if not (path := folder / _CONFIG).is_file():
+    if not (path := folder / ADAPTER_FILE).is_file():
         return None
     try:
         values = check_format(json.loads(path.read_bytes()), _FORMAT, path)
-        return AdapterConfig(*(values[name] for name in AdapterConfig._fields))
-    except (json.JSONDecodeError, KeyError) as error:
-        raise damaged(folder, f"{_CONFIG}: {describe(error)}") from error
+        config = AdapterConfig(values["base"], values["revision"], int(values["base_bytes"]))
+        is_pinned = hub.COMMIT.fullmatch(config.revision)
+    except (json.JSONDecodeError, KeyError, TypeError) as error:
+        raise damaged(folder, f"{ADAPTER_FILE}: {describe(error)}") from error
+    if not is_pinned or hub.HubModel.parse(str(config.hub_model)) != config.hub_model:
+        raise damaged(folder, f"the base in {ADAPTER_FILE} is not a hub id with a commit")
+    return config
 
 
 def merged(folder: Path) -> Path:
@@ -56,79 +68,69 @@ def merged(folder: Path) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
             if not target.is_dir():
-                _write_merged(folder, _base_weights(config, folder.name), target)
+                _write_merged(folder, _base_weights(config, hub.name_of(folder)), target)
     return target
 
 
 def pending_download(folder: Path, config: AdapterConfig) -> str | None:
     """The base model's name, if merging the adapter would have to download it."""
-    return None if _merged_path(folder).is_dir() or _cached_base(config) else config.base
+    is_here = _merged_path(folder).is_dir() or hub.cached_file(config.hub_model, WEIGHTS)
+    return None if is_here else config.base
+
+
+def base_tensor(base: Any, name: str) -> NDArray[Any] | None:
+    """A tensor of an open checkpoint. One of a bare `BartModel` has no `model.` in its names."""
+    aliases = _EMBEDDINGS if name in _EMBEDDINGS else (name,)
+    candidates = [*aliases, *(alias.removeprefix("model.") for alias in aliases)]
+    stored = set(base.keys())
+    return next((base.get_tensor(key) for key in candidates if key in stored), None)
+
+
+def _merged_record(folder: Path) -> ModelRecord:
+    record = read_record(folder)
+    return ModelRecord(model=record.model, decoding=record.decoding)
 
 
 def _merged_path(folder: Path) -> Path:
-    content = hashlib.sha256()
-    with loading_model(folder, _ADAPTER):
-        for path in [folder / _ADAPTER, *sorted(folder.glob("*.json"))]:
-            content.update(path.read_bytes())
+    """Copies of one adapter share it, whatever else their records say."""
+    record = _merged_record(folder)
+    content = hashlib.sha256(f"{record.model} {record.decoding}".encode())
+    with loading_model(folder, ADAPTER_WEIGHTS):
+        for name in (ADAPTER_WEIGHTS, ADAPTER_FILE, *NETWORK_FILES):
+            content.update((folder / name).read_bytes())
     return Path(cache_home(), "thenwhat", "merged", content.hexdigest()[:16])
 
 
-def _cached_base(config: AdapterConfig) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    cached = try_to_load_from_cache(config.base, _WEIGHTS, revision=config.revision)
-    return Path(cached) if isinstance(cached, str) else None
-
-
 def _base_weights(config: AdapterConfig, name: str) -> Path:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-    from rich import filesize
-    from tqdm import tqdm
-
-    if cached := _cached_base(config):
-        return cached
-
-    class Progress(tqdm):
-        """Shown even where the hub's own bars are off, and seldom enough for a log file."""
-
-        def __init__(self, *args: Any, **options: Any) -> None:
-            options.pop("name", None)
-            interval = 0.2 if sys.stderr.isatty() else 5
-            super().__init__(*args, **options | {"disable": False, "mininterval": interval})
-
-    size = filesize.decimal(config.base_bytes)
     try:
-        # It fails at once with no network, where the download would first retry for a while.
-        get_hf_file_metadata(hf_hub_url(config.base, _WEIGHTS, revision=config.revision))
-        print(f"Downloading {config.base} ({size}), once, for the model {name}.", file=sys.stderr)
-        return Path(
-            hf_hub_download(config.base, _WEIGHTS, revision=config.revision, tqdm_class=Progress)
-        )
-    except Exception as error:  # the hub's client raises its HTTP library's errors too
-        if is_full_disk(error):
-            raise
+        return hub.download_weights(config.hub_model, WEIGHTS, name)
+    except hub.HubUnreachableError as error:
         raise ThenwhatError(
-            f"The model {name} needs {config.base} ({size}) once, which is not cached and cannot "
-            f"be downloaded from the model hub ({type(error).__name__}). Try again with a network."
+            f"The model {name} needs {config.base} ({filesize.decimal(config.base_bytes)}) once, "
+            "which is not cached and cannot be downloaded from the model hub "
+            f"({type(error.__cause__).__name__}). Try again with a network."
         ) from error
 
 
 def _write_merged(folder: Path, base_file: Path, target: Path) -> None:
-    print(f"Merging the model {folder.name} into {target}.", file=sys.stderr)
-    with loading_model(folder, _ADAPTER):
-        adapter = load_file(folder / _ADAPTER)
+    print(f"Merging the model {hub.name_of(folder)} into {target}.", file=sys.stderr)
+    with loading_model(folder, ADAPTER_WEIGHTS):
+        adapter = load_file(folder / ADAPTER_WEIGHTS)
     try:
         weights = _merge(adapter, base_file)
     except SafetensorError as error:
         raise ThenwhatError(
             f"{base_file.resolve()} is damaged ({error}): delete it, and it is downloaded again."
         ) from error
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(folder, f"it does not fit its base: {describe(error)}") from error
     # Under the lock, a partial folder is that of a merge that was killed.
     shutil.rmtree(partial := target.with_suffix(".partial"), ignore_errors=True)
     partial.mkdir()
-    save_file(weights, partial / _WEIGHTS, metadata={"format": "pt"})
-    for path in set(folder.glob("*.json")) - {folder / _CONFIG}:
-        shutil.copyfile(path, partial / path.name)
+    save_file(weights, partial / WEIGHTS, metadata={"format": "pt"})
+    for name in NETWORK_FILES:
+        shutil.copyfile(folder / name, partial / name)
+    _merged_record(folder).write(partial)
     partial.rename(target)
 
 
@@ -137,13 +139,13 @@ def _merge(adapter: dict[str, NDArray[Any]], base_file: Path) -> dict[str, NDArr
         name: tensor.astype(np.float32) for name, tensor in adapter.items() if ":" not in name
     }
     with safe_open(base_file, framework="np") as base:
-        embeddings = next(name for name in _EMBEDDINGS if name in set(base.keys()))
         for name in (key.removesuffix(":up") for key in adapter if key.endswith(":up")):
             up, down = (
                 adapter[f"{name}:{factor}"] * adapter[f"{name}:{factor}_scale"]
                 for factor in ("up", "down")
             )
-            pretrained = base.get_tensor(embeddings if name in _EMBEDDINGS else name)
+            if (pretrained := base_tensor(base, name)) is None:
+                raise KeyError(name)
             rows = [pretrained + up.T @ down, adapter[f"{name}:new_rows"]]
             weights[name] = np.concatenate(rows, dtype=np.float32)
     return weights

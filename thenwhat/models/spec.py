@@ -43,6 +43,13 @@ class PretrainedSpec(ModelSpec, ABC):
     def load(self, folder: Path, decoding: str, beams: int) -> object:
         """Load the model, which has the protocols that its capabilities promise."""
 
+    def usable_decoding(self, decoding: str | None) -> str | None:
+        """That decoding, or the nearest that this model has. None if it has no choice of one."""
+        if not self.has_decodings:
+            return None
+        needs_tags = decoding in ("pairs", "tags")
+        return "beam" if needs_tags and Capability.SCORE_TAGS not in self.capabilities else decoding
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainedSpec(PretrainedSpec):

@@ -18,6 +18,7 @@ from thenwhat.models.temporalbart.tokenization import (
     ARGUMENTS_TAG,
     EVENT_TAG,
     INDEXED_TAGS,
+    MASKED_LOGIT,
     TemporalBartTokenizer,
     add_tags,
 )
@@ -42,7 +43,6 @@ _EMBEDDINGS, _BIAS = "model.shared.weight", "final_logits_bias"
 _TIED = ("model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight", "lm_head.weight")
 _HEAD_WIDTH = 64  # no shape tells the number of heads, but every released BART has this
 _POSITION_OFFSET = 2
-_MASKED_LOGIT = -1e4  # a logit whose probability is 0, and which half precision can hold
 
 
 class AuthorsArchive(NamedTuple):
@@ -163,7 +163,7 @@ def _check(weights: _Weights, config: BartConfig) -> None:
 def _bart(weights: _Weights, config: BartConfig, spare_tokens: int) -> Any:
     state = {name: tensor.float() for name, tensor in weights.items() if name not in _TIED}
     state[_EMBEDDINGS] = torch.nn.functional.pad(state[_EMBEDDINGS], (0, 0, 0, spare_tokens))
-    state[_BIAS] = torch.nn.functional.pad(state[_BIAS], (0, spare_tokens), value=_MASKED_LOGIT)
+    state[_BIAS] = torch.nn.functional.pad(state[_BIAS], (0, spare_tokens), value=MASKED_LOGIT)
     config.vocab_size += spare_tokens
     with torch.device("meta"):
         bart = BartForConditionalGeneration(config)

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch.utils.checkpoint import checkpoint
 from transformers import AutoTokenizer, BartForConditionalGeneration
 
 from thenwhat.examples import Example, undeleted
-from thenwhat.models import write_card
+from thenwhat.models import is_exported, write_card
+from thenwhat.models.record import read_record
 from thenwhat.models.temporalbart import TemporalBartSpec
 from thenwhat.models.temporalbart.generate import generation_config
 from thenwhat.models.temporalbart.model import TemporalBart
@@ -20,6 +22,7 @@ from thenwhat.models.temporalbart.tokenization import (
     ARGUMENTS_TAG,
     EVENT_TAG,
     INDEXED_TAGS,
+    MASKED_LOGIT,
     TemporalBartTokenizer,
     add_tags,
 )
@@ -77,11 +80,21 @@ class TemporalBartLoss(nn.Module):
         return function(*arguments)
 
 
+def _enable_masked_tags(bart: Any, tokenizer: Tokenizer) -> None:
+    """An imported plain model has indexed tags that it never learnt, and cannot write."""
+    [bias] = bart.final_logits_bias
+    masked = [tag for tag in INDEXED_TAGS if bias[tokenizer.token_to_id(tag)] <= MASKED_LOGIT]
+    add_marker_embeddings(bart, tokenizer, {tag: _TAG_INITIALIZERS[tag] for tag in masked})
+    bart.final_logits_bias[0, [tokenizer.token_to_id(tag) for tag in masked]] = 0
+
+
 class TemporalBartObjective(Objective):
     model: TemporalBartLoss
 
     def __init__(self, spec: TemporalBartSpec, base: Path, config: TrainConfig) -> None:
         self._spec, self._config = spec, config
+        base_decoding = read_record(base).decoding if is_exported(base) else None
+        self._decoding = spec.usable_decoding(base_decoding)
         self._hf_tokenizer = AutoTokenizer.from_pretrained(base)
         bart = BartForConditionalGeneration.from_pretrained(
             base,
@@ -94,8 +107,13 @@ class TemporalBartObjective(Objective):
         new_tags = {tag: text for tag, text in _TAG_INITIALIZERS.items() if tag not in vocabulary}
         add_tags(self._hf_tokenizer, new_tags)
         add_marker_embeddings(bart, self._hf_tokenizer.backend_tokenizer, new_tags)
+        if spec.indexed:
+            _enable_masked_tags(bart, self._hf_tokenizer.backend_tokenizer)
         max_length = bart.config.max_position_embeddings
-        self._tokenizer = TemporalBartTokenizer(self._hf_tokenizer, spec.indexed, max_length)
+        authors_format = getattr(bart.config, "authors_spelling", False)
+        self._tokenizer = TemporalBartTokenizer(
+            self._hf_tokenizer, spec.indexed, max_length, authors_format
+        )
         self.model = TemporalBartLoss(bart, config.checkpoint_activations)
 
     def collate(self, examples: Sequence[Example]) -> Batch:
@@ -136,7 +154,7 @@ class TemporalBartObjective(Objective):
         bart.generation_config = generation_config(self._tokenizer, bart.config.pad_token_id)
         bart.save_pretrained(folder)
         self._hf_tokenizer.save_pretrained(folder)
-        write_card(folder, self._spec.name)
+        write_card(folder, self._spec.name, self._decoding)
 
     def _has_order_weight(self, position: int, shown: list[int]) -> bool:
         if self._config.order_weight_on == "shown":

@@ -20,6 +20,7 @@ from thenwhat.types import Event
 
 EVENT_TAG, ARGUMENTS_TAG = "<EVENT>", "<ARGS>"
 INDEXED_TAGS = [f"<EVENT{index}>" for index in range(MAX_EVENTS)]
+MASKED_LOGIT = -1e4  # a logit whose probability is 0, and which half precision can hold
 
 
 class Encoding(NamedTuple):

@@ -8,7 +8,7 @@ import torch
 from transformers import BartConfig, BartForConditionalGeneration
 
 import thenwhat
-from tests.helpers import stock_logits
+from tests.helpers import bart_objective, stock_logits, toy_examples
 from thenwhat.errors import InputError
 from thenwhat.models import spec_in
 from thenwhat.models.temporalbart.convert import convert
@@ -78,6 +78,17 @@ def test_an_imported_model_gives_the_same_probabilities(tiny_bart, tmp_path, tag
     )
     torch.testing.assert_close(results[:, : expected.shape[1]], expected)
     assert sorted(thenwhat.load(folder).order(events).order) == [0, 1]
+
+
+def test_an_imported_model_is_fine_tuned_in_its_own_format_and_can_learn_indexed_tags(
+    tiny_bart, tmp_path
+):
+    convert(pack(tmp_path / "tar", *their_model(PLAIN)[1:]), tmp_path / "model", tiny_bart)
+    objective = bart_objective(tmp_path / "model")
+    example = toy_examples()[0]
+    assert objective.encode(example).source[:2] == [0, 0]
+    batch = objective.collate([example])
+    assert objective.model(**batch.inputs) / batch.weight < 50
 
 
 class Command:

@@ -1,0 +1,61 @@
+"""The files of a model's folder, and the check that loading them runs no code.
+
+A model may be a stranger's, and `transformers` lets a config name code to import, a kernel to
+download, or a pickle to read.
+"""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from thenwhat.errors import InputError
+from thenwhat.models.record import ADAPTER_FILE, RECORD_FILE, SCORES_FILE
+from thenwhat.nn.load_errors import damaged, parsing_files
+
+WEIGHTS, ADAPTER_WEIGHTS, MODEL_CARD = "model.safetensors", "adapter.safetensors", "README.md"
+_CONFIGS = ("config.json", "generation_config.json", "tokenizer_config.json")
+# What a network and its tokenizer are built from, besides the weights.
+NETWORK_FILES = (*_CONFIGS, "tokenizer.json")
+SMALL_FILES = (RECORD_FILE, ADAPTER_FILE, *NETWORK_FILES, SCORES_FILE, MODEL_CARD, "LICENSE")
+
+_UNSAFE_KEY = re.compile(
+    r"auto_map|custom_\w+|trust_remote_code|transformers_weights|quantization_config|init_inputs"
+    r"|\w*_implementation\w*|\w+_files?|vocab|merges"
+)
+_BUILT_IN_ATTENTION = ("eager", "sdpa")
+_PEFT_CONFIG = "adapter_config.json"  # `transformers` would load the model that it names
+
+
+def weights_in(folder: Path) -> Path:
+    return folder / (ADAPTER_WEIGHTS if (folder / ADAPTER_FILE).is_file() else WEIGHTS)
+
+
+def check_safe(folder: Path, model_types: Collection[str]) -> None:
+    """Refuse a model that needs more than its own safetensors and JSON, or is of another type."""
+    if not (weights := weights_in(folder)).is_file():
+        raise damaged(folder, f"it has no {weights.name}, and pickled weights are never read")
+    if (folder / _PEFT_CONFIG).exists():
+        raise _unsafe(folder, f"it has PEFT's {_PEFT_CONFIG}")
+    for path in filter(Path.is_file, (folder / name for name in _CONFIGS)):
+        with parsing_files(folder):
+            settings = list(_settings(json.loads(path.read_bytes())))
+        for key, value in settings:
+            if _UNSAFE_KEY.fullmatch(key) and value and value not in _BUILT_IN_ATTENTION:
+                raise _unsafe(folder, f"its {path.name} sets {key}")
+            if key == "model_type" and value not in model_types:
+                raise damaged(folder, f"its network is a {value}, not {' or '.join(model_types)}")
+
+
+def _settings(value: object) -> Iterator[tuple[str, object]]:
+    """Every key of a config with its value, at any depth."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield key, inner
+            yield from _settings(inner)
+
+
+def _unsafe(folder: Path, cause: str) -> InputError:
+    return InputError(
+        f"The model in {folder} is refused: {cause}, which could run code or read other files."
+    )
