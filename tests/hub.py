@@ -32,6 +32,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, status, headers, content=b""):
         self.send_response(status)
+        if status == 404 and not self.server.sends_error_codes:
+            headers = {}
         for name, value in {**headers, "Content-Length": len(content)}.items():
             self.send_header(name, value)
         self.end_headers()
@@ -47,7 +49,7 @@ class Hub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.repositories, self.asked = {}, []
+        self.repositories, self.asked, self.sends_error_codes = {}, [], True
 
     def publish(self, repository, folder, branch="main"):
         """Return the new commit."""

@@ -187,5 +187,5 @@ def _hub_config(name: str, key: str) -> Path:
     except ThenwhatError as error:
         raise InputError(f"{key}: {error}") from error
     if config is None:
-        raise InputError(f"{key} is {name}, which has no config.json on the model hub.")
+        raise InputError(f"{key} is {name}, which is not a model folder, nor a model on the hub.")
     return config

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -58,7 +59,7 @@ def name_of(folder: Path) -> str:
 def download(model: HubModel) -> Path:
     """The folder of a thenwhat model in the hub's cache. It works offline once it is there."""
     if (folder := download_small_files(model)) is None:
-        raise InputError(f"{model} on the hub is not a thenwhat model: it has no {RECORD_FILE}.")
+        raise InputError(f"{model} is not a thenwhat model: the hub has no {RECORD_FILE} for it.")
     download_weights(model._replace(revision=folder.name), weights_in(folder).name)
     return folder
 
@@ -76,17 +77,12 @@ def download_small_files(model: HubModel) -> Path | None:
 
 def download_file(model: HubModel, name: str) -> Path | None:
     """Fetch one file, or return None if the model has no such file."""
-    from huggingface_hub.errors import RemoteEntryNotFoundError
-
+    if not cached_file(model, name) and size_of(model, name) is None:
+        return None
     with _explaining_errors(model):
-        try:
-            if not cached_file(model, name):
-                _size_of(model, name)
-            return Path(
-                huggingface_hub.hf_hub_download(model.repository, name, revision=model.revision)
-            )
-        except RemoteEntryNotFoundError:
-            return None
+        return Path(
+            huggingface_hub.hf_hub_download(model.repository, name, revision=model.revision)
+        )
 
 
 def cached_file(model: HubModel, name: str) -> Path | None:
@@ -99,7 +95,6 @@ def cached_file(model: HubModel, name: str) -> Path | None:
 
 def download_weights(model: HubModel, name: str, needed_by: str | None = None) -> Path:
     """Fetch a large file with a progress bar, unless it is cached."""
-    from huggingface_hub.errors import RemoteEntryNotFoundError
     from rich import filesize
     from tqdm import tqdm
 
@@ -115,15 +110,13 @@ def download_weights(model: HubModel, name: str, needed_by: str | None = None) -
             super().__init__(*args, **options | {"disable": False, "mininterval": interval})
 
     repository, revision = model
+    if (size := size_of(model, name)) is None:
+        raise InputError(
+            f"{repository} on the hub has no {name}, and pickled weights are never read."
+        )
+    purpose = f", for the model {needed_by}" if needed_by else ""
+    print(f"Downloading {repository} ({filesize.decimal(size)}), once{purpose}.", file=sys.stderr)
     with _explaining_errors(model):
-        try:
-            size = filesize.decimal(_size_of(model, name))
-        except RemoteEntryNotFoundError:
-            raise InputError(
-                f"{repository} on the hub has no {name}, and pickled weights are never read."
-            ) from None
-        purpose = f", for the model {needed_by}" if needed_by else ""
-        print(f"Downloading {repository} ({size}), once{purpose}.", file=sys.stderr)
         return Path(
             huggingface_hub.hf_hub_download(
                 repository, name, revision=revision, tqdm_class=Progress
@@ -131,10 +124,23 @@ def download_weights(model: HubModel, name: str, needed_by: str | None = None) -
         )
 
 
-def _size_of(model: HubModel, name: str) -> int:
-    """It fails at once with no network, where a download would first retry for a while."""
-    url = huggingface_hub.hf_hub_url(model.repository, name, revision=model.revision)
-    return huggingface_hub.get_hf_file_metadata(url).size or 0
+def size_of(model: HubModel, name: str) -> int | None:
+    """A file's bytes, or None if there is no such file.
+
+    It fails at once with no network, where a download would first retry for a while.
+    """
+    from huggingface_hub import errors
+
+    with _explaining_errors(model):
+        url = huggingface_hub.hf_hub_url(model.repository, name, revision=model.revision)
+        try:
+            return huggingface_hub.get_hf_file_metadata(url).size or 0
+        except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
+            raise
+        except errors.HfHubHTTPError as error:  # a mirror's 404 does not say what is missing
+            if error.response.status_code != HTTPStatus.NOT_FOUND:
+                raise
+            return None
 
 
 class HubUnreachableError(ThenwhatError):

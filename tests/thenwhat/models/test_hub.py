@@ -31,6 +31,12 @@ def test_a_hub_model_answers_as_its_folder_does_and_then_offline(hub, tiny_model
     assert thenwhat.load("hf://ada/steps").rank(EVENTS) == expected
 
 
+def test_a_mirror_need_not_say_what_it_lacks(hub):
+    hub.publish("ada/steps", BUNDLED)
+    hub.sends_error_codes = False
+    assert thenwhat.load("ada/steps").order(EVENTS) == thenwhat.load().order(EVENTS)
+
+
 def test_a_revision_is_a_branch_or_a_commit(hub, tiny_model):
     old = hub.publish("ada/steps", BUNDLED)
     assert thenwhat.load("ada/steps").name == "ranknet-small"
@@ -99,7 +105,7 @@ def test_a_ranker_builds_only_the_networks_that_it_trains(tiny_ranker, tmp_path)
     [
         ("ada/stesp", "neither a folder nor a model on the hub"),
         ("ada/steps@v9", "ada/steps has no revision v9"),
-        ("ada/bart", "not a thenwhat model: it has no thenwhat.json"),
+        ("ada/bart", "not a thenwhat model: the hub has no thenwhat.json"),
     ],
 )
 def test_what_the_hub_lacks_is_named(hub, tiny_model, tiny_bart, name, cause):

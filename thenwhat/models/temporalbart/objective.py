@@ -130,7 +130,7 @@ class TemporalBartObjective(Objective):
         tokenizer = self._tokenizer
         events = [Event(event["predicate"], event["text"]) for event in example["events"]]
         shown: list[int] = example["shown"] if self._spec.deletion else undeleted(example)
-        target, weights = list(tokenizer.prefix), [1.0]
+        target, weights = list(tokenizer.prefix), [1.0] * (len(tokenizer.prefix) - 1)
         for position, event in enumerate(events):
             segment = tokenizer.segment(event, shown.index(position) if position in shown else None)
             segment_weights = [1.0] * len(segment)
