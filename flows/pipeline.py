@@ -9,7 +9,7 @@ from prefect.runtime import flow_run
 from flows.logs import uploading_log
 from flows.planning import Request
 from flows.prefect_display import also_in_prefect
-from flows.preflight import Inputs, check, notes_for
+from flows.preflight import Inputs, check, gpu_hint, notes_for
 from flows.report import save_page
 from flows.unread_keys import as_read
 from storage import artifacts, names
@@ -30,6 +30,7 @@ from tasks.runtime.run import Run
 from tasks.runtime.stage import retrying
 from tasks.sample.stage import sample, too_small
 from tasks.train import retraining
+from tasks.train.local_rank import LocalRank, trains_locally
 from tasks.train.stage import train
 from thenwhat.errors import InputError, Paused
 from thenwhat.models import TRAINED
@@ -52,11 +53,8 @@ def run_pipeline(request: Request, run_id: str, inputs: Inputs | None = None) ->
                 run.display.note(note)
             if request.redo and _is_intact(run, request.redo):
                 run.forced_stage = request.redo
-            stages = Stages(run, request, inputs)
             try:
-                for stage in request.to_do:
-                    for entry in record.entries(stage):
-                        stages.run(entry)
+                Stages(run, request, inputs).run_all()
             except Paused as pause:
                 run.display.note(f"{pause} The same command resumes from here.")
     return record
@@ -81,8 +79,27 @@ class Stages:
     """Calls each stage with its config, and with the results of the stages before it."""
 
     def __init__(self, run: Run, request: Request, inputs: Inputs) -> None:
-        self._run, self._inputs = run, inputs
+        self._run, self._request, self._inputs = run, request, inputs
         self._corpus, self._config = request.corpus, request.config
+        self._local_rank = LocalRank()
+
+    def run_all(self) -> None:
+        """Run the requested stages. Nothing is started for training until one of them builds."""
+        run, to_do = self._run, self._request.to_do
+        run.before_first_build = self._prepare_to_train if "train" in to_do else None
+        with self._local_rank:
+            for stage in to_do:
+                for entry in run.record.entries(stage):
+                    self.run(entry)
+                if stage == "train":
+                    run.before_first_build = None
+                    self._local_rank.close()  # it is still there if every model was reused
+
+    def _prepare_to_train(self) -> None:
+        if hint := gpu_hint(self._request):
+            self._run.display.note(hint)
+        if trains_locally(self._run.cluster, self._config.train.batch_size):
+            self._local_rank.start()
 
     def run(self, entry: StageRecord) -> None:
         run, config, result_of = self._run, self._config, self._run.result_of
@@ -125,6 +142,7 @@ class Stages:
             config.hyperparameters(system),
             config.retrain,
             self._training_deadline,
+            self._local_rank,
             system=system,
             teacher=run.result_of("train", teacher) if teacher else None,
         )

@@ -13,7 +13,6 @@ from storage.runs import RunRecord, StageRecord
 from storage.store import Store
 from tasks.ingest.sources import absolute_entry
 from tasks.runtime.cluster import check_address
-from thenwhat.devices import usable_gpus
 from thenwhat.errors import InputError
 
 STAGES = ("ingest", "extract", "chain", "prepare", "sample", "train", "evaluate", "report")
@@ -47,6 +46,7 @@ class Request(NamedTuple):
     redo: str | None = None  # the stage that `rerun` names
     redoes: str | None = None  # the id of the run that it reruns
     notes: Sequence[str] = ()  # to show before it starts
+    has_default_preset: bool = False  # whether the user named none
 
 
 def from_corpus(corpus: Sequence[str], choices: Choices, to_do: Sequence[str] = STAGES) -> Request:
@@ -62,10 +62,7 @@ def sweep_point(corpus: Sequence[str], choices: Choices, to_do: Sequence[str] = 
     config = resolve(choices.preset or DEFAULT_PRESET, choices.config_file, choices.settings)
     entries = [absolute_entry(entry) for entry in corpus]
     request = _request(entries, config, choices, _pending(to_do, config))
-    if choices.preset is None and "train" in to_do and usable_gpus():
-        hint = "This machine has a GPU: `--preset gpu` trains a much better model on it."
-        return request._replace(notes=[*request.notes, hint])
-    return request
+    return request._replace(has_default_preset=choices.preset is None)
 
 
 def training(choices: Choices) -> Request:

@@ -11,12 +11,11 @@ from storage.store import Store
 from tasks.config import EvaluateConfig, IngestConfig
 from tasks.evaluate.systems import System, external_systems, prompted
 from tasks.evaluate.timelines import timeline_systems
-from tasks.extract.worker import (
-    check_labeller,
-)
+from tasks.extract.worker import check_labeller
 from tasks.ingest.rows import Tally, has_usable_text
 from tasks.ingest.sources import Listing, Source, list_corpus
 from thenwhat.benchmarks import evaluation_sets
+from thenwhat.devices import usable_gpus
 from thenwhat.errors import InputError
 from thenwhat.models import TRAINED
 from training.pretrained import PretrainedModel, locate
@@ -45,7 +44,8 @@ def check(request: Request) -> Inputs:
             config.evaluate
         )
     if "extract" in to_do or benchmarks:
-        check_labeller(config.extract, labels_here=not request.ray or bool(benchmarks))
+        labels_here = not request.ray or bool(benchmarks)
+        check_labeller(request.store, config.extract, labels_here)
     if "train" in to_do:
         _check_for_a_teacher(config.models)
     bases = bases_of(config, request.store) if to_do & {"sample", "train"} else {}
@@ -65,6 +65,13 @@ def notes_for(request: Request) -> list[str]:
         "more if the corpus runs short. `--set sample.packaged_share=0` turns that off."
     )
     return [*request.notes, mixing]
+
+
+def gpu_hint(request: Request) -> str | None:
+    """Advice for a run that is going to train. Probing for a GPU takes seconds."""
+    if request.has_default_preset and usable_gpus():
+        return "This machine has a GPU: `--preset gpu` trains a much better model on it."
+    return None
 
 
 def bases_of(config: RunConfig, store: Store) -> dict[str, PretrainedModel]:

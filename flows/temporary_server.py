@@ -26,13 +26,16 @@ _DATABASE = "prefect.db"
 _Callback = Callable[[dict[str, str]], None]
 # A terminal or Slurm signals every process, and the run has yet to report that it stopped.
 _SERVE = """
-import signal, socket, sys
+import gc, signal, socket, sys
 
 signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+gc.disable()  # an import makes many objects and little garbage
 import uvicorn
 from prefect.server.api.server import create_app
 
 config = uvicorn.Config(create_app(ephemeral=True), log_level="error", lifespan="on")
+gc.freeze()
+gc.enable()
 uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
 """
 

@@ -102,25 +102,9 @@ def hub(monkeypatch, tmp_path):
 
 @pytest.fixture(scope="session")
 def tiny_bart(tmp_path_factory):
-    """A real, random BART with a byte-level vocabulary."""
-    import torch
-    from tokenizers.pre_tokenizers import ByteLevel
-    from transformers import BartConfig, BartForConditionalGeneration
+    from tests.helpers import write_bart
 
-    folder = tmp_path_factory.mktemp("tiny-bart")
-    tokens = ["<s>", "<pad>", "</s>", "<unk>", *sorted(ByteLevel.alphabet()), "<mask>"]
-    (folder / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(tokens)}))
-    (folder / "merges.txt").write_text("#version: 0.2\n")
-    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 64}
-    config = BartConfig(
-        vocab_size=len(tokens),
-        d_model=32,
-        init_std=0.1,
-        **{f"{side}_{name}": n for side in ("encoder", "decoder") for name, n in sizes.items()},
-    )
-    torch.manual_seed(0)
-    BartForConditionalGeneration(config).save_pretrained(folder)
-    return folder
+    return write_bart(tmp_path_factory.mktemp("tiny-bart"))
 
 
 @pytest.fixture(scope="session")

@@ -58,6 +58,27 @@ def build_objective(hparams, base, teacher=None):
     return hparams.spec.objective(base, hparams, teacher)
 
 
+def write_bart(folder):
+    """A real, random BART with a byte-level vocabulary."""
+    import torch
+    from tokenizers.pre_tokenizers import ByteLevel
+    from transformers import BartConfig, BartForConditionalGeneration
+
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", *sorted(ByteLevel.alphabet()), "<mask>"]
+    (folder / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(tokens)}))
+    (folder / "merges.txt").write_text("#version: 0.2\n")
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 64}
+    config = BartConfig(
+        vocab_size=len(tokens),
+        d_model=32,
+        init_std=0.1,
+        **{f"{side}_{name}": n for side in ("encoder", "decoder") for name, n in sizes.items()},
+    )
+    torch.manual_seed(0)
+    BartForConditionalGeneration(config).save_pretrained(folder)
+    return folder
+
+
 def bart_objective(base, /, **settings):
     return build_objective(hyperparameters("temporalbart-indexed", **settings), base)
 

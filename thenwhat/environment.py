@@ -7,7 +7,9 @@ from pathlib import Path
 
 SUPPORTED_PLATFORMS = "Python 3.11 to 3.14, on Linux (or WSL) or a Mac with Apple silicon"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+_CGROUP = Path("/sys/fs/cgroup")
+# The files that hold the quota and its period, under cgroup v2 and v1.
+_CPU_QUOTAS = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 
 def cache_home() -> str:
@@ -17,9 +19,11 @@ def cache_home() -> str:
 def usable_cpus() -> int:
     """How many CPUs this process may use, under Slurm, `taskset` or a container's quota."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with contextlib.suppress(OSError, ValueError):  # with no limit, the quota is "max"
-        quota, period = map(int, _CPU_QUOTA.read_text().split())
-        count = min(count or 1, quota // period)
+    for files in _CPU_QUOTAS:
+        with contextlib.suppress(OSError, ValueError):  # with no limit, the quota is "max" or -1
+            quota, period = map(int, " ".join((_CGROUP / f).read_text() for f in files).split())
+            if quota > 0:
+                count = min(count or 1, quota // period)
     return count or 1
 
 

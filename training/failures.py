@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from thenwhat.errors import ThenwhatError, is_out_of_memory
+from thenwhat.errors import ThenwhatError, TransientError, describe, is_out_of_memory
 
 OOM_ADVICE = (
     "lower train.micro_batch_size, set train.checkpoint_activations=true, or with several workers "
@@ -18,6 +18,23 @@ def diverged(symptom: str) -> ThenwhatError:
     return ThenwhatError(
         f"{symptom}: lower the learning rate, train.learning_rate, or raise train.warmup_steps. "
         "On a GPU, try also train.precision=fp32. The last good checkpoint stays."
+    )
+
+
+def first_cause(causes: list[Exception]) -> Exception:
+    """The original error, since one rank's failure breaks the others' connections."""
+    if cause := next((e for e in causes if isinstance(e, ThenwhatError | OSError)), None):
+        return cause
+    if any(map(is_out_of_memory, causes)):
+        return TransientError(f"A training worker was killed for lack of memory: {OOM_ADVICE}")
+    return worker_failed(describe(causes[0]))
+
+
+def worker_failed(symptom: str) -> TransientError:
+    # The kernel kills without saying why.
+    return TransientError(
+        f"A training worker failed, hung or was lost ({symptom}). "
+        "If its node ran out of memory, lower train.micro_batch_size."
     )
 
 

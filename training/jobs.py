@@ -10,6 +10,12 @@ from training.data import Data
 from training.state import RunPaths
 
 
+def rank_count(workers: int | None, gpus: int, batch_size: int) -> int:
+    """The world size: by default a rank for each GPU, or else one with all its node's cores."""
+    # More ranks than GPUs would wait for ever, and more than examples would have no work.
+    return min(workers or gpus or 1, gpus or batch_size, batch_size)
+
+
 def train_model(
     hparams: Hyperparameters,
     fetch_base: Callable[[], Path],

@@ -19,8 +19,8 @@ from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 
 from storage.store import Store
-from thenwhat.errors import ThenwhatError, TransientError, describe, is_out_of_memory
-from training.failures import OOM_ADVICE
+from thenwhat.errors import TransientError, describe
+from training.failures import first_cause
 
 _WITHOUT_A_GPU = {
     "CUDA_VISIBLE_DEVICES": "",  # Ray leaves every GPU visible to a worker that it gave none
@@ -50,12 +50,6 @@ class _ImplicitFolders(FSSpecHandler):
 def ray_filesystem(store: Store) -> PyFileSystem:
     """The store as Ray Train takes it. Its paths are relative, since Arrow's must be UTF-8."""
     return PyFileSystem(_ImplicitFolders(DirFileSystem(store.root, store.fs)))
-
-
-def rank_count(workers: int | None, gpus: int, batch_size: int) -> int:
-    """The world size: by default a rank for each GPU, or else one with all its node's cores."""
-    # More ranks than GPUs would wait for ever, and more than examples would have no work.
-    return min(workers or gpus or 1, gpus or batch_size, batch_size)
 
 
 def launch(
@@ -103,7 +97,7 @@ def launch(
             # Ray Train answers Ctrl-C with exit code 0, and never takes its handler away.
             raise KeyboardInterrupt from None
         except ray.train.WorkerGroupError as error:
-            raise _first_cause(list(error.worker_failures.values())) from error
+            raise first_cause(list(error.worker_failures.values())) from error
         except ray.train.TrainingFailedError as error:
             raise TransientError(
                 f"Ray Train lost or could not place a worker ({describe(error)})."
@@ -119,19 +113,6 @@ def failure_config(timeout: float) -> ray.train.FailureConfig:
         "controller_failure_limit": int(timeout // _SECONDS_PER_PLACEMENT),
     }
     return ray.train.FailureConfig(**limits)
-
-
-def _first_cause(causes: list[Exception]) -> Exception:
-    """The original error, since one rank's failure breaks the others' connections."""
-    if cause := next((e for e in causes if isinstance(e, ThenwhatError | OSError)), None):
-        return cause
-    if any(map(is_out_of_memory, causes)):
-        return TransientError(f"A training worker was killed for lack of memory: {OOM_ADVICE}")
-    # The kernel kills without saying why.
-    return TransientError(
-        f"A training worker failed, hung or was lost ({describe(causes[0])}). "
-        "If its node ran out of memory, lower train.micro_batch_size."
-    )
 
 
 def _init_process_group(rendezvous_file: Path | None, timeout: float) -> None:

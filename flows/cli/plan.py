@@ -14,7 +14,7 @@ from flows.cli.progress import live_display
 from flows.cli.terminal import terminal
 from flows.grid import as_text
 from flows.planning import Choices, Request
-from flows.preflight import Inputs, notes_for
+from flows.preflight import Inputs, gpu_hint, notes_for
 from flows.presets import DEFAULT_PRESET
 from tasks.config import IngestConfig
 from tasks.ingest.sources import Source
@@ -37,6 +37,9 @@ def show_plan(make_request: Callable[[Choices], Request], choices: Choices, as_j
         plan = _plan(request, inputs, unchanged.config.by_key())
     for note in notes_for(request):
         terminal.note(note)
+    to_build = {stage["stage"] for stage in plan["stages"] if stage["action"] == "build"}
+    if "train" in to_build and (hint := gpu_hint(request)):
+        terminal.note(hint)
     ingest = request.config.ingest
     if as_json:
         with live_display("read the corpus"):

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from storage import schemas
+from storage import artifacts, runs, schemas
 from storage.folders import local_folder, write_folder
 from storage.identity import digest_of, folder_digest
 from storage.records import File, Output
@@ -17,6 +17,7 @@ from tasks.config import ExtractConfig
 from thenwhat.srl import BACKENDS, load_labeller
 from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.frames import Labeller
+from thenwhat.srl.tagger import FILE_NAMES
 from thenwhat.srl.wording import Wording
 from thenwhat.types import Event
 
@@ -80,22 +81,15 @@ def try_passage(store: Store, shard: File, doc_id: str, labeller: StoredLabeller
 
 
 def read_archive_files(config: ExtractConfig) -> ArchiveFiles:
-    """Read and try the archive, so that an error comes early and names the user's path."""
+    """Read the files of the user's tagger or archive, without loading its model."""
     if config.labeller not in BACKENDS:
-        from thenwhat.srl.tagger.model import FILE_NAMES
-
-        load_labeller(config.labeller)
         paths = (Path(config.labeller, name) for name in FILE_NAMES)
-        return {path.name: path.read_bytes() for path in paths if path.exists()}
+        return {path.name: path.read_bytes() for path in paths if path.is_file()}
     if not config.archive:
         return {}
     from thenwhat.srl.allennlp.archive import read_archive
-    from thenwhat.srl.allennlp.labeller import check_for_tags
-    from thenwhat.srl.allennlp.model import SrlBert
 
-    archive = read_archive(Path(config.archive))
-    check_for_tags(archive, SrlBert(archive, "cpu").tags)
-    return archive.files()
+    return read_archive(Path(config.archive)).files()
 
 
 def labeller_digests(config: ExtractConfig, archive: ArchiveFiles) -> dict[str, object]:
@@ -116,11 +110,37 @@ def store_labeller(store: Store, config: ExtractConfig, archive: ArchiveFiles) -
     return StoredLabeller(config.backend, files, config.wording, config.nouns)
 
 
-def check_labeller(config: ExtractConfig, labels_here: bool) -> None:
+def check_labeller(store: Store, config: ExtractConfig, labels_here: bool) -> None:
     """Fail before any service starts. On a cluster, it may be that only workers label."""
     if labels_here:
         BACKENDS[config.backend].require()
-    read_archive_files(config)
+    is_bundled = config.labeller in BACKENDS and not config.archive
+    if not (is_bundled or _has_labelled(store, config)):
+        try_labeller(config)
+
+
+def try_labeller(config: ExtractConfig) -> None:
+    """Load the user's tagger or archive, so that an error comes early and names their path."""
+    if not config.archive:
+        load_labeller(config.labeller)
+        return
+    from thenwhat.srl.allennlp.archive import read_archive
+    from thenwhat.srl.allennlp.labeller import check_for_tags
+    from thenwhat.srl.allennlp.model import SrlBert
+
+    archive = read_archive(Path(config.archive))
+    check_for_tags(archive, SrlBert(archive, "cpu").tags)
+
+
+def _has_labelled(store: Store, config: ExtractConfig) -> bool:
+    """Whether the store's newest events came from these very files, which therefore work."""
+    with store.opening():
+        run = runs.newest_with(store, "extract")
+        result = run.entries("extract")[0].result if run else None
+        events = artifacts.try_load(store, result) if result else None
+    if events is None or not (files := read_archive_files(config)):
+        return False
+    return labeller_digests(config, files).items() <= events.revisions.items()
 
 
 def _row(event: Event) -> dict[str, Any]:

@@ -33,10 +33,10 @@ _BEFORE_IMPORT = {
     # A process for each training launch, which waits for notices that only a cloud's nodes get.
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
 }
-_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+LOOPBACK_INTERFACE = "lo0" if sys.platform == "darwin" else "lo"
 _WORKER_ENVIRONMENT = {
-    "GLOO_SOCKET_IFNAME": _LOOPBACK,
-    "NCCL_SOCKET_IFNAME": _LOOPBACK,
+    "GLOO_SOCKET_IFNAME": LOOPBACK_INTERFACE,
+    "NCCL_SOCKET_IFNAME": LOOPBACK_INTERFACE,
     # glibc would hand each large tensor back to the kernel, and fault it in again the next step.
     # Only its first arena can keep them, and Ray Train runs the loop in a second thread.
     "MALLOC_ARENA_MAX": "1",

@@ -28,6 +28,10 @@ _BYTES_PER_PROCESS = 2**30
 _MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
+class WorkerLostError(TransientError):
+    """A worker process ended without answering."""
+
+
 def max_processes() -> int:
     """How many worker processes the cores and the memory allow, in a container too."""
     memory = psutil.virtual_memory().total
@@ -78,7 +82,7 @@ class _Worker(subprocess.Popen[bytes]):
             self.stdin.flush()
             result, error = pickle.load(self.stdout)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-            raise TransientError(
+            raise WorkerLostError(
                 "A worker process crashed or was killed: if memory ran out, lower --workers."
             ) from None
         if error:

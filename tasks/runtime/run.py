@@ -33,6 +33,7 @@ class Run:
         self.retry = retry
         self.display = current_display.get()
         self.forced_stage: str | None = None  # the stage that reuses nothing, not even shards
+        self.before_first_build: Callable[[], None] | None = None
         self._entry = record.stages[0]
         self._manifests: dict[Reference, Manifest] = {}
         self._save_lock = threading.Lock()
@@ -89,6 +90,9 @@ class Run:
         with leases.hold(self.store, f"{key.stage}-{key.artifact}", waiting):
             if manifest := self._reusable(key):
                 return self.reuse(manifest)
+            if callback := self.before_first_build:
+                self.before_first_build = None
+                callback()
             started = time.monotonic()
             output = build()
             manifest = artifacts.publish(self.store, key, output, time.monotonic() - started)

@@ -1,1 +1,1 @@
-"""Train: examples to a model, on Ray Train."""
+"""Train: examples to a model, in one process or on Ray Train."""

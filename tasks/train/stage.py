@@ -17,13 +17,14 @@ from tasks.runtime.run import Run
 from tasks.runtime.stage import stage
 from tasks.sample.stage import PACKAGED_CHAINS
 from tasks.train import retraining
+from tasks.train.local_rank import LocalRank, trains_locally
 from thenwhat.errors import Paused, TransientError, describe
 from thenwhat.models import is_baseline
 from thenwhat.models.spec import Hyperparameters
 from thenwhat.nn.train_config import TrainConfig
 from training import state
 from training.data import Streamed
-from training.jobs import train_model
+from training.jobs import rank_count, train_model
 from training.pretrained import PretrainedModel, share
 
 _VERSION = 1
@@ -48,6 +49,7 @@ def train(
     hparams: Hyperparameters,
     retrain: RetrainConfig,
     deadline: float,
+    local_rank: LocalRank,
     *,
     system: str,
     teacher: Manifest | None = None,
@@ -71,7 +73,7 @@ def train(
         if run.is_forced("train"):
             state.unmark_finished(run.store, paths.work_dir)
         if state.finished(run.store, paths.work_dir) is None:
-            _run_training(run, inputs, paths, deadline)
+            _run_training(run, inputs, paths, deadline, local_rank)
         if (output := state.finished(run.store, paths.work_dir)) is None:
             raise TransientError("The trained model is not in the store.")
         state.clear(run.store, paths.work_dir)
@@ -101,7 +103,9 @@ def for_workers(run: Run, base: PretrainedModel) -> Callable[[], Path]:
     return base.fetch
 
 
-def _run_training(run: Run, inputs: TrainingInputs, paths: state.RunPaths, deadline: float) -> None:
+def _run_training(
+    run: Run, inputs: TrainingInputs, paths: state.RunPaths, deadline: float, local_rank: LocalRank
+) -> None:
     hparams, dataset, base, parent, teacher = inputs
     sources, chain_sizes = (dataset.details.get(key, []) for key in ("data_sets", "sizes"))
     job = partial(
@@ -114,11 +118,15 @@ def _run_training(run: Run, inputs: TrainingInputs, paths: state.RunPaths, deadl
         _fetcher(run.store, teacher) if teacher else None,
     )
     label, config, work_dir = f"train {hparams.spec.name}", hparams.train, paths.work_dir
+    if trains_locally(run.cluster, config.batch_size):
+        launch = partial(local_rank.run, job)
+    else:
+        launch = partial(_launch_on_ray, run, job, work_dir, config)
     with (
         run.display.progress(label, config.steps) as show,
         periodically(lambda: show(state.current_step(run.store, work_dir)), _POLL_SECONDS),
     ):
-        _launch_while_progressing(run, job, work_dir, config)
+        _launch_while_progressing(run, launch, work_dir)
         if config.max_minutes and state.finished(run.store, work_dir) is None:
             raise Paused(
                 f"{label}: paused at step {state.latest_step(run.store, work_dir):,} "
@@ -130,26 +138,28 @@ def _fetcher(store: Store, model: Manifest) -> Callable[[], Path]:
     return partial(local_folder, store, model.files["model"])
 
 
-def _launch_while_progressing(
-    run: Run, job: Callable[[], None], work_dir: str, config: TrainConfig
-) -> None:
+def _launch_while_progressing(run: Run, launch: Callable[[], None], work_dir: str) -> None:
     """Relaunch a pre-empted job any number of times, so long as each saves a new checkpoint."""
-    run.cluster.start()
-    # After the start, which sets what Ray must find on import.
-    from training.launcher import launch, rank_count
-
     while True:
         before = set(state.checkpoint_names(run.store, work_dir))
-        gpus, embedded = run.cluster.gpus(), not run.cluster.address
-        ranks = rank_count(run.cluster.workers, gpus, config.batch_size)
         try:
-            return launch(job, ranks, gpus > 0, run.store, work_dir, embedded, config.stall_seconds)
+            return launch()
         except Exception as error:
             if not is_retryable(error) or before >= set(
                 state.checkpoint_names(run.store, work_dir)
             ):
                 raise
             run.display.note(f"train: {describe(error)} Resuming from the last checkpoint.")
+
+
+def _launch_on_ray(run: Run, job: Callable[[], None], work_dir: str, config: TrainConfig) -> None:
+    run.cluster.start()
+    # After the start, which sets what Ray must find on import.
+    from training.launcher import launch
+
+    gpus, embedded = run.cluster.gpus(), not run.cluster.address
+    ranks = rank_count(run.cluster.workers, gpus, config.batch_size)
+    launch(job, ranks, gpus > 0, run.store, work_dir, embedded, config.stall_seconds)
 
 
 def _details(inputs: TrainingInputs, output: Output) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """Run a command in a fork of a process that has already imported the heavy libraries.
 
-A tiny run on real Ray costs two CPU minutes, nearly all of it imports: each worker and each of Ray
-Train's actors starts a Python of its own. A fork runs those jobs itself, in seconds. Prefect, the
-store, the models and the process (its descriptors, its exit code, its death) are still real.
+A tiny run on real Ray is nearly all imports, since each worker starts a Python of its own. A fork
+runs those jobs itself, in seconds. Prefect, the store, the models and the process (its descriptors,
+its exit code, its death) are still real.
 
 It imports thenwhat only in the fork, so that a test may put another copy on the PYTHONPATH.
 """
@@ -45,12 +45,15 @@ def run_command(arguments, folder, environment, outputs):
         os.dup2(os.open(Path(outputs, name), os.O_WRONLY), descriptor)
 
     from tasks.runtime import actors, cluster
+    from tasks.train.local_rank import LocalRank
     from training import launcher
 
     mock.patch.object(cluster.Cluster, "join", lambda _: Path(outputs, "ray").touch()).start()
     mock.patch.object(cluster.Cluster, "gpus", lambda _: 0).start()
     mock.patch.object(actors, "run_all", _run_jobs).start()
     mock.patch.object(launcher, "launch", _run_as_only_rank).start()
+    mock.patch.object(LocalRank, "start").start()
+    mock.patch.object(LocalRank, "run", staticmethod(_run_as_only_rank)).start()
 
     from flows.cli import main
 

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from flows import grid, planning
+from flows import grid, planning, preflight
 from flows.config import resolve
 from flows.planning import Choices
-from flows.preflight import notes_for
+from flows.preflight import gpu_hint, notes_for
 from flows.presets import PRESETS
 from flows.unread_keys import as_read
 from storage import runs
@@ -38,10 +38,10 @@ def test_the_run_says_that_it_mixes_in_the_packaged_stories_and_one_key_stops_th
 
 
 def test_a_usable_gpu_is_mentioned_unless_a_preset_is_named(monkeypatch):
-    assert not planned().notes
-    monkeypatch.setattr(planning, "usable_gpus", lambda: ["0"])
-    assert "--preset gpu" in planned().notes[0]
-    assert not planned(preset="cpu").notes
+    assert not gpu_hint(planned())
+    monkeypatch.setattr(preflight, "usable_gpus", lambda: ["0"])
+    assert "--preset gpu" in gpu_hint(planned())
+    assert not gpu_hint(planned(preset="cpu"))
 
 
 @pytest.mark.parametrize(

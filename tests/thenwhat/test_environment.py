@@ -35,10 +35,16 @@ def test_a_proxy_from_the_systems_settings_is_kept(no_proxies, monkeypatch):
     assert environment.loopback_without_proxy()["https_proxy"] == "http://127.0.0.1:9"
 
 
-@pytest.mark.parametrize(("quota", "expected"), [("max", 8), ("250000", 2), ("50000", 1)])
-def test_a_containers_quota_limits_the_cpus(quota, expected, tmp_path, monkeypatch):
-    (tmp_path / "cpu.max").write_text(f"{quota} 100000\n")
-    monkeypatch.setattr(environment, "_CPU_QUOTA", tmp_path / "cpu.max")
+@pytest.mark.parametrize("cgroup_version", [1, 2])
+@pytest.mark.parametrize(("quota", "expected"), [(None, 8), (250000, 2), (50000, 1)])
+def test_a_containers_quota_limits_the_cpus(cgroup_version, quota, expected, tmp_path, monkeypatch):
+    if cgroup_version == 2:
+        (tmp_path / "cpu.max").write_text(f"{quota or 'max'} 100000\n")
+    else:
+        (tmp_path / "cpu").mkdir()
+        (tmp_path / "cpu/cpu.cfs_quota_us").write_text(f"{quota or -1}\n")
+        (tmp_path / "cpu/cpu.cfs_period_us").write_text("100000\n")
+    monkeypatch.setattr(environment, "_CGROUP", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
     assert environment.usable_cpus() == expected
 

@@ -5,10 +5,12 @@ import ipaddress
 import re
 import shutil
 import signal
+import socket
 import sqlite3
 
 import pytest
 
+from storage import runs
 from tests.flows.commands import (
     MODELS,
     OWN_PREFECT,
@@ -68,8 +70,14 @@ def test_the_table_is_a_prefect_artifact(user, whole_run):
 def test_the_same_command_reuses_everything_without_ray_or_prefects_database(
     copy, command, reference
 ):
-    again = installed(copy, *command, f"--set=models={','.join(MODELS)}", under=OWN_PREFECT)
+    models = f"--set=models={','.join(MODELS)}"
+    again = installed(copy, *command, models, under=[*OWN_PREFECT, "PYTHONPROFILEIMPORTTIME=1"])
     assert not again.used_ray
+    # Every process of the command lists its imports, on its standard error or in the log.
+    log = store_in(copy).local_path(runs.log_path(runs.find_run(store_in(copy)).id)).read_text()
+    imported = set(re.findall(r"^import time:.*\| +(\w+)", again.stderr + log, re.MULTILINE))
+    assert {"thenwhat", "uvicorn"} <= imported
+    assert not imported & {"ray", "torch", "transformers", "deepspeed"}
     assert "Version v1" in again.stdout
     rows = json_of(copy, "status")
     assert rows == [{**row, "state": "reused"} for row in json_lines(reference.stdout)]
@@ -101,9 +109,20 @@ def test_the_demo_calls_nobody_once_its_model_is_cached(tiny_bart, tmp_path, mon
     # Port 53 is a name look-up, which a resolver on loopback would pass on.
     assert all(ipaddress.ip_address(ip).is_loopback and port != "53" for port, ip in called), called
 
+    # With nothing to rebuild, it does not even need the model's weights.
+    (cached / "snapshots" / ("0" * 40) / "model.safetensors").unlink()
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.getsockname()[1]}")
+        again = installed(tmp_path, "demo", "--json", under=OWN_PREFECT)
+        hub.setblocking(False)
+        with pytest.raises(BlockingIOError):  # nothing has connected
+            hub.accept()
+    assert ({state for _, state in states(again)}, again.used_ray) == ({"reused"}, False)
+
 
 @pytest.mark.slow
-def test_ctrl_c_stops_training_and_leaves_no_process(copy, command):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ctrl_c_stops_training_and_leaves_no_process(copy, command, workers):
     sent = []
 
     def interrupt(driver):
@@ -111,8 +130,9 @@ def test_ctrl_c_stops_training_and_leaves_no_process(copy, command):
             sent.append(driver.send_signal(signal.SIGINT))
             driver.wait(30)
 
-    endless = [*command, "--set=train.steps=100000", "--json"]
+    endless = [*command, "--set=train.steps=100000", f"--workers={workers}", "--json"]
     done = installed(copy, *endless, code=130, meanwhile=interrupt, under=OWN_PREFECT)
     assert states(done)[-1] == ("train", "failed")
+    assert done.used_ray == (workers > 1)
     wait_until(lambda: not still_running(done.processes), 20)
     assert "thenwhat rerun train --onward" in forked(copy, "status").stdout

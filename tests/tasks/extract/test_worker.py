@@ -1,10 +1,18 @@
 """What a worker writes for a shard, with the settings and the tagger that it is given."""
 
 import shutil
+from unittest import mock
+
+import pytest
 
 from flows.config import resolve
-from storage import schemas
+from storage import artifacts, schemas
+from storage.records import Output
+from storage.runs import StageRecord
+from tasks.extract import worker
 from tasks.extract.worker import extract_shard, labeller_digests, read_archive_files, store_labeller
+from tests.helpers import record_run
+from thenwhat.errors import InputError
 from thenwhat.srl import BACKENDS
 
 
@@ -37,3 +45,20 @@ def test_a_taggers_folder_reaches_workers_through_the_store(store, tmp_path, mon
     labeller = store_labeller(store, config, files)
     shutil.rmtree(folder)
     assert [row["predicate"] for row in extracted(store, labeller)] == ["filmed"]
+
+
+def test_a_users_tagger_is_tried_unless_the_store_has_its_events(store, tmp_path):
+    folder = shutil.copytree(BACKENDS["tagger"].folder, tmp_path / "mine")
+    config = resolve("cpu", None, [f"extract.labeller={folder}"]).extract
+    revisions = labeller_digests(config, read_archive_files(config))
+    events = artifacts.publish(
+        store, artifacts.ArtifactKey("extract", 1, revisions=revisions), Output(), 0
+    )
+    record_run(store, "1", [StageRecord(stage="extract", state="built", result=events.reference())])
+    with mock.patch.object(worker, "load_labeller") as load:
+        worker.check_labeller(store, config, labels_here=True)
+    load.assert_not_called()
+
+    (folder / "weights.safetensors").write_bytes(b"cut short")
+    with pytest.raises(InputError, match=str(folder)):
+        worker.check_labeller(store, config, labels_here=True)

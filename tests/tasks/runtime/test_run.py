@@ -1,3 +1,5 @@
+from unittest import mock
+
 import pytest
 
 from storage.artifacts import ArtifactKey
@@ -33,3 +35,17 @@ def test_a_paused_rerun_resumes_with_just_the_models_that_it_has_not_rebuilt(sto
         attempts(forced="train", pauses_at="b")
     assert [entry.state for entry in stages] == ["built", "paused", "pending"]
     assert attempts() == attempts() == [2, 2, 2]
+
+
+def test_the_first_build_is_announced_once_and_reuse_never(store):
+    stages = [StageRecord(stage="train")]
+    record = RunRecord(id="r", corpus=[], data=None, config={}, stages=stages, commit=None)
+
+    def announcements(*models):
+        run, callback = Run(store, record, None, RetryConfig()), mock.Mock()
+        run.before_first_build = callback
+        for model in models:
+            run.materialise(ArtifactKey("train", 1, {"model": model}), Output)
+        return callback.call_count
+
+    assert [announcements(*models) for models in ("ab", "ab", "ac")] == [1, 0, 1]

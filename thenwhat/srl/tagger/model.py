@@ -37,7 +37,6 @@ from thenwhat.srl.tagger.head import PackedHead, Verbs, best_paths
 
 # Format 2 adds ranges.safetensors. A tagger without it computes in floats.
 _FORMAT = 2
-FILE_NAMES = ("tagger.json", "tokenizer.json", "weights.safetensors", "ranges.safetensors")
 _ENCODER_PREFIX = "encoder."
 # A CPU is fastest with a batch that fits its cache, and a GPU with a large one.
 _TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 16384}

@@ -17,6 +17,7 @@ from tasks.extract.worker import (
     labeller_digests,
     read_archive_files,
     store_labeller,
+    try_labeller,
 )
 from tests.thenwhat.srl.allennlp.agreement import ARCHIVE, FIXTURE
 from thenwhat.errors import InputError
@@ -37,6 +38,7 @@ def unpacked(tmp_path):
 
 def digest(path):
     config = ExtractConfig(labeller="srl-bert", archive=str(path))
+    try_labeller(config)
     return labeller_digests(config, read_archive_files(config))["archive"]
 
 
