@@ -104,14 +104,14 @@ def timeline(
     from thenwhat.corpus.document import Document
     from thenwhat.corpus.segmentation import sentences_of
     from thenwhat.timelines.build import build_timeline
-    from thenwhat.timelines.landmarks import with_landmarks
+    from thenwhat.timelines.noun_events import with_noun_events
 
     if not isinstance(text, str):
         raise InputError(f"timeline() takes one string, not {type(text).__name__}.")
     loaded = model if model is None or isinstance(model, Model) else load(model)
     sentences = sentences_of(Document(text))
     [extracted] = extract_events(srl.load_labeller(), [(text, sentences)], nouns=True)
-    narrative = with_landmarks(Narrative(text, sentences, extracted))
+    narrative = with_noun_events(Narrative(text, sentences, extracted))
     return build_timeline(narrative, date=date, model=loaded)
 
 

@@ -22,7 +22,7 @@ from thenwhat.corpus.document import Document
 from thenwhat.corpus.segmentation import sentences_of
 from thenwhat.protocols import Capability
 from thenwhat.timelines import export
-from thenwhat.timelines.landmarks import with_landmarks
+from thenwhat.timelines.noun_events import with_noun_events
 from thenwhat.timelines.types import DEFAULT_WINDOW, Narrative
 
 _PAGE_SIGNATURE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat timeline", re.DOTALL)
@@ -63,7 +63,7 @@ def timeline(
 ) -> None:
     """Show a document's events in time order, each with its reason."""
     from thenwhat.timelines.build import build_timeline
-    from thenwhat.timelines.today import parse_date
+    from thenwhat.timelines.creation_time import parse_date
 
     _tune_for_a_short_run()
     if date is not None:
@@ -127,12 +127,12 @@ def _extract(document: Document, config: ExtractConfig, file: str) -> Narrative:
         raise InputError(f"{file} holds ready-made chains, not text: use `thenwhat order --input`.")
     sentences = sentences_of(document)
     narrative = Narrative(document.text, sentences, label_events(document.text, sentences, config))
-    return with_landmarks(narrative) if config.nouns else narrative
+    return with_noun_events(narrative) if config.nouns else narrative
 
 
 def _record_date(named: NamedDocument) -> str | None:
     """A record's date field. One that is no date costs only that record its date."""
-    from thenwhat.timelines.today import parse_date
+    from thenwhat.timelines.creation_time import parse_date
 
     if named.document.date is None:
         return None

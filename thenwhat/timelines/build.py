@@ -7,6 +7,7 @@ from itertools import pairwise
 from thenwhat.models.model import Model
 from thenwhat.timelines.connectives import connective_links
 from thenwhat.timelines.coreference import antecedents
+from thenwhat.timelines.creation_time import day_of, parse_date
 from thenwhat.timelines.dating import Dates, date_events
 from thenwhat.timelines.entries import entries_of
 from thenwhat.timelines.estimates import Estimator
@@ -17,7 +18,6 @@ from thenwhat.timelines.solving import followers_of, solve
 from thenwhat.timelines.structure import Structure, span_of
 from thenwhat.timelines.tense import tense_links
 from thenwhat.timelines.times.resolution import assumed_day
-from thenwhat.timelines.today import day_of, parse_date
 from thenwhat.timelines.types import (
     ALL_EVIDENCE,
     DEFAULT_WINDOW,

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from thenwhat.timelines.attachment import Mention, attach_times
+from thenwhat.timelines.creation_time import infer_creation_time, tense_of
 from thenwhat.timelines.layout import Layout
 from thenwhat.timelines.links import Link, Reason
 from thenwhat.timelines.structure import Structure, is_flashback, is_to_come
 from thenwhat.timelines.times.instants import DAY, HOUR, SECONDS, WEEK, YEAR, start_of_day
 from thenwhat.timelines.times.readers import Bound, TimeExpression
 from thenwhat.timelines.times.resolution import Setting, resolve
-from thenwhat.timelines.today import assume_today, tense_of
 from thenwhat.timelines.types import ResolvedTime
 
 RECENT = 2 * WEEK  # what is older is not the news, but its background
@@ -41,7 +41,7 @@ def date_events(structure: Structure, layout: Layout, date: ResolvedTime | None)
     mentions = _with_ages_as_years(structure, layout, attach_times(structure, layout))
     if layout.is_long_story:
         mentions = [mention for mention in mentions if _matters_in_a_novel(structure, mention)]
-    now = date or assume_today(structure, mentions, layout.is_news)
+    now = date or infer_creation_time(structure, mentions, layout.is_news)
     reader = _Reader(structure, layout, now, bool(date) or _is_told_from_now(mentions, layout))
     reader.open_story(mentions)
     for mention, following in zip(mentions, [*mentions[1:], None], strict=False):

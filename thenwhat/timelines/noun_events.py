@@ -34,7 +34,7 @@ _PERIODS = re.compile(
 )
 
 
-def with_landmarks(narrative: Narrative) -> Narrative:
+def with_noun_events(narrative: Narrative) -> Narrative:
     """In "the verdict followed the trial", both nouns are events, here and wherever they recur."""
     text, sentences, events = narrative
     phrases = [

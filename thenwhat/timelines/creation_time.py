@@ -1,4 +1,4 @@
-"""Find the day that a document's "yesterday" and "on Monday" count from. It is never today's."""
+"""The document creation time: the day that a text's "yesterday" and "on Monday" count from."""
 
 import datetime
 from collections.abc import Sequence
@@ -65,7 +65,9 @@ def tense_of(structure: Structure, mention: Mention) -> int:
     return 1 if is_planned or (is_to_come(governor) and event.pos != "noun") else -1
 
 
-def assume_today(structure: Structure, mentions: Sequence[Mention], is_news: bool) -> ResolvedTime:
+def infer_creation_time(
+    structure: Structure, mentions: Sequence[Mention], is_news: bool
+) -> ResolvedTime:
     """For a text with no date, the day on which its weekdays and months make the most sense."""
     year = _assume_year(structure, mentions, is_news)
     months, weekdays, shifts = [], [], []
@@ -84,8 +86,8 @@ def assume_today(structure: Structure, mentions: Sequence[Mention], is_news: boo
     has_last_month = any(shift.unit == "month" for shift in shifts)
     margin = 45 if has_last_month else 10 if shifts or weekdays else 0
     margin += round(_days_told(mentions))
-    oddness = partial(_oddness, structure, months, _YEAR, margin, is_news)
-    month = min(range(12, 0, -1), key=lambda month: oddness(assumed_day(year, month, 25)))
+    implausibility = partial(_implausibility, structure, months, _YEAR, margin, is_news)
+    month = min(range(12, 0, -1), key=lambda month: implausibility(assumed_day(year, month, 25)))
 
     named_days = (
         shift.amount for shift in shifts if shift.unit == "day" and -1 <= shift.amount <= 0
@@ -93,7 +95,7 @@ def assume_today(structure: Structure, mentions: Sequence[Mention], is_news: boo
     margin = 1 - int(min(named_days, default=1))
     days = [assumed_day(year, month, day) for day in range(28, 21, -1)]
     days.sort(key=lambda day: abs(twin(day.start).weekday() - 3))  # midweek, other things equal
-    return min(days, key=partial(_oddness, structure, weekdays, _WEEK, margin, is_news))
+    return min(days, key=partial(_implausibility, structure, weekdays, _WEEK, margin, is_news))
 
 
 def _days_told(mentions: Sequence[Mention]) -> float:
@@ -118,7 +120,7 @@ def _assume_year(structure: Structure, mentions: Sequence[Mention], is_news: boo
     return min([year, *(stated - 1 for stated in future if stated > latest)])
 
 
-def _oddness(
+def _implausibility(
     structure: Structure,
     mentions: Sequence[Mention],
     cycle: _Cycle,
@@ -126,7 +128,7 @@ def _oddness(
     is_news: bool,
     today: ResolvedTime,
 ) -> float:
-    """How odd the text would be, had it been written on this day. Writers stay near their day."""
+    """How implausible this creation time is. Writers mostly mention times near their own."""
     past: list[tuple[Mention, ResolvedTime]] = []
     future: list[tuple[Mention, ResolvedTime]] = []
     for mention in mentions:
