@@ -10,7 +10,7 @@ JOBS ?= 2
 # A file's tests share their fixtures, so they stay together. The slowest files come early as it is.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet -n $(JOBS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: install allennlp demo test test-slow test-all speed orderer tagger lint wheel up down
+.PHONY: install allennlp demo test test-slow test-all speed orderer scores tagger lint wheel up down
 
 install: $(INSTALLED)
 
@@ -49,6 +49,9 @@ orderer: install
 		'$(DATA)/everyday/african-storybook.jsonl' '$(DATA)/everyday/pratham-books.jsonl' \
 		--preset orderer --data '$(DATA)' --store '$(STORE)' $(OPTIONS)
 	$(BIN)/python -m infra.bundle '$(STORE)' thenwhat/models/bundled results/bundled.json
+
+scores: install
+	$(BIN)/python -m infra.shipped_scores results
 
 tagger: install
 	$(if $(DATA),,$(error Say where the data is, as in: make tagger DATA=data))

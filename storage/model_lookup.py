@@ -18,6 +18,11 @@ def store_or_default(store: str | None) -> str:
     return store or os.environ.get("THENWHAT_STORE") or DEFAULT_STORE
 
 
+def open_store(url: str) -> Store:
+    """A store that the user names must exist, so that a typo in its name is noticed."""
+    return Store(url) if url == DEFAULT_STORE else Store.existing(url)
+
+
 def named_folder(model: str, store: str) -> Path:
     """Resolve a path, a name or a hub id. A folder that holds no model shadows none of them."""
     folder = Path(model).expanduser()
@@ -44,9 +49,8 @@ def named_folder(model: str, store: str) -> Path:
 
 def default_folder(store: str, needs: Capability) -> Path:
     """The store's newest model that can do a task and is no smoke test, or else a shipped one."""
-    # A store that the user names must exist, so that a typo in its name is noticed.
     with _suggesting_shipped_models():
-        opened = Store(store) if store == DEFAULT_STORE else Store.existing(store)
+        opened = open_store(store)
     for model in names.models_newest_first(opened):
         if needs in TRAINED[model.config["model"]].capabilities and not names.is_smoke_test(model):
             return local_folder(opened, model.files["model"])

@@ -51,7 +51,7 @@ def versions(store: Store) -> list[Version]:
 
 
 def pointers(store: Store) -> list[Pointer]:
-    records = (store.read(_pointer_path(name), Pointer) for name in _model_names(store))
+    records = (store.read(_pointer_path(name), Pointer) for name in model_names(store))
     return [pointer for pointer in records if pointer]
 
 
@@ -105,7 +105,7 @@ def named_model(store: Store, name: str) -> Manifest | None:
 
 def models_newest_first(store: Store) -> Iterator[Manifest]:
     """`latest`, and then the model of each other name, with the baselines last."""
-    pointers = {name: store.read(_pointer_path(name), Pointer) for name in _model_names(store)}
+    pointers = {name: store.read(_pointer_path(name), Pointer) for name in model_names(store)}
     if (latest := pointers.get(LATEST)) and not latest.may_be_stale:
         yield artifacts.load(store, latest.model)
     others = [artifacts.load(store, pointer.model) for pointer in pointers.values() if pointer]
@@ -129,12 +129,21 @@ def may_take_name(model: Manifest, holder: Manifest | None) -> bool:
 
 
 def find_model(store: Store, name: str) -> Path:
-    """The folder of a model, by a name or a version: its last that is no baseline, if any."""
-    known = _model_names(store)
+    """The folder of a model, by a name or a version."""
+    return local_folder(store, find_manifest(store, name).files["model"])
+
+
+def main_model(version: Version) -> Reference:
+    """The model that a version's name means: its last that is no baseline, if any."""
+    return version.models[min(reversed(version.models), key=is_baseline)]
+
+
+def find_manifest(store: Store, name: str) -> Manifest:
+    known = model_names(store)
     if _VERSION.fullmatch(name):
-        if not (models := find_version(store, name).models):
+        if not (version := find_version(store, name)).models:
             raise InputError(f"The version {name} trained no model.")
-        reference = models[min(reversed(models), key=is_baseline)]
+        reference = main_model(version)
     elif name in known and (pointer := store.read(_pointer_path(name), Pointer)):
         reference = pointer.model
     else:
@@ -142,14 +151,14 @@ def find_model(store: Store, name: str) -> Path:
         raise InputError(
             f"{name} is neither a folder nor a model in the store, which has {available}."
         )
-    return local_folder(store, artifacts.load(store, reference).files["model"])
+    return artifacts.load(store, reference)
 
 
 def _pointer_path(name: str) -> str:
     return f"names/{name}.json"
 
 
-def _model_names(store: Store) -> list[str]:
+def model_names(store: Store) -> list[str]:
     return [name for name in store.names_in("names") if name in MODEL_NAMES]
 
 

@@ -4,11 +4,12 @@ import datetime
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from thenwhat import models, srl
+from thenwhat.devices import on_device, why_unusable
 from thenwhat.errors import InputError
-from thenwhat.models import adapters
+from thenwhat.models import adapters, hub
 from thenwhat.models.model import Model
 from thenwhat.models.record import read_record
 from thenwhat.protocols import Capability
@@ -16,6 +17,9 @@ from thenwhat.srl.extraction import extract_events
 from thenwhat.srl.wording import Wording
 from thenwhat.timelines.types import Narrative, Timeline
 from thenwhat.types import Event
+
+if TYPE_CHECKING:
+    import torch
 
 _BEAMS = 4
 
@@ -68,6 +72,8 @@ def load(
     model: str | os.PathLike[str] | None = None,
     *,
     store: str | os.PathLike[str] | None = None,
+    revision: str | None = None,
+    device: "str | torch.device | None" = None,
     decoding: str | None = None,
     stated_times: bool = True,
 ) -> Model:
@@ -78,16 +84,24 @@ def load(
     `store`, which by default is the commands' own. With a store and no name, it is the store's
     newest model that orders.
 
+    A Hugging Face id may have a `revision`: a branch, a tag or a commit. No code or pickle is
+    loaded from it. `device` is any of torch's, such as `cuda`; `bundled` always uses the CPU.
+
     A TemporalBART's decodings are `pairs`, `choices`, `tags`, `beam`, `exact` and `generate`.
     Times that the events state overrule the model, unless `stated_times` is false.
     """
     if decoding is not None:
         models.check_decoding(decoding)
-    folder = _folder_of(model, store)
+    device_name = None if device is None else str(device)
+    if device_name is not None and (cause := why_unusable(device_name)):
+        raise InputError(f"The device {device_name!r} cannot be used here ({cause}).")
+    folder = _folder_of(model if revision is None else _at_revision(model, revision), store)
     spec = models.checked_spec_in(folder)
     decoding = decoding or read_record(folder).decoding or "pairs"
     name = folder.name if folder in models.SHIPPED.values() else spec.name
-    return Model(name, spec.load(adapters.merged(folder), decoding, _BEAMS), stated_times)
+    with on_device(device_name):
+        network = spec.load(adapters.merged(folder), decoding, _BEAMS)
+    return Model(name, network, stated_times, device_name)
 
 
 def timeline(
@@ -115,6 +129,13 @@ def timeline(
     return build_timeline(narrative, date=date, model=loaded)
 
 
+def _at_revision(model: str | os.PathLike[str] | None, revision: str) -> str:
+    name = f"{hub.PREFIX}{str(model).removeprefix(hub.PREFIX)}@{revision}"
+    if not (isinstance(model, str) and "/" in model and hub.HubModel.parse(name)):
+        raise InputError(f"A revision is for a hub id, and {model}@{revision} is not one.")
+    return name
+
+
 def _folder_of(model: str | os.PathLike[str] | None, store: str | os.PathLike[str] | None) -> Path:
     if model is None and store is None:
         return models.BUNDLED
@@ -123,4 +144,6 @@ def _folder_of(model: str | os.PathLike[str] | None, store: str | os.PathLike[st
     url = model_lookup.store_or_default(None if store is None else os.fspath(store))
     if model is None:
         return model_lookup.default_folder(url, Capability.ORDER)
+    if not isinstance(model, str) and len(Path(model).parts) > 1:  # a path is never a hub id
+        model = Path(model).expanduser().absolute()
     return model_lookup.named_folder(os.fspath(model), url)

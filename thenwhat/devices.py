@@ -1,9 +1,11 @@
-"""The GPUs that torch can use. Ray also counts Apple's, hidden ones, and cards with no driver."""
+"""The devices that torch can use. Ray also counts Apple's GPU, hidden ones, and driverless ones."""
 
 import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import metadata
 
@@ -35,19 +37,41 @@ def disable_cudnn_attention() -> None:
     torch.backends.cuda.enable_cudnn_sdp(False)
 
 
-def _computes(index: int) -> bool:
+def why_unusable(device: str) -> str | None:
+    """Why torch cannot compute on a device here, or None if it can."""
+    if device == "cpu":
+        return None
     import torch
 
     try:
-        return torch.ones(2, device=f"cuda:{index}").sum().item() == 2
-    except RuntimeError:
-        return False
+        torch.ones(2, device=device).sum().item()
+    except Exception as error:  # each back end raises its own kind
+        return str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".") or repr(error)
+    return None
+
+
+@contextmanager
+def on_device(device: str | None) -> Iterator[None]:
+    """Make tensors on this device, for models that follow torch's default. None changes nothing."""
+    if device is None or (device == "cpu" and not sys.modules.get("torch")):
+        yield
+        return
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    with ExitStack() as stack:
+        if torch.device(device) != torch.get_default_device():
+            stack.enter_context(torch.device(device))
+        if torch.device(device).type == "cuda":  # see `disable_cudnn_attention`
+            kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+            stack.enter_context(sdpa_kernel(kernels))
+        yield
 
 
 def _working_indices() -> list[int]:
     import torch
 
-    return [index for index in range(torch.cuda.device_count()) if _computes(index)]
+    return [i for i in range(torch.cuda.device_count()) if not why_unusable(f"cuda:{i}")]
 
 
 if __name__ == "__main__":

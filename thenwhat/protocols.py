@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
+from itertools import zip_longest
 from typing import NamedTuple, Protocol, Self, runtime_checkable
 
-from thenwhat.types import Event, OrderingInput
+from thenwhat.types import Event, GivenEvent, OrderingInput, text_of
 
 
 class Capability(Flag):
@@ -25,15 +26,29 @@ class Capability(Flag):
     ORDER_IN_CONTEXT = ORDER | ORDER_TRIGGERS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Ordering:
-    """An order of events. Its `confidences` are empty unless the model gives them."""
+    """An order of events, which prints as a numbered list.
+
+    Its `confidences` are empty unless the model gives them.
+    """
 
     order: list[int]  # indices into the input, earliest first
-    omitted: int = field(default=0, repr=False)  # how many, at the end, free generation left out
-    unread: int = field(default=0, repr=False)  # tokens of the context, far from every event
+    omitted: int = 0  # how many, at the end, free generation left out
+    unread: int = 0  # tokens of the context, far from every event
     # For each event of `order` but the last, the probability that it precedes the next.
-    confidences: list[float] = field(default_factory=list, repr=False, compare=False)
+    confidences: list[float] = field(default_factory=list, compare=False)
+    events: list[GivenEvent] = field(default_factory=list, compare=False)  # as given, but in order
+
+    def __repr__(self) -> str:
+        texts = [text_of(event) for event in self.events]
+        confidences = f", confidences={self.confidences}" if self.confidences else ""
+        return f"Ordering(order={self.order}, events={texts}{confidences})"
+
+    def __str__(self) -> str:
+        notes = [f"  ({confidence:.0%} before the next)" for confidence in self.confidences]
+        rows = enumerate(zip_longest(self.events, notes, fillvalue=""), start=1)
+        return "\n".join(f"{number}. {text_of(event)}{note}" for number, (event, note) in rows)
 
 
 @dataclass(frozen=True)

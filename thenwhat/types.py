@@ -1,8 +1,8 @@
 """Events, and the input of a model that orders them in their context."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from thenwhat.text import FULL_FORMS, Offsets, clean, normalized_word
 
@@ -55,6 +55,16 @@ class Event:
     negated: bool | None = None
     happened: bool | None = None  # whether `factuality` is one of `FACTUAL`
     factuality: Factuality | None = None
+
+
+# An event as a user gives it. A mapping is one line of `thenwhat events --json`.
+GivenEvent = str | Event | Mapping[str, Any]
+
+
+def text_of(event: GivenEvent) -> str:
+    if isinstance(event, str):
+        return event
+    return event.text if isinstance(event, Event) else event["text"]
 
 
 class OrderingInput(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import thenwhat
-from flows.cli import data, pipeline, predict, ratings, report, store, sweep, text, timeline
+from flows.cli import data, models, pipeline, predict, ratings, report, store, sweep, text, timeline
 from flows.cli.help import Command, add_section, command_group
 from flows.cli.terminal import terminal
 from storage.filesystems import is_storage_error
@@ -43,7 +43,9 @@ _SECTIONS = {
         Command("ratings", ratings.ratings, "export sheet.csv"),
     ],
     "Get data and models": [
-        Command("import", predict.import_model, "model.tar.gz my-model/"),
+        Command("models", models.list_models, ""),
+        Command("export", models.export_model, "large my-model/"),
+        Command("import", models.import_model, "model.tar.gz my-model/"),
         Command("data", data.data, "fetch caters mctaco --data data"),
     ],
     "Maintain a store or a cluster": [

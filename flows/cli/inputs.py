@@ -1,5 +1,6 @@
 """What a command is given to work on: a file or a pipe, its documents, and a model."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 import thenwhat
 from flows.cli.terminal import terminal
-from storage.model_lookup import default_folder, named_folder
+from storage.model_lookup import default_folder
 from thenwhat import Model
 from thenwhat.corpus import read_documents
 from thenwhat.corpus.config import ReadingConfig
@@ -23,7 +24,7 @@ from thenwhat.text import displayable
 
 def check_exists(file: str) -> None:
     path = Path(file).expanduser()
-    if file != "-" and (path.is_dir() or not path.exists()):
+    if file != "-" and (os.path.isdir(path) or not os.path.exists(path)):
         raise InputError(f"There is no file {file}.")
 
 
@@ -83,7 +84,13 @@ def load_model(
     needs: Capability,
     decoding: str | None = None,
     stated_times: bool = True,
+    device: str | None = None,
 ) -> Model:
     """Load the model that `--model` names, or else the default one that can do the task."""
-    folder = default_folder(store, needs) if model is None else named_folder(model, store)
-    return thenwhat.load(folder, decoding=decoding, stated_times=stated_times)
+    return thenwhat.load(
+        default_folder(store, needs) if model is None else model,
+        store=store,
+        device=device,
+        decoding=decoding,
+        stated_times=stated_times,
+    )

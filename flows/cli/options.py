@@ -78,9 +78,9 @@ ModelName = Annotated[
         "--model",
         envvar="THENWHAT_MODEL",
         metavar="NAME|DIR",
-        help="A model's name, version or folder. By default, the store's newest that suits, or "
-        "else one that ships: bundled (small, offline) or large (more accurate, and a 1.6 GB "
-        "download).",
+        help="A model's name, version or folder, or a Hugging Face id: OWNER/NAME[@REVISION]. "
+        "By default, the store's newest that suits, or else one that ships: bundled (small, "
+        "offline) or large (more accurate, and a 1.6 GB download).",
     ),
 ]
 DryRun = Annotated[

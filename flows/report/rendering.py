@@ -27,8 +27,9 @@ _LATEX_ESCAPES = {
 _LATEX = str.maketrans(_LATEX_ESCAPES)
 
 
-def render(template: str, **values: Any) -> str:
-    text = _environment(template.rpartition(".")[2]).get_template(template).render(values)
+def render(template: str, package: str = __package__, /, **values: Any) -> str:
+    environment = _environment(package, template.rpartition(".")[2])
+    text = environment.get_template(template).render(values)
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
@@ -47,10 +48,10 @@ def _one_line(value: object) -> str:
 
 
 @cache
-def _environment(language: str) -> Environment:
+def _environment(package: str, language: str) -> Environment:
     escapes: dict[str, Callable[[object], str]] = {"md": as_markdown, "tex": as_latex}
     environment = Environment(
-        loader=PackageLoader(__package__),
+        loader=PackageLoader(package),
         autoescape=language == "html",
         finalize=escapes.get(language),
         undefined=StrictUndefined,

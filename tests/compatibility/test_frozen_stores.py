@@ -97,6 +97,15 @@ def test_the_library_loads_a_model(frozen, system):
     assert [model.order(EVENTS).order] == [row["order"] for row in answer(f"order by {system}")]
 
 
+def test_a_model_is_listed_and_exported_with_its_scores(frozen):
+    [listed] = [row for row in json_lines(ask("models", "--json")) if _INDEXED in row["names"]]
+    ask("export", _INDEXED, "exported")
+    [exported] = json_lines(ask("models", "exported", "--json"))
+    assert exported["scores"] == listed["scores"] != [] and exported["base"]
+    ranked = thenwhat.load(listed["folder"], decoding=exported["decoding"]).rank(EVENTS)
+    assert thenwhat.load("exported").rank(EVENTS) == ranked
+
+
 def by_key(config):
     sections = {name: keys for name, keys in config.items() if isinstance(keys, dict)}
     values = {f"{name}.{key}": keys[key] for name, keys in sections.items() for key in keys}

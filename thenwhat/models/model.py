@@ -1,13 +1,15 @@
 """The public interface of a loaded model, which takes plain text and checks every argument."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from thenwhat.devices import on_device
 from thenwhat.errors import InputError
 from thenwhat.models.generation.reranking import best_infills
-from thenwhat.models.inputs import as_event, as_events
+from thenwhat.models.inputs import Events, as_event, as_events, listed
 from thenwhat.models.ranknet.scores import ScoreBasedRanker
 from thenwhat.protocols import (
     ContextRanker,
@@ -22,9 +24,8 @@ from thenwhat.protocols import (
     ScoredOrder,
 )
 from thenwhat.timelines import stated_order
-from thenwhat.types import Event, OrderingInput
+from thenwhat.types import GivenEvent, OrderingInput, text_of
 
-Events = Sequence[str | Event]
 _MAX_ANSWERS = 1000
 _CANDIDATE_ORDERS = 120  # how many to look through for those that the stated times allow
 _DEFAULTS = Sampling()
@@ -33,11 +34,17 @@ _DEFAULTS = Sampling()
 class Model(Orderer):
     """What `thenwhat.load` returns. Each method has a `_many` twin, which is faster on a batch.
 
+    Events are strings, `Event`s, or the objects that `thenwhat events --json` prints. In place of
+    their list, give a file's `Path` or a text with one on each line.
+
     With `stated_times`, the times that events state ("in 1994") overrule the network.
     """
 
-    def __init__(self, name: str, network: object, stated_times: bool = True) -> None:
+    def __init__(
+        self, name: str, network: object, stated_times: bool = True, device: str | None = None
+    ) -> None:
         self.name, self._network, self._stated_times = name, network, stated_times
+        self._device = device
 
     @property
     def reads_context(self) -> bool:
@@ -54,15 +61,17 @@ class Model(Orderer):
     def order_many(
         self, batch: Sequence[Events], *, contexts: Sequence[str | None] | None = None
     ) -> list[Ordering]:
-        texts = _checked_contexts(contexts, batch)
-        batch = [list(events) if isinstance(events, Iterator) else events for events in batch]
-        orderings = self._network_orders(batch, texts)
-        return [
-            ordering if precedence is None else stated_order.reordered(ordering, precedence)
-            for ordering, precedence in zip(orderings, map(self._precedence, batch), strict=True)
-        ]
+        lists = [listed(events) for events in batch]
+        with on_device(self._device):
+            orderings = self._network_orders(lists, _checked_contexts(contexts, lists))
+        results = []
+        for events, ordering in zip(lists, orderings, strict=True):
+            if (precedence := self._precedence(events)) is not None:
+                ordering = stated_order.reordered(ordering, precedence)
+            results.append(replace(ordering, events=[events[i] for i in ordering.order]))
+        return results
 
-    def _network_orders(self, batch: Sequence[Events], texts: list[str]) -> list[Ordering]:
+    def _network_orders(self, batch: list[list[Any]], texts: list[str]) -> list[Ordering]:
         if not any(texts):
             orderer: Orderer = self._require("order events", Orderer)
             return orderer.order_many(batch)
@@ -81,28 +90,31 @@ class Model(Orderer):
         ranker: Ranker = self._require("rank orders", Ranker)
         _check_int("top", top, 1, _MAX_ANSWERS)
         queries = [as_events(events) for events in batch]
-        ranked = ranker.best_orders(queries, top)
+        with on_device(self._device):
+            ranked = ranker.best_orders(queries, top)
         for i, events in enumerate(queries):
             if (precedence := self._precedence(events)) is None:
                 continue
             violations = partial(stated_order.violations, precedence)
             if any(map(violations, ranked[i])):
-                [candidates] = ranker.best_orders([events], max(top, _CANDIDATE_ORDERS))
+                with on_device(self._device):
+                    [candidates] = ranker.best_orders([events], max(top, _CANDIDATE_ORDERS))
                 ranked[i] = sorted(candidates, key=violations)[:top]
         return ranked
 
-    def insert(self, events: Events, event: str | Event) -> Insertion:
+    def insert(self, events: Events, event: GivenEvent) -> Insertion:
         """Where a new event belongs among events that are in their order."""
         return self.insert_many([(events, event)])[0]
 
-    def insert_many(self, batch: Sequence[tuple[Events, str | Event]]) -> list[Insertion]:
+    def insert_many(self, batch: Sequence[tuple[Events, GivenEvent]]) -> list[Insertion]:
         inserter: Inserter = self._require("place an event", Inserter)
         find_verbs = not isinstance(inserter, ScoreBasedRanker)
         pairs = [
             (as_events(events, find_verbs), as_event(event, "The new event", find_verbs))
             for events, event in batch
         ]
-        scores = iter(inserter.place_scores([(events, new) for events, new in pairs if events]))
+        with on_device(self._device):
+            scores = iter(inserter.place_scores([(events, new) for events, new in pairs if events]))
         return [
             _insertion(next(scores) if events else [0.0], self._precedence([*events, new]))
             for events, new in pairs
@@ -139,13 +151,13 @@ class Model(Orderer):
             raise InputError(f"top_p must be above 0 and at most 1, not {top_p!r}.")
         inserter: Inserter = self._require("place an event", Inserter)
         gaps = [checked_gap(events, place) for events, place in batch]
-        return best_infills(infiller, inserter, gaps, Sampling(samples, seed, top_p))
+        with on_device(self._device):
+            return best_infills(infiller, inserter, gaps, Sampling(samples, seed, top_p))
 
-    def _precedence(self, events: Events) -> stated_order.Precedence | None:
+    def _precedence(self, events: Iterable[GivenEvent]) -> stated_order.Precedence | None:
         if not self._stated_times:
             return None
-        texts = [event if isinstance(event, str) else event.text for event in events]
-        return stated_order.stated_precedence(texts)
+        return stated_order.stated_precedence([text_of(event) for event in events])
 
     def _require(self, task: str, protocol: type, other: str = "large") -> Any:
         if not isinstance(self._network, protocol):

@@ -36,10 +36,15 @@ def loading_model(folder: Path, *needed: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, ThenwhatError) or is_out_of_memory(error):
             raise
-        for name in needed:
-            with parsing_files(folder):
-                _parse(folder / name)
+        check_files(folder, *needed)
         raise _not_loaded(folder, error) from error
+
+
+def check_files(folder: Path, *names: str) -> None:
+    """Raise unless each of these files is there and parses."""
+    for name in names:
+        with parsing_files(folder):
+            _parse(folder / name)
 
 
 def _not_loaded(folder: Path, error: Exception) -> ThenwhatError:

@@ -23,7 +23,10 @@ def plain_tokenizer(tokenizer: Tokenizer) -> Tokenizer:
 
 def check_event_count(count: int) -> None:
     if count > MAX_EVENTS:
-        raise InputError(f"This model reads at most {MAX_EVENTS} events, and got {count}.")
+        raise InputError(
+            f"This model reads at most {MAX_EVENTS} events, and got {count}. "
+            "`thenwhat timeline` orders a text of any length."
+        )
 
 
 def check_length(length: int, max_length: int, subject: str = "These events") -> None:

@@ -47,6 +47,15 @@ def test_a_revision_is_a_branch_or_a_commit(hub, tiny_model):
         assert thenwhat.load(name).name == "ranknet-small"
 
 
+def test_the_library_takes_a_revision_for_a_hub_id_alone(hub, tiny_model):
+    hub.publish("ada/steps", tiny_model)
+    hub.publish("ada/steps", BUNDLED, branch="small")
+    assert thenwhat.load("ada/steps", revision="small").name == "ranknet-small"
+    for model in (None, "large", tiny_model, "ada/steps@main"):
+        with pytest.raises(InputError, match="A revision is for a hub id"):
+            thenwhat.load(model, revision="small")
+
+
 def test_the_command_takes_a_hub_id(hub, tmp_path):
     hub.publish("ada/steps", BUNDLED, branch="v1.0")
     done = run("order", *EVENTS, "--model", "ada/steps@v1.0", cwd=tmp_path)
@@ -131,6 +140,7 @@ def test_a_hub_that_is_down_is_not_a_missing_model(hub):
         ),
         ("store/models/mine", "There is no model folder"),
         ("out/model.tar.gz", "There is no model folder"),
+        (Path("out/mine"), "There is no model folder"),
         ("notes.txt", "is a file"),
         ("lagre", "did you mean large"),
         ("Bundled", "did you mean bundled"),

@@ -1,8 +1,11 @@
 import json
 import shutil
+from dataclasses import asdict
 from functools import cache
+from pathlib import Path
 
 import pytest
+import torch
 from transformers import AutoTokenizer
 
 import thenwhat
@@ -66,6 +69,9 @@ def test_the_answer_is_always_a_permutation(tiny_model, events, decoding):
         (["Al ran", " "], "Event 2 is empty"),
         (["Al ran", Event("", " ")], "Event 2 is empty"),
         (["Al ran", 3], "Event 2 is int"),
+        (["Al ran", {"text": "Al sat"}], "Event 2 is an object without"),
+        ({"events": ["Al ran"]}, "not dict"),
+        (Path("gone.txt"), "There is no file gone.txt"),
         ([EVENTS[0]] * 31, "at most 30"),
         ([EVENTS[0], Event("ran", "far " * 400)], "this model reads 1024"),
     ],
@@ -124,6 +130,54 @@ def test_infilling_is_after_the_last_event_unless_told(tiny_model):
 def test_a_bad_question_is_refused_by_name(tiny_model, ask, cause):
     with pytest.raises(InputError, match=cause):
         ask(load(tiny_model))
+
+
+def test_an_ordering_holds_and_shows_its_events_as_they_were_given():
+    given = ["The shop closed in 2011.", {"predicate": "opened", "text": "It opened in 1987"}]
+    ordering = load().order(iter(given))
+    assert (ordering.events, ordering) == (given[::-1], thenwhat.Ordering([1, 0]))
+    assert str(ordering) == (
+        "1. It opened in 1987  (100% before the next)\n2. The shop closed in 2011."
+    )
+    assert repr(ordering) == (
+        "Ordering(order=[1, 0], events=['It opened in 1987', 'The shop closed in 2011.'], "
+        "confidences=[1.0])"
+    )
+
+
+def test_the_library_takes_the_events_that_the_command_does(tiny_model, tmp_path):
+    model, texts = load(tiny_model), [event.text for event in EVENTS]
+    objects = [asdict(event) for event in EVENTS]
+    assert model.rank(objects) == model.rank(EVENTS)
+    assert model.insert(objects[1:], objects[0]) == model.insert(EVENTS[1:], EVENTS[0])
+    assert model.infill(objects) == model.infill(EVENTS)
+
+    (path := tmp_path / "steps.txt").write_text("\r\n".join(f"* {t}" for t in texts), "utf-16")
+    with path.open(encoding="utf-16") as file:
+        for source in (path, file, "\n".join(texts)):
+            assert model.order(source).events == model.order(texts).events
+    path.write_text("\n".join(map(json.dumps, objects)))
+    assert model.rank(path) == model.rank(EVENTS)
+    path.write_text('{"events": []}\n' * 2)
+    with pytest.raises(InputError, match="2 lists of events"):
+        model.order(path)
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "gpu", "meta", ""])
+def test_a_device_that_is_not_there_is_named(device):
+    with pytest.raises(InputError, match=f"^The device '{device}' cannot be used here .{{5,300}}$"):
+        thenwhat.load(device=device)
+
+
+def test_a_model_loads_and_answers_on_its_device_and_leaves_the_default_alone(tiny_model):
+    expected = load(tiny_model).rank(EVENTS)
+    with torch.device("meta"):  # where anything that missed the model's device would fail
+        model = thenwhat.load(tiny_model, device=torch.device("cpu"))
+        assert model.rank(EVENTS) == expected
+        assert model.order(EVENTS).order == expected[0].order
+        assert model.insert(EVENTS[:2], "I sat").probabilities[0] > 0
+        assert model.infill(EVENTS)
+        assert torch.get_default_device().type == "meta"
 
 
 def test_a_model_says_what_it_cannot_do(tiny_model):

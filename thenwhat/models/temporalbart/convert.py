@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +9,9 @@ import torch
 from torch import Tensor
 from transformers import AutoTokenizer, BartConfig, BartForConditionalGeneration
 
-from thenwhat.errors import InputError, is_full_disk
+from thenwhat.errors import InputError
 from thenwhat.models import write_card
+from thenwhat.models.files import check_free, new_folder
 from thenwhat.models.temporalbart import INDEXED, PLAIN
 from thenwhat.models.temporalbart.generate import generation_config
 from thenwhat.models.temporalbart.tokenization import (
@@ -53,8 +53,7 @@ class AuthorsArchive(NamedTuple):
 
 def convert(archive: Path, folder: Path, tokenizer: Path | str) -> None:
     """Write `folder`. The archive has no vocabulary: `tokenizer` is a BART's folder or hub id."""
-    if os.path.lexists(folder):
-        raise InputError(f"{folder} already exists: name a new folder.")
+    check_free(folder)
     hf_tokenizer = _bart_tokenizer(tokenizer)
     with archive_errors(archive):
         added, indexed, weights = read_authors_archive(archive)
@@ -72,7 +71,10 @@ def convert(archive: Path, folder: Path, tokenizer: Path | str) -> None:
     bart = _bart(weights, config, spare_tokens=len(hf_tokenizer) - rows)
     event_tokenizer = TemporalBartTokenizer(hf_tokenizer, indexed, config.max_position_embeddings)
     bart.generation_config = generation_config(event_tokenizer, hf_tokenizer.pad_token_id)
-    _save(bart, hf_tokenizer, (INDEXED if indexed else PLAIN).name, folder)
+    with new_folder(folder) as draft:
+        bart.save_pretrained(draft)
+        hf_tokenizer.save_pretrained(draft)
+        write_card(draft, (INDEXED if indexed else PLAIN).name)
 
 
 def read_authors_archive(path: Path) -> AuthorsArchive:
@@ -170,19 +172,3 @@ def _bart(weights: _Weights, config: BartConfig, spare_tokens: int) -> Any:
     bart.load_state_dict(state, strict=False, assign=True)
     bart.tie_weights()
     return bart
-
-
-def _save(bart: Any, tokenizer: Any, name: str, folder: Path) -> None:
-    """The folder appears whole or not at all."""
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".import-", dir=folder.parent) as scratch:
-            draft = Path(scratch, "model")
-            bart.save_pretrained(draft)
-            tokenizer.save_pretrained(draft)
-            write_card(draft, name)
-            draft.rename(folder)
-    except OSError as error:
-        if is_full_disk(error):
-            raise
-        raise InputError(f"{folder} cannot be written ({error.strerror}).") from error

@@ -128,6 +128,7 @@ def test_what_does_not_fit_is_refused_and_leaves_nothing(tiny_bart, tmp_path, ca
 
 
 def test_a_folder_that_exists_and_a_missing_tokenizer_are_refused(tiny_bart, tmp_path):
+    (tmp_path / "notes.txt").touch()
     with pytest.raises(InputError, match="already exists"):
         convert(tmp_path / "model.tar.gz", tmp_path, tiny_bart)
     with pytest.raises(InputError, match="The tokenizer"):

@@ -1,25 +1,29 @@
-"""Commands that order, insert or infill events with a model, and one that imports a model."""
+"""Commands that order, insert or infill events with a model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
-from itertools import zip_longest
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from flows.cli import options
-from flows.cli.batch import Line, answer_lines, read_lines
 from flows.cli.inputs import load_model
-from flows.cli.progress import live_display
+from flows.cli.predict.arguments import read_queries
+from flows.cli.predict.batch import answer_all, naming
 from flows.cli.terminal import terminal
-from thenwhat import Event, InputError, Model, Ordering
-from thenwhat.models import DECODINGS, import_checkpoint
+from thenwhat import InputError, Model, Ordering
+from thenwhat.models import DECODINGS
 from thenwhat.models.inputs import as_event, as_events
 from thenwhat.models.model import checked_gap
+from thenwhat.models.queries import Queries, Query
 from thenwhat.protocols import Capability, Sampling
+from thenwhat.types import text_of
 
+_OR_A_FILE = (
+    "Or one file, or - for standard input, with an event on each line or what `events --json` "
+    "prints."
+)
 _BatchFile = Annotated[
     str | None,
     Option(
@@ -29,7 +33,11 @@ _BatchFile = Annotated[
     ),
 ]
 _OrderedEvents = Annotated[
-    list[str] | None, Argument(metavar="EVENT", help="Events in time order, each a quoted phrase.")
+    list[str] | None,
+    Argument(metavar="EVENT", help=f"Events in time order, each a quoted phrase. {_OR_A_FILE}"),
+]
+_Device = Annotated[
+    str | None, Option(metavar="NAME", help="The torch device to run on, such as cuda.")
 ]
 _IgnoreTimes = Annotated[
     bool, Option("--ignore-times", help="Ask the model alone, whatever times the events state.")
@@ -40,7 +48,7 @@ _DEFAULT = Sampling()
 def order(
     events: Annotated[
         list[str] | None,
-        Argument(metavar="EVENT", help="Events in any order, each a quoted phrase."),
+        Argument(metavar="EVENT", help=f"Events in any order, each a quoted phrase. {_OR_A_FILE}"),
     ] = None,
     top: Annotated[
         int | None, Option(min=1, metavar="N", help="Show the N best orders, with their scores.")
@@ -56,6 +64,7 @@ def order(
         Option(metavar="NAME", help=f"How a TemporalBART decodes: {', '.join(DECODINGS)}."),
     ] = None,
     ignore_times: _IgnoreTimes = False,
+    device: _Device = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
@@ -63,20 +72,20 @@ def order(
     if top and context:
         raise InputError("A model that reads a context gives one order: leave out --top.")
 
-    def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
+    def answer(loaded: Model, lines: Sequence[Query]) -> list[Query]:
         if context and not lines:
             loaded.order([], context=context)
-        queries = [_events(line) for line in lines]
+        lists = [line["events"] for line in lines]
         if top is not None:
             return [
                 {"order": ranked[0].order, "ranked": [asdict(candidate) for candidate in ranked]}
-                for ranked in loaded.rank_many(queries, top)
+                for ranked in loaded.rank_many(lists, top)
             ]
         # To a model that reads no context, a line's "context" is just another key of the user's.
         contexts = [
             line.get("context", context) if loaded.reads_context else context for line in lines
         ]
-        orderings = loaded.order_many(queries, contexts=contexts)
+        orderings = loaded.order_many(lists, contexts=contexts)
         return [
             _order_fields(loaded, ordering, line)
             for ordering, line in zip(orderings, lines, strict=True)
@@ -88,8 +97,9 @@ def order(
         needs = Capability.RANK_ORDERS  # the same models have decodings
     else:
         needs = Capability.ORDER
-    load = partial(load_model, model, store, needs, decoding, stated_times=not ignore_times)
-    _serve(load, answer, {"events": events}, batch, None if as_json else _show_order)
+    load = partial(load_model, model, store, needs, decoding, not ignore_times, device)
+    queries = read_queries(events, batch, fewest=2)
+    _serve(load, answer, queries, None if as_json else _show_order, _check_events)
 
 
 def insert(
@@ -98,20 +108,24 @@ def insert(
     model: options.ModelName = None,
     batch: _BatchFile = None,
     ignore_times: _IgnoreTimes = False,
+    device: _Device = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
     """Find where a new event belongs in a sequence of events."""
-    if (event is None) == (batch is None):
+    queries = read_queries(events, batch)
+    if (event is not None) == queries.is_batch and queries.by_place:
         raise InputError('Give either --event TEXT, or --input FILE with "event" on each line.')
+    if event is not None:
+        for query in queries.by_place.values():
+            query["event"] = event
 
-    def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
-        queries = [(_events(line), _event(line["event"])) for line in lines]
-        return [asdict(insertion) for insertion in loaded.insert_many(queries)]
+    def answer(loaded: Model, lines: Sequence[Query]) -> list[Query]:
+        pairs = [(line["events"], line["event"]) for line in lines]
+        return [asdict(insertion) for insertion in loaded.insert_many(pairs)]
 
-    line, show = {"events": events, "event": event}, None if as_json else _show_places
-    load = partial(load_model, model, store, Capability.INSERT, stated_times=not ignore_times)
-    _serve(load, answer, line, batch, show, _check_insertion, required_key="event")
+    load = partial(load_model, model, store, Capability.INSERT, None, not ignore_times, device)
+    _serve(load, answer, queries, None if as_json else _show_places, _check_insertion)
 
 
 def infill(
@@ -133,6 +147,7 @@ def infill(
     ] = _DEFAULT.top_p,
     model: options.ModelName = None,
     batch: _BatchFile = None,
+    device: _Device = None,
     store: options.StoreUrl = options.DEFAULT_STORE,
     as_json: options.Json = False,
 ) -> None:
@@ -142,11 +157,11 @@ def infill(
     once.
     """
 
-    def answer(loaded: Model, lines: Sequence[Line]) -> list[Line]:
+    def answer(loaded: Model, lines: Sequence[Query]) -> list[Query]:
         gaps = []
         for line in lines:
             position = line.get("place", place)
-            gaps.append((_events(line), len(line["events"]) if position is None else position))
+            gaps.append((line["events"], len(line["events"]) if position is None else position))
         written = loaded.infill_many(gaps, samples=samples, seed=seed, top_p=top_p)
         return [
             {"place": position, "written": candidates}
@@ -154,74 +169,49 @@ def infill(
         ]
 
     show = None if as_json else _show_written
-    load = partial(load_model, model, store, Capability.INFILL)
-    _serve(load, answer, {"events": events}, batch, show, partial(_check_gap, place))
+    load = partial(load_model, model, store, Capability.INFILL, device=device)
+    _serve(load, answer, read_queries(events, batch), show, partial(_check_gap, place))
 
 
-def import_model(
-    archive: Annotated[
-        Path, Argument(metavar="ARCHIVE", help="The authors' model.tar.gz, or its unpacked folder.")
-    ],
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="A new folder for the model.")],
-    tokenizer: Annotated[
-        str,
-        Option(metavar="NAME|DIR", help="A BART model whose tokenizer has the same vocabulary."),
-    ] = "facebook/bart-base",
-) -> None:
-    """Convert a checkpoint that TemporalBART's authors released."""
-    with live_display("convert the checkpoint"):
-        import_checkpoint(archive.expanduser(), folder.expanduser(), tokenizer)
-    terminal.note(f"The model is in {folder}: give that to --model.")
+def _check_events(line: Query) -> None:
+    as_events(line["events"], find_verbs=False)
 
 
-def _check_events(line: Line) -> None:
-    as_events(_events(line), find_verbs=False)
-
-
-def _check_insertion(line: Line) -> None:
+def _check_insertion(line: Query) -> None:
     _check_events(line)
-    as_event(_event(line["event"]), "The new event", find_verbs=False)
+    if "event" not in line:
+        raise InputError('It has no "event".')
+    as_event(line["event"], "The new event", find_verbs=False)
 
 
-def _check_gap(default_place: int | None, line: Line) -> None:
-    checked_gap(_events(line), line.get("place", default_place), find_verbs=False)
+def _check_gap(default_place: int | None, line: Query) -> None:
+    checked_gap(line["events"], line.get("place", default_place), find_verbs=False)
 
 
 def _serve(
     load: Callable[[], Model],
-    answer: Callable[[Model, Sequence[Line]], list[Line]],
-    line: Line,
-    batch: str | None,
-    show: Callable[[Line], None] | None,
-    check: Callable[[Line], None] = _check_events,
-    required_key: str | None = None,
+    answer: Callable[[Model, Sequence[Query]], list[Query]],
+    queries: Queries,
+    show: Callable[[Query], None] | None,
+    check: Callable[[Query], None],
 ) -> None:
-    """Answer the query on the command line, or each line of the batch file."""
-    if bool(line["events"]) == bool(batch):
-        raise InputError("Give either the events, or --input FILE.")
-    if batch:
-        lines = read_lines(batch, check, required_key)
-        terminal.json(answer_lines(lines, partial(answer, load()), batch))
-    elif show:
-        show(answer(load(), [line])[0] | line)
-    else:
-        terminal.json([answer(load(), [line])[0] | line])
+    """Check every query before the model loads, and then answer them. A batch gets JSON."""
+    for place, query in queries.by_place.items():
+        with naming(place):
+            check(query)
+    results = answer_all(queries.by_place, partial(answer, load()))
+    if show is None or queries.is_batch:
+        terminal.json(results)
+        return
+    for number, result in enumerate(results):
+        if number:
+            terminal.print()
+        if len(queries.by_place) > 1:
+            terminal.print(f"{result.get('doc_id', '')}:")
+        show(result | {"events": [text_of(event) for event in result["events"]]})
 
 
-def _events(line: Line) -> list[str | Event]:
-    return [_event(value) for value in line["events"]]
-
-
-def _event(value: Any) -> str | Event:
-    if isinstance(value, str):
-        return value
-    match value:
-        case {"start": int(start), "end": int(end)}:
-            return Event(value["predicate"], value["text"], start=start, end=end)
-    return Event(value["predicate"], value["text"])
-
-
-def _order_fields(model: Model, ordering: Ordering, line: Line) -> Line:
+def _order_fields(model: Model, ordering: Ordering, line: Query) -> Query:
     optional = {"confidences": ordering.confidences, "unread": ordering.unread}
     required = {"confidences"} if model.gives_confidences else set()
     if "order" in line:  # it holds another model's answer, all of which must be overwritten
@@ -230,7 +220,7 @@ def _order_fields(model: Model, ordering: Ordering, line: Line) -> Line:
     return {"order": ordering.order, **fields}
 
 
-def _show_order(line: Line) -> None:
+def _show_order(line: Query) -> None:
     for rank, candidate in enumerate(line.get("ranked", [line])):
         if rank:
             terminal.print()
@@ -238,13 +228,12 @@ def _show_order(line: Line) -> None:
             tags_score = candidate["tags_score"]
             of_tags = "" if tags_score is None else f", of its tags {tags_score:.2f}"
             terminal.print(f"Log-probability {candidate['score']:.2f}{of_tags}")
-        notes = [f"  ({prob:.0%} before the next)" for prob in candidate.get("confidences", [])]
-        rows = zip_longest(candidate["order"], notes, fillvalue="")
-        for position, (index, note) in enumerate(rows, start=1):
-            terminal.print(f"{position}. {line['events'][index]}{note}")
+        events = [line["events"][index] for index in candidate["order"]]
+        confidences = candidate.get("confidences", [])
+        terminal.print(str(Ordering(candidate["order"], confidences=confidences, events=events)))
 
 
-def _show_places(line: Line) -> None:
+def _show_places(line: Query) -> None:
     for place, probability in enumerate(line["probabilities"]):
         chosen = f"  > {line['event']}" if place == line["place"] else ""
         terminal.print(f"{probability:>4.0%}{chosen}")
@@ -252,7 +241,7 @@ def _show_places(line: Line) -> None:
             terminal.print(f"        {line['events'][place]}")
 
 
-def _show_written(line: Line) -> None:
+def _show_written(line: Query) -> None:
     before, after = line["events"][: line["place"]], line["events"][line["place"] :]
     for mark, texts in ((" ", before), (">", line["written"]), (" ", after)):
         for text in texts:
