@@ -23,7 +23,7 @@ from tasks.runtime.shards import in_threads
 from tasks.runtime.stage import stage
 from thenwhat.text import displayable
 
-_VERSION = 4
+_VERSION = 5
 _PROBLEMS_SHOWN = 5
 
 

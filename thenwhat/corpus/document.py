@@ -20,6 +20,7 @@ class Document:
     data_set: str | None = None  # the public data set that it is from
     date: str | None = None  # a record's date field, as it is written
     read_as: str = "plain text"  # how it was parsed, which a dry run shows
+    is_gutenberg: bool = False
 
 
 @dataclass(frozen=True)

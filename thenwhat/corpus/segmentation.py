@@ -6,10 +6,11 @@ order.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from thenwhat.corpus.document import Document, join_sentences
+from thenwhat.corpus.lists import Paragraph, with_list_items
 from thenwhat.corpus.readers.text import GAP
 from thenwhat.sentences import split_sentences
 from thenwhat.sentences.layout import LOG_ENTRY, paragraphs
@@ -18,6 +19,7 @@ from thenwhat.text import Offsets, clean
 
 # Short paragraphs are joined until a passage has this many sentences.
 _MIN_PASSAGE_SENTENCES = 5
+_MAX_LIST_SENTENCES = 1000  # a shorter list stays in one passage
 _HEADING = re.compile(r"(?i:chapter|book|part) (?:\d+|[IVXLC]+|[A-Z][A-Za-z-]+)(?:$|[.:]| ?--)")
 _STOP = re.compile(r"""[.!?:"]|'$""")
 # It starts with a character class, which `re` scans for quickly, and then looks back at the mark.
@@ -46,7 +48,7 @@ def passages(document: Document, cut: bool, drops: Counter[str]) -> Iterator[Pas
 
     What is left out is counted in `drops`, by reason.
     """
-    for sentences in _narration(document.text, drops) if cut else [_all_sentences(document)]:
+    for sentences in _narration(document, drops) if cut else [_all_sentences(document)]:
         if len(sentences) > 1:
             yield Passage(*join_sentences(sentences))
         elif sentences:
@@ -62,27 +64,37 @@ def _all_sentences(document: Document) -> list[str]:
     return [clean(document.text[start:end]) for start, end in sentences_of(document)]
 
 
-def _narration(text: str, drops: Counter[str]) -> Iterator[list[str]]:
+def _narration(document: Document, drops: Counter[str]) -> Iterator[list[str]]:
     passage: list[str] = []
-    for start, end in paragraphs(text):
-        if not (paragraph := clean(text[start:end])):
-            continue
-        if _is_heading(paragraph):
+    in_list = False
+    for paragraph, is_item in _paragraphs(document):
+        in_list = in_list and is_item and len(passage) < _MAX_LIST_SENTENCES
+        if len(passage) >= _MIN_PASSAGE_SENTENCES and not in_list:
+            yield passage
+            passage = []
+        if in_list := is_item:
+            passage += (paragraph[start:end] for start, end in split_paragraph(paragraph))
+        elif _is_heading(paragraph):
             drops["heading or boilerplate"] += 1
             yield passage
             passage = []
-            continue
-        for sentence, is_speech in _mark_speech(paragraph):
-            if is_speech:
-                drops["sentence of dialogue"] += 1
-                yield passage
-                passage = []
-            else:
-                passage.append(sentence)
-        if len(passage) >= _MIN_PASSAGE_SENTENCES:
-            yield passage
-            passage = []
+        else:
+            for sentence, is_speech in _mark_speech(paragraph):
+                if is_speech:
+                    drops["sentence of dialogue"] += 1
+                    yield passage
+                    passage = []
+                else:
+                    passage.append(sentence)
     yield passage
+
+
+def _paragraphs(document: Document) -> Iterable[Paragraph]:
+    if not document.is_gutenberg:
+        return with_list_items(document.text)
+    # What looks like a list here is a table of contents, verse or a footnote.
+    cleaned = (clean(document.text[start:end]) for start, end in paragraphs(document.text))
+    return map(Paragraph, filter(None, cleaned))
 
 
 def _is_heading(paragraph: str) -> bool:

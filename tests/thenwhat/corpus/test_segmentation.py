@@ -18,7 +18,8 @@ from thenwhat.corpus.segmentation import passages, sentences_of
         "''Tis late. I ate,' he said.",
         "'Well,' said Tom. 'I walked. I ate. I slept.",
         "I walked. I ate.'",
-        *(f"{dash}I walked. I ate." for dash in ("—", "-- ", "– ", "―", "- ")),
+        *(f"{dash}I walked. I ate." for dash in ("—", "-- ", "– ", "―", "-")),
+        "- I walked. I ate, said Tom.",
     ],
 )
 def test_speech_without_a_pair_of_quotes_is_dialogue_too(speech):

@@ -14,7 +14,7 @@ from thenwhat.corpus import limits
 from thenwhat.corpus.compression import ZIP_MAGIC, open_member
 from thenwhat.corpus.document import Document, Problem, UnreadableError
 from thenwhat.corpus.file import File
-from thenwhat.corpus.readers.text import GAP, read_paragraphs
+from thenwhat.corpus.readers.text import BULLET, GAP, read_paragraphs
 
 _OLE_MAGIC = b"\xd0\xcf\x11\xe0"
 # A fallback repeats a text box for old versions of Word.
@@ -22,6 +22,7 @@ _SKIPPED_TAGS = {"del", "moveFrom", "Fallback", "rt", "oMath", "pPr", "rPr", "sd
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Built-in styles have these English names in every language, unlike their ids.
 _NOT_PROSE_STYLE = re.compile(r"(?:heading|toc) ?\d|toc ?heading|(?:sub)?title|caption", re.I)
+_LIST_STYLE = re.compile(r"list ?(?:bullet|number)", re.I)
 
 
 def recognises(file: File) -> bool:
@@ -82,14 +83,23 @@ def _blocks(container: etree._Element, style_names: dict[str, str]) -> Iterator[
             else:
                 pieces.append(_CHARACTERS.get(tag, element.text or ""))
         style = _attribute(paragraph.find("{*}pPr/{*}pStyle"), "val")
-        if _NOT_PROSE_STYLE.fullmatch(style_names.get(style, style)):
+        if _NOT_PROSE_STYLE.fullmatch(name := style_names.get(style, style)):
             pieces = [f"\n\n{GAP}"]
+        elif _is_list_item(paragraph, name) and "".join(pieces).strip():
+            pieces.insert(0, BULLET)
         yield "".join(pieces)
         # Where the paragraph's end was deleted, the next one continues it.
         if boxes or paragraph.find("{*}pPr/{*}rPr/{*}del") is None:
             yield "\n\n"
         for box in boxes:
             yield from _blocks(box, style_names)
+
+
+def _is_list_item(paragraph: etree._Element, style_name: str) -> bool:
+    """Whether it has a bullet or a number, of its own or from its style. List 0 means none."""
+    if list_id := _attribute(paragraph.find("{*}pPr/{*}numPr/{*}numId"), "val"):
+        return list_id != "0"
+    return bool(_LIST_STYLE.match(style_name))
 
 
 def _outermost(parent: etree._Element, tags: set[str]) -> Iterator[etree._Element]:

@@ -7,7 +7,7 @@ from lxml import etree
 
 from thenwhat.corpus import limits
 from thenwhat.corpus.document import UnreadableError
-from thenwhat.corpus.readers.text import GAP
+from thenwhat.corpus.readers.text import BULLET, GAP
 
 BLOCKS = {"p", "div", "blockquote", "li", "dt", "dd", "tr", "td", "th", "pre", "section", "body"}
 BLOCKS |= {"ul", "ol", "dl", "table", "article", "main", "header", "footer", "address", "center"}
@@ -43,7 +43,7 @@ def prose_of(root: etree._Element) -> str:
 
 
 def _text_pieces(root: etree._Element) -> Iterator[str]:
-    may_be_note = in_pre = False
+    may_be_note = in_pre = starts_item = False
     previous = ""
     walk = etree.iterwalk(root, events=("start", "end", "comment"))
     for event, element in walk:
@@ -60,13 +60,23 @@ def _text_pieces(root: etree._Element) -> Iterator[str]:
             may_be_note = is_start and (may_be_note or not is_word)
         elif tag in BLOCKS:
             in_pre = is_start if tag == "pre" else in_pre
+            starts_item = (is_start and not _is_link(element)) if tag == "li" else starts_item
             yield "\n\n"
         elif tag == "br" and is_start:
             yield "\n"
         text = (element.text if is_start else element.tail) or ""
         if text and not (may_be_note and _NOTE_MARK.fullmatch(text)):
+            if starts_item and text.strip():
+                text, starts_item = BULLET + text.lstrip(), False
             previous = text
             yield text if in_pre else text.replace("\n", " ")
+
+
+def _is_link(item: etree._Element) -> bool:
+    """Whether a list item is nothing but a link, as in a menu or a table of contents."""
+    if not len(item) or item[0].tag != "a":
+        return False
+    return not f"{item.text or ''}{item[0].tail or ''}".strip()
 
 
 def _is_skipped(element: etree._Element) -> bool:

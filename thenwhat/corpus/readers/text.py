@@ -19,6 +19,8 @@ _STORY_SEPARATOR = re.compile(r"<\|(?:end|start)_?of_?text\|>", re.IGNORECASE)
 _BREAKS = (BLANK_LINES, re.compile(r"[.!?]\s"))
 # Stands for a paragraph that was removed, so that its neighbours do not become one passage.
 GAP = "* * *"
+# Begins each item of a marked-up list, which may have no full stop and yet is no heading.
+BULLET = "• "
 _MAX_DOCUMENT_CHARACTERS = 8_000_000  # characters; a longer text is read in parts
 _MAX_STORY_CHARACTERS = 20_000  # a longer text between separators is cut like any book
 _MAX_BOILERPLATE_CHARACTERS = 60_000
@@ -70,9 +72,8 @@ def read_books(
 
     def book(text: str) -> Document:
         if is_gutenberg:
-            return Document(
-                _body(text), title, is_book=True, read_as=f"{read_as}, Project Gutenberg"
-            )
+            kind = f"{read_as}, Project Gutenberg"
+            return Document(_body(text), title, is_book=True, read_as=kind, is_gutenberg=True)
         return Document(text, title, is_book=True, read_as=read_as)
 
     for block in _blocks(lines):

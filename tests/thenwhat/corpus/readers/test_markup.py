@@ -104,7 +104,7 @@ Later
 def test_markdown_loses_its_markup(tmp_path):
     assert text_of(tmp_path, "a.md", MARKDOWN).split("\n\n") == [
         "Al woke and ran.\nHe typed ls & left.",
-        *("Bo waited.", "Cy swept", "Di cooked", "* * *", "Ed came home."),
+        *("Bo waited.", "• Cy swept", "• Di cooked", "* * *", "Ed came home."),
         *("Who", "What", "Flo", "Flo sang."),
     ]
 
