@@ -53,9 +53,16 @@ orderer: install
 scores: install
 	$(BIN)/python -m infra.shipped_scores results
 
+# The context model fits only the tagger that it was trained on, so both are replaced or neither.
 tagger: install
 	$(if $(DATA),,$(error Say where the data is, as in: make tagger DATA=data))
-	$(BIN)/python -m training.distil_tagger '$(DATA)' '$(WORK)' thenwhat/srl/bundled $(OPTIONS)
+	@test -d '$(DATA)/uds-time' || \
+		{ echo 'DATA has no uds-time/: see thenwhat/timelines/context/bundled/README.md' >&2; exit 1; }
+	$(BIN)/python -m training.distil_tagger '$(DATA)' '$(WORK)' '$(WORK)/tagger' $(OPTIONS)
+	$(BIN)/python -m training.context '$(DATA)' '$(WORK)' '$(WORK)/context' --tagger '$(WORK)/tagger' \
+		$(CONTEXT_OPTIONS)
+	cp '$(WORK)'/tagger/* thenwhat/srl/bundled
+	cp '$(WORK)'/context/* thenwhat/timelines/context/bundled
 
 lint: install
 	$(BIN)/ruff check .

@@ -4,15 +4,16 @@ import glob
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 import thenwhat
-from storage.identity import digest_of
+from storage.identity import digest_of, folder_digest
 from thenwhat.errors import ThenwhatError
 from thenwhat.nn.train_config import LoopConfig
-from thenwhat.timelines.context.model import bundled_tagger
+from thenwhat.srl import BACKENDS, load_labeller
+from thenwhat.srl.tagger.model import Tagger
 from thenwhat.timelines.context.objective import ContextObjective
 from thenwhat.timelines.context.rule_labels import rule_labelled, sample_texts
 from thenwhat.timelines.context.uds_time import read_uds_time
@@ -35,16 +36,20 @@ def main(
     ] = None,
     words: Annotated[int, typer.Option(min=1, help="How many to sample from each text.")] = 100_000,
     steps: _Positive = 500,
+    tagger: Annotated[
+        Path, typer.Option(help="The tagger that is to be bundled with it.", show_default=False)
+    ] = BACKENDS["tagger"].folder,
 ) -> None:
     """Train on DATA/uds-time and on pairs that the rules label, and write EXPORT.
 
     The same command resumes from WORK_DIR.
     """
     uds_time, dev = (read_uds_time(data / "uds-time", split) for split in ("train", "dev"))
+    labeller = cast(Tagger, load_labeller(str(tagger.absolute())))
     texts = [
         sample for corpus in text or _default_text(data) for sample in sample_texts([corpus], words)
     ]
-    labelled = list(rule_labelled(texts))
+    labelled = list(rule_labelled(texts, labeller))
     print(
         f"Training on {len(uds_time.judgements):,} pairs of UDS-Time, and "
         f"{sum(len(passage.judgements) for passage in labelled):,} that the rules labelled.",
@@ -61,8 +66,9 @@ def main(
         precision="fp32",
     )
     # Named for its inputs, so that a run with other inputs never resumes from these checkpoints.
-    paths = standalone.run_paths(work_dir, f"context-{digest_of([passages, steps])[:16]}")
-    build = partial(ContextObjective, passages, dev, bundled_tagger())
+    digest = digest_of([passages, steps, folder_digest(tagger)])
+    paths = standalone.run_paths(work_dir, f"context-{digest[:16]}")
+    build = partial(ContextObjective, passages, dev, labeller)
     with standalone.process_group():
         # Equal lengths, since nothing is padded and each batch should mix the sources.
         train(build, InMemory(passages, [0] * len(passages)), config, paths)

@@ -1,9 +1,17 @@
 import gzip
 import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from tests.helpers import ROOT
+from tests.taggers import NAMES, write_bert, write_treebank
 from thenwhat.errors import InputError
+from thenwhat.srl import BACKENDS
 from thenwhat.timelines.context.model import load_context_model
 from thenwhat.timelines.context.score import score
 from thenwhat.timelines.context.uds_time import read_uds_time
@@ -58,3 +66,51 @@ def test_the_command_trains_a_model_that_loads_and_has_learnt(data, tmp_path, ca
 def test_missing_data_is_named(tmp_path):
     with pytest.raises(InputError, match=r"ewt-train\.conllu\.gz is not in"):
         main(tmp_path, tmp_path / "work", tmp_path / "model")
+
+
+@pytest.mark.slow
+def test_make_tagger_replaces_both_models_or_neither(data, tiny_roberta, tmp_path):
+    checkout = tmp_path / "checkout"
+    skipped = shutil.ignore_patterns("large")
+    shutil.copytree(ROOT / "thenwhat", checkout / "thenwhat", ignore=skipped)
+    shutil.copy(ROOT / "Makefile", checkout)
+    write_treebank(data)
+    (text := tmp_path / "story.txt").write_text(" ".join(f"{name} woke Al." for name in NAMES))
+    options = f"--text {text} --encoder {write_bert(tmp_path / 'bert')} --teacher {tiny_roberta} "
+    options += "--encoder-steps 1 --teacher-steps 1 --student-steps 1 --head-width 8"
+
+    def in_checkout(*command):
+        environment = os.environ | {"PYTHONPATH": str(checkout)}
+        return subprocess.run(
+            command, cwd=checkout, env=environment, capture_output=True, text=True
+        )
+
+    def make(data, context_text):
+        settings = [f"DATA={data}", f"OPTIONS={options}", f"BIN={Path(sys.executable).parent}"]
+        settings.append(f"CONTEXT_OPTIONS=--steps 2 --text {context_text}")
+        return in_checkout("make", "--assume-old=install", "tagger", *settings)
+
+    def replaced():
+        files = ["srl/bundled/weights.safetensors", "timelines/context/bundled/model.safetensors"]
+        return [
+            (checkout / "thenwhat" / file).read_bytes() != (ROOT / "thenwhat" / file).read_bytes()
+            for file in files
+        ]
+
+    assert "no uds-time/" in make(tmp_path, text).stderr and not (checkout / "build").exists()
+    failed = make(data, tmp_path / "missing.txt")
+    assert "The tagger is in" in failed.stdout and failed.returncode, failed.stderr
+    assert replaced() == [False, False]
+    done = make(data, text)
+    assert (done.returncode, replaced()) == (0, [True, True]), done.stderr
+    code = "from thenwhat.timelines.context.model import *; load_context_model(); print(BUNDLED)"
+    assert in_checkout(sys.executable, "-c", code).stdout.startswith(str(checkout))
+
+
+def test_another_tagger_does_not_resume_from_this_ones_checkpoints(data, tmp_path):
+    (story := tmp_path / "story.txt").write_text("Ines left.")
+    other = shutil.copytree(BACKENDS["tagger"].folder, tmp_path / "tagger")
+    (other / "tagger.json").write_text((other / "tagger.json").read_text() + "\n")
+    for tagger in (BACKENDS["tagger"].folder, other):
+        main(data, tmp_path / "work", tmp_path / "model", [str(story)], steps=1, tagger=tagger)
+    assert len(list((tmp_path / "work/checkpoints").iterdir())) == 2

@@ -124,7 +124,7 @@ def load_context_model(folder: Path = BUNDLED) -> ContextModel:
         expected = weights.pop(_FINGERPRINT).float()
         network = PairNetwork(**config["network"])
         network.load_state_dict(weights)
-    tagger = bundled_tagger()
+    tagger = cast(Tagger, load_labeller("tagger"))
     actual = _fingerprint(tagger)
     if (
         actual.shape != expected.shape
@@ -135,11 +135,6 @@ def load_context_model(folder: Path = BUNDLED) -> ContextModel:
             "train it again with `python -m training.context`."
         )
     return ContextModel(network, tagger)
-
-
-def bundled_tagger() -> Tagger:
-    """The bundled tagger, which is loaded once and shared with extraction."""
-    return cast(Tagger, load_labeller("tagger"))
 
 
 def _fingerprint(tagger: Tagger) -> Tensor:

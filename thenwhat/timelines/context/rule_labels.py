@@ -9,9 +9,10 @@ from thenwhat.corpus.discovery import empty_corpus_error, find_files
 from thenwhat.corpus.document import Document
 from thenwhat.corpus.segmentation import sentences_of
 from thenwhat.srl.extraction import extract_events
+from thenwhat.srl.frames import Labeller
 from thenwhat.text import BLANK_LINES, words_of
 from thenwhat.timelines.build import rule_pairs
-from thenwhat.timelines.context.model import bundled_tagger, locate
+from thenwhat.timelines.context.model import locate
 from thenwhat.timelines.context.network import Position
 from thenwhat.timelines.context.passages import Judgement, Passage
 from thenwhat.timelines.types import Narrative, RulePair
@@ -40,11 +41,11 @@ def _texts(path: Path) -> Iterator[str]:
             yield from BLANK_LINES.split(document.text) if document.is_book else [document.text]
 
 
-def rule_labelled(texts: Sequence[str]) -> Iterator[Passage]:
+def rule_labelled(texts: Sequence[str], tagger: Labeller) -> Iterator[Passage]:
     """Each text as a passage of the pairs that keep their cues, and one of those that do not."""
     rng = random.Random(0)
     split = [(text, sentences_of(Document(text))) for text in texts]
-    extracted = extract_events(bundled_tagger(), split, nouns=True)
+    extracted = extract_events(tagger, split, nouns=True)
     for (text, sentences), events in zip(split, extracted, strict=True):
         narrative = Narrative(text, sentences, events)
         pairs = [(pair, _is_masked(pair, narrative, rng)) for pair in rule_pairs(narrative)]
