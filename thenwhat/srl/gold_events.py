@@ -1,15 +1,14 @@
 """Read the corpora that events are scored on: UDS factuality, LitBank and TimeSET."""
 
-import gzip
-import json
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from thenwhat.benchmarks import timeset
 from thenwhat.errors import InputError
 from thenwhat.sentences import split_sentences
+from thenwhat.srl import uds
 from thenwhat.text import Offsets
 
 Split = Literal["dev", "test"]
@@ -24,25 +23,24 @@ class GoldText(NamedTuple):
 
 def read_uds(data: Path, split: Split) -> list[GoldText]:
     """Each sentence of the web treebank. A predicate happened if its factuality is above 0."""
-    [labels_file] = _files(data / "uds-time", "factuality.json.gz")
-    [treebank] = _files(data / "uds-time", f"ewt-{split}.conllu.gz")
-    labels = json.loads(gzip.decompress(labels_file.read_bytes()))["data"]
+    labels = uds.read_annotations(data / "uds-time", "factuality")
     texts = []
-    for block in gzip.decompress(treebank.read_bytes()).decode().strip().split("\n\n"):
-        first, *lines = block.splitlines()
+    for sentence_id, words in uds.read_treebank(data / "uds-time", split).items():
         values = {
             int(node.rpartition("-")[2]) - 1: label["factuality"]["factual"]["value"] > 0
-            for node, label in labels.get(first.split()[-1], {}).items()
+            for node, label in labels.get(sentence_id, {}).items()
         }
-        words = [line.split("\t")[1] for line in lines if not line.startswith("#")]
         texts.append(_from_words(words, values))
     return texts
 
 
 def read_litbank(data: Path, split: Split) -> list[GoldText]:
     """Each sentence of every other book, by file name: the first is in dev, the second in test."""
+    folder = data / "litbank/events/tsv"
+    if not (paths := sorted(folder.glob("*.tsv"))):
+        raise InputError(f"{folder} has no *.tsv.")
     texts = []
-    for path in _files(data / "litbank/events/tsv", "*.tsv")[split == "test" :: 2]:
+    for path in paths[split == "test" :: 2]:
         for block in filter(str.strip, path.read_text("utf-8").split("\n\n")):
             rows = [line.split("\t") for line in block.splitlines() if line]
             events = {i: True for i, row in enumerate(rows) if row[1] == "EVENT"}
@@ -52,24 +50,15 @@ def read_litbank(data: Path, split: Split) -> list[GoldText]:
 
 def read_timeset(data: Path, split: Split) -> list[GoldText]:
     """Each article with its salient events, and the closure of its `AFTER` links."""
+    if not (articles := timeset.read_articles(data / "timeset", split)):
+        raise InputError(f"{data / 'timeset'} has no {split}/*.ann.")
     texts = []
-    for path in _files(data / "timeset/brat" / split, "*.ann"):
-        text, brat = path.with_suffix(".txt").read_text("utf-8"), path.read_text("utf-8")
-        spans = re.findall(r"^(T\d+)\tevent (\d+) (?:\d+;\d+ )*(\d+)", brat, re.MULTILINE)
-        offsets = {name: (int(start), int(end)) for name, start, end in spans}
-        triggers = re.findall(r"^(E\d+)\tevent:(T\d+)", brat, re.MULTILINE)
-        events = {name: offsets[trigger] for name, trigger in triggers}
-        links = re.findall(r"\tAFTER Arg1:(E\d+) Arg2:(E\d+)", brat)
-        pairs = _closure((events[first], events[second]) for first, second in links)
-        labels = dict.fromkeys(events.values(), True)
+    for _, text, events, before in articles:
+        spans = {event: (parts[0][0], parts[-1][1]) for event, parts in events.items()}
+        pairs = frozenset((spans[earlier], spans[later]) for earlier, later in before)
+        labels = dict.fromkeys(spans.values(), True)
         texts.append(GoldText(text, split_sentences(text), labels, pairs))
     return texts
-
-
-def _files(folder: Path, pattern: str) -> list[Path]:
-    if not (paths := sorted(folder.glob(pattern))):
-        raise InputError(f"{folder} has no {pattern}.")
-    return paths
 
 
 def _from_words(words: Sequence[str], labels: dict[int, bool]) -> GoldText:
@@ -77,10 +66,3 @@ def _from_words(words: Sequence[str], labels: dict[int, bool]) -> GoldText:
     text = " ".join(words)
     by_offsets = {(starts[i], starts[i + 1] - 1): label for i, label in labels.items()}
     return GoldText(text, [(0, len(text))], by_offsets)
-
-
-def _closure(links: Iterable[tuple[Offsets, Offsets]]) -> frozenset[tuple[Offsets, Offsets]]:
-    pairs = set(links)
-    while longer := {(a, d) for a, b in pairs for c, d in pairs if b == c} - pairs:
-        pairs |= longer
-    return frozenset(pairs)

@@ -41,7 +41,7 @@ def score(model: ContextModel, passages: Sequence[Passage]) -> dict[str, Any]:
     }
 
 
-def read_timeset(folder: Path, split: str) -> list[Passage]:
+def timeset_passages(folder: Path, split: str) -> list[Passage]:
     passages = []
     for article in timeset.read_timelines(folder, split):
         sentences = sentences_of(Document(article.text))
@@ -63,7 +63,7 @@ def _by_distance(passages: Sequence[Passage], near: bool) -> list[Passage]:
 
 
 def main(data: Path, folder: Path = BUNDLED) -> None:
-    articles = read_timeset(data / "timeset", "dev")
+    articles = timeset_passages(data / "timeset", "dev")
     sets = {
         "uds_time": [read_uds_time(data / "uds-time", "dev")],
         "timeset": articles,

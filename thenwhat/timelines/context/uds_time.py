@@ -1,13 +1,11 @@
 """Read UDS-Time (Vashishtha, Van Durme and White, 2019): crowd-drawn timelines of web text."""
 
-import gzip
-import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from thenwhat.errors import InputError
+from thenwhat.srl import uds
 from thenwhat.timelines.context.network import Position
 from thenwhat.timelines.context.passages import Judgement, Passage
 
@@ -16,11 +14,8 @@ _PREDICATE = re.compile(r"ewt-([a-z]+)-(\d+)-document-pred-(\d+)")
 
 def read_uds_time(folder: Path, split: str) -> Passage:
     """A split as one passage. No pair crosses from one of its documents to another."""
-    sentences = [
-        [row.split("\t")[1] for row in block.split("\n") if row.split("\t")[0].isdecimal()]
-        for block in _read(folder / f"ewt-{split}.conllu.gz").strip().split("\n\n")
-    ]
-    documents = json.loads(_read(folder / "time-relations.json.gz"))["data"].values()
+    sentences = list(uds.read_treebank(folder, split).values())
+    documents = uds.read_annotations(folder, "time-relations").values()
     judgements = [
         judgement
         for pairs in documents
@@ -39,9 +34,3 @@ def _judgements(key: str, sliders: Mapping[str, Any]) -> Iterator[Judgement]:
         second_start = sliders["rel-start2"]["value"][annotator]
         label = 0.5 if first_start == second_start else float(first_start < second_start)
         yield Judgement(first, second, label)
-
-
-def _read(path: Path) -> str:
-    if not path.is_file():
-        raise InputError(f"UDS-Time's {path.name} is not in {path.parent}.")
-    return gzip.decompress(path.read_bytes()).decode()
