@@ -7,7 +7,8 @@ A migration must leave alone whatever an id or a digest was made from: a manifes
 run's config keys that its stages read. It reports such changes in the records' `Migrated` fields.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ import pyarrow as pa
 
 from storage import schemas
 from storage.records import Manifest, Reference
+from thenwhat.models.prompted.model import order_in
 
 if TYPE_CHECKING:
     from storage.artifacts import ArtifactKey
@@ -41,6 +43,7 @@ _IMPLIED_SETTINGS = {
 }
 # Format 1 of the events table ends before these.
 _EVENT_FIELDS = list(schemas.EVENTS)[schemas.EVENTS.get_field_index("lemma") :]
+_SPACE_AFTER_DELIMITER = re.compile(r"(?<=[,;|]) ")
 _FETCH = (
     "Get its data with `thenwhat data fetch {} --data DIR`, "
     "then run `thenwhat evaluate --data DIR`."
@@ -102,6 +105,24 @@ def key_as_recorded(key: "ArtifactKey", config: _Values, recorded: str | None) -
     """
     old_key = replace(key, config=config)
     return old_key if old_key.artifact == recorded else key
+
+
+def model_identity(model: Manifest, unread_keys: Collection[str]) -> _Values:
+    """A stored model's config as it would be recorded today, without keys that it did not read."""
+    return {key: value for key, value in model.config.items() if key not in unread_keys}
+
+
+def is_whole_answer(text: str, event_count: int) -> bool:
+    """Whether a prompted model's answer was not cut off, if its record does not say.
+
+    Earlier releases cached cut-off answers too. A whole one ends with an order.
+    """
+    return order_in(text.rstrip().rpartition("\n")[2], event_count) is not None
+
+
+def is_same_on_a_sheet(text: str, stored: str) -> bool:
+    """Whether a rating sheet showed this text. Earlier ones added spaces after delimiters."""
+    return _SPACE_AFTER_DELIMITER.sub("", text) == _SPACE_AFTER_DELIMITER.sub("", stored)
 
 
 def with_implied_settings(settings: _Values) -> _Values:

@@ -2,16 +2,17 @@
 
 from collections import Counter
 
+from storage import migrations
 from storage.identity import digest_of
 from storage.records import Record
 from storage.store import Store
 from thenwhat.models.prompted import PromptedConfig, chat
-from thenwhat.models.prompted.model import Prompted, order_in
+from thenwhat.models.prompted.model import Prompted
 
 
 class _Answer(Record):
     text: str
-    finished: bool = False  # earlier releases cached cut-off answers too, and did not say which
+    finished: bool = False
 
 
 class CachedPrompted(Prompted):
@@ -24,7 +25,7 @@ class CachedPrompted(Prompted):
         digest = digest_of([self._config.url, chat.request_for(prompt, self._config)])
         path = f"answers/{digest[:2]}/{digest[:32]}.json"
         cached = self._store.try_read(path, _Answer)
-        if cached and (cached.finished or _ends_with_an_order(cached.text, event_count)):
+        if cached and (cached.finished or migrations.is_whole_answer(cached.text, event_count)):
             return cached.text
         try:
             text = chat.complete(prompt, self._config)
@@ -33,7 +34,3 @@ class CachedPrompted(Prompted):
             raise
         self._store.replace(path, _Answer(text=text, finished=True))
         return text
-
-
-def _ends_with_an_order(text: str, event_count: int) -> bool:
-    return order_in(text.rstrip().rpartition("\n")[2], event_count) is not None

@@ -24,6 +24,7 @@ from tasks.report import scores
 from thenwhat.corpus.encoding import read_text
 from thenwhat.corpus.readers.delimited import best_header
 from thenwhat.errors import InputError
+from thenwhat.spreadsheet import escape_formulas, safe_csv
 from thenwhat.text import clean
 
 ITEM, EVENTS = "item", "events"
@@ -39,8 +40,6 @@ _EVENTS_HEADING = (
     "Where it is (nothing), answer no, 0 and 0."
 )
 _BENCHMARK = "infilling"
-# A spreadsheet that splits at another delimiter would begin a cell here, perhaps with a formula.
-_DELIMITER_BEFORE_A_SIGN = re.compile(r"([,;|])(?=[^\w\s])")
 
 _REQUIRED_COLUMNS = (ITEM, *QUESTIONS)
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
@@ -64,7 +63,6 @@ def infilled_in(store: Store, version: Version) -> dict[str, dict[str, Infilled]
         example = examples[row["example_id"]]
         events = [_sentence(example["events"][i]["text"]) for i in example["shown"]]
         events.insert(row["gold"][0], f"[[{_sentence(row['text'] or '')}]]")
-        # With a number first, no cell begins with a corpus's or a model's text.
         text = " ".join(f"({number}) {event}" for number, event in enumerate(events, start=1))
         infilled[row["system"]][row["example_id"]] = Infilled(row["doc_id"], text)
     return dict(infilled)
@@ -73,7 +71,7 @@ def infilled_in(store: Store, version: Version) -> dict[str, dict[str, Infilled]
 def _sentence(event: str) -> str:
     """One style for all, since a capital, a full stop or a curly quote gives a system away."""
     printable = "".join(letter if letter.isprintable() else " " for letter in clean(event))
-    text = " ".join(_DELIMITER_BEFORE_A_SIGN.sub(r"\1 ", printable).split()).rstrip(". ")
+    text = " ".join(printable.split()).rstrip(". ")
     text = re.sub(r"([\[\]])(?=\1)", r"\1 ", text)  # only the new event has double brackets
     return f"{text[0].upper()}{text[1:]}." if text else "(nothing)"
 
@@ -111,17 +109,15 @@ def draw_sheet(store: Store, version: Version, examples: int, seed: int) -> Shee
 
 
 def as_csv(sheet: Sheet) -> bytes:
-    """The sheet as UTF-8 with a byte-order mark, without which Excel misreads it."""
-    table = io.StringIO()
     questions = (f"{metric}: {question}" for metric, question in QUESTIONS.items())
     rows = ([item, text] + [""] * len(QUESTIONS) for item, text in sheet.items.items())
-    csv.writer(table).writerows([[ITEM, _EVENTS_HEADING, *questions], *rows])
-    return table.getvalue().encode("utf-8-sig")
+    return safe_csv([[ITEM, _EVENTS_HEADING, *questions], *rows])
 
 
 def read_filled(path: Path, sheets: Sequence[Sheet]) -> Filled:
     """Validate and read one rater's answers. The file's name identifies the rater."""
     sheet_of = {item: sheet for sheet in sheets for item in sheet.items}
+    texts_on = {sheet.name: set(map(escape_formulas, sheet.items.values())) for sheet in sheets}
     sheet: Sheet | None = None
     row_of: dict[str, int] = {}
     answers: Answers = {}
@@ -135,7 +131,8 @@ def read_filled(path: Path, sheets: Sequence[Sheet]) -> Filled:
         if row_of.setdefault(item, number) != number:
             raise InputError(f"{where} repeats {item}, of row {row_of[item]}.")
         # A text that is merely changed may have been through a narrower encoding.
-        if cells.get(EVENTS) != sheet.items[item] and cells.get(EVENTS) in sheet.items.values():
+        text = escape_formulas(cells.get(EVENTS, ""))  # which changes no escaped text
+        if text != escape_formulas(sheet.items[item]) and text in texts_on[sheet.name]:
             raise InputError(f"{where} has another item's events: was one column sorted alone?")
         if ratings := {key: _rating(key, cells[key], where) for key in QUESTIONS if cells[key]}:
             answers[item] = ratings

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from storage import ratings
+from storage.migrations import is_same_on_a_sheet
 from storage.names import Version
 from storage.store import Store
 from tasks.report.rating_sheets import QUESTIONS, infilled_in
@@ -87,7 +88,9 @@ def _rated(store: Store, version: Version) -> dict[tuple[str, str], dict[str, _R
             # Ratings hold in any version in which the system wrote just what the sheet showed.
             if any(
                 example_id not in generated
-                or generated[example_id].text != sheet.items[items[example_id]]
+                or not is_same_on_a_sheet(
+                    generated[example_id].text, sheet.items[items[example_id]]
+                )
                 for example_id in items
             ):
                 continue

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from storage import artifacts, names, schemas, views
+from storage import artifacts, migrations, names, schemas, views
 from storage.artifacts import ArtifactKey
 from storage.records import Manifest
 from storage.store import Store
@@ -16,9 +16,7 @@ def last_model(store: Store, base: PretrainedModel, hparams: Hyperparameters) ->
     """The model of this name, if it was trained with these very settings."""
     if (model := names.named_model(store, hparams.spec.name)) is None:
         return None
-    # A stored model's config may hold keys that it did not read.
-    config = {key: model.config[key] for key in model.config.keys() - hparams.spec.unread_keys}
-    same = config == hparams.identity()
+    same = migrations.model_identity(model, hparams.spec.unread_keys) == hparams.identity()
     return model if same and model.revisions["base"] == base.revision else None
 
 

@@ -138,6 +138,26 @@ def test_no_cell_is_a_formula_whatever_the_delimiter(store, tmp_path):
         assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
 
 
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_sheet_with_a_formula_reads_back_under_either_guard(store, tmp_path, is_old):
+    version = evaluated(store, {"bart": ["Al wrote 1,-2", "Bo ran"]}, ["Al", "Bo"])
+    header, *rows = exported(store, tmp_path / "a.csv")
+    assert any("1,'-2" in text for _, text, *_ in rows)
+    if is_old:  # an earlier release put a space there, in the store too
+        rows = [[item, text.replace(",'", ", ")] for item, text, *_ in rows]
+        [sheet] = sheets(store)
+        [path] = store.files_under("ratings")
+        store.replace(path, sheet.model_copy(update={"items": dict(rows)}))
+    rated = [[*row[:2], "yes", "2", "2"] for row in rows]
+    run(store, "import", saved(tmp_path / "ann.csv", [header, *rated]))
+    assert [score["n"] for score in rated_scores(store, version)] == [2, 2, 2]
+
+    rated[0][1], rated[1][1] = rated[1][1], rated[0][1]
+    for row in rated:
+        with pytest.raises(InputError, match="another item's events"):
+            run(store, "import", saved(tmp_path / "bo.csv", [header, row]))
+
+
 def test_a_version_with_no_infilling_has_no_sheet(store, tmp_path):
     evaluated(store, {})
     with pytest.raises(InputError, match="v1 has no infilled events"):
