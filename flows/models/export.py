@@ -48,8 +48,8 @@ def export(entry: Entry, source: Path, target: Path, form: AdapterForm | None = 
             note = f"They were measured before the weights were cut to rank {rank}."
             scores = Scores(scores=scores.scores, note=note if scores.scores else None)
             notes.append(
-                f"Rank {rank} keeps {kept:.0%} of the squared difference from the base, so its "
-                "answers may differ: score it with `thenwhat evaluate --set evaluate.folders=DIR`."
+                f"Rank {rank} keeps {kept:.1%} of the squared difference from the base. Its "
+                "answers may differ, so score it: `thenwhat evaluate --set evaluate.folders=DIR`."
             )
         _copy(source, draft, LICENCE)
         if (source / MODEL_CARD).is_file() and source not in SHIPPED.values():

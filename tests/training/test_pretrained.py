@@ -78,6 +78,15 @@ def test_a_hub_base_is_pinned_first_and_its_weights_fetched_later(hub, exported,
     assert locate("ada/recipes@v2", store, BART).record == base.record
 
 
+def test_a_hub_base_must_pass_the_checks_that_a_loaded_model_does(hub, exported, store):
+    (exported / "generation_config.json").write_text('{"custom_generate": "ada/search"}')
+    hub.publish("ada/recipes", exported)
+    with pytest.raises(InputError, match="refused"):
+        locate("ada/recipes", store, BART).fetch()
+    with pytest.raises(InputError, match="refused"):
+        locate(str(exported), store, BART)
+
+
 def test_a_cached_bart_needs_no_network(hub, tiny_bart, store):
     commit = hub.publish("ada/bart", tiny_bart)
     assert locate("ada/bart", store, BART).record is None

@@ -64,10 +64,11 @@ def as_event(item: object, label: str, find_verbs: bool = True) -> Event:
 def _from_object(fields: Mapping[str, Any], label: str) -> Event:
     if not is_event_object(fields):
         raise InputError(f'{label} is an object without a "predicate" and a "text".')
+    predicate, text = (" ".join(fields[key].split()) for key in ("predicate", "text"))
     match fields:
         case {"start": int(start), "end": int(end)}:
-            return Event(fields["predicate"], fields["text"], start=start, end=end)
-    return Event(fields["predicate"], fields["text"])
+            return Event(predicate, text, start=start, end=end)
+    return Event(predicate, text)
 
 
 def _read(source: str | os.PathLike[str] | io.TextIOBase) -> list[GivenEvent]:

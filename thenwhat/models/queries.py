@@ -13,6 +13,8 @@ from thenwhat.models.plain_lists import parse_list
 Query = dict[str, Any]  # "events", and whatever else a line of a batch has
 # Not any bracket, since a plain list may begin with "[x]" or "[09:00]".
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:["{\[]|\]\s*$))')
+_OBJECT_LINE = re.compile(r'^[ \t]*\[?\{ *"', re.MULTILINE)  # JSON after a stray line
+_FIELDS = ("predicate", "text")
 _FORMAT_HINT = 'Give one object on each line, such as {"events": ["boil water", "pour the tea"]}.'
 
 
@@ -24,7 +26,8 @@ class Queries(NamedTuple):
 
 def parse_queries(text: str, source: str) -> Queries:
     """Tell the format by the content. `source` names the text in errors."""
-    if not (_JSON_START.match(text) or source.lower().endswith((".json", ".jsonl", ".ndjson"))):
+    is_json = _JSON_START.match(text) or _OBJECT_LINE.search(text)
+    if not (is_json or source.lower().endswith((".json", ".jsonl", ".ndjson"))):
         events, notes = parse_list(text, source)
         return Queries({source: {"events": events}} if events else {}, notes=notes)
     values = dict(_json_values(text, source))
@@ -34,8 +37,8 @@ def parse_queries(text: str, source: str) -> Queries:
         values = {f"Item {number} of {source}": item for number, item in enumerate(array, start=1)}
     if values and _is_extracted(next(iter(values.values()))):
         for place, value in values.items():
-            if not _is_extracted(value):
-                raise InputError(f'{place} has no "predicate" and "text", as the first line has.')
+            if not is_event_object(value):
+                raise InputError(f'{place} has no "predicate" and "text" that are strings.')
         return Queries(_by_document(list(values.values()), source))
     for place, value in values.items():
         _check_batch_line(place, value)
@@ -64,7 +67,10 @@ def _json_values(text: str, source: str) -> Iterator[tuple[str, Any]]:
 
 
 def _is_extracted(value: object) -> bool:
-    return is_event_object(value) and "events" not in value
+    """Whether it is meant as one event, and not as a line of a batch."""
+    return (
+        isinstance(value, dict) and "events" not in value and not value.keys().isdisjoint(_FIELDS)
+    )
 
 
 def _by_document(events: Sequence[Any], source: str) -> dict[str, Query]:

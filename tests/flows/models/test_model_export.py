@@ -80,7 +80,7 @@ def test_an_adapter_stands_for_its_model_and_merges_into_a_plain_bart(
 ):
     trained(hub_bart, score=61, weights=changed_model)
     done = ask("export", "latest", "small", "--adapter", "--rank=2", "--store", store.root)
-    assert "keeps 100%" in done.stderr
+    assert "keeps 100.0%" in done.stderr
     small = tmp_path / "small"
     assert adapters.read_config(small)[:2] == ("ada/bart", hub_bart.revision)
     weights = changed_model / "model.safetensors"

@@ -147,7 +147,7 @@ def test_an_ordering_holds_and_shows_its_events_as_they_were_given():
 
 def test_the_library_takes_the_events_that_the_command_does(tiny_model, tmp_path):
     model, texts = load(tiny_model), [event.text for event in EVENTS]
-    objects = [asdict(event) for event in EVENTS]
+    objects = [asdict(event) | {"text": f" {event.text}\n"} for event in EVENTS]
     assert model.rank(objects) == model.rank(EVENTS)
     assert model.insert(objects[1:], objects[0]) == model.insert(EVENTS[1:], EVENTS[0])
     assert model.infill(objects) == model.infill(EVENTS)

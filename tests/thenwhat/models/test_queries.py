@@ -97,6 +97,8 @@ def test_json_may_be_an_array_or_pretty_printed(indent):
         ("-", '{"predicate": "ran", "text": "Al ran"}\n\n{"text": 1}', 'Line 3 of - has no "pred'),
         ("-", '{"events": []} {"events": []}', "Line 1 of - is not JSON"),
         ("-", '{"events": []}\n{"events": [\n{"events": []}', "Line 2 of - is not JSON"),
+        ("-", '# notes\n{"predicate": "ran", "text": "Al ran"}', "Line 1 of - is not JSON"),
+        ("-", '{"predicate": "ran", "text": null}', 'Line 1 of - has no "predicate" and "text"'),
         ("-", '["Al ran", 3]', 'Item 1 of - has no "events"'),
     ],
 )
