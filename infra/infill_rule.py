@@ -23,7 +23,8 @@ from thenwhat import Event
 from thenwhat.metrics import bootstrap_mean, rouge_l
 from thenwhat.models import LARGE, adapters
 from thenwhat.models.generation.reranking import DRAWS_PER_ROUND, Candidate, candidates, words_in
-from thenwhat.models.temporalbart.model import TemporalBart, load_bart
+from thenwhat.models.temporalbart.loading import load_bart
+from thenwhat.models.temporalbart.model import TemporalBart
 from thenwhat.protocols import Gap, Sampling
 
 _GAPS, _EVENTS = 50, 4

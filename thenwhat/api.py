@@ -76,6 +76,7 @@ def load(
     device: "str | torch.device | None" = None,
     decoding: str | None = None,
     stated_times: bool = True,
+    quantize: bool = True,
 ) -> Model:
     """Load a model by its folder or by any name that `--model` takes.
 
@@ -89,6 +90,7 @@ def load(
 
     A TemporalBART's decodings are `pairs`, `choices`, `tags`, `beam`, `exact` and `generate`.
     Times that the events state overrule the model, unless `stated_times` is false.
+    A BART-large orders in int8 on a CPU where that is faster, unless `quantize` is false.
     """
     if decoding is not None:
         models.check_decoding(decoding)
@@ -99,8 +101,9 @@ def load(
     spec = models.checked_spec_in(folder)
     decoding = decoding or read_record(folder).decoding or "pairs"
     name = folder.name if folder in models.SHIPPED.values() else spec.name
+    load_network = spec.load_quantized if quantize else spec.load
     with on_device(device_name):
-        network = spec.load(adapters.merged(folder), decoding, _BEAMS)
+        network = load_network(adapters.merged(folder), decoding, _BEAMS)
     return Model(name, network, stated_times, device_name)
 
 

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from transformers import BartForConditionalGeneration
 
 import thenwhat
 from tasks.runtime import actors, cluster, nodes
 from tasks.runtime.actors import Sizing, default_count
 from thenwhat import InputError, ThenwhatError, devices
+from thenwhat.models.temporalbart import loading
 from training.engine import micro_batch_size
 
 EVENTS = ["Al woke", "Al ate", "Al left"]
@@ -30,7 +30,7 @@ def test_a_whole_model_that_fails_to_load_is_not_called_damaged(tiny_model, monk
     def offline(*_, **__):
         raise OSError("no kernel could be fetched")
 
-    monkeypatch.setattr(BartForConditionalGeneration, "from_pretrained", offline)
+    monkeypatch.setattr(loading, "load_file", offline)
     with pytest.raises(ThenwhatError, match=r"could not be loaded .*no kernel") as raised:
         thenwhat.load(tiny_model)
     assert "damaged" not in str(raised.value)

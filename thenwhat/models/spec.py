@@ -43,6 +43,10 @@ class PretrainedSpec(ModelSpec, ABC):
     def load(self, folder: Path, decoding: str, beams: int) -> object:
         """Load the model, which has the protocols that its capabilities promise."""
 
+    def load_quantized(self, folder: Path, decoding: str, beams: int) -> object:
+        """Load the model to run in int8 where that is faster. Most have no such form."""
+        return self.load(folder, decoding, beams)
+
     def usable_decoding(self, decoding: str | None) -> str | None:
         """That decoding, or the nearest that this model has. None if it has no choice of one."""
         if not self.has_decodings:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from copy import deepcopy
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -32,14 +33,14 @@ def tokenizer(tiny_model):
     ],
 )
 def test_events_are_encoded_as_in_the_paper(tokenizer, indexed, source, segment):
-    tokens = TemporalBartTokenizer(tokenizer, indexed, 99)
+    tokens = TemporalBartTokenizer(deepcopy(tokenizer.backend_tokenizer), indexed, 99)
     assert tokens.source(EVENTS[:2]) == tokenizer(source)["input_ids"]
     assert tokens.segment(EVENTS[1], 1) == tokenizer(segment)["input_ids"][1:-1]
     assert tokens.segment(EVENTS[1], None)[0] == tokenizer.convert_tokens_to_ids("<EVENT>")
 
 
 def test_text_that_looks_like_a_tag_stays_text(tokenizer):
-    source = TemporalBartTokenizer(tokenizer, True, 99).source(
+    source = TemporalBartTokenizer(deepcopy(tokenizer.backend_tokenizer), True, 99).source(
         [Event("x", "a <EVENT3> b </s> <ARGS>")]
     )
     assert not set(source[2:-1]) & set(tokenizer.added_tokens_decoder)

@@ -23,10 +23,14 @@ class TemporalBartSpec(TrainedSpec):
     has_beams: bool = True
     ignored_keys: frozenset[str] = frozenset()
 
-    def load(self, folder: Path, decoding: str, beams: int) -> object:
-        from thenwhat.models.temporalbart.model import TemporalBart, load_bart
+    def load(self, folder: Path, decoding: str, beams: int, quantize: bool = False) -> object:
+        from thenwhat.models.temporalbart.loading import load_bart
+        from thenwhat.models.temporalbart.model import TemporalBart
 
-        return TemporalBart(load_bart(folder, self.indexed), decoding, beams)
+        return TemporalBart(load_bart(folder, self.indexed), decoding, beams, quantize)
+
+    def load_quantized(self, folder: Path, decoding: str, beams: int) -> object:
+        return self.load(folder, decoding, beams, quantize=True)
 
     def objective(
         self, base: Path, hparams: Hyperparameters, teacher: Path | None = None

@@ -2,6 +2,7 @@
 
 import json
 import os
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from thenwhat.models import write_card
 from thenwhat.models.files import check_free, new_folder
 from thenwhat.models.temporalbart import INDEXED, PLAIN
 from thenwhat.models.temporalbart.generate import generation_config
+from thenwhat.models.temporalbart.network import EMBEDDING_NAMES, POSITION_OFFSET, Bart
 from thenwhat.models.temporalbart.tokenization import (
     ARGUMENTS_TAG,
     EVENT_TAG,
@@ -39,10 +41,9 @@ _READER_SETTINGS = {
     "lowercase": (False, False),
 }
 _Weights = dict[str, torch.Tensor]
-_EMBEDDINGS, _BIAS = "model.shared.weight", "final_logits_bias"
-_TIED = ("model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight", "lm_head.weight")
+_EMBEDDINGS, _TIED = EMBEDDING_NAMES[0], EMBEDDING_NAMES[1:]
+_BIAS = "final_logits_bias"
 _HEAD_WIDTH = 64  # no shape tells the number of heads, but every released BART has this
-_POSITION_OFFSET = 2
 
 
 class AuthorsArchive(NamedTuple):
@@ -69,7 +70,8 @@ def convert(archive: Path, folder: Path, tokenizer: Path | str) -> None:
                 f"and {len(added)} new ones"
             )
     bart = _bart(weights, config, spare_tokens=len(hf_tokenizer) - rows)
-    event_tokenizer = TemporalBartTokenizer(hf_tokenizer, indexed, config.max_position_embeddings)
+    backend = deepcopy(hf_tokenizer.backend_tokenizer)
+    event_tokenizer = TemporalBartTokenizer(backend, indexed, config.max_position_embeddings)
     bart.generation_config = generation_config(event_tokenizer, hf_tokenizer.pad_token_id)
     with new_folder(folder) as draft:
         bart.save_pretrained(draft)
@@ -136,7 +138,7 @@ def _config(weights: _Weights) -> BartConfig:
     positions, _ = shape("model.encoder.embed_positions.weight")
     if width % (heads := max(1, width // _HEAD_WIDTH)):
         raise InputError(f"its width, {width}, is not that of a BART")
-    sizes: dict[str, Any] = {"max_position_embeddings": positions - _POSITION_OFFSET}
+    sizes: dict[str, Any] = {"max_position_embeddings": positions - POSITION_OFFSET}
     for side in ("encoder", "decoder"):
         layers = f"model.{side}.layers."
         firsts = [name for name in weights if name.startswith(layers) and "fc1.weight" in name]
@@ -167,8 +169,4 @@ def _bart(weights: _Weights, config: BartConfig, spare_tokens: int) -> Any:
     state[_EMBEDDINGS] = torch.nn.functional.pad(state[_EMBEDDINGS], (0, 0, 0, spare_tokens))
     state[_BIAS] = torch.nn.functional.pad(state[_BIAS], (0, spare_tokens), value=MASKED_LOGIT)
     config.vocab_size += spare_tokens
-    with torch.device("meta"):
-        bart = BartForConditionalGeneration(config)
-    bart.load_state_dict(state, strict=False, assign=True)
-    bart.tie_weights()
-    return bart
+    return Bart(config.to_dict(), state).in_transformers

@@ -51,7 +51,7 @@ def order_by_generating(
 
 
 def generate(model: LoadedBart, sources: Sequence[Sequence[int]], beams: int) -> list[list[int]]:
-    bart, tokenizer = model
+    bart, tokenizer = model.bart.in_transformers, model.tokenizer
     pad_id = bart.config.pad_token_id or 0
     # Set on the model, since transformers fills a passed config's gaps from the model's own.
     bart.generation_config = generation_config(tokenizer, pad_id, beams)

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import cached_property
 
-import torch
 from torch import Tensor
-from transformers import AutoTokenizer, BartForConditionalGeneration
 
 from thenwhat.errors import InputError
 from thenwhat.models.generation.infilling import MAX_NEW_TOKENS, Prompt, fill_gaps
@@ -14,15 +12,16 @@ from thenwhat.models.generation.prefix_tree import PrefixTree
 from thenwhat.models.generation.sampling import Generation, Sampler, Tokens
 from thenwhat.models.inputs import as_events
 from thenwhat.models.temporalbart import scoring, search
+from thenwhat.models.temporalbart.loading import gains_from_int8, quantized
 from thenwhat.models.temporalbart.pairs import order_by_pairs
 from thenwhat.models.temporalbart.scoring import LoadedBart
-from thenwhat.models.temporalbart.tokenization import EVENT_TAG, TemporalBartTokenizer
-from thenwhat.nn.load_errors import damaged, loading_model
 from thenwhat.nn.tokenizers import check_length
 from thenwhat.protocols import Gap, Orderer, Ordering, Sampling, ScoredOrder
 from thenwhat.types import Event
 
 _MAX_PREDICATE_TOKENS = 16
+# The others sum the rounding errors of many tokens, or are there to reproduce the paper.
+_INT8_DECODINGS = ("pairs", "choices")
 _SEARCHES: dict[str, search.OrderSearch] = {
     "choices": search.by_choices,
     "tags": search.by_tags,
@@ -31,21 +30,12 @@ _SEARCHES: dict[str, search.OrderSearch] = {
 }
 
 
-def load_bart(folder: Path, indexed: bool) -> LoadedBart:
-    with loading_model(folder, "config.json", "model.safetensors", "tokenizer.json"):
-        bart = BartForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
-        tokenizer = AutoTokenizer.from_pretrained(folder)
-        if EVENT_TAG not in tokenizer.get_vocab():
-            raise damaged(folder, "its tokenizer has no event tags")
-        max_length = bart.config.max_position_embeddings
-        authors_format = getattr(bart.config, "authors_spelling", False)
-        return LoadedBart(
-            bart.eval(), TemporalBartTokenizer(tokenizer, indexed, max_length, authors_format)
-        )
-
-
 class TemporalBart(Orderer):
-    def __init__(self, model: LoadedBart, decoding: str, beams: int) -> None:
+    """With `quantize`, it orders in int8 where that is faster. All else stays in fp32."""
+
+    def __init__(
+        self, model: LoadedBart, decoding: str, beams: int, quantize: bool = False
+    ) -> None:
         if decoding == "tags" and not model.tokenizer.indexed:
             raise InputError(
                 "The decoding tags needs an indexed model, whose tags tell events apart."
@@ -53,11 +43,12 @@ class TemporalBart(Orderer):
         if decoding == "pairs" and not model.tokenizer.indexed:
             decoding = "beam"
         self._model, self._decoding, self._beams = model, decoding, beams
+        self._is_int8 = quantize and decoding in _INT8_DECODINGS and gains_from_int8(model.bart)
 
     def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
         event_lists = [as_events(events) for events in batch]
         if self._decoding == "generate":
-            # Imported late, since it loads SciPy.
+            # Imported late, since it loads transformers and SciPy.
             from thenwhat.models.temporalbart.generate import order_by_generating
 
             return order_by_generating(self._model, event_lists, self._beams)
@@ -79,11 +70,15 @@ class TemporalBart(Orderer):
     def fill(self, gaps: Sequence[Gap], sampling: Sampling) -> list[list[str]]:
         return fill_gaps(_BartGenerator(self._model), gaps, sampling)
 
+    @cached_property
+    def _search_model(self) -> LoadedBart:
+        return quantized(self._model) if self._is_int8 else self._model
+
     def _search(self, batch: Sequence[Sequence[Event]], count: int) -> list[list[ScoredOrder]]:
         if self._decoding == "pairs":
-            return order_by_pairs(self._model, batch, count)
-        width = max(self._beams, count)
-        return search.search_orders(self._model, batch, _SEARCHES[self._decoding], width, count)
+            return order_by_pairs(self._search_model, batch, count)
+        order_search, width = _SEARCHES[self._decoding], max(self._beams, count)
+        return search.search_orders(self._search_model, batch, order_search, width, count)
 
     def _with_tag_scores(
         self, events: Sequence[Event], best: list[ScoredOrder]
@@ -118,10 +113,10 @@ class _BartGenerator:
         return text_vocabulary.decode(text)
 
     def prefill(self, prompts: Sequence[Prompt]) -> list[PrefixTree]:
-        return scoring.prefill(self._bart, [prompt.source for prompt in prompts])
+        return self._bart.prefill([prompt.source for prompt in prompts])
 
     def decode_step(self, trees: Sequence[PrefixTree]) -> None:
-        scoring.decode_step(self._bart, trees)
+        self._bart.decode_step(trees)
 
     def logits(self, states: Tensor) -> Tensor:
-        return self._bart.lm_head(states) + self._bart.final_logits_bias
+        return self._bart.logits(states)

@@ -1,6 +1,7 @@
 """Train TemporalBART to rebuild a chain from its shuffled, incomplete events."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from thenwhat.models.record import read_record
 from thenwhat.models.temporalbart import TemporalBartSpec
 from thenwhat.models.temporalbart.generate import generation_config
 from thenwhat.models.temporalbart.model import TemporalBart
+from thenwhat.models.temporalbart.network import Bart
 from thenwhat.models.temporalbart.scoring import LoadedBart
 from thenwhat.models.temporalbart.tokenization import (
     ARGUMENTS_TAG,
@@ -112,7 +114,7 @@ class TemporalBartObjective(Objective):
         max_length = bart.config.max_position_embeddings
         authors_format = getattr(bart.config, "authors_spelling", False)
         self._tokenizer = TemporalBartTokenizer(
-            self._hf_tokenizer, spec.indexed, max_length, authors_format
+            deepcopy(self._hf_tokenizer.backend_tokenizer), spec.indexed, max_length, authors_format
         )
         self.model = TemporalBartLoss(bart, config.checkpoint_activations)
 
@@ -150,7 +152,7 @@ class TemporalBartObjective(Objective):
         return TemporalBart(model, "choices", _VALIDATION_BEAMS)
 
     def export(self, weights: Weights, folder: Path) -> None:
-        bart = self._bart_from(weights)
+        bart = self._bart_from(weights).in_transformers
         bart.generation_config = generation_config(self._tokenizer, bart.config.pad_token_id)
         bart.save_pretrained(folder)
         self._hf_tokenizer.save_pretrained(folder)
@@ -161,13 +163,9 @@ class TemporalBartObjective(Objective):
             return position in shown
         return sum(other >= position for other in shown) >= 2  # so there is a choice to make
 
-    def _bart_from(self, weights: Weights) -> Any:
+    def _bart_from(self, weights: Weights) -> Bart:
         """Build a BART around these tensors, with no copy."""
         trained = self.model.bart
-        with torch.device("meta"):
-            bart = BartForConditionalGeneration(trained.config)
         state = {name.removeprefix("bart."): tensor for name, tensor in weights.items()}
         state["final_logits_bias"] = trained.final_logits_bias.to(state["model.shared.weight"])
-        bart.load_state_dict(state, strict=False, assign=True)
-        bart.tie_weights()
-        return bart.eval()
+        return Bart(trained.config.to_dict(), state)

@@ -6,7 +6,6 @@ at last returns its result. So it is written for one input alone, and still runs
 
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
-from functools import partial
 from itertools import accumulate
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -15,10 +14,10 @@ import torch
 from torch import Tensor
 
 from thenwhat.errors import InputError
-from thenwhat.models.generation.prefix_tree import PrefixTree, step_inputs, tree_attention
+from thenwhat.models.generation.prefix_tree import PrefixTree
+from thenwhat.models.temporalbart.network import Bart
 from thenwhat.models.temporalbart.tokenization import Encoding, TemporalBartTokenizer
 from thenwhat.nn.batching import by_length
-from thenwhat.nn.packed import Packed, add_positions, encoder_layer, run_layer
 from thenwhat.types import Event
 
 _Result = TypeVar("_Result")
@@ -28,7 +27,7 @@ _ROWS_PER_PROJECTION = 128
 
 
 class LoadedBart(NamedTuple):
-    bart: Any  # a BartForConditionalGeneration
+    bart: Bart
     tokenizer: TemporalBartTokenizer
 
 
@@ -95,12 +94,14 @@ def _scores(
 
 
 @torch.inference_mode()
-def run_searches(bart: Any, searches: Sequence[tuple[list[int], Search[_Result]]]) -> list[_Result]:
+def run_searches(
+    bart: Bart, searches: Sequence[tuple[list[int], Search[_Result]]]
+) -> list[_Result]:
     """Run each search on its encoder input. One that requests nothing costs nothing."""
     pending = [_PendingSearch(source, search) for source, search in searches]
     unfinished = [search for search in pending if search.advance()]
     for batch in by_length(unfinished, lambda search: len(search.source), _SOURCE_TOKENS_PER_BATCH):
-        active = dict(zip(batch, prefill(bart, [search.source for search in batch]), strict=True))
+        active = dict(zip(batch, bart.prefill([search.source for search in batch]), strict=True))
         while active:
             _score_next_requests(bart, active)
             active = {search: tree for search, tree in active.items() if search.advance()}
@@ -136,7 +137,7 @@ class _Target(NamedTuple):
     candidate_ids: Sequence[int] | None
 
 
-def _score_next_requests(bart: Any, active: dict[_PendingSearch[_Result], PrefixTree]) -> None:
+def _score_next_requests(bart: Bart, active: dict[_PendingSearch[_Result], PrefixTree]) -> None:
     targets, owners, first_row = [], [], 0
     for search, tree in active.items():
         while search.queue and len(tree.new_tokens) < _NEW_TOKENS_PER_TREE:
@@ -149,7 +150,7 @@ def _score_next_requests(bart: Any, active: dict[_PendingSearch[_Result], Prefix
                 )
                 owners.append((search.totals, number))
         first_row += len(tree)
-    decode_step(bart, list(active.values()))
+    bart.decode_step(list(active.values()))
     states = torch.cat([tree.states for tree in active.values()])
     unconstrained = [i for i, target in enumerate(targets) if target.candidate_ids is None]
     constrained = [i for i, target in enumerate(targets) if target.candidate_ids is not None]
@@ -164,10 +165,10 @@ def _score_next_requests(bart: Any, active: dict[_PendingSearch[_Result], Prefix
             totals[number] += log_prob
 
 
-def _over_vocabulary(bart: Any, states: Tensor, targets: Sequence[_Target]) -> Tensor:
+def _over_vocabulary(bart: Bart, states: Tensor, targets: Sequence[_Target]) -> Tensor:
     rows, ids = torch.tensor([(t.row, t.token) for t in targets], device=states.device).T
     unique_rows, inverse = rows.unique(return_inverse=True)
-    weight, bias = bart.lm_head.weight, bart.final_logits_bias[0]
+    weight, bias = bart.head_weight, bart.head_bias
     normalizers = [
         torch.addmm(bias, states[chunk], weight.T).logsumexp(dim=1)
         for chunk in unique_rows.split(_ROWS_PER_PROJECTION)
@@ -175,61 +176,14 @@ def _over_vocabulary(bart: Any, states: Tensor, targets: Sequence[_Target]) -> T
     return (states[rows] * weight[ids]).sum(dim=1) + bias[ids] - torch.cat(normalizers)[inverse]
 
 
-def _over_candidates(bart: Any, states: Tensor, targets: Sequence[_Target]) -> Tensor:
+def _over_candidates(bart: Bart, states: Tensor, targets: Sequence[_Target]) -> Tensor:
     ids = sorted({token for target in targets for token in target.candidate_ids or ()})
     column = {token: i for i, token in enumerate(ids)}
     excluded = np.ones((len(targets), len(ids)), bool)
     for mask, target in zip(excluded, targets, strict=True):
         mask[[column[token] for token in target.candidate_ids or ()]] = False
-    weight, bias = bart.lm_head.weight[ids], bart.final_logits_bias[0, ids]
+    weight, bias = bart.head_weight[ids], bart.head_bias[ids]
     logits = torch.addmm(bias, states[[target.row for target in targets]], weight.T)
     logits.masked_fill_(torch.as_tensor(excluded, device=logits.device), -torch.inf)
     columns = [column[target.token] for target in targets]
     return logits.log_softmax(dim=1)[range(len(targets)), columns]
-
-
-def prefill(bart: Any, sources: Sequence[Sequence[int]]) -> list[PrefixTree]:
-    """Run the encoder once on each input, and start its cache."""
-    packed, model = Packed.of(sources).to(bart.device), bart.model
-    states = add_positions(model.encoder, model.shared(packed.tokens), packed.positions)
-    for layer in model.encoder.layers:
-        states = encoder_layer(layer, states, packed)
-    by_layer = (
-        _keys_values(layer.encoder_attn, states).split([len(source) for source in sources])
-        for layer in model.decoder.layers
-    )
-    return [PrefixTree(list(encoder_kv)) for encoder_kv in zip(*by_layer, strict=True)]
-
-
-def decode_step(bart: Any, trees: Sequence[PrefixTree]) -> None:
-    """Run the decoder once over the tokens that were added to these trees."""
-    sizes = [len(tree.new_tokens) for tree in trees]
-    masks = [tree.attention_mask() for tree in trees]
-
-    def self_attend(module: Any, states: Tensor, layer: int) -> Tensor:
-        queries, new = module.q_proj(states).split(sizes), _keys_values(module, states).split(sizes)
-        attended = [
-            tree_attention(queries[i], tree.update_cache(layer, new[i]), module.num_heads, masks[i])
-            for i, tree in enumerate(trees)
-        ]
-        return module.out_proj(torch.cat(attended))
-
-    def cross_attend(module: Any, states: Tensor, layer: int) -> Tensor:
-        attended = [
-            tree_attention(queries, tree.encoder_kv[layer], module.num_heads)
-            for queries, tree in zip(module.q_proj(states).split(sizes), trees, strict=True)
-        ]
-        return module.out_proj(torch.cat(attended))
-
-    tokens, positions = step_inputs(trees, bart.device)
-    states = add_positions(bart.model.decoder, bart.model.shared(tokens), positions)
-    for i, layer in enumerate(bart.model.decoder.layers):
-        states = run_layer(
-            layer, states, partial(self_attend, layer=i), partial(cross_attend, layer=i)
-        )
-    for tree, new_states in zip(trees, states.split(sizes), strict=True):
-        tree.end_step(new_states)
-
-
-def _keys_values(attention: Any, states: Tensor) -> Tensor:
-    return torch.stack([attention.k_proj(states), attention.v_proj(states)], dim=1)

@@ -7,16 +7,18 @@ The plain model has <EVENT> for every tag. The indexed one has it for events not
 """
 
 from collections.abc import Iterable, Sequence
-from copy import deepcopy
 from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from transformers import AddedToken, PreTrainedTokenizerBase
+from tokenizers import AddedToken, Tokenizer
 
 from thenwhat.models.generation.sampling import Vocabulary, pieces_of
 from thenwhat.nn.tokenizers import MAX_EVENTS, check_event_count, check_length, plain_tokenizer
 from thenwhat.types import Event
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 EVENT_TAG, ARGUMENTS_TAG = "<EVENT>", "<ARGS>"
 INDEXED_TAGS = [f"<EVENT{index}>" for index in range(MAX_EVENTS)]
@@ -41,7 +43,7 @@ class GeneratedEvent(NamedTuple):
     event: Event
 
 
-def add_tags(tokenizer: PreTrainedTokenizerBase, tags: Iterable[str]) -> None:
+def add_tags(tokenizer: "PreTrainedTokenizerBase", tags: Iterable[str]) -> None:
     tokens = [AddedToken(tag, lstrip=True, normalized=False, special=True) for tag in tags]
     tokenizer.add_tokens(tokens, special_tokens=True)
 
@@ -49,18 +51,21 @@ def add_tags(tokenizer: PreTrainedTokenizerBase, tags: Iterable[str]) -> None:
 class TemporalBartTokenizer:
     def __init__(
         self,
-        tokenizer: PreTrainedTokenizerBase,
+        tokenizer: Tokenizer,
         indexed: bool,
         max_length: int,
         authors_format: bool = False,
     ) -> None:
-        """The authors' own checkpoints have <s> twice, and no space after a tag."""
-        # The backend alone is several times faster. It is copied since its settings change.
-        self._backend = plain_tokenizer(deepcopy(tokenizer.backend_tokenizer))
+        """The authors' own checkpoints have <s> twice, and no space after a tag.
+
+        It changes the settings of `tokenizer`: pass a copy of one that is to be saved.
+        """
+        self._backend = plain_tokenizer(tokenizer)
         # An event's text is encoded twice running: for the input, and for the output.
         self._ids = lru_cache(maxsize=32)(self._encode_text)
         self.indexed, self.max_length = indexed, max_length
-        vocabulary = tokenizer.get_vocab()
+        names = ("<s>", "</s>", EVENT_TAG, ARGUMENTS_TAG, *INDEXED_TAGS)
+        vocabulary = {name: i for name in names if (i := tokenizer.token_to_id(name)) is not None}
         self.bos_id, self.eos_id = vocabulary["<s>"], vocabulary["</s>"]
         self._bos = [self.bos_id] * (2 if authors_format else 1)
         self._space = "" if authors_format else " "

@@ -5,14 +5,15 @@ It is written out here, which also spares importing transformers.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import accumulate, groupby
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
-from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, linear
 
+from thenwhat.nn.attention import unpadded_attention
 from thenwhat.nn.tensors import concatenated
 from thenwhat.srl.frames import Words
 
@@ -154,10 +155,10 @@ class Encoder:
         ]
         ids = concatenated(token_ids).to(self._embeddings.device)
         positions = concatenated([range(len(row)) for row in token_ids]).to(ids.device)
-        runs = [(len(list(run)), length) for length, run in groupby(map(len, token_ids))]
+        lengths = list(map(len, token_ids))
         states = self._norm(self._embeddings[ids] + self._positions[positions])
         for layer in self._layers:
-            attended = self._attend(layer.query_key_value(states), runs)
+            attended = unpadded_attention(layer.query_key_value(states), lengths, self._heads)
             if layer is self._layers[-1]:
                 first_rows = concatenated(first_tokens).to(ids.device)
                 states = states.index_select(0, first_rows)
@@ -166,13 +167,3 @@ class Encoder:
             activations = torch.ops.aten.gelu_(layer.up_proj(states))
             states = layer.norm(layer.down_proj(activations).add_(states))
         return states
-
-    def _attend(self, query_key_value: Tensor, runs: list[tuple[int, int]]) -> Tensor:
-        """Each run of equally long sentences is a batch that needs no mask."""
-        attended = []
-        parts = query_key_value.split([count * length for count, length in runs])
-        for part, (count, length) in zip(parts, runs, strict=True):
-            by_head = part.view(count, length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
-            mixed = scaled_dot_product_attention(by_head[0], by_head[1], by_head[2])
-            attended.append(mixed.transpose(1, 2).reshape(count * length, -1))
-        return torch.cat(attended) if len(attended) > 1 else attended[0]

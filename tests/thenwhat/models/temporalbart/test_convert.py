@@ -12,7 +12,7 @@ from tests.helpers import bart_objective, stock_logits, toy_examples
 from thenwhat.errors import InputError
 from thenwhat.models import spec_in
 from thenwhat.models.temporalbart.convert import convert
-from thenwhat.models.temporalbart.model import load_bart
+from thenwhat.models.temporalbart.loading import load_bart
 
 PREFIX = "_seq2seq_generator._base_model."
 OWN_TOKENS = 261  # of the tiny BART
@@ -64,7 +64,7 @@ def test_an_imported_model_gives_the_same_probabilities(tiny_bart, tmp_path, tag
     assert spec_in(folder).name == name
 
     ours, tokens = load_bart(folder, tags == INDEXED)
-    assert ours.config.authors_spelling
+    assert ours.config["authors_spelling"]
     assert (tokens.arguments_id, tokens.tag(None)) == (OWN_TOKENS, OWN_TOKENS + 1)
     assert tokens.tag(3) == OWN_TOKENS + (5 if tags == INDEXED else 1)
     events = [thenwhat.Event("ate", "Al ate"), thenwhat.Event("woke", "Al woke")]
@@ -74,7 +74,7 @@ def test_an_imported_model_gives_the_same_probabilities(tiny_bart, tmp_path, tag
     assert encoding.source[3 + len("Al ate")] == tokens.tag(1)
     expected, results = (
         stock_logits(bart, encoding.source, [*encoding.output([1, 0])]).log_softmax(dim=-1)
-        for bart in (theirs, ours)
+        for bart in (theirs, ours.in_transformers)
     )
     torch.testing.assert_close(results[:, : expected.shape[1]], expected)
     assert sorted(thenwhat.load(folder).order(events).order) == [0, 1]

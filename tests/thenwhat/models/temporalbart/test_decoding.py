@@ -17,7 +17,9 @@ from thenwhat.metrics import rouge_l
 from thenwhat.models import DECODINGS
 from thenwhat.models.temporalbart import generate, scoring
 from thenwhat.models.temporalbart.generate import align
-from thenwhat.models.temporalbart.model import TemporalBart, load_bart
+from thenwhat.models.temporalbart.loading import load_bart
+from thenwhat.models.temporalbart.model import TemporalBart
+from thenwhat.models.temporalbart.network import Bart, float_linear
 from thenwhat.models.temporalbart.pairs import plackett_luce_top
 from thenwhat.models.temporalbart.scoring import score_insertions, score_orders
 from thenwhat.models.temporalbart.tokenization import GeneratedEvent
@@ -38,18 +40,17 @@ def indexed(tiny_model):
 
 def sharpened(loaded):
     """A random model's scores would hardly depend on the order."""
-    loaded.bart.requires_grad_(False)
-    loaded.bart.model.decoder.embed_positions.weight *= 3
-    loaded.bart.final_logits_bias.normal_(generator=torch.Generator().manual_seed(0))
+    loaded.bart.in_transformers.requires_grad_(False)
+    loaded.bart.weights["model.decoder.embed_positions.weight"] *= 3
+    loaded.bart.head_bias.normal_(generator=torch.Generator().manual_seed(0))
     return loaded
 
 
 def naive(bart, encoding, order):
     """The log-probabilities of the whole vocabulary, and the token, at each place of the output."""
     output = [*encoding.output(order), encoding.eos_id]
-    return [
-        *zip(stock_logits(bart, encoding.source, output).log_softmax(-1), output[1:], strict=True)
-    ][1:]
+    logits = stock_logits(bart.in_transformers, encoding.source, output)
+    return list(zip(logits.log_softmax(-1), output[1:], strict=True))[1:]
 
 
 def naive_score(bart, encoding, order, only=None):
@@ -90,17 +91,19 @@ def test_insertions_get_their_naive_scores(loaded):
 
 
 def test_the_input_and_each_prefix_are_computed_once(indexed):
-    model, rows = indexed.bart.model, {"encoder": [], "decoder": []}
-    hooks = [
-        getattr(model, side)
-        .layers[0]
-        .fc1.register_forward_hook(lambda _, given, __, seen=seen: seen.append(len(given[0])))
-        for side, seen in rows.items()
-    ]
-    orders = [*itertools.permutations(range(4))]
-    score_orders(indexed, EVENTS[:4], orders)
-    for hook in hooks:
-        hook.remove()
+    weights, rows = indexed.bart.weights, {"encoder": [], "decoder": []}
+    counted = {id(weights[f"model.{side}.layers.0.fc1.weight"]): rows[side] for side in rows}
+
+    def counting_linear(layer_weights, biases):
+        def layer(inputs):
+            counted.get(id(layer_weights[0]), []).append(len(inputs))
+            return float_linear(layer_weights, biases)(inputs)
+
+        return layer
+
+    orders = list(itertools.permutations(range(4)))
+    counting = indexed._replace(bart=Bart(indexed.bart.config, weights, counting_linear))
+    score_orders(counting, EVENTS[:4], orders)
     encoding = indexed.tokenizer.encode(EVENTS[:4])
     prefixes = {(o := encoding.output(order))[:end] for order in orders for end in range(1, 99)}
     assert len(o) < 99

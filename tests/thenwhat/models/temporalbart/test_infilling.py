@@ -7,8 +7,9 @@ from transformers import AutoTokenizer
 from tests.helpers import stock_logits
 from thenwhat import Event, InputError
 from thenwhat.models.generation import infilling
-from thenwhat.models.temporalbart import scoring
-from thenwhat.models.temporalbart.model import LoadedBart, TemporalBart, load_bart
+from thenwhat.models.temporalbart.loading import load_bart
+from thenwhat.models.temporalbart.model import LoadedBart, TemporalBart
+from thenwhat.models.temporalbart.network import Bart
 from thenwhat.models.temporalbart.tokenization import TemporalBartTokenizer
 from thenwhat.protocols import Gap, Sampling
 
@@ -52,7 +53,8 @@ def test_it_writes_what_the_model_has_learnt_unless_that_is_banned(
     tiny_model, loaded, indexed, tags
 ):
     """The model is taught by transformers' own forward pass, on the paper's format."""
-    tokenizer, bart = AutoTokenizer.from_pretrained(tiny_model), copy.deepcopy(loaded.bart)
+    tokenizer = AutoTokenizer.from_pretrained(tiny_model)
+    bart = copy.deepcopy(loaded.bart.in_transformers)
     first, second = (f"<EVENT{tag}>" for tag in tags)
     source = tokenizer(f"{first} Al ate {second} Bo ran")["input_ids"]
     output = f"{first} ate <ARGS> Al ate <EVENT> hid <ARGS> Cy hid {second}"
@@ -64,7 +66,8 @@ def test_it_writes_what_the_model_has_learnt_unless_that_is_banned(
         optimizer.step()
         optimizer.zero_grad()
 
-    taught = LoadedBart(bart, TemporalBartTokenizer(tokenizer, indexed, 1024))
+    network = Bart(loaded.bart.config, bart.state_dict())
+    taught = LoadedBart(network, TemporalBartTokenizer(tokenizer.backend_tokenizer, indexed, 1024))
     # Only the text of an event after the gap is read, so its predicate changes just the bans.
     gaps = [Gap([Event("ate", "Al ate"), Event(verb, "Bo ran")], 1) for verb in ("ran", "Hiding")]
     [learnt], [other] = fill(taught, gaps, Sampling(top_p=0.3))
@@ -74,12 +77,12 @@ def test_it_writes_what_the_model_has_learnt_unless_that_is_banned(
 
 def test_a_pass_that_only_goes_back_gives_the_states_that_it_had(loaded):
     with torch.inference_mode():
-        [tree] = scoring.prefill(loaded.bart, [[0, 9, 2]])
+        [tree] = loaded.bart.prefill([[0, 9, 2]])
         tree.add([2, 0, 7, 8])
-        scoring.decode_step(loaded.bart, [tree])
+        loaded.bart.decode_step([tree])
         before = tree.states[:2]
         tree.add([2, 0])
-        scoring.decode_step(loaded.bart, [tree])
+        loaded.bart.decode_step([tree])
     assert torch.equal(tree.states, before)
 
 
