@@ -1,8 +1,5 @@
 """The command that puts a document's events in time order."""
 
-import atexit
-import gc
-import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +11,7 @@ from flows.cli.inputs import NamedDocument, load_model, named_documents
 from flows.cli.progress import live_display
 from flows.cli.terminal import terminal
 from flows.cli.text import label_events
+from flows.cli.tuning import tune_for_a_short_run
 from flows.config import resolve_for_reading
 from flows.outputs import OutputFile, check_replaceable, write_files
 from tasks.config import ExtractConfig
@@ -27,7 +25,6 @@ from thenwhat.timelines.types import DEFAULT_WINDOW, Narrative
 
 _PAGE_SIGNATURE = re.compile(r"<!DOCTYPE html>\s.*<title>thenwhat timeline", re.DOTALL)
 _CSV_SIGNATURE = re.compile(",".join(export.CSV_COLUMNS[:4]))
-_ALLOCATIONS_PER_COLLECTION = 100_000
 _MARKS = {"after": "", "simultaneous": " =", "unordered": " ?"}
 
 
@@ -65,7 +62,7 @@ def timeline(
     from thenwhat.timelines.build import build_timeline
     from thenwhat.timelines.creation_time import parse_date
 
-    _tune_for_a_short_run()
+    tune_for_a_short_run()
     if date is not None:
         parse_date(date)
     page = _checked_output("--html", html, file, _PAGE_SIGNATURE)
@@ -100,14 +97,6 @@ def timeline(
     if table:
         write_files({table: OutputFile(export.as_csv(kept), _CSV_SIGNATURE)})
         terminal.note(f"Table: {csv}")
-
-
-def _tune_for_a_short_run() -> None:
-    # Collecting garbage while torch is imported, and again at exit, takes a fifth of the time.
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    atexit.register(gc.freeze)
-    # On a busy machine, torch's threads would spend seconds spinning for each other.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def _checked_output(

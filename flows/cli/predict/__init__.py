@@ -12,6 +12,7 @@ from flows.cli.inputs import load_model
 from flows.cli.predict.arguments import read_queries
 from flows.cli.predict.batch import answer_all, naming
 from flows.cli.terminal import terminal
+from flows.cli.tuning import tune_for_a_short_run
 from thenwhat import InputError, Model, Ordering
 from thenwhat.models import DECODINGS
 from thenwhat.models.inputs import as_event, as_events
@@ -196,6 +197,8 @@ def _serve(
     check: Callable[[Query], None],
 ) -> None:
     """Check every query before the model loads, and then answer them. A batch gets JSON."""
+    if len(queries.by_place) == 1:
+        tune_for_a_short_run()
     for place, query in queries.by_place.items():
         with naming(place):
             check(query)
