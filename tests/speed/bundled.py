@@ -5,31 +5,20 @@
 
 import json
 import os
-import subprocess
-import time
-from statistics import median
 
 import typer
 
 import thenwhat
-from tests.helpers import COMMAND
-from tests.speed.ordering import caters, time_interleaved
+from tests.speed.ordering import caters, seconds_to_a_first_answer, time_interleaved
 from tests.speed.support import real_chains
 from thenwhat.benchmarks.tasks import answers
 
 _OURS, _PEER = "bundled", "generate"
 
 
-def seconds_to_a_first_answer():
-    started = time.perf_counter()
-    command = [COMMAND, "order", "--model=bundled", "She ate the cake", "Mia baked a cake"]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started
-
-
 def main(every: int = 17):
     """Order every so many examples."""
-    start = median(seconds_to_a_first_answer() for _ in range(5))
+    start = seconds_to_a_first_answer(_OURS)
     bart = os.environ.get("THENWHAT_MODEL") or real_chains.trained_model()
     models = {
         name: thenwhat.load(bart, decoding=name, stated_times=False) for name in (_PEER, "choices")

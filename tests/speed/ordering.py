@@ -1,16 +1,17 @@
 """Our searches beside the paper's `generate`, on CaTeRS: `make speed WHAT=ordering`.
 
-`THENWHAT_MODEL` may name a model's folder. Otherwise it first trains one, briefly and once.
+The model is `large`, unless `THENWHAT_MODEL` names another.
 """
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from pathlib import Path
-from statistics import fmean
+from functools import partial
+from statistics import fmean, median
 from unittest import mock
 
 import torch
@@ -19,8 +20,8 @@ import typer
 import thenwhat
 from storage.store import Store
 from tasks.prepare import EVALUATION_EXAMPLES_PER_FILE, prepare_benchmark
+from tests.helpers import COMMAND
 from tests.speed import novels
-from tests.speed.support import real_chains
 from thenwhat.benchmarks.tasks import answers
 from thenwhat.metrics import bootstrap_mean, pairwise_accuracy
 from thenwhat.models.temporalbart import generate
@@ -34,6 +35,17 @@ def caters():
         store = Store(scratch)
         prepared = prepare_benchmark(store, "caters", novels.DATA / "caters", load_labeller())
         return list(store.read_rows(prepared.files["caters"]))
+
+
+def seconds_to_a_first_answer(model):
+    """The median time of a whole `thenwhat order`."""
+    command = [COMMAND, "order", f"--model={model}", "She ate the cake", "Mia baked a cake"]
+    seconds = []
+    for _ in range(5):
+        started = time.perf_counter()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        seconds.append(time.perf_counter() - started)
+    return median(seconds)
 
 
 def time_interleaved(models, examples):
@@ -74,14 +86,13 @@ def counting_decode_steps():
         yield taken, needed
 
 
-def main(every: int = 5, also: list[str] = ["beam"]):  # noqa: B006
+def main(every: int = 11, also: list[str] = ["beam"]):  # noqa: B006
     """Order every so many examples. An odd number takes both shuffles alike."""
-    folder = Path(os.environ.get("THENWHAT_MODEL") or real_chains.trained_model())
+    model_name = os.environ.get("THENWHAT_MODEL") or "large"
+    load = partial(thenwhat.load, model_name, stated_times=False)
     examples = caters()[::every]
-    models = {
-        name: thenwhat.load(folder, decoding=name, stated_times=False)
-        for name in (_OURS, _PEER, *also)
-    }
+    models = {name: load(decoding=name) for name in (_OURS, _PEER, *also)}
+    models[f"{_OURS}_fp32"] = load(decoding=_OURS, quantize=False)
     for model in models.values():
         answers(model, examples[:2])
     with counting_decode_steps() as (taken, needed):
@@ -99,7 +110,8 @@ def main(every: int = 5, also: list[str] = ["beam"]):  # noqa: B006
         "peer_left_out_an_event": fmean(len(a.predicted) < len(a.gold) for a in results[_PEER]),
         "peer_with_those_last": 100 * fmean(map(accuracy_with_omitted_last, results[_PEER])),
         "peer_steps_over_needed": sum(taken) / sum(needed),
-        "ratios": {name: seconds[_PEER] / seconds[name] for name in also},
+        "ratios": {name: seconds[_PEER] / seconds[name] for name in models},
+        "seconds_to_a_first_answer": seconds_to_a_first_answer(model_name),
         "ours": len(examples) / seconds[_OURS],
         "peer": len(examples) / seconds[_PEER],
         "unit": "examples per second",

@@ -1,4 +1,7 @@
-"""Our loop beside `Seq2SeqTrainer`, on bart-base and real chains: `make speed WHAT=training`."""
+"""Our loop beside `Seq2SeqTrainer`, on bart-base and real chains: `make speed WHAT=training`.
+
+The peer is its best setting, which groups examples by length.
+"""
 
 import json
 import os
@@ -38,7 +41,7 @@ if __name__ == "__main__":
         times.append(in_process(side, config, examples, *more))
         rates.append(our_loop.matrix_rate(2048, 10))
     first, default, grouped, last = times
-    seconds = {"ours": (first + last) / 2, "peer": default, "length_grouped": grouped}
+    seconds = {"ours": (first + last) / 2, "peer": grouped, "ungrouped": default}
     rate = statistics.median(rates)
     result = {
         "examples": len(examples),
@@ -48,7 +51,7 @@ if __name__ == "__main__":
         "share_of_matrix_rate": {side: flops / elapsed / rate for side, elapsed in seconds.items()},
         **{side: len(examples) / elapsed for side, elapsed in seconds.items()},
         "unit": "examples per second",
-        "ratio_to_length_grouped": grouped / seconds["ours"],
-        "ratio": default / seconds["ours"],
+        "ratio_to_ungrouped": default / seconds["ours"],
+        "ratio": grouped / seconds["ours"],
     }
     print(json.dumps(result))
