@@ -18,7 +18,7 @@ _Name = Annotated[str, Field(min_length=1)]
 _Benchmark = Annotated[str, one_of(BENCHMARKS)]
 _Pretrained = Annotated[str, one_of(PRETRAINED)]
 _MAX_DELAY_SECONDS = 3600.0
-SAMPLE_VERSION, EVALUATION_VERSION, REPORT_VERSION = 3, 2, 4
+SAMPLE_VERSION, EVALUATION_VERSION, REPORT_VERSION = 3, 2, 5
 
 
 class IngestConfig(ReadingConfig):

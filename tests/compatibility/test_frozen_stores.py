@@ -138,6 +138,8 @@ def test_todays_report_gives_the_releases_scores_from_its_evaluation(frozen):
     rows = scores_in_context(frozen, evaluation, models, dataset, ReportConfig())
     # Through the table, as in the stage: a baseline's missing columns become nulls there.
     scores = list(frozen.read_rows(frozen.write_rows(rows, schemas.SCORES)))
+    # The releases did not score insertion by place.
+    scores = [score for score in scores if score["subset"] not in ("first", "middle", "last")]
     for then, now in zip(answer("report"), scores, strict=True):
         # Over so few stories today's interval is wider. A bound may also round either way.
         assert now["low"] <= then.pop("low") + 0.011 and now["high"] >= then.pop("high") - 0.011

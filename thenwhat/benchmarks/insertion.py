@@ -3,10 +3,16 @@
 from itertools import product
 
 from thenwhat.benchmarks import caters
-from thenwhat.benchmarks.base import BY_LENGTH, BenchmarkSpec, PublishedScores, TableLayout
+from thenwhat.benchmarks.base import (
+    BY_LENGTH,
+    BenchmarkSpec,
+    PublishedScores,
+    TableLayout,
+    by_length,
+)
 from thenwhat.benchmarks.papers import TEMPORALBART
 from thenwhat.benchmarks.tasks import INSERTION
-from thenwhat.examples import remove_one_event
+from thenwhat.examples import Row, remove_one_event
 from thenwhat.protocols import Capability
 
 _METRICS = ("exact_match", "top_2")
@@ -34,6 +40,23 @@ _TABLE = TableLayout(
     number="Table 3",
     published=_PUBLISHED,
 )
+_BY_PLACE_TABLE = TableLayout(
+    "Placing an unseen event, by its true place",
+    "insertion",
+    subsets=("first", "middle", "last"),
+    metrics=_METRICS,
+    caption="The same examples, by where the event belongs. A model that always answers last is "
+    "right on all of Last and on none of the others. Middle is neither first nor last.",
+    is_secondary=True,
+)
+
+
+def _by_length_and_place(row: Row) -> list[str]:
+    [position] = row["gold"]
+    place = {0: "first", row["length"] - 1: "last"}.get(position, "middle")
+    return [*by_length(row), place]
+
+
 SPECS = (
     BenchmarkSpec(
         "insertion",
@@ -41,7 +64,8 @@ SPECS = (
         INSERTION,
         needs=Capability.INSERT,
         examples=remove_one_event,
-        tables=(_TABLE,),
+        subsets=_by_length_and_place,
+        tables=(_TABLE, _BY_PLACE_TABLE),
         runs_by_default=True,
     ),
 )

@@ -30,7 +30,7 @@ def test_each_system_is_paired_with_the_one_named(store, ask):
         for system, values in shares.items()
         for i, share in enumerate(values * 3)
     ]
-    alone = prediction(INDEXED, "insertion", "gap", [1], [1, 0])
+    alone = prediction(INDEXED, "insertion", "gap", [1], [1, 0]) | {"length": 2}
     version_of(store, [score(INDEXED, "caters")], [*answers, alone])
     [row] = json_lines(ask("--against", "pointer", "--json").stdout)
     assert (row["system"], row["difference"], row["low"], row["high"]) == (INDEXED, 25, 25, 25)

@@ -41,7 +41,7 @@ def test_a_failed_cell_stops_no_other_and_is_rerun_alone(fresh, tiny_model, tiny
     assert (len(shard_times(store_in(fresh)).items() - before.items()), done.used_ray) == (1, False)
     assert "timex: not run. It is not in evaluate.benchmarks." in done.stdout
     scored = "SELECT DISTINCT system, benchmark, subset, unchecked, refused FROM scores"
-    rows = query(fresh, f"{scored} WHERE budget NOT NULL AND subset != '3_or_more'")
+    rows = query(fresh, f"{scored} WHERE budget NOT NULL AND subset IN ('all', 'tags_only')")
     assert {tuple(row.values()) for row in rows} == {
         ("theirs", "mctaco", "all", True, 0),
         ("theirs", "mctaco", "tags_only", True, 0),

@@ -114,7 +114,15 @@ def test_places_are_ranked_by_their_scores():
         ("all", "top_2"): 75,
         ("3_or_more", "exact_match"): 33.33,
         ("3_or_more", "top_2"): 66.67,
+        ("first", "exact_match"): 0,
+        ("first", "top_2"): 50,
+        ("middle", "exact_match"): 0,
+        ("middle", "top_2"): 100,
+        ("last", "exact_match"): 100,
+        ("last", "top_2"): 100,
     }
+    chance = scores("insertion", LaterIsLikelier(), examples, "chance")
+    assert (chance["first", "exact_match"], chance["middle", "exact_match"]) == (41.67, 33.33)
 
 
 def test_generated_events_are_measured_against_the_removed_one_and_the_input():
