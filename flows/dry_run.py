@@ -48,9 +48,10 @@ def plan_benchmarks(request: Request, inputs: Inputs) -> tuple[list[str], dict[s
     if "evaluate" not in request.to_do:
         return [], {}
     config = request.config.evaluate
+    asked_for = config.selected_benchmarks(inputs.benchmarks)
     available = [
         name
-        for name in config.benchmarks
+        for name in asked_for
         if isinstance(dataset := BENCHMARKS[name].dataset, SyntheticDataset)
         or dataset.name in inputs.benchmarks
     ]
@@ -59,7 +60,7 @@ def plan_benchmarks(request: Request, inputs: Inputs) -> tuple[list[str], dict[s
     sets = {name: ExampleSet(()) for name in [*available, HELD_OUT]}
     systems = [*baselines(config), *trained, *inputs.external]
     empty = [] if request.config.sample.held_out_chains else [HELD_OUT]
-    not_run = why_not_run(systems, sets, config.benchmarks, empty)
+    not_run = why_not_run(systems, sets, asked_for, empty)
     return [name for name in sets if name not in not_run], not_run
 
 

@@ -14,7 +14,7 @@ from tasks.evaluate.timelines import timeline_systems
 from tasks.extract.worker import check_labeller
 from tasks.ingest.rows import Tally, has_usable_text
 from tasks.ingest.sources import Listing, Source, list_corpus
-from thenwhat.benchmarks import evaluation_sets
+from thenwhat.benchmarks import BENCHMARKS, default_benchmarks, evaluation_sets
 from thenwhat.devices import usable_gpus
 from thenwhat.errors import InputError
 from thenwhat.models import TRAINED
@@ -132,7 +132,10 @@ def _downloaded_benchmarks(data: Path | None, config: EvaluateConfig) -> dict[st
     folders = {name: data / dataset.folder for name, dataset in datasets.items()}
     present = {name: folder for name, folder in folders.items() if datasets[name].files(folder)}
     if not present:
-        names = dict.fromkeys(datasets[name].folder for name in datasets if name not in unscored)
+        wanted = {
+            BENCHMARKS[name].dataset.name for name in (*default_benchmarks(), *config.benchmarks)
+        }
+        names = dict.fromkeys(datasets[name].folder for name in datasets if name in wanted)
         expected = ", ".join(str(data / name) for name in names)
         raise InputError(
             f"--data holds no benchmark: there are no benchmark files in {expected}. Leave it out, "

@@ -85,6 +85,8 @@ QUESTIONS = EXAMPLES.append(pa.field("asked", INTEGER)).append(pa.field("is_afte
 SCENES = EXAMPLES.append(pa.field("context", TEXT)).append(pa.field("marks", _MARKS))
 # A raw text. Each of `pairs` is an earlier and a later event, as positions in `marks`.
 ANNOTATED_TEXTS = SCENES.append(pa.field("pairs", pa.list_(pa.list_(INTEGER))))
+# A partial order. Each of `edges` is an earlier and a later event, as positions in `events`.
+PARTIAL_ORDERS = EXAMPLES.append(pa.field("edges", pa.list_(pa.list_(INTEGER))))
 HISTORY = _schema(step=INTEGER, loss=NUMBER, rate=NUMBER, seconds=NUMBER)
 # What `gold` and `predicted` hold depends on the task: see docs/benchmarks.md.
 PREDICTIONS = _schema(

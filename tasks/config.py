@@ -1,5 +1,6 @@
 """The config of every stage but training, kept apart so that it loads without Prefect."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
@@ -99,8 +100,19 @@ class EvaluateConfig(PretrainedConfig):
 
     def unscored_sources(self) -> set[str]:
         """The datasets that are only kept out of training, since tagging them takes minutes."""
-        names = (*default_benchmarks(), *self.benchmarks)
+        optional = (name for name, spec in BENCHMARKS.items() if spec.runs_when_present)
+        names = (*default_benchmarks(), *optional, *self.benchmarks)
         return evaluation_sets().keys() - {BENCHMARKS[name].dataset.name for name in names}
+
+    def selected_benchmarks(self, datasets: Collection[str]) -> list[str]:
+        """The benchmarks to run, given the datasets that are present."""
+        is_default = set(self.benchmarks) == set(default_benchmarks())
+        return [
+            name
+            for name, spec in BENCHMARKS.items()
+            if name in self.benchmarks
+            or (is_default and spec.runs_when_present and spec.dataset.name in datasets)
+        ]
 
 
 class ReportConfig(Config):

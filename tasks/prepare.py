@@ -71,6 +71,8 @@ def prepare_benchmark(store: Store, name: str, dataset_path: Path, labeller: Lab
         counts[f"{name} questions"] = questions
     elif pairs := sum(len(story.annotated.pairs) for story in stories if story.annotated):
         counts[f"{name} pairs"] = pairs
+    elif edges := sum(len(story.edges) for story in stories):
+        counts[f"{name} edges"] = edges
     else:
         lengths = [len(chain) for story in stories for chain in story.chains]
         lengths += [len(chain.events) for story in stories for chain in story.context_chains]
@@ -95,6 +97,8 @@ def write_examples(store: Store, examples: Iterable[Example]) -> list[File]:
         schema = schemas.QUESTIONS
     elif any("pairs" in row for row in rows):
         schema = schemas.ANNOTATED_TEXTS
+    elif any("edges" in row for row in rows):
+        schema = schemas.PARTIAL_ORDERS
     elif any("context" in row for row in rows):
         schema = schemas.SCENES
     return store.write_rows(rows, schema, EVALUATION_EXAMPLES_PER_FILE)

@@ -58,6 +58,8 @@ class Story(NamedTuple):
     shown: Sequence[list[int]] = ()
     context_chains: Sequence[OrderingInput] = ()  # each with background or source text
     annotated: AnnotatedText | None = None
+    # If its one chain is only partially ordered: each earlier and later event, as positions in it.
+    edges: Sequence[tuple[int, int]] = ()
 
 
 def shown_events(example: Row) -> list[Event]:
@@ -103,6 +105,9 @@ def examples_in(stories: Iterable[Story]) -> Iterator[Example]:
     for story in stories:
         for i, chain in enumerate(story.chains):
             shuffled = _story_examples(story, i, chain)
+            if story.edges:
+                edges = [list(edge) for edge in story.edges]
+                shuffled = (example | {"edges": edges} for example in shuffled)
             yield from [next(shuffled) | {"shown": story.shown[i]}] if story.shown else shuffled
         for i, (context, asked, answer, is_after) in enumerate(story.questions):
             for example in _story_examples(story, i, [*context, answer]):

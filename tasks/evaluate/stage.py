@@ -39,9 +39,10 @@ def evaluate(
     trained = (systems.trained(run.store, model) for model in models.values())
     all_systems = [*systems.baselines(config), *trained, *external]
     inputs = {"benchmarks": prepared, **({"dataset": dataset} if dataset else {}), **models}
+    asked_for = config.selected_benchmarks(prepared.files)
     revisions = {
         "systems": {system.name: system.budget and system.revision for system in all_systems},
-        "asked_for": [name for name in BENCHMARKS if name in config.benchmarks],
+        "asked_for": asked_for,
     }
     own_decodings = {system.name: system.own_decoding(config) for system in all_systems}
     if any(own_decodings.values()):
@@ -66,7 +67,7 @@ def evaluate(
             "decodings": {
                 system.name: decodings(system, example_sets, config) for system in all_systems
             },
-            "not_run": why_not_run(all_systems, example_sets, config.benchmarks, empty),
+            "not_run": why_not_run(all_systems, example_sets, asked_for, empty),
         }
         return output
 
@@ -87,7 +88,7 @@ def _example_sets(
     store: Store, prepared: Manifest, dataset: Manifest | None, config: EvaluateConfig
 ) -> dict[str, ExampleSet]:
     example_sets = {}
-    for name in (name for name in BENCHMARKS if name in config.benchmarks):
+    for name in config.selected_benchmarks(prepared.files):
         source = BENCHMARKS[name].dataset
         if isinstance(source, SyntheticDataset):
             examples = examples_in(source.generate())

@@ -7,6 +7,7 @@ from thenwhat.benchmarks import (
     infilling,
     insertion,
     mctaco,
+    proscript,
     rocstories,
     timelines,
     timex,
@@ -27,7 +28,7 @@ def register(spec: BenchmarkSpec) -> BenchmarkSpec:
 
 
 # Artifact ids depend on this order, so a new module goes at the end.
-for _module in (caters, mctaco, insertion, infilling, timex, rocstories, esl, timelines):
+for _module in (caters, mctaco, insertion, infilling, timex, rocstories, esl, timelines, proscript):
     for _spec in _module.SPECS:
         register(_spec)
 

@@ -156,6 +156,8 @@ class BenchmarkSpec:
     training_sets: tuple[Dataset, ...] = ()  # what `thenwhat data chains` offers to train on
     group: str = ""  # a name that selects several specs in `evaluate.benchmarks`
     runs_by_default: bool = False
+    # Whether it joins the default benchmarks if its data is there. Those are fixed by stored ids.
+    runs_when_present: bool = False
     is_variant: bool = False  # another protocol for a benchmark, left out of summaries
     takes_story_limit: bool = False  # whether `evaluate.stories` applies
     ranks_orders: bool = False  # so exact decoding replaces free generation, as in the paper

@@ -1,11 +1,11 @@
 """Read and validate the records of a user's benchmark file: JSON, JSON Lines or a pickle."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from thenwhat.benchmarks.files import parse_json, read_json_lines
 from thenwhat.corpus import FORMATS
 from thenwhat.corpus.document import UnreadableError
 from thenwhat.corpus.encoding import read_text
@@ -55,25 +55,12 @@ def _values(file: Path) -> list[tuple[str, Any]]:
         raise InputError(f"{file}: {error}.") from None
     text = read_text(file)
     if text.lstrip().startswith("[") and not _LIST_THEN_LIST.match(text):
-        return _numbered(_parse_json(text, file))
-    lines = enumerate(text.split("\n"), start=1)
-    return [
-        (f"Line {number}", _parse_json(line, file, number))
-        for number, line in lines
-        if line.strip()
-    ]
+        return _numbered(parse_json(text, file))
+    return [(f"Line {number}", value) for number, value in read_json_lines(file)]
 
 
 def _numbered(values: list[Any]) -> list[tuple[str, Any]]:
     return [(f"Record {number}", value) for number, value in enumerate(values, start=1)]
-
-
-def _parse_json(text: str, file: Path, first_line: int = 1) -> Any:
-    try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
-        line = first_line + getattr(error, "lineno", 1) - 1
-        raise InputError(f"Line {line} of {file} is not JSON.") from None
 
 
 def _parse_chain(record: dict[str, Any]) -> ReadyChain:

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from thenwhat.corpus.encoding import read_text
@@ -37,6 +38,20 @@ def read_xml(path: Path) -> ElementTree.Element:
         return ElementTree.fromstring(read_text(path).lstrip())
     except ElementTree.ParseError as error:
         raise InputError(f"{path} is not XML ({error}).") from None
+
+
+def read_json_lines(file: Path) -> list[tuple[int, Any]]:
+    """The line number and the value of each line that is not blank."""
+    lines = enumerate(read_text(file).split("\n"), start=1)
+    return [(number, parse_json(line, file, number)) for number, line in lines if line.strip()]
+
+
+def parse_json(text: str, file: Path, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
+        raise InputError(f"Line {line} of {file} is not JSON.") from None
 
 
 def read_columns(file: Path, names: Sequence[str]) -> Iterator[tuple[int, list[str]]]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import combinations
 from operator import itemgetter
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,33 @@ _EXACT_MATCH = mean_of(
     lambda row: row["predicted"] == row["gold"], lambda row: 1 / math.factorial(len(row["gold"]))
 )
 EXACT_ORDERING = ORDERING._replace(metrics={"exact_match": _EXACT_MATCH, **ORDERING.metrics})
+
+
+# Partial ordering: order all the events, and be scored on the edges of a graph.
+
+
+def _predict_partial_order(orderer: Orderer, examples: Sequence[Row]) -> list[Row]:
+    return [
+        _edge_prediction(example, answer.predicted)
+        for example, answer in zip(examples, answers(orderer, examples), strict=True)
+    ]
+
+
+def _edge_prediction(example: Row, predicted: list[int]) -> Row:
+    edges = [[example["shown"].index(event) for event in edge] for edge in example["edges"]]
+    return {
+        "gold": [event for edge in edges for event in edge],
+        "predicted": predicted,
+        "pairwise_accuracy": fmean(pairwise_accuracy(edge, predicted) for edge in edges),
+    }
+
+
+PARTIAL_ORDERING = Task(
+    "partial-ordering",
+    _predict_partial_order,
+    lambda example: _edge_prediction(example, []),
+    {"edge_accuracy": ORDERING.metrics["pairwise_accuracy"]},
+)
 
 
 # Before or after: order all the events, and be scored on the asked event and the answer.

@@ -14,7 +14,6 @@ from storage.artifacts import ArtifactKey
 from storage.records import Output
 from tasks.prepare import write_examples
 from tasks.report.scores import score_predictions
-from tasks.report.stage import _sources_of
 from tests.helpers import plain_events
 from tests.rankers import story_of, write_article, write_story_cloze, write_table
 from thenwhat.benchmarks import BENCHMARKS, custom, evaluation_sets, origin_of, training_sets
@@ -23,6 +22,7 @@ from thenwhat.errors import InputError
 from thenwhat.examples import examples_in, sample_stories, shown_input
 from thenwhat.models.heuristics import TextOrder, UnchangedInput
 from thenwhat.protocols import Ranking
+from training.provenance import origins_of
 
 NO_VERBS = SimpleNamespace(uses_pins=False, frames=lambda sentences, nouns: [[] for _ in sentences])
 NEWS = "http : / / news\nPolice *held Ida 's son after the *fire .\nHe had *smoked , & *lied ."
@@ -227,12 +227,12 @@ def test_a_model_is_in_domain_on_every_dataset_it_trained_on(store):
 
     inputs = {"dataset": dataset("esl"), "earlier": dataset("storycommonsense")}
     model = artifacts.publish(store, ArtifactKey("train", 1, {}, inputs), Output(), 0)
-    origins = set(map(origin_of, _sources_of(store, model)))
+    origins = origins_of(store, model)
     shared = {name for name in evaluation_sets() if origin_of(name) in origins}
     assert shared == {
         name
         for name, data in evaluation_sets().items()
-        if data.folder not in ("mctaco", "timeset", "matres")
+        if data.folder not in ("mctaco", "timeset", "matres", "proscript")
     }
 
 
