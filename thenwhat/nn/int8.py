@@ -19,8 +19,8 @@ _ROUNDER = 1.5 * 2**23
 
 def has_fast_int8(device: torch.device) -> bool:
     """Whether torch has a kernel for int8 products here. Its fallback is slower than fp32."""
-    has_vnni = bool(torch.cpu.get_capabilities().get("avx512_vnni"))
-    return device.type == "cpu" and has_vnni and torch.backends.mkldnn.enabled
+    has_vnni = torch.cpu.get_capabilities().get("avx512_vnni")
+    return device.type == "cpu" and bool(has_vnni and torch.backends.mkldnn.enabled)
 
 
 class SmoothedInt8Linear:
@@ -40,7 +40,8 @@ class SmoothedInt8Linear:
             smoothing = ranges.clamp(min=ranges.mean() + _MIN_RANGE).sqrt()
             self._weight, self._scales = _quantize_weights(self._float_weights, smoothing)
             self._inverse_smoothing = 1 / smoothing
-        quantized, row_scales = _quantize_rows(inputs * self._inverse_smoothing)
+        quantized = torch.empty_like(inputs, dtype=torch.int8)
+        row_scales = _quantize_rows(inputs * self._inverse_smoothing, quantized)
         products = torch._int_mm(quantized, self._weight.T)
         return _dequantize(products, row_scales, self._scales, self._bias)
 
@@ -53,7 +54,8 @@ class AsymmetricInt8Linear:
 
     def __init__(self, weights: Sequence[Tensor], biases: Sequence[Tensor]) -> None:
         self._weight, self._scales = _quantize_weights(weights, smoothing=1.0)
-        self._weight_sums = self._weight.sum(dim=1, dtype=torch.int32)
+        # As a product, since `sum` would first copy the weights to int32.
+        self._weight_sums = torch._int_mm(torch.ones_like(self._weight[:1]), self._weight.T)
         self._bias = torch.cat(list(biases))
 
     def __call__(self, inputs: Tensor) -> Tensor:
@@ -72,22 +74,24 @@ def _quantize_weights(
     weights: Sequence[Tensor], smoothing: Tensor | float
 ) -> tuple[Tensor, Tensor]:
     """The matrices as one in int8, and the scale of each output."""
-    chunks = [
-        _quantize_rows(chunk * smoothing)
-        for weight in weights
-        for chunk in weight.split(_WEIGHTS_PER_CHUNK // weight.shape[1])
+    width = weights[0].shape[1]
+    chunks = [chunk for weight in weights for chunk in weight.split(_WEIGHTS_PER_CHUNK // width)]
+    sizes = list(map(len, chunks))
+    quantized = weights[0].new_empty(sum(sizes), width, dtype=torch.int8)
+    scales = [
+        _quantize_rows(chunk * smoothing, out)
+        for chunk, out in zip(chunks, quantized.split(sizes), strict=True)
     ]
-    quantized, scales = map(torch.cat, zip(*chunks, strict=True))
-    return quantized, scales.flatten()
+    return quantized, torch.cat(scales).flatten()
 
 
-def _quantize_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows in int8, and a column of their scales. It overwrites `rows`."""
+def _quantize_rows(rows: Tensor, out: Tensor) -> Tensor:
+    """Write the rows to `out` in int8, and return their scales. It overwrites `rows`."""
     largest = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True))
     scales = largest.clamp_(min=_MIN_RANGE).div_(_MAX_INT8)
     rounder = rows.new_full(rows.shape[1:], _ROUNDER)  # with a scalar, torch would not vectorize
-    torch.addcmul(rounder, rows, 1 / scales, out=rows)
-    return rows.view(torch.int32).to(torch.int8), scales
+    out.copy_(torch.addcmul(rounder, rows, 1 / scales, out=rows).view(torch.int32))
+    return scales
 
 
 def _dequantize(products: Tensor, row_scales: Tensor, scales: Tensor, bias: Tensor) -> Tensor:

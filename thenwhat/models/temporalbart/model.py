@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from torch import Tensor
 
@@ -28,6 +28,9 @@ _SEARCHES: dict[str, search.OrderSearch] = {
     "beam": search.by_text,
     "exact": search.exactly,
 }
+# On proScript and everyday stories, this pruning spares a fifth of the tokens, and changes far
+# fewer orders than int8 does.
+_INT8_SEARCHES = _SEARCHES | {"choices": partial(search.by_choices, max_odds=3)}
 
 
 class TemporalBart(Orderer):
@@ -77,7 +80,8 @@ class TemporalBart(Orderer):
     def _search(self, batch: Sequence[Sequence[Event]], count: int) -> list[list[ScoredOrder]]:
         if self._decoding == "pairs":
             return order_by_pairs(self._search_model, batch, count)
-        order_search, width = _SEARCHES[self._decoding], max(self._beams, count)
+        order_search = (_INT8_SEARCHES if self._is_int8 else _SEARCHES)[self._decoding]
+        width = max(self._beams, count)
         return search.search_orders(self._search_model, batch, order_search, width, count)
 
     def _with_tag_scores(

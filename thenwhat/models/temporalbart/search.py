@@ -40,8 +40,13 @@ def search_orders(
     ]
 
 
-def by_choices(encoding: Encoding, width: int, count: int) -> Search[list[Beam]]:
-    """Score only the tokens that choose between events, and only against the other choices."""
+def by_choices(
+    encoding: Encoding, width: int, count: int, max_odds: float = math.inf
+) -> Search[list[Beam]]:
+    """Score only the tokens that choose between events, and only against the other choices.
+
+    A beam is pruned once the best `count` are all over `max_odds` times as likely.
+    """
     num_events = len(encoding.segments)
     beams = [Beam((), 0.0)]
     for remaining in range(num_events - 1, 0, -1):
@@ -49,7 +54,8 @@ def by_choices(encoding: Encoding, width: int, count: int) -> Search[list[Beam]]
         log_probs = yield [_choice_request(encoding, beam.order) for beam in candidates]
         beams = _top(_add(candidates, log_probs), width)
         # A beam's best completion has at least an even share of it, which bounds the final scores.
-        beams = _top(beams, width, _cutoff(beams, count) - math.log(math.factorial(remaining)))
+        odds = min(math.factorial(remaining), max_odds)
+        beams = _top(beams, width, _cutoff(beams, count) - math.log(odds))
     return _expand(beams, num_events)[:count]
 
 

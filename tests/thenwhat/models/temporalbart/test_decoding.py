@@ -22,6 +22,7 @@ from thenwhat.models.temporalbart.model import TemporalBart
 from thenwhat.models.temporalbart.network import Bart, float_linear
 from thenwhat.models.temporalbart.pairs import plackett_luce_top
 from thenwhat.models.temporalbart.scoring import score_insertions, score_orders
+from thenwhat.models.temporalbart.search import by_choices
 from thenwhat.models.temporalbart.tokenization import GeneratedEvent
 
 TEXTS = ("Al ate it", "Bo ran", "Cy hid a pen", "I sat", "Bo ran on", "Di ate")
@@ -168,6 +169,16 @@ def test_a_wide_search_by_choices_equals_brute_force(loaded):
     best = sorted(((constrained(order), [*order]) for order in outputs), reverse=True)
     for count in (1, 3):
         assert scored(TemporalBart(loaded, "choices", 24), events, count) == nearly(best[:count])
+
+
+@pytest.mark.parametrize(
+    ("count", "max_odds", "kept"), [(1, math.inf, 3), (1, 3, 2), (1, 1, 1), (2, 3, 3)]
+)
+def test_a_search_by_choices_prunes_unlikely_beams(indexed, count, max_odds, kept):
+    search = by_choices(indexed.tokenizer.encode(EVENTS[:4]), 4, count, max_odds)
+    next(search)
+    requests = search.send([math.log(p) for p in (0.59, 0.25, 0.15, 0.01)])
+    assert len(requests) == 3 * kept  # each goes on with the other three events
 
 
 def test_pairs_follow_the_stock_tag_probabilities_whatever_the_input_order(indexed):
