@@ -86,7 +86,7 @@ def counting_decode_steps():
         yield taken, needed
 
 
-def main(every: int = 11, also: list[str] = ["beam"]):  # noqa: B006
+def main(every: int = 17, also: list[str] = ["beam"]):  # noqa: B006
     """Order every so many examples. An odd number takes both shuffles alike."""
     model_name = os.environ.get("THENWHAT_MODEL") or "large"
     load = partial(thenwhat.load, model_name, stated_times=False)

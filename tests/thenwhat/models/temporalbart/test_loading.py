@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -18,6 +19,7 @@ from thenwhat.models import spec_in
 from thenwhat.models.temporalbart import loading
 from thenwhat.models.temporalbart.loading import load_bart
 from thenwhat.models.temporalbart.network import EMBEDDING_NAMES
+from thenwhat.nn.cpu_bf16 import Bf16Linears
 
 TEXTS = ("Al ate it", "Bo ran", "Cy hid a pen", "I sat", "Bo ran on", "Di ate")
 EVENTS = [Event(text.split()[1], text) for text in TEXTS]
@@ -159,3 +161,12 @@ def test_other_decodings_narrow_models_and_other_devices_order_in_fp32(
         for quantize in (True, False)
     )
     assert default == fp32
+
+
+@pytest.mark.parametrize("bf16", [Bf16Linears, partial(torch.autocast, "cpu", torch.bfloat16)])
+def test_an_evaluation_can_score_in_bf16(tiny_model, bf16):
+    model = thenwhat.load(tiny_model, decoding="choices")
+    [fp32] = scores(model, [EVENTS[:3]])
+    with bf16():
+        [rounded] = scores(model, [EVENTS[:3]])
+    assert rounded != fp32 and rounded == pytest.approx(fp32, abs=0.1)
