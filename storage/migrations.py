@@ -16,7 +16,6 @@ import pyarrow as pa
 
 from storage import schemas
 from storage.records import Manifest, Reference
-from thenwhat.models.prompted.model import order_in
 
 if TYPE_CHECKING:
     from storage.artifacts import ArtifactKey
@@ -110,14 +109,6 @@ def key_as_recorded(key: "ArtifactKey", config: _Values, recorded: str | None) -
 def model_identity(model: Manifest, unread_keys: Collection[str]) -> _Values:
     """A stored model's config as it would be recorded today, without keys that it did not read."""
     return {key: value for key, value in model.config.items() if key not in unread_keys}
-
-
-def is_whole_answer(text: str, event_count: int) -> bool:
-    """Whether a prompted model's answer was not cut off, if its record does not say.
-
-    Earlier releases cached cut-off answers too. A whole one ends with an order.
-    """
-    return order_in(text.rstrip().rpartition("\n")[2], event_count) is not None
 
 
 def is_same_on_a_sheet(text: str, stored: str) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from storage import migrations
 from storage.identity import digest_of
 from storage.records import Record
 from storage.store import Store
@@ -12,7 +11,6 @@ from thenwhat.models.prompted.model import Prompted
 
 class _Answer(Record):
     text: str
-    finished: bool = False
 
 
 class CachedPrompted(Prompted):
@@ -21,16 +19,15 @@ class CachedPrompted(Prompted):
         self._store, self._config = store, config
         self.unanswered: Counter[str] = Counter()  # by reason
 
-    def _answer(self, prompt: str, event_count: int) -> str:
+    def _answer(self, prompt: str) -> str:
         digest = digest_of([self._config.url, chat.request_for(prompt, self._config)])
         path = f"answers/{digest[:2]}/{digest[:32]}.json"
-        cached = self._store.try_read(path, _Answer)
-        if cached and (cached.finished or migrations.is_whole_answer(cached.text, event_count)):
+        if cached := self._store.try_read(path, _Answer):
             return cached.text
         try:
             text = chat.complete(prompt, self._config)
         except chat.NoAnswerError as error:
             self.unanswered[str(error)] += 1
             raise
-        self._store.replace(path, _Answer(text=text, finished=True))
+        self._store.replace(path, _Answer(text=text))
         return text

@@ -41,6 +41,13 @@ def answer(store, server, **settings):
         ("Order: 1, 2, 3? No.\n**Order:** [2] -> [3] -> [1].\nDone in 4 steps.", [1, 2, 0]),
         ("order:\n(2, 1 and 3)", [1, 0, 2]),
         ("Order: [2][1][3]", [1, 0, 2]),
+        ("Order: [2] She mixed 3 eggs, [1] She baked, [3] She ate.", [1, 0, 2]),
+        (
+            "Order:\n1. [3] She mixed\n2. [1] She baked\n3. [2] She ate\n\nSo [3] is first.",
+            [2, 0, 1],
+        ),
+        ("Order: [2] She mixed, [1] She baked", None),
+        ("[1] She baked\n[2] She ate\n[3] She mixed", None),
         (" 3 2 1.", [2, 1, 0]),
         ("1. She bakes\n2. She eats\n3. She rests", None),
         ("Order: 1, 2", None),
@@ -106,21 +113,6 @@ def test_a_cut_off_answer_is_counted_apart_and_not_cached(store, server):
     assert not any(row["is_invalid"] for row in rows)
     assert (len(server.asked), len(store.files_under("answers"))) == (4, 1)
     assert (answer_shard(store, shard, cell).drops, len(server.asked)) == ({}, 7)
-
-
-@pytest.mark.parametrize(
-    ("text", "requests"),
-    [("She wakes.\nOrder: 2, 1\n", 0), ("First she", 1), ("Order: 1, 2\nNo, wait, she", 1)],
-)
-def test_an_earlier_releases_answer_is_asked_again_unless_it_ends_in_an_order(
-    store, server, text, requests
-):
-    answer(store, server)
-    [path] = store.files_under("answers")
-    store.write(path, json.dumps({"format": 1, "text": text}).encode())
-    server.asked.clear()
-    assert [answer(store, server)["pairwise_accuracy"] for _ in range(2)] == [1, 1]
-    assert len(server.asked) == requests
 
 
 def test_transient_errors_are_retried(store, server):

@@ -10,7 +10,7 @@ from thenwhat.models.spec import ModelSpec
 from thenwhat.protocols import Capability
 from thenwhat.urls import is_http_url, redact
 
-_VERSION = 2  # raise it when the same responses are scored otherwise
+_VERSION = 3  # raise it when the prompt changes, or the same responses are scored otherwise
 
 
 class PromptedConfig(Config):

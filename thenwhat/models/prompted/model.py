@@ -8,17 +8,19 @@ from thenwhat.protocols import Ranking
 from thenwhat.text import clean
 from thenwhat.types import OrderingInput
 
-_INSTRUCTIONS = """\
-1. Work out which event must happen first.
-2. Work out which happens next, until none is left.
-3. End with a line that begins "Order:" and lists all {count} numbers, the earliest first."""
+# Prose, since small models copy a numbered list of steps, or renumber the events to fit it.
+_INSTRUCTIONS = (
+    "Work out which event must happen first, then which happens next, until none is left. "
+    'Do not repeat the events. End with "Order:" and their {count} numbers, the earliest first, '
+    "separated by commas."
+)
 _LABEL = re.compile(r"\border[*_\s]*:[*_\s]*", re.IGNORECASE)
 _NUMBERS = re.compile(r"[\[(]?\s*\d{1,9}(?:(?:[ ,;>→-]|and|then)+\d{1,9})*\s*[\])]?")
+_BRACKETED_NUMBER = re.compile(r"\[(\d{1,9})\]")
 
 
 class Prompted(ContextOrderer):
-    def __init__(self, complete: Callable[[str, int], str]) -> None:
-        """`complete` takes a prompt, and the number of events in it."""
+    def __init__(self, complete: Callable[[str], str]) -> None:
         self._complete = complete
 
     def rank_in_context(self, inputs: Sequence[OrderingInput]) -> list[Ranking]:
@@ -27,7 +29,7 @@ class Prompted(ContextOrderer):
     def _ranking(self, item: OrderingInput) -> Ranking:
         if (count := len(item.events)) < 2:
             return Ranking.of(list(range(count)))
-        order = order_in(self._complete(prompt_for(item), count), count)
+        order = order_in(self._complete(prompt_for(item)), count)
         return Ranking.of(order) if order else Ranking.of(list(range(count)), omitted=count)
 
 
@@ -51,5 +53,8 @@ def order_in(answer: str, count: int) -> list[int] | None:
     *before, last = _LABEL.split(answer)
     plain = re.sub(r"[\[\]*`]", " ", last).strip()
     match = _NUMBERS.match(plain) if before else _NUMBERS.fullmatch(plain.rstrip("."))
-    order = [int(number) - 1 for number in re.findall(r"\d+", match[0] if match else "")]
-    return order if sorted(order) == list(range(count)) else None
+    readings = [re.findall(r"\d+", match[0] if match else "")]
+    if before:  # the events may be quoted, as in "Order: [2] She baked, [1] She ate"
+        readings.append(_BRACKETED_NUMBER.findall(last.partition("\n\n")[0]))
+    orders = ([int(number) - 1 for number in numbers] for numbers in readings)
+    return next((order for order in orders if sorted(order) == list(range(count))), None)

@@ -50,10 +50,10 @@ def test_a_served_model_answers_and_a_wrong_path_is_no_wrong_answer(served):
     answer = complete("What is the capital of France?", served)
     assert "Paris" in answer
     item = OrderingInput(events_of("She ate the cake", "Mia baked a cake"))
-    assert Prompted(lambda *_: answer).rank_in_context([item])[0].is_invalid
+    assert Prompted(lambda _: answer).rank_in_context([item])[0].is_invalid
     brief = served.model_copy(update={"max_tokens": 2})
     with pytest.raises(NoAnswerError, match=r"cut off \(raise prompted.max_tokens"):
-        Prompted(lambda prompt, _: complete(prompt, brief)).rank_in_context([item])
+        Prompted(lambda prompt: complete(prompt, brief)).rank_in_context([item])
     lost = served.model_copy(update={"url": served.url.replace("v1", "v9")})
     with pytest.raises(ThenwhatError, match=r"refuses the request \(404"):
-        Prompted(lambda prompt, _: complete(prompt, lost)).rank_in_context([item])
+        Prompted(lambda prompt: complete(prompt, lost)).rank_in_context([item])
