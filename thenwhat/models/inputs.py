@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -82,7 +83,10 @@ def _read(source: str | os.PathLike[str] | io.TextIOBase) -> list[GivenEvent]:
     else:
         text = strip_control_codes(source if isinstance(source, str) else source.read())
         name = str(getattr(source, "name", "the list"))
-    queries = list(parse_queries(text, name).by_place.values())
+    parsed = parse_queries(text, name)
+    for note in parsed.notes:
+        warnings.warn(note, stacklevel=1)
+    queries = list(parsed.by_place.values())
     if len(queries) > 1:
         raise InputError(f"There are {len(queries)} lists of events in {name}: give one.")
     return queries[0]["events"] if queries else []

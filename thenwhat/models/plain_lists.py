@@ -9,7 +9,9 @@ from typing import NamedTuple
 from thenwhat.errors import InputError
 
 # Word's bullets are pasted as a character of the Symbol font.
-_BULLET = re.compile(r"(?:[-*+>–—]\s|[•◦▪▫●○■□‣⁃·☐☑☒✓✔\uf0b7\uf0a7]|\[[ xX]?\])\s*")
+_BULLET = re.compile(
+    r"(?:[-*+>–—]\s|[-*](?=[^\W\d][^*]*$)|[•◦▪▫●○■□‣⁃·→☐☑☒✓✔\uf0b7\uf0a7]|\[[ xX]?\])\s*"
+)
 _NUMBER = re.compile(r"(?i)(?:\(?\d{1,3}\.?\)|\d{1,3}\.(?!\d)|step\s+\d{1,3}\b\s*[.:)–—-]?)\s*")
 # These may be part of an event, as in "A. Lincoln spoke" or "476: Rome fell", unless they count up.
 _LABEL = re.compile(r"(?i)\(?([a-z]|[ivx]+)[.)]\s+|[#\[]?(\d{1,3})(?:\]|\t|\s*[:–—-]\s)\s*")
@@ -21,6 +23,11 @@ _CONFIDENCE = re.compile(r"\s+\(\d+% before the next\)$")  # as `order` prints i
 _SENTENCE_BREAK = re.compile(r"[a-z]{3}[.!?][\"'”’]? +[\"“]?[A-Z]")
 _COLUMN_NAME = re.compile(r"(?i)steps?|events?|text|tasks?|actions?")
 _EVENTS_TABLE = re.compile(r"(?:doc_id\s+)?sentence\s+predicate\s+text")
+_MARKUP = {
+    "HTML": re.compile(r"(?i)\A\s*<(?:!doctype|\?xml|html|body|div|p|h\d|[ou]l|li|table)[\s>]"),
+    "RTF": re.compile(r"\A\{\\rtf"),
+    "a Markdown table": re.compile(r"(?m)^ *\|(?: *:?-+:? *\|)+\s*$"),
+}
 
 
 class PlainList(NamedTuple):
@@ -33,6 +40,13 @@ class _Line(NamedTuple):
     indent: int
     text: str
     is_marked: bool  # by a bullet or a number, which `text` no longer has
+
+
+def check_no_markup(text: str, source: str) -> None:
+    """Refuse a format whose markup would be ordered as if it were events."""
+    for name, pattern in _MARKUP.items():
+        if pattern.search(text):
+            raise InputError(f"{source} is {name}: give plain text, with one event on each line.")
 
 
 def parse_list(text: str, source: str) -> PlainList:
@@ -73,7 +87,8 @@ def _without_markers(number: int, row: str) -> _Line:
     for marker in (_BULLET, _NUMBER, _BULLET):  # as in "- [x]" and "1. [ ]"
         if match := marker.match(f"{text} "):
             text = text[match.end() :]
-    return _Line(number, len(row) - len(row.lstrip()), text, text != stripped)
+    # A marker with no text, such as "Step 1" above its step, does not make the next line a title.
+    return _Line(number, len(row) - len(row.lstrip()), text, text not in ("", stripped))
 
 
 def _without_labels(lines: Sequence[_Line]) -> list[_Line]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from thenwhat.corpus import limits
 from thenwhat.errors import InputError
 from thenwhat.models.inputs import is_event_object
-from thenwhat.models.plain_lists import parse_list
+from thenwhat.models.plain_lists import check_no_markup, parse_list
 
 Query = dict[str, Any]  # "events", and whatever else a line of a batch has
 # Not any bracket, since a plain list may begin with "[x]" or "[09:00]".
@@ -26,6 +26,7 @@ class Queries(NamedTuple):
 
 def parse_queries(text: str, source: str) -> Queries:
     """Tell the format by the content. `source` names the text in errors."""
+    check_no_markup(text, source)
     is_json = _JSON_START.match(text) or _OBJECT_LINE.search(text)
     if not (is_json or source.lower().endswith((".json", ".jsonl", ".ndjson"))):
         events, notes = parse_list(text, source)

@@ -100,6 +100,8 @@ def order(
         needs = Capability.ORDER
     load = partial(load_model, model, store, needs, decoding, not ignore_times, device)
     queries = read_queries(events, batch, fewest=2)
+    if not as_json and [len(query["events"]) for query in queries.by_place.values()] == [1]:
+        terminal.note("That is one event: give each its own quotes, or its own line of a file.")
     _serve(load, answer, queries, None if as_json else _show_order, _check_events)
 
 

@@ -99,3 +99,9 @@ def test_a_lone_event_is_still_an_event(tmp_path):
     for event in ("Install Node.js", "Al ran and/or walked", "Al ran " * 50):
         assert json_lines(ask("order", event, "--json"))[0]["events"] == [event]
     assert json_lines(ask("insert", "build", "--event=test", "--json"))[0]["events"] == ["build"]
+
+
+def test_steps_that_were_run_together_get_a_hint():
+    terminal.write_to(None, None)
+    result = CliRunner().invoke(app, ["order", "sand it, prime it, paint it"])
+    assert "That is one event" in result.stderr

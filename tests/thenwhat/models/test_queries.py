@@ -3,6 +3,7 @@ import json
 import pytest
 
 from thenwhat import InputError
+from thenwhat.models.inputs import listed
 from thenwhat.models.queries import parse_queries
 
 STEPS = ["Sand the door", "Prime it", "Paint it blue"]
@@ -17,6 +18,8 @@ def events_in(text, source="steps.txt"):
     "markers",
     [
         *([marker] * 3 for marker in ("", "  ", "- ", "* ", "•\t", "•", "– ", "\uf0b7 ", "1. ")),
+        ["-", "*", "→ "],
+        ["Step 1\n", "Step 2:\n", "3.\n"],
         ["- [ ] ", "- [x] ", "[ ] "],
         ["3. ", "1. ", "12. "],
         ["1) ", "(2) ", "3."],
@@ -41,6 +44,7 @@ def test_bullets_and_numbers_are_no_part_of_a_step(markers):
         ["2 eggs are beaten", "1 cup is added", "1.5 litres are drained"],
         ["A. Okafor signs", "J. Ruiz objects", "Step on the pedal"],
         ["-5 degrees is reached", "#3 is drawn", "Say: hello"],
+        ["<name> arrives", "*Gently* stir", "| is typed"],
     ],
 )
 def test_a_date_a_quantity_or_an_initial_stays(steps):
@@ -59,6 +63,11 @@ def test_a_date_a_quantity_or_an_initial_stays(steps):
 def test_a_heading_is_skipped_with_a_note_and_a_wrapped_item_is_joined(text):
     [note] = parse_queries(text, "steps.md").notes
     assert events_in(text) == STEPS and "as a heading" in note and "The door" in note
+
+
+def test_a_program_is_warned_of_a_skipped_line():
+    with pytest.warns(UserWarning, match="Skipped line 1 of the list, as a heading: Sand the door"):
+        assert listed("Sand the door\n1. Prime it\n2. Paint it blue") == STEPS[1:]
 
 
 def test_what_order_prints_is_a_list():
@@ -92,6 +101,9 @@ def test_json_may_be_an_array_or_pretty_printed(indent):
     ("source", "text", "cause"),
     [
         ("a.csv", "1,Sand the door\n2,Prime it", "Row 1 of a.csv has several cells"),
+        ("a.html", "<ol>\n<li>Sand the door</li>\n</ol>", "a.html is HTML: give plain text"),
+        ("a.rtf", "{\\rtf1\\ansi Sand the door\\par}", "a.rtf is RTF"),
+        ("a.md", "| Step | Task |\r\n|--:|---|\r\n| 1 | Sand |", "a.md is a Markdown table"),
         ("a.csv", "1;Sand the door\n2;Prime it", "several columns"),
         ("-", "sentence   predicate   text\n────\n0  ran  Al ran", "add --json"),
         ("-", '{"predicate": "ran", "text": "Al ran"}\n\n{"text": 1}', 'Line 3 of - has no "pred'),
