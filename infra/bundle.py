@@ -18,8 +18,8 @@ from storage.store import Store
 from thenwhat import Event, InputError, Model
 from thenwhat.benchmarks import HELD_OUT
 from thenwhat.metrics import pairwise_accuracy
+from thenwhat.models.augmentation import as_steps
 from thenwhat.models.ranknet import STUDENT
-from thenwhat.models.ranknet.objective import as_steps
 
 _Chain = tuple[Event, ...]
 _WORDINGS: dict[str, Callable[[_Chain], Sequence[str | Event]]] = {

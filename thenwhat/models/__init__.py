@@ -13,6 +13,7 @@ from thenwhat.models import (
     haqae,
     heuristics,
     metr,
+    pairnet,
     prompted,
     ranknet,
     temporalbart,
@@ -47,7 +48,8 @@ def register(spec: ModelSpec) -> None:
 
 
 # In the order of the report's rows.
-for _family in (heuristics, bert_baselines, haqae, gpt2, temporalbart, prompted, metr, ranknet):
+_FAMILIES = heuristics, bert_baselines, haqae, gpt2, temporalbart, prompted, metr, ranknet, pairnet
+for _family in _FAMILIES:
     for _spec in _family.SPECS:
         register(_spec)
 

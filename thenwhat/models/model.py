@@ -10,7 +10,7 @@ from thenwhat.devices import on_device
 from thenwhat.errors import InputError
 from thenwhat.models.generation.reranking import best_infills
 from thenwhat.models.inputs import Events, as_event, as_events, listed
-from thenwhat.models.ranknet.scores import ScoreBasedRanker
+from thenwhat.models.pairwise import PairwiseRanker
 from thenwhat.protocols import (
     ContextRanker,
     Gap,
@@ -52,7 +52,7 @@ class Model(Orderer):
 
     @property
     def gives_confidences(self) -> bool:
-        return isinstance(self._network, ScoreBasedRanker)
+        return isinstance(self._network, PairwiseRanker)
 
     def order(self, events: Events, *, context: str | None = None) -> Ordering:
         """Put events in time order. The context is the text around them, or that tells them."""
@@ -108,7 +108,7 @@ class Model(Orderer):
 
     def insert_many(self, batch: Sequence[tuple[Events, GivenEvent]]) -> list[Insertion]:
         inserter: Inserter = self._require("place an event", Inserter)
-        find_verbs = not isinstance(inserter, ScoreBasedRanker)
+        find_verbs = not isinstance(inserter, PairwiseRanker)
         pairs = [
             (as_events(events, find_verbs), as_event(event, "The new event", find_verbs))
             for events, event in batch

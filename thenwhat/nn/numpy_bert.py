@@ -59,10 +59,16 @@ class NumpyBert:
         return outputs
 
     def _layer_norm(self, name: str, states: Floats) -> Floats:
-        states = states - states.mean(axis=1, keepdims=True)
-        states /= np.sqrt(np.square(states).mean(axis=1, keepdims=True) + self._epsilon)
+        states = normalize(states, self._epsilon)
         states *= self._weights[f"{name}.LayerNorm.weight"]
         return states + self._weights[f"{name}.LayerNorm.bias"]
+
+
+def normalize(states: Floats, epsilon: float = 1e-5) -> Floats:
+    """Layer normalization with no weights, and by default with PyTorch's epsilon."""
+    states = states - states.mean(axis=1, keepdims=True)
+    states /= np.sqrt(np.square(states).mean(axis=1, keepdims=True) + epsilon)
+    return states
 
 
 def _gelu(inputs: Floats) -> Floats:

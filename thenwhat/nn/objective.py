@@ -5,12 +5,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from thenwhat.nn.schedules import Schedule, linear_schedule
 from thenwhat.nn.train_config import LoopConfig
 
 Weights = dict[str, Tensor]  # an objective's trainable parameters, by name
+
+
+def as_arrays(weights: Weights) -> dict[str, NDArray[Any]]:
+    """The weights in fp32, for a model that runs in NumPy."""
+    return {name: tensor.detach().float().cpu().numpy() for name, tensor in weights.items()}
 
 
 class Batch(NamedTuple):

@@ -8,10 +8,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from thenwhat.errors import check_format
 from thenwhat.nn.load_errors import damaged, parsing_files
+from thenwhat.nn.quantization import dequantize, quantize_int8
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -51,6 +55,19 @@ def load_config(
         if backend.get_vocab_size() > stored["network"]["vocab_size"]:
             raise damaged(folder, "its tokenizer is another model's")
         return stored["network"], tokenizer_class(backend, int(stored["room"]))
+
+
+def save_int8_weights(folder: Path, weights: Mapping[str, NDArray[Any]]) -> None:
+    safetensors.numpy.save_file(quantize_int8(weights), folder / WEIGHTS_FILE)
+
+
+def load_int8_weights(folder: Path) -> dict[str, NDArray[Any]]:
+    """Read what `save_int8_weights` wrote, as fp32 arrays."""
+    with parsing_files(folder):
+        quantized = safetensors.numpy.load_file(folder / WEIGHTS_FILE)
+        if not all(np.isfinite(w).all() for w in quantized.values() if w.dtype != np.int8):
+            raise damaged(folder, "some weights are not numbers")
+        return dequantize(quantized)
 
 
 def save_network(

@@ -82,7 +82,6 @@ STUDENT = StudentSpec(
     base_types=("bert",),
     config_section="student",
     teacher=TEACHER.name,
-    shipped_as="bundled",
     version=2,
 )
 SPECS = (TEACHER, STUDENT)

@@ -16,7 +16,13 @@ from thenwhat.models.metr.model import (
     load_ranker_network,
 )
 from thenwhat.models.metr.tokenization import Encoding, MetrTokenizer
-from thenwhat.models.ranknet.scores import ScoreBasedRanker, Scores, canonical_order, ranking_of
+from thenwhat.models.pairwise import (
+    LogOdds,
+    PairwiseRanker,
+    canonical_order,
+    from_scores,
+    ranking_of,
+)
 from thenwhat.nn.batching import by_length
 from thenwhat.protocols import Ranking
 from thenwhat.types import OrderingInput
@@ -24,7 +30,7 @@ from thenwhat.types import OrderingInput
 _Key = tuple[tuple[int, ...], tuple[range, ...]]  # a sequence's tokens and spans
 
 
-class RankNet(ContextOrderer, ScoreBasedRanker):
+class RankNet(ContextOrderer, PairwiseRanker):
     def __init__(
         self, network: RankerNetwork, tokenizer: MetrTokenizer, both_directions: bool = True
     ) -> None:
@@ -33,16 +39,16 @@ class RankNet(ContextOrderer, ScoreBasedRanker):
 
     def rank_in_context(self, inputs: Sequence[OrderingInput]) -> list[Ranking]:
         return [
-            ranking_of(scores)._replace(unread=truncated)
-            for scores, truncated in self._score(inputs)
+            ranking_of(log_odds)._replace(unread=truncated)
+            for log_odds, truncated in self._score(inputs)
         ]
 
-    def event_scores(self, inputs: Sequence[OrderingInput]) -> list[Scores]:
-        return [scores for scores, _ in self._score(inputs)]
+    def log_odds(self, inputs: Sequence[OrderingInput]) -> list[LogOdds]:
+        return [log_odds for log_odds, _ in self._score(inputs)]
 
     @torch.inference_mode()
-    def _score(self, inputs: Sequence[OrderingInput]) -> list[tuple[Scores, int]]:
-        """Each input's scores, and how many tokens of its context were truncated."""
+    def _score(self, inputs: Sequence[OrderingInput]) -> list[tuple[LogOdds, int]]:
+        """Each input's log-odds, and how many tokens of its context were truncated."""
         # Two shuffles of one chain have the same encoding, which is run once.
         encodings: dict[_Key, Encoding] = {}
         users: dict[_Key, list[tuple[int, list[int]]]] = defaultdict(list)
@@ -61,7 +67,7 @@ class RankNet(ContextOrderer, ScoreBasedRanker):
             for key, output in zip(keys, outputs.float().cpu().numpy(), strict=True):
                 for i, order in users[key]:
                     scores[i][order] += output[: len(order)] / len(self._directions)
-        return list(zip(scores, truncated, strict=True))
+        return list(zip(map(from_scores, scores), truncated, strict=True))
 
 
 def load(folder: Path, both_directions: bool = True) -> RankNet:

@@ -1,20 +1,24 @@
-"""The distilled ranker, which runs without torch and is stored as int8, so that it can ship."""
+"""The distilled ranker, which runs without torch and is stored as int8."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
 from thenwhat.models.inputs import as_events
 from thenwhat.models.metr.tokenization import MetrTokenizer
-from thenwhat.models.ranknet.scores import ScoreBasedRanker, Scores, canonical_order, ranking_of
+from thenwhat.models.pairwise import (
+    LogOdds,
+    PairwiseRanker,
+    canonical_order,
+    from_scores,
+    ranking_of,
+)
 from thenwhat.nn.batching import by_length
-from thenwhat.nn.load_errors import damaged, parsing_files
+from thenwhat.nn.load_errors import parsing_files
 from thenwhat.nn.numpy_bert import Floats, NumpyBert
-from thenwhat.nn.quantization import dequantize, quantize_int8
-from thenwhat.nn.serialization import WEIGHTS_FILE, load_config, save_config
+from thenwhat.nn.serialization import load_config, load_int8_weights
 from thenwhat.protocols import Orderer, Ordering
 from thenwhat.types import Event, OrderingInput
 
@@ -22,7 +26,7 @@ HEAD_WEIGHT = "head.score.weight"
 _TOKENS_PER_BATCH = 1024
 
 
-class SmallRankNet(Orderer, ScoreBasedRanker):
+class SmallRankNet(Orderer, PairwiseRanker):
     def __init__(
         self, config: Mapping[str, Any], weights: Mapping[str, Floats], tokenizer: MetrTokenizer
     ) -> None:
@@ -32,9 +36,9 @@ class SmallRankNet(Orderer, ScoreBasedRanker):
 
     def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
         inputs = [OrderingInput(as_events(events, find_verbs=False)) for events in batch]
-        return [ranking_of(scores).ordering() for scores in self.event_scores(inputs)]
+        return [ranking_of(log_odds).ordering() for log_odds in self.log_odds(inputs)]
 
-    def event_scores(self, inputs: Sequence[OrderingInput]) -> list[Scores]:
+    def log_odds(self, inputs: Sequence[OrderingInput]) -> list[LogOdds]:
         orders = [canonical_order(item.events, ignore_case=True) for item in inputs]
         sequences = {
             i: self._tokenizer.encode(item.permuted(order), "sentence", False).sequences[0]
@@ -47,20 +51,10 @@ class SmallRankNet(Orderer, ScoreBasedRanker):
             for i, states in zip(indices, encoded, strict=True):
                 token_scores = states @ self._head
                 scores[i][orders[i]] = [token_scores[span].mean() for span in sequences[i].spans]
-        return scores
-
-
-def save(
-    folder: Path, weights: Mapping[str, Floats], config: Mapping[str, Any], tokenizer: MetrTokenizer
-) -> None:
-    save_config(folder, config, tokenizer, pretty=False)
-    save_file(quantize_int8(weights), folder / WEIGHTS_FILE)
+        return [from_scores(event_scores) for event_scores in scores]
 
 
 def load(folder: Path) -> SmallRankNet:
     config, tokenizer = load_config(folder, MetrTokenizer)
     with parsing_files(folder):
-        quantized = load_file(folder / WEIGHTS_FILE)
-        if not all(np.isfinite(w).all() for w in quantized.values() if w.dtype != np.int8):
-            raise damaged(folder, "some weights are not numbers")
-        return SmallRankNet(config, dequantize(quantized), tokenizer)
+        return SmallRankNet(config, load_int8_weights(folder), tokenizer)

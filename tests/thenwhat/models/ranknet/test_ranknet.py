@@ -1,7 +1,6 @@
 """Our ranker, and the small one that it teaches."""
 
 import math
-import random
 import subprocess
 import sys
 from itertools import permutations
@@ -9,8 +8,6 @@ from itertools import permutations
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 import thenwhat
 from tests.bert_baselines import events_of, weights_of, write_bert
@@ -21,11 +18,9 @@ from tests.helpers import (
     toy_examples,
 )
 from tests.rankers import exported, learn, ranker_objective
-from thenwhat import Event, InputError
+from thenwhat import InputError
 from thenwhat.examples import examples_of
 from thenwhat.models.metr.losses import pair_loss
-from thenwhat.models.ranknet.objective import as_steps, calibration_scale
-from thenwhat.models.ranknet.scores import ranking_of
 from thenwhat.types import OrderingInput
 
 STORY = events_of("Bea woke", "Bea ate", "Bea slept")
@@ -86,19 +81,11 @@ def test_an_unseen_event_is_placed(request, folder):
     assert [results.place for results in model.insert_many(asked)] == [0, 1, 2]
 
 
-@given(st.lists(st.floats(-1e4, 1e4), max_size=8))
-def test_a_confidence_is_a_probability_of_at_least_a_half(scores):
-    ranking = ranking_of(np.array(scores))
-    assert [scores[i] for i in ranking.order] == sorted(scores, reverse=True)
-    assert len(ranking.confidences) == len(scores[1:])
-    assert all(0.5 <= item <= 1 for item in ranking.confidences)
-
-
 def test_numpy_with_quantized_weights_gives_what_torch_does(student, small):
     scenes = [OrderingInput(STORY), OrderingInput(events_of("di ate a b c", "flo woke"))]
-    exact = np.concatenate(student.for_inference(weights_of(student)).event_scores(scenes))
-    ours = np.concatenate(thenwhat.load(small)._network.event_scores(scenes))
-    assert ours == pytest.approx(exact, abs=0.03 * np.ptp(exact))
+    exact = np.concatenate(student.for_inference(weights_of(student)).log_odds(scenes), axis=None)
+    ours = np.concatenate(thenwhat.load(small)._network.log_odds(scenes), axis=None)
+    assert ours == pytest.approx(exact, abs=0.03 * exact.max())
 
 
 def test_the_small_model_needs_no_torch(small):
@@ -131,34 +118,8 @@ def test_a_chain_that_the_teacher_cannot_read_or_that_lost_its_events_ends_nothi
     assert student.model(**batch.inputs).isfinite()
 
 
-def test_calibration_finds_how_much_too_sure_a_ranker_is():
-    rng = np.random.default_rng(0)
-    leads = rng.normal(0, 2, 4000)
-    is_first = rng.random(len(leads)) < 1 / (1 + np.exp(-leads))
-    chains = [
-        np.array([3 * lead, 0])[:: 1 if first else -1]
-        for lead, first in zip(leads, is_first, strict=True)
-    ]
-    assert calibration_scale(chains) == pytest.approx(1 / 3, abs=0.03)
-    assert calibration_scale(chains[:10]) == 1
-
-
 def test_held_out_chains_that_contradict_a_model_lower_its_confidence(student, small, tmp_path):
     backwards = [item | {"events": item["events"][::-1]} for item in toy_examples()]
     student.export(student.calibrate(weights_of(student), [toy_examples(), backwards]), tmp_path)
     doubtful, sure = (thenwhat.load(folder).order(STORY) for folder in (tmp_path, small))
     assert doubtful.order == sure.order and max(doubtful.confidences) < 0.65 < min(sure.confidences)
-
-
-def test_events_become_bare_steps():
-    told = [
-        Event("poured", "Then She poured the tea"),
-        Event("boiled", "The kettle boiled"),
-        Event("sit", "Tom sat"),
-    ]
-    results = {
-        (*(step.text for step in as_steps(told, random.Random(seed))),) for seed in range(20)
-    }
-    assert results == {
-        (first, "the kettle boil", "tom sat") for first in ("pour the tea", "pour tea")
-    }

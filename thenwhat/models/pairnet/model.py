@@ -1,0 +1,91 @@
+"""Run the small orderer in NumPy, from the int8 weights that let it ship."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from thenwhat.models.inputs import as_events
+from thenwhat.models.pairwise import LogOdds, PairwiseRanker, ranking_of
+from thenwhat.nn.batching import by_length
+from thenwhat.nn.load_errors import parsing_files
+from thenwhat.nn.numpy_bert import Floats, NumpyBert, normalize
+from thenwhat.nn.serialization import load_config, load_int8_weights
+from thenwhat.nn.tokenizers import check_event_count, check_length, plain_tokenizer
+from thenwhat.protocols import Orderer, Ordering
+from thenwhat.types import Event, OrderingInput
+
+WORD_EMBEDDINGS = "encoder.embeddings.word_embeddings.weight"
+# The log-odds are linear in these, so that scaling them sets a temperature.
+OUTPUT_WEIGHTS = ("head.earlier.weight", "head.earlier.bias", "head.score.weight")
+VECTOR_SCALE, PRODUCT_SCALE = 0.4, 0.125  # keep the log-odds small when training starts
+_TOKENS_PER_BATCH = 1024
+
+Tokens = tuple[int, ...]
+
+
+class EventTokenizer:
+    """Encodes one event, as `[CLS] she ate it [SEP]`."""
+
+    def __init__(self, backend: Tokenizer, max_length: int) -> None:
+        self.backend, self.max_length = plain_tokenizer(backend), max_length
+        self._cls_id, self._sep_id = backend.token_to_id("[CLS]"), backend.token_to_id("[SEP]")
+
+    def encode(self, text: str) -> Tokens:
+        ids = self.backend.encode(text.rstrip(". "), add_special_tokens=False).ids
+        return self._cls_id, *ids, self._sep_id
+
+
+class PairNet(Orderer, PairwiseRanker):
+    def __init__(
+        self, config: Mapping[str, Any], weights: Mapping[str, Floats], tokenizer: EventTokenizer
+    ) -> None:
+        encoder_weights = {name.removeprefix("encoder."): w for name, w in weights.items()}
+        self._encoder = NumpyBert(config, encoder_weights)
+        self._weights, self._tokenizer = weights, tokenizer
+
+    def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
+        inputs = [OrderingInput(as_events(events, find_verbs=False)) for events in batch]
+        return [ranking_of(log_odds).ordering() for log_odds in self.log_odds(inputs)]
+
+    def log_odds(self, inputs: Sequence[OrderingInput]) -> list[LogOdds]:
+        encoded = [self._encode(item.events) for item in inputs]
+        vectors = self._event_vectors({tokens for events in encoded for tokens in events})
+        return [self._compare([vectors[tokens] for tokens in events]) for events in encoded]
+
+    def _encode(self, events: Sequence[Event]) -> list[Tokens]:
+        check_event_count(len(events))
+        encoded = [self._tokenizer.encode(event.text) for event in events]
+        for number, tokens in enumerate(encoded, start=1):
+            check_length(len(tokens), self._tokenizer.max_length, f"The words of event {number}")
+        return encoded
+
+    def _event_vectors(self, events: set[Tokens]) -> dict[Tokens, Floats]:
+        vectors = {}
+        for batch in by_length(sorted(events), len, _TOKENS_PER_BATCH):
+            words = self._weights[WORD_EMBEDDINGS][np.concatenate(batch)]
+            states = np.concatenate(self._encoder(batch))
+            features = self._dense("features", np.hstack([normalize(states), normalize(words)]))
+            starts = np.cumsum([0, *map(len, batch[:-1])])
+            pooled = normalize(np.maximum.reduceat(features, starts)) * VECTOR_SCALE
+            vectors.update(zip(batch, pooled, strict=True))
+        return vectors
+
+    def _compare(self, vectors: Sequence[Floats]) -> LogOdds:
+        if not vectors:
+            return np.zeros((0, 0))
+        events = np.array(vectors, np.float64)
+        products = self._dense("earlier", events) @ self._dense("later", events).T
+        scores = products * PRODUCT_SCALE + events @ self._weights["head.score.weight"].T
+        return scores - scores.T
+
+    def _dense(self, name: str, inputs: Any) -> Any:
+        return inputs @ self._weights[f"head.{name}.weight"].T + self._weights[f"head.{name}.bias"]
+
+
+def load(folder: Path) -> PairNet:
+    config, tokenizer = load_config(folder, EventTokenizer)
+    with parsing_files(folder):
+        return PairNet(config, load_int8_weights(folder), tokenizer)

@@ -1,0 +1,71 @@
+"""Order events, and place a new one, from the log-odds that each precedes each other."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thenwhat.protocols import Inserter, Ranking
+from thenwhat.types import Event, OrderingInput
+
+LogOdds = NDArray[np.float64]  # antisymmetric: `[i, j]` is for event i preceding event j
+_MIN_GAIN = 1e-9  # above rounding error, so that the search ends
+
+
+class PairwiseRanker(Inserter):
+    """A base for the models that give confidences."""
+
+    def log_odds(self, inputs: Sequence[OrderingInput]) -> list[LogOdds]:
+        """Judge every pair of each input's events."""
+        raise NotImplementedError
+
+    def place_scores(self, batch: Sequence[tuple[Sequence[Event], Event]]) -> list[list[float]]:
+        """A place's log-likelihood is that of each given event being on its side of the new one."""
+        results = []
+        for log_odds in self.log_odds([OrderingInput([*events, new]) for events, new in batch]):
+            margins = log_odds[:-1, -1]
+            before, after = _log_sigmoid(margins), _log_sigmoid(-margins)
+            places = range(len(log_odds))
+            results.append([float(before[:i].sum() + after[i:].sum()) for i in places])
+        return results
+
+
+def from_scores(scores: NDArray[np.float64]) -> LogOdds:
+    """The log-odds under RankNet, where the event with the highest score is the earliest."""
+    return scores[:, None] - scores
+
+
+def canonical_order(events: Sequence[Event], ignore_case: bool = False) -> list[int]:
+    """Sort alphabetically, so that the order in which events are given changes no answer."""
+    keys = [(event.text.lower() if ignore_case else "", event.text) for event in events]
+    return sorted(range(len(events)), key=keys.__getitem__)
+
+
+def ranking_of(log_odds: LogOdds) -> Ranking:
+    """The best order, with the probability that each of its events precedes the next."""
+    order = best_order(log_odds)
+    margins = np.array([log_odds[pair] for pair in pairwise(order)])
+    return Ranking.of(order)._replace(confidences=np.exp(_log_sigmoid(margins)).round(4).tolist())
+
+
+def best_order(log_odds: LogOdds) -> list[int]:
+    """An order in which moving no one event raises the expected number of pairs that are right.
+
+    The exact optimum is NP-hard. This local search starts from the events' summed log-odds.
+    """
+    leads = np.tanh(log_odds / 2)  # P(i before j) - P(j before i)
+    order = np.argsort(-log_odds.sum(axis=1), kind="stable").tolist()
+    while len(order) > 1:
+        # `gains[i, j]` is for moving the i-th event to just before the j-th, or to the end.
+        passed = np.pad(leads[np.ix_(order, order)].cumsum(axis=1), ((0, 0), (1, 0)))
+        gains = passed.diagonal()[:, None] - passed
+        source, target = divmod(int(gains.argmax()), len(order) + 1)
+        if not gains[source, target] > _MIN_GAIN:
+            break
+        order.insert(target - (target > source), order.pop(source))
+    return order
+
+
+def _log_sigmoid(margins: LogOdds) -> LogOdds:
+    return -np.logaddexp(0, -margins)
