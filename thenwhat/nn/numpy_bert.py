@@ -1,6 +1,6 @@
 """BERT's forward pass in NumPy, since importing torch takes longer than a hundred answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -19,16 +19,23 @@ class NumpyBert:
         self._epsilon = config["layer_norm_eps"]
         self._layers = [f"encoder.layer.{i}" for i in range(config["num_hidden_layers"])]
 
-    def __call__(self, sequences: Sequence[Sequence[int]]) -> list[Floats]:
-        """The last hidden states of each sequence. The batch is packed, with no padding."""
+    def __call__(
+        self, sequences: Sequence[Sequence[int]], group_lengths: Sequence[int] = ()
+    ) -> list[Floats]:
+        """The last hidden states of each sequence. The batch is packed, with no padding.
+
+        With the number of tokens in each group of sequences, it is `packed.late_fusion_states`.
+        """
         words, positions, types = (
             self._weights[f"embeddings.{kind}_embeddings.weight"]
             for kind in ("word", "position", "token_type")
         )
         states = np.concatenate([words[list(ids)] + positions[: len(ids)] for ids in sequences])
         states = self._layer_norm("embeddings", states + types[0])
-        slices = [slice(*ends) for ends in pairwise(accumulate(map(len, sequences), initial=0))]
-        for layer in self._layers:
+        sequence_rows = _slices(map(len, sequences))
+        group_rows = _slices(group_lengths) or sequence_rows
+        for depth, layer in enumerate(self._layers):
+            slices = sequence_rows if depth < len(self._layers) // 2 else group_rows
             queries, keys, values = (
                 self._dense(f"{layer}.attention.self.{name}", states)
                 for name in ("query", "key", "value")
@@ -37,7 +44,7 @@ class NumpyBert:
             states = self._add_norm(f"{layer}.attention.output", np.concatenate(attended), states)
             hidden = _gelu(self._dense(f"{layer}.intermediate.dense", states))
             states = self._add_norm(f"{layer}.output", hidden, states)
-        return [states[rows] for rows in slices]
+        return [states[rows] for rows in sequence_rows]
 
     def _attend(self, queries: Floats, keys: Floats, values: Floats) -> Floats:
         shape = queries.shape
@@ -69,6 +76,10 @@ def normalize(states: Floats, epsilon: float = 1e-5) -> Floats:
     states = states - states.mean(axis=1, keepdims=True)
     states /= np.sqrt(np.square(states).mean(axis=1, keepdims=True) + epsilon)
     return states
+
+
+def _slices(lengths: Iterable[int]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
 
 
 def _gelu(inputs: Floats) -> Floats:

@@ -131,16 +131,29 @@ def bert_states(
     bert: Any, source: Packed, selected: Packed, gradient_checkpointing: bool = False
 ) -> Tensor:
     """BERT's last hidden states at the rows of `source` that `selected` lists, padded as it is."""
-    embeddings, positions = bert.embeddings, source.positions + position_offset(bert)
-    states = embeddings.word_embeddings(source.tokens) + embeddings.position_embeddings(positions)
-    states = states + embeddings.token_type_embeddings(source.tokens.new_zeros(1))
-    states = dropout(embeddings.LayerNorm(states), embeddings.dropout.p, embeddings.training)
+    states = _bert_embeddings(bert, source)
     run = _checkpointed_bert_layer if gradient_checkpointing else _bert_layer
     *lower_layers, top_layer = bert.encoder.layer
     for layer in lower_layers:
         states = run(layer, states, source, source)
     # Nothing reads the top layer's other states.
     return selected.pad(run(top_layer, states, source, selected))
+
+
+def late_fusion_states(
+    bert: Any, source: Packed, groups: Packed, gradient_checkpointing: bool = False
+) -> Tensor:
+    """BERT's last hidden states, packed, with the sequences of a group joined in its upper half.
+
+    `groups` has the same tokens as `source`. Positions start anew in each sequence, so the order
+    within a group changes nothing.
+    """
+    states, layers = _bert_embeddings(bert, source), bert.encoder.layer
+    run = _checkpointed_bert_layer if gradient_checkpointing else _bert_layer
+    for depth, layer in enumerate(layers):
+        layout = source if depth < len(layers) // 2 else groups
+        states = run(layer, states, layout, layout)
+    return states
 
 
 def rows_of_token(sequences: Sequence[Sequence[int]], token_id: int) -> list[list[int]]:
@@ -155,6 +168,13 @@ def rows_of_token(sequences: Sequence[Sequence[int]], token_id: int) -> list[lis
 def position_offset(bert: Any) -> int:
     """The first position id. RoBERTa, otherwise a BERT, counts from after its padding token."""
     return bert.config.pad_token_id + 1 if bert.config.model_type == "roberta" else 0
+
+
+def _bert_embeddings(bert: Any, source: Packed) -> Tensor:
+    embeddings, positions = bert.embeddings, source.positions + position_offset(bert)
+    states = embeddings.word_embeddings(source.tokens) + embeddings.position_embeddings(positions)
+    states = states + embeddings.token_type_embeddings(source.tokens.new_zeros(1))
+    return dropout(embeddings.LayerNorm(states), embeddings.dropout.p, embeddings.training)
 
 
 def _checkpointed_bert_layer(

@@ -1,4 +1,4 @@
-"""Our small orderer, which encodes each event alone and judges every pair of them."""
+"""Our small orderer, which reads events as a set and judges every pair of them."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -52,37 +52,46 @@ class PairNet(Orderer, PairwiseRanker):
 
     def log_odds(self, inputs: Sequence[OrderingInput]) -> list[LogOdds]:
         encoded = [self._encode(item.events) for item in inputs]
-        vectors = self._event_vectors({tokens for events in encoded for tokens in events})
-        return [self._compare([vectors[tokens] for tokens in events]) for events in encoded]
+        # Sorted, so that not even rounding depends on the order given. Shuffles are run once.
+        event_sets = {tuple(sorted(events)) for events in encoded if events}
+        vectors = {}
+        for batch in by_length(sorted(event_sets), _token_count, _TOKENS_PER_BATCH):
+            vectors.update(zip(batch, self._event_vectors(batch), strict=True))
+        results = []
+        for events in encoded:
+            event_set = tuple(sorted(events))
+            rows = [event_set.index(tokens) for tokens in events]
+            results.append(self._compare(vectors[event_set][rows]) if events else np.zeros((0, 0)))
+        return results
 
     def _encode(self, events: Sequence[Event]) -> list[Tokens]:
         check_event_count(len(events))
         encoded = [self._tokenizer.encode(event.text) for event in events]
-        for number, tokens in enumerate(encoded, start=1):
-            check_length(len(tokens), self._tokenizer.max_length, f"The words of event {number}")
+        check_length(_token_count(encoded), self._tokenizer.max_length)
         return encoded
 
-    def _event_vectors(self, events: set[Tokens]) -> dict[Tokens, Floats]:
-        vectors = {}
-        for batch in by_length(sorted(events), len, _TOKENS_PER_BATCH):
-            words = self._weights[WORD_EMBEDDINGS][np.concatenate(batch)]
-            states = np.concatenate(self._encoder(batch))
-            features = self._dense("features", np.hstack([normalize(states), normalize(words)]))
-            starts = np.cumsum([0, *map(len, batch[:-1])])
-            pooled = normalize(np.maximum.reduceat(features, starts)) * VECTOR_SCALE
-            vectors.update(zip(batch, pooled, strict=True))
-        return vectors
+    def _event_vectors(self, event_sets: Sequence[Sequence[Tokens]]) -> list[Floats]:
+        events = [tokens for event_set in event_sets for tokens in event_set]
+        words = self._weights[WORD_EMBEDDINGS][np.concatenate(events)]
+        states = np.concatenate(self._encoder(events, list(map(_token_count, event_sets))))
+        features = self._dense("features", np.hstack([normalize(states), normalize(words)]))
+        pooled = np.maximum.reduceat(features, np.cumsum([0, *map(len, events[:-1])]))
+        return np.split(
+            normalize(pooled) * VECTOR_SCALE, np.cumsum(list(map(len, event_sets)))[:-1]
+        )
 
-    def _compare(self, vectors: Sequence[Floats]) -> LogOdds:
-        if not vectors:
-            return np.zeros((0, 0))
-        events = np.array(vectors, np.float64)
+    def _compare(self, vectors: Floats) -> LogOdds:
+        events = vectors.astype(np.float64)
         products = self._dense("earlier", events) @ self._dense("later", events).T
         scores = products * PRODUCT_SCALE + events @ self._weights["head.score.weight"].T
         return scores - scores.T
 
     def _dense(self, name: str, inputs: Any) -> Any:
         return inputs @ self._weights[f"head.{name}.weight"].T + self._weights[f"head.{name}.bias"]
+
+
+def _token_count(events: Sequence[Tokens]) -> int:
+    return sum(map(len, events))
 
 
 def load(folder: Path) -> PairNet:

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +21,10 @@ from thenwhat.models.pairnet.model import (
     WORD_EMBEDDINGS,
     EventTokenizer,
     PairNet,
+    Tokens,
 )
 from thenwhat.nn.objective import Batch, Objective, Weights, as_arrays
-from thenwhat.nn.packed import Packed, bert_states, dropout
+from thenwhat.nn.packed import Packed, dropout, late_fusion_states
 from thenwhat.nn.pretrained import load_encoder
 from thenwhat.nn.serialization import load_config, load_int8_weights, save_config, save_int8_weights
 from thenwhat.nn.train_config import TrainConfig
@@ -63,15 +63,16 @@ class _NetworkWithLoss(nn.Module):
         self.encoder, self.head = encoder, _Head(encoder.config.hidden_size)
         self._gradient_checkpointing = gradient_checkpointing
 
-    def log_odds(self, events: Packed, chains: Packed) -> Tensor:
-        rows = replace(events, tokens=torch.arange(len(events.tokens), device=events.tokens.device))
-        states = bert_states(self.encoder, events, rows, self._gradient_checkpointing)[events.mask]
+    def log_odds(self, events: Packed, joined: Packed, chains: Packed) -> Tensor:
+        """`events` and `joined` hold the same tokens, by event and by chain."""
+        states = late_fusion_states(self.encoder, events, joined, self._gradient_checkpointing)
         words = self.encoder.embeddings.word_embeddings(events.tokens)
         return self.head(states, words, events, chains)
 
-    def forward(self, events: Packed, chains: Packed) -> Tensor:
+    def forward(self, events: Packed, joined: Packed, chains: Packed) -> Tensor:
         """`chains` holds each event's true position, which the network does not see."""
-        return near_pair_loss(self.log_odds(events, chains), chains.pad(chains.tokens), chains.mask)
+        log_odds = self.log_odds(events, joined, chains)
+        return near_pair_loss(log_odds, chains.pad(chains.tokens), chains.mask)
 
 
 def near_pair_loss(log_odds: Tensor, positions: Tensor, mask: Tensor) -> Tensor:
@@ -109,13 +110,13 @@ class PairNetObjective(Objective):
     def collate(self, examples: Sequence[Example]) -> Batch:
         # A deleted event stays out, so that each shuffle of a chain has other neighbours.
         examples = [e if len(e["shown"]) > 1 else e | {"shown": undeleted(e)} for e in examples]
-        events = [
-            self._tokenizer.encode(event.text)[: self._tokenizer.max_length]
-            for example in examples
-            for event in _augment(shown_events(example))
-        ]
-        chains = Packed.of([example["shown"] for example in examples])
-        return Batch({"events": Packed.of(events), "chains": chains}, len(examples))
+        encoded = [self._encode(_augment(shown_events(example))) for example in examples]
+        inputs = {
+            "events": Packed.of([tokens for events in encoded for tokens in events]),
+            "joined": Packed.of([sum(events, ()) for events in encoded]),
+            "chains": Packed.of([example["shown"] for example in examples]),
+        }
+        return Batch(inputs, len(examples))
 
     def lr_multiplier(self, parameter_name: str) -> float:
         return _HEAD_LR_MULTIPLIER if parameter_name.startswith("head.") else 1.0
@@ -131,6 +132,11 @@ class PairNetObjective(Objective):
         save_config(folder, self._network_config, self._tokenizer, pretty=False)
         save_int8_weights(folder, as_arrays(self._frozen | weights))
         write_card(folder, self._name)
+
+    def _encode(self, events: Sequence[Event]) -> list[Tokens]:
+        """Truncate the events to fit, since one chain must not stop training."""
+        limit = max(1, self._tokenizer.max_length // len(events))
+        return [self._tokenizer.encode(event.text)[:limit] for event in events]
 
 
 def _augment(events: list[Event]) -> list[Event]:

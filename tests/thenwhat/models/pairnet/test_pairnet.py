@@ -81,7 +81,7 @@ def test_numpy_with_quantized_weights_gives_what_torch_does(objective, folder, m
 
 
 def test_a_long_event_is_refused_but_ends_no_training(objective, folder):
-    with pytest.raises(InputError, match="event 2 take"):
+    with pytest.raises(InputError, match="this model reads"):
         thenwhat.load(folder).order(["di ate", "di woke " * 600])
     long = next(examples_of("a", "a", plain_events("di ate " * 600, "di woke")))
     batch = objective.collate([long, toy_examples()[0] | {"shown": [1]}])
