@@ -123,7 +123,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "sample.shuffles": 6,
         "sample.deletion": 0.2,
         "train.encoder": "sentence-transformers/all-MiniLM-L6-v2",
-        "train.steps": 7000,
+        "train.steps": 5500,
         "train.batch_size": 32,
         "train.learning_rate": 2e-4,
         "train.warmup_steps": 200,
