@@ -42,12 +42,20 @@ speed: install $(if $(filter extraction,$(WHAT)),allennlp)
 	$(if $(WHAT),,$(error Say what to time, as in: make speed WHAT=extraction))
 	$(BIN)/python -m tests.speed.$(WHAT)
 
+# The second stage drops the scripts that are not plain, which carry over less to people's own lists.
+PAIRNET = $(BIN)/thenwhat run --preset pairnet --data '$(DATA)' --store '$(STORE)' \
+	'thenwhat/data/anecdotes/*.jsonl' 'thenwhat/data/accounts/*.jsonl' 'infra/orderer_corpus/stories-*' \
+	'$(DATA)/everyday/african-storybook.jsonl' '$(DATA)/everyday/pratham-books.jsonl'
+FIRST_STAGE = $(STORE)-first-stage
+
 orderer: install
 	$(if $(DATA),,$(error Say where the data is, as in: make orderer DATA=data))
-	$(BIN)/thenwhat run 'thenwhat/data/anecdotes/*.jsonl' 'thenwhat/data/accounts/*.jsonl' \
-		'thenwhat/data/steps/*.jsonl' \
-		'$(DATA)/everyday/african-storybook.jsonl' '$(DATA)/everyday/pratham-books.jsonl' \
-		--preset orderer --data '$(DATA)' --store '$(STORE)' $(OPTIONS)
+	$(PAIRNET) 'thenwhat/data/steps/*.jsonl' 'infra/orderer_corpus/scripts-*' \
+		--set train.steps=2000 --set train.decay_steps=5500 --set 'evaluate.benchmarks=[]' $(OPTIONS)
+	test -d '$(FIRST_STAGE)' || $(BIN)/thenwhat export pairnet '$(FIRST_STAGE)' --store '$(STORE)'
+	$(PAIRNET) 'infra/orderer_corpus/scripts-plain-*' --set 'train.encoder=$(FIRST_STAGE)' \
+		--set train.steps=3300 --set train.warmup_steps=100 \
+		--set evaluate.benchmarks=caters,proscript,insertion,mctaco $(OPTIONS)
 	$(BIN)/python -m infra.bundle '$(STORE)' thenwhat/models/bundled results/bundled.json
 
 scores: install

@@ -1,4 +1,4 @@
-"""Copy a store's `ranknet-small` into the package, and measure what its card says of it."""
+"""Copy a store's `pairnet` into the package, and measure what its card says of it."""
 
 import json
 import random
@@ -8,36 +8,58 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import typer
 
 import thenwhat
 from storage import artifacts, names
+from storage.records import Manifest
 from storage.store import Store
 from thenwhat import Event, InputError, Model
 from thenwhat.benchmarks import HELD_OUT
+from thenwhat.benchmarks.relation_graph import transitive_closure
+from thenwhat.examples import Row
 from thenwhat.metrics import pairwise_accuracy
-from thenwhat.models.augmentation import as_steps
-from thenwhat.models.ranknet import STUDENT
+from thenwhat.models.augmentation import as_steps, shuffle_subjects
+from thenwhat.models.pairnet import PAIRNET
+from training.provenance import record_of
 
-_Chain = tuple[Event, ...]
-_WORDINGS: dict[str, Callable[[_Chain], Sequence[str | Event]]] = {
-    "as told": lambda chain: chain,
-    "in lower case, with full stops": lambda chain: [f"{event.text.lower()}." for event in chain],
-    "as bare steps": lambda chain: as_steps(chain, random.Random(repr(chain))),
+_Rewording = Callable[[Sequence[Event], random.Random], Sequence[Event]]
+_WORDINGS: dict[str, _Rewording] = {
+    "as told": lambda events, _: events,
+    "with a name moved among its pronouns": shuffle_subjects,
+    "as bare steps": as_steps,
 }
 
 
-def measured(model: Model, chains: Sequence[Sequence[str | Event]]) -> dict[str, Any]:
-    """Score chains that are in their true order, which this model does not see: it sorts them."""
-    orderings = model.order_many(chains)
-    by_tenth = defaultdict(list)
-    for ordering in orderings:
-        for (first, second), confidence in zip(
-            pairwise(ordering.order), ordering.confidences, strict=True
-        ):
-            by_tenth[min(int(confidence * 10), 9)].append((confidence, first < second))
+class Chain(NamedTuple):
+    """Events in a true order, and the pairs of them that are scored."""
+
+    events: Sequence[Event]
+    pairs: Sequence[tuple[int, int]]
+
+    @classmethod
+    def of(cls, example: Row) -> Self:
+        events = [Event(**event) for event in example["events"]]
+        every_pair = [(i, j) for j in range(len(events)) for i in range(j)]
+        return cls(events, [(i, j) for i, j in example.get("edges") or every_pair])
+
+    def reworded(self, reword: _Rewording) -> Self:
+        return self._replace(events=reword(self.events, random.Random(repr(self.events))))
+
+
+def measured(model: Model, chains: Sequence[Chain]) -> dict[str, Any]:
+    """Accuracy, and how often neighbours are right by confidence, if their order is known."""
+    # A pairnet reads its input as a set, so it does not see that these are in order.
+    orderings = model.order_many([chain.events for chain in chains])
+    accuracies, by_tenth = [], defaultdict(list)
+    for chain, ordering in zip(chains, orderings, strict=True):
+        accuracies.append(fmean(pairwise_accuracy(pair, ordering.order) for pair in chain.pairs))
+        before = transitive_closure(set(chain.pairs))
+        for pair, confidence in zip(pairwise(ordering.order), ordering.confidences, strict=True):
+            if pair in before or pair[::-1] in before:
+                by_tenth[min(int(confidence * 10), 9)].append((confidence, pair in before))
     calibration = [
         {
             "pairs": len(pairs),
@@ -46,40 +68,37 @@ def measured(model: Model, chains: Sequence[Sequence[str | Event]]) -> dict[str,
         }
         for _, pairs in sorted(by_tenth.items())
     ]
-    accuracy = fmean(pairwise_accuracy(sorted(o.order), o.order) for o in orderings)
-    return {
-        "chains": len(chains),
-        "pairwise_accuracy": round(100 * accuracy, 1),
-        "calibration": calibration,
-    }
+    accuracy = round(100 * fmean(accuracies), 1)
+    return {"chains": len(chains), "accuracy": accuracy, "calibration": calibration}
 
 
-def _chains(store: Store) -> dict[str, list[_Chain]]:
-    if (model := names.named_model(store, STUDENT.name)) is None:
-        raise InputError(f"The store has no {STUDENT.name}.")
+def _chains(store: Store, model: Manifest) -> dict[str, list[Chain]]:
     dataset = artifacts.load(store, model.inputs["dataset"])
-    benchmarks = artifacts.load(store, dataset.inputs["stories"])
-    files = {HELD_OUT: dataset.files[HELD_OUT], "caters": benchmarks.files.get("caters", [])}
+    files = artifacts.load(store, dataset.inputs["stories"]).files | dataset.files
     return {
         name: [
-            tuple(Event(**event) for event in example["events"])
-            for example in store.read_rows(table)
+            Chain.of(example)
+            for example in store.read_rows(files[name])
             if example["example_id"].endswith("/0")
         ]
-        for name, table in files.items()
-        if table
+        for name in (HELD_OUT, "caters", "proscript")
+        if name in files
     }
 
 
 def main(store_url: str, folder: Path, figures: Path) -> None:
     store = Store.existing(store_url)
-    sets = _chains(store)
-    shutil.copytree(names.find_model(store, STUDENT.name), folder, dirs_exist_ok=True)
+    if (manifest := names.named_model(store, PAIRNET.name)) is None:
+        raise InputError(f"The store has no {PAIRNET.name}.")
+    shutil.copytree(names.find_model(store, PAIRNET.name), folder, dirs_exist_ok=True)
+    # An export tells a shipped model from one that was trained further by its lack of counts.
+    record_of(store, manifest).model_copy(update={"data": {}}).write(folder)
     model = thenwhat.load(folder, stated_times=False)
     results = {
-        f"{name}, {wording}": measured(model, [reword(chain) for chain in chains])
-        for name, chains in sets.items()
+        f"{name}, {wording}": measured(model, [chain.reworded(reword) for chain in chains])
+        for name, chains in _chains(store, manifest).items()
         for wording, reword in _WORDINGS.items()
+        if name != "proscript" or wording == "as told"
     }
     figures.write_text(json.dumps(results, indent=2) + "\n")
 

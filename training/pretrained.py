@@ -21,7 +21,7 @@ from thenwhat.models import adapters, hub
 from thenwhat.models.files import ADAPTER_WEIGHTS, weights_in
 from thenwhat.models.hub import HubModel
 from thenwhat.models.record import RECORD_FILE, ModelRecord
-from thenwhat.models.spec import PretrainedSpec
+from thenwhat.models.spec import PretrainedSpec, TrainedSpec
 from training.provenance import record_in
 
 _SMALL_FILES = ["config.json", "tokenizer*.json", "vocab.json", "merges.txt", "vocab.txt"]
@@ -65,7 +65,8 @@ def locate(name: str, store: Store, spec: PretrainedSpec) -> PretrainedModel:
         if base.record is None:
             raise InputError(f"{key} is {name}, whose config.json names no model type.") from None
         model_type = base.record.model
-    if model_type not in spec.base_types:
+    is_own_export = model_type == spec.name and isinstance(spec, TrainedSpec) and not spec.teacher
+    if model_type not in spec.base_types and not is_own_export:
         expected = " or ".join(map(str.upper, spec.base_types))
         raise InputError(f"{key} must be a {expected} model, and {name} is {model_type}.")
     return base

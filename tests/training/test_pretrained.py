@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 
 from flows.config import resolve
 from flows.config_paths import with_absolute_paths
+from tests.bert_baselines import write_bert
 from tests.helpers import bart_objective, build_objective, hyperparameters
 from thenwhat import InputError
 from thenwhat.models import DEFAULT_MODEL, TRAINED
@@ -112,3 +113,11 @@ def test_what_cannot_be_a_base_is_refused_here(hub, store, tmp_path, monkeypatch
     with pytest.raises(InputError, match=cause):
         locate(config.train.base, store, BART)
     assert hub.asked == []
+
+
+def test_another_family_starts_only_from_an_export_of_its_own_kind(store, tmp_path):
+    objective = build_objective(hyperparameters("pairnet"), write_bert(tmp_path / "bert"))
+    folder = str(untrained_export(objective, tmp_path / "mine"))
+    assert locate(folder, store, TRAINED["pairnet"]).record.model == "pairnet"
+    with pytest.raises(InputError, match=r"must be a BERT model, and .* is pairnet"):
+        locate(folder, store, TRAINED["pointer"])

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import thenwhat
-from infra.bundle import measured
+from infra.bundle import Chain, measured
 from tests.helpers import ROOT, json_lines
 from tests.helpers import thenwhat as run
 from tests.speed.ordering import caters
@@ -76,9 +76,8 @@ def test_a_letter_that_the_terminal_lacks_is_spelt_out(tmp_path):
 @pytest.mark.slow
 def test_it_gives_the_answers_that_were_published(model, shared_data):
     published = json.loads((ROOT / "results/bundled.json").read_text())["caters, as told"]
-    chains = [[event["text"] for event in example["events"]] for example in caters()[::2]]
-    results = measured(model, chains)["pairwise_accuracy"]
-    assert results == pytest.approx(published["pairwise_accuracy"], abs=0.5)
+    results = measured(model, [Chain.of(example) for example in caters()[::2]])
+    assert results["accuracy"] == pytest.approx(published["accuracy"], abs=0.5)
 
 
 def test_the_command_needs_no_store_network_or_heavy_library(tmp_path):
@@ -108,10 +107,12 @@ def test_calibration_counts_neighbours_by_their_confidence():
             return [
                 Ordering([0, 2, 1], confidences=[1.0, 0.6]),
                 Ordering([0, 1], confidences=[0.9]),
+                Ordering([0, 2, 1], confidences=[0.7, 0.7]),  # neither pair has a known order
             ]
 
-    results = measured(Fixed(), ["abc", "ab"])
-    assert results["pairwise_accuracy"] == 83.3
+    chains = [Chain("abc", [(0, 1), (0, 2), (1, 2)]), Chain("ab", [(0, 1)]), Chain("abc", [(0, 1)])]
+    results = measured(Fixed(), chains)
+    assert results["accuracy"] == 88.9
     assert results["calibration"] == [
         {"pairs": 1, "confidence": 60, "right": 0},
         {"pairs": 2, "confidence": 95, "right": 100},
