@@ -42,21 +42,26 @@ speed: install $(if $(filter extraction,$(WHAT)),allennlp)
 	$(if $(WHAT),,$(error Say what to time, as in: make speed WHAT=extraction))
 	$(BIN)/python -m tests.speed.$(WHAT)
 
-# The second stage drops the scripts that are not plain, which carry over less to people's own lists.
-PAIRNET = $(BIN)/thenwhat run --preset pairnet --data '$(DATA)' --store '$(STORE)' \
-	'thenwhat/data/anecdotes/*.jsonl' 'thenwhat/data/accounts/*.jsonl' 'infra/orderer_corpus/stories-*' \
+# Each stage keeps plainer text than the last, since that carries over best to people's own lists.
+PAIRNET = $(BIN)/thenwhat run --preset pairnet --data '$(DATA)' --store '$(STORE)' $(OPTIONS) \
+	--set 'evaluate.benchmarks=[]'
+WRITTEN = infra/orderer_corpus
+STORIES = 'thenwhat/data/anecdotes/*.jsonl' 'thenwhat/data/accounts/*.jsonl' '$(WRITTEN)/stories-*' \
 	'$(DATA)/everyday/african-storybook.jsonl' '$(DATA)/everyday/pratham-books.jsonl'
-FIRST_STAGE = $(STORE)-first-stage
 
 orderer: install
 	$(if $(DATA),,$(error Say where the data is, as in: make orderer DATA=data))
-	$(PAIRNET) 'thenwhat/data/steps/*.jsonl' 'infra/orderer_corpus/scripts-*' \
-		--set train.steps=2000 --set train.decay_steps=5500 --set 'evaluate.benchmarks=[]' $(OPTIONS)
-	test -d '$(FIRST_STAGE)' || $(BIN)/thenwhat export pairnet '$(FIRST_STAGE)' --store '$(STORE)'
-	$(PAIRNET) 'infra/orderer_corpus/scripts-plain-*' --set 'train.encoder=$(FIRST_STAGE)' \
-		--set train.steps=3300 --set train.warmup_steps=100 \
-		--set evaluate.benchmarks=caters,proscript,insertion,mctaco $(OPTIONS)
-	$(BIN)/python -m infra.bundle '$(STORE)' thenwhat/models/bundled results/bundled.json
+	rm -rf build/stage-1 build/stage-2
+	$(PAIRNET) $(STORIES) 'thenwhat/data/steps/*.jsonl' '$(WRITTEN)/scripts-varied-*' \
+		'$(WRITTEN)/scripts-plain-*' --set train.steps=2000 --set train.decay_steps=5500
+	$(BIN)/thenwhat export pairnet build/stage-1 --store '$(STORE)'
+	$(PAIRNET) $(STORIES) '$(WRITTEN)/scripts-plain-*' --set train.encoder=build/stage-1 \
+		--set train.steps=3300 --set train.warmup_steps=100
+	$(BIN)/thenwhat export pairnet build/stage-2 --store '$(STORE)'
+	$(PAIRNET) '$(WRITTEN)/*-plain-*' '$(WRITTEN)/scripts-last-*' --set train.encoder=build/stage-2 \
+		--set train.steps=900 --set train.warmup_steps=40 --set train.learning_rate=1.5e-4
+	$(BIN)/python -m infra.bundle '$(STORE)' build/stage-2 '$(DATA)/novels/5*.txt.gz' \
+		thenwhat/models/bundled results/bundled.json
 
 scores: install
 	$(BIN)/python -m infra.shipped_scores results

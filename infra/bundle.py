@@ -1,10 +1,9 @@
-"""Copy a store's `pairnet` into the package, and measure what its card says of it."""
+"""Make the bundled orderer from a store's `pairnet`, and measure what its card says of it."""
 
 import json
 import random
-import shutil
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
@@ -19,12 +18,16 @@ from storage.store import Store
 from thenwhat import Event, InputError, Model
 from thenwhat.benchmarks import HELD_OUT
 from thenwhat.benchmarks.relation_graph import transitive_closure
-from thenwhat.examples import Row
+from thenwhat.examples import Example, Row
 from thenwhat.metrics import pairwise_accuracy
 from thenwhat.models.augmentation import as_steps, shuffle_subjects
+from thenwhat.models.calibration import validation_scale
 from thenwhat.models.pairnet import PAIRNET
-from training.provenance import record_of
+from thenwhat.models.pairnet.model import OUTPUT_WEIGHTS, EventTokenizer, PairNet
+from thenwhat.nn.serialization import load_config, load_int8_weights, save_config, save_int8_weights
+from thenwhat.timelines.context.rule_labels import sample_texts
 
+_NOVEL_WORDS, _MAX_EVENTS, _MAX_EVENT_WORDS = 80_000, 6, 20
 _Rewording = Callable[[Sequence[Event], random.Random], Sequence[Event]]
 _WORDINGS: dict[str, _Rewording] = {
     "as told": lambda events, _: events,
@@ -86,13 +89,34 @@ def _chains(store: Store, model: Manifest) -> dict[str, list[Chain]]:
     }
 
 
-def main(store_url: str, folder: Path, figures: Path) -> None:
+def _calibration_examples(store: Store, model: Manifest, novels: str) -> Iterator[list[Example]]:
+    """The validation chains, and some from novels, so that it is not too sure of other styles."""
+    validation = artifacts.load(store, model.inputs["dataset"]).files["validation"]
+    yield [row for row in store.read_rows(validation) if row["example_id"].endswith("/0")]
+    for events in thenwhat.events_many(sample_texts([novels], _NOVEL_WORDS)):
+        chain = [
+            {"predicate": event.predicate, "text": event.text}
+            for event in events
+            if event.factuality == "actual" and len(event.text.split()) <= _MAX_EVENT_WORDS
+        ]
+        if len(chain) > 2:
+            yield [{"events": chain[:_MAX_EVENTS]}]
+
+
+def main(store_url: str, previous_stage: Path, novels: str, folder: Path, figures: Path) -> None:
+    """Average the newest pairnet with the one that it started from, and calibrate that."""
     store = Store.existing(store_url)
     if (manifest := names.named_model(store, PAIRNET.name)) is None:
         raise InputError(f"The store has no {PAIRNET.name}.")
-    shutil.copytree(names.find_model(store, PAIRNET.name), folder, dirs_exist_ok=True)
-    # An export tells a shipped model from one that was trained further by its lack of counts.
-    record_of(store, manifest).model_copy(update={"data": {}}).write(folder)
+    last_stage = names.find_model(store, PAIRNET.name)
+    config, tokenizer = load_config(last_stage, EventTokenizer)
+    last, previous = map(load_int8_weights, (last_stage, previous_stage))
+    weights = {name: (last[name] + previous[name]) / 2 for name in last}
+    examples = _calibration_examples(store, manifest, novels)
+    scale = validation_scale(PairNet(config, weights, tokenizer), examples)
+    print(f"Calibration scales the log-odds by {scale:.2f}.")
+    save_config(folder, config, tokenizer, pretty=False)
+    save_int8_weights(folder, weights | {name: weights[name] * scale for name in OUTPUT_WEIGHTS})
     model = thenwhat.load(folder, stated_times=False)
     results = {
         f"{name}, {wording}": measured(model, [chain.reworded(reword) for chain in chains])

@@ -9,15 +9,11 @@ from flows.report.export_files import read_scores
 from thenwhat.models import SHIPPED
 from thenwhat.models.record import Scores
 
-# The system whose rows are a shipped model's, if none are under its own name.
-_PUBLISHED_AS = {"bundled": "ranknet-small"}
-
 
 def published_scores(results: Path, name: str) -> Scores:
     """A shipped model's rows of `scores.jsonl`, but for those of named runs."""
     rows = [row for row in read_scores(results / "scores.jsonl") if not row.get("run")]
-    system = name if any(row["system"] == name for row in rows) else _PUBLISHED_AS[name]
-    return as_scores(row for row in rows if row["system"] == system)
+    return as_scores(row for row in rows if row["system"] == name)
 
 
 def main(results: Path) -> None:

@@ -22,6 +22,9 @@ WORD_EMBEDDINGS = "encoder.embeddings.word_embeddings.weight"
 OUTPUT_WEIGHTS = ("head.earlier.weight", "head.earlier.bias", "head.score.weight")
 VECTOR_SCALE, PRODUCT_SCALE = 0.4, 0.125  # keep the log-odds small when training starts
 _TOKENS_PER_BATCH = 1024
+# A place's score sums noisy margins, and such a sum peaks at an end too often. With this, about as
+# many answers as true places are in the middle, on ROCStories outside CaTeRS.
+_END_PENALTY = 0.15
 
 Tokens = tuple[int, ...]
 
@@ -62,6 +65,13 @@ class PairNet(Orderer, PairwiseRanker):
             event_set = tuple(sorted(events))
             rows = [event_set.index(tokens) for tokens in events]
             results.append(self._compare(vectors[event_set][rows]) if events else np.zeros((0, 0)))
+        return results
+
+    def place_scores(self, batch: Sequence[tuple[Sequence[Event], Event]]) -> list[list[float]]:
+        results = super().place_scores(batch)
+        for scores in results:
+            scores[0] -= _END_PENALTY
+            scores[-1] -= _END_PENALTY
         return results
 
     def _encode(self, events: Sequence[Event]) -> list[Tokens]:

@@ -32,6 +32,7 @@ from thenwhat.types import Event
 
 _PAIR_WIDTH = 256
 _HEAD_DROPOUT = 0.1
+_DROPOUT_KEYS = ("hidden_dropout_prob", "attention_probs_dropout_prob")
 _HEAD_LR_MULTIPLIER = 5.0  # the head is not pretrained
 _SWAP_SUBJECTS_P, _BARE_STEPS_P, _DROP_AUXILIARIES_P = 0.2, 0.1, 0.4
 
@@ -92,6 +93,7 @@ class PairNetObjective(Objective):
     def __init__(self, name: str, base: Path, config: TrainConfig) -> None:
         if is_exported(base):
             network_config, self._tokenizer = load_config(base, EventTokenizer)
+            network_config |= dict.fromkeys(_DROPOUT_KEYS, config.dropout)
             encoder = BertModel(BertConfig(**network_config), add_pooling_layer=False)
         else:
             encoder, backend = load_encoder(base, config.dropout, markers={})

@@ -33,7 +33,7 @@ def test_it_is_small():
         CAKE[::-1],
         ["boil water", "pour the tea"],
         ["Boil water.", "Pour the tea."],
-        ["plant a seed", "water it", "pick the tomatoes"],
+        ["buy a gift", "wrap the gift", "give the gift"],
         ["she baked a cake", "Mia ate the cake."],
     ],
 )

@@ -61,6 +61,10 @@ def test_an_unseen_event_is_placed(folder):
     assert [item.place for item in thenwhat.load(folder).insert_many(asked)] == [0, 1, 2]
 
 
+def test_with_nothing_to_go_by_it_does_not_favour_an_end(folder):
+    assert thenwhat.load(folder).insert(["Bea ate", "Bea ate"], "Bea ate").place == 1
+
+
 def test_it_learns_a_cycle_which_one_score_an_event_cannot(bert, tmp_path):
     pairs = [("woke", "ate"), ("ate", "slept"), ("slept", "woke")]
     examples = [e for pair in pairs for e in examples_of("a", "a", plain_events(*pair))]
