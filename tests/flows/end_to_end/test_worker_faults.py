@@ -1,4 +1,4 @@
-"""Real Ray workers that die or hang."""
+"""Real workers that die or hang."""
 
 import shutil
 
@@ -40,6 +40,15 @@ def test_training_outlives_a_pause_a_lost_worker_and_a_hung_one(copy, folder):
     assert done.stderr.count("Resuming from the last checkpoint") == 2
     assert losses(store_in(copy)) == pytest.approx(losses(store_in(folder)), abs=1e-4)
     assert not list(copy.glob("thenwhat-store/checkpoints/*/step-*"))
+
+
+def test_ray_train_outlives_a_lost_rank(copy, folder):
+    shutil.rmtree(copy / "thenwhat-store/artifacts/train")
+    shutil.rmtree(copy / "thenwhat-store/checkpoints")
+    faults.plan({"do": "die", "file": "step-00000010.*/weights"})
+    done = installed(copy, "train", "--workers=2", f"--set=models={INDEXED}", "--set=retry.times=0")
+    assert (done.used_ray, done.stderr.count("Resuming from the last checkpoint")) == (True, 1)
+    assert losses(store_in(copy)) == pytest.approx(losses(store_in(folder)), abs=1e-4)
 
 
 def test_a_passage_that_kills_its_worker_is_set_aside(copy, folder, options):
