@@ -43,7 +43,7 @@ speed: install $(if $(filter extraction,$(WHAT)),allennlp)
 	$(BIN)/python -m tests.speed.$(WHAT)
 
 # Each stage keeps plainer text than the last, since that carries over best to people's own lists.
-PAIRNET = $(BIN)/thenwhat run --preset pairnet --data '$(DATA)' --store '$(STORE)' $(OPTIONS) \
+PAIRNET = $(BIN)/thenwhat run --preset small --data '$(DATA)' --store '$(STORE)' $(OPTIONS) \
 	--set 'evaluate.benchmarks=[]'
 WRITTEN = infra/orderer_corpus
 STORIES = 'thenwhat/data/anecdotes/*.jsonl' 'thenwhat/data/accounts/*.jsonl' '$(WRITTEN)/stories-*' \

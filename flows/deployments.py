@@ -36,7 +36,7 @@ StoreUrl = Annotated[
     str | None,
     Field(description="A folder or an s3:// URL. By default the worker's THENWHAT_STORE."),
 ]
-_Presets = Literal["demo", "cpu", "gpu", "paper", "ranker", "orderer", "pairnet", "ranker-large"]
+_Presets = Literal["demo", "cpu", "gpu", "paper", "ranker", "orderer", "small", "ranker-large"]
 Preset = Annotated[
     _Presets,
     Field(description="demo is a smoke test; gpu, paper and ranker-large need GPUs."),

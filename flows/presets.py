@@ -109,7 +109,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "ranker.learning_rate": 3e-5,
         "ranker.frozen_layers": 12,
     },
-    "pairnet": {
+    "small": {
         **_CPU,
         "models": ["pairnet"],
         "chain.max_events": 8,

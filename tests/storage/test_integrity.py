@@ -34,7 +34,7 @@ def flip_a_bit(path):
 
 def stored_model(store, source=BUNDLED):
     files = write_folder(store, lambda folder: shutil.copytree(source, folder, dirs_exist_ok=True))
-    key = artifacts.ArtifactKey("train", 1, {"model": "ranknet-small"})
+    key = artifacts.ArtifactKey("train", 1, {"model": "pairnet"})
     model = artifacts.publish(store, key, Output(files={"model": files}, details={"shares": {}}), 0)
     names.name_model(store, "latest", model)
     return local_folder(store, files)

@@ -72,12 +72,12 @@ def test_the_library_takes_every_name_that_the_commands_do(
     store, tiny_model, monkeypatch, tmp_path
 ):
     model = trained(store, BART, tiny_model)
-    ranker = trained(store, "ranknet-small", BUNDLED)
+    ranker = trained(store, "pairnet", BUNDLED)
     names.name_model(store, "best", model)
-    both = {BART: model.reference(), "ranknet-small": ranker.reference()}
+    both = {BART: model.reference(), "pairnet": ranker.reference()}
     names.record_version(store, "run", model.reference(), model.reference(), both)
     loaded = {name: thenwhat.load(name, store=store.root).name for name in ("best", "v1", None)}
-    assert loaded == {"best": BART, "v1": "ranknet-small", None: "ranknet-small"}
+    assert loaded == {"best": BART, "v1": "pairnet", None: "pairnet"}
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bundled").mkdir()

@@ -100,7 +100,7 @@ def test_a_cached_bart_needs_no_network(hub, tiny_bart, store):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("bundled", "must be a BART model, and bundled is ranknet-small"),
+        ("bundled", "must be a BART model, and bundled is pairnet"),
         ("best", "give its folder"),
         ("exports/recipse", "not a model folder"),
         ("./recipse", "not a model folder"),

@@ -179,7 +179,7 @@ def test_an_empty_folder_is_filled_unless_a_file_arrives_first(ask, tmp_path, mo
     for name in ("empty", "busy"):
         (tmp_path / name).mkdir()
     ask("export", "bundled", "empty")
-    assert thenwhat.load("empty").name == "ranknet-small"
+    assert thenwhat.load("empty").name == "pairnet"
 
     monkeypatch.setattr(export, "model_card", lambda *_: (tmp_path / "busy/a.txt").touch() or "")
     with pytest.raises(InputError, match="busy cannot be written"):

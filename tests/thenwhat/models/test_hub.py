@@ -39,18 +39,18 @@ def test_a_mirror_need_not_say_what_it_lacks(hub):
 
 def test_a_revision_is_a_branch_or_a_commit(hub, tiny_model):
     old = hub.publish("ada/steps", BUNDLED)
-    assert thenwhat.load("ada/steps").name == "ranknet-small"
+    assert thenwhat.load("ada/steps").name == "pairnet"
     hub.publish("ada/steps", BUNDLED, branch="refs/pr/1")
     hub.publish("ada/steps", tiny_model)
     assert thenwhat.load("ada/steps").name == "temporalbart-indexed"
     for name in (f"ada/steps@{old}", "ada/steps@refs/pr/1"):
-        assert thenwhat.load(name).name == "ranknet-small"
+        assert thenwhat.load(name).name == "pairnet"
 
 
 def test_the_library_takes_a_revision_for_a_hub_id_alone(hub, tiny_model):
     hub.publish("ada/steps", tiny_model)
     hub.publish("ada/steps", BUNDLED, branch="small")
-    assert thenwhat.load("ada/steps", revision="small").name == "ranknet-small"
+    assert thenwhat.load("ada/steps", revision="small").name == "pairnet"
     for model in (None, "large", tiny_model, "ada/steps@main"):
         with pytest.raises(InputError, match="A revision is for a hub id"):
             thenwhat.load(model, revision="small")

@@ -34,7 +34,8 @@ class EventTokenizer:
 
     def __init__(self, backend: Tokenizer, max_length: int) -> None:
         self.backend, self.max_length = plain_tokenizer(backend), max_length
-        self._cls_id, self._sep_id = backend.token_to_id("[CLS]"), backend.token_to_id("[SEP]")
+        vocabulary = backend.get_vocab()
+        self._cls_id, self._sep_id = vocabulary["[CLS]"], vocabulary["[SEP]"]
 
     def encode(self, text: str) -> Tokens:
         ids = self.backend.encode(text.rstrip(". "), add_special_tokens=False).ids
@@ -57,7 +58,7 @@ class PairNet(Orderer, PairwiseRanker):
         encoded = [self._encode(item.events) for item in inputs]
         # Sorted, so that not even rounding depends on the order given. Shuffles are run once.
         event_sets = {tuple(sorted(events)) for events in encoded if events}
-        vectors = {}
+        vectors: dict[tuple[Tokens, ...], Floats] = {}
         for batch in by_length(sorted(event_sets), _token_count, _TOKENS_PER_BATCH):
             vectors.update(zip(batch, self._event_vectors(batch), strict=True))
         results = []
