@@ -57,8 +57,9 @@ def locate(name: str, store: Store, spec: PretrainedSpec) -> PretrainedModel:
     elif copied := copy_in(store, name):
         return copied
     else:
+        is_new = not _is_cached(name)
         folder = _hub_config(name, key).parent
-        base = _on_hub(name, folder, spec)
+        base = _on_hub(name, folder, spec, is_new)
     try:
         model_type = json.loads((folder / "config.json").read_bytes())["model_type"]
     except (OSError, ValueError, KeyError, TypeError):
@@ -127,11 +128,11 @@ def _copy_files(source: Path, target: Path) -> None:
         shutil.copyfile(path, target / path.name)
 
 
-def _on_hub(name: str, snapshot: Path, spec: PretrainedSpec) -> PretrainedModel:
+def _on_hub(name: str, snapshot: Path, spec: PretrainedSpec, is_new: bool) -> PretrainedModel:
     pinned = HubModel(hub.name_of(snapshot), snapshot.name)
     if (
         "bart" in spec.base_types
-        and _may_be_exported(snapshot)
+        and (is_new or _may_be_exported(snapshot))
         and hub.download_small_files(pinned)
     ):
         download = None if weights_in(snapshot).is_file() else name
@@ -142,9 +143,14 @@ def _on_hub(name: str, snapshot: Path, spec: PretrainedSpec) -> PretrainedModel:
     return PretrainedModel(name, snapshot.name, fetch, True, download)
 
 
+def _is_cached(name: str) -> bool:
+    model = HubModel.parse(name)
+    return bool(model and hub.cached_file(model, "config.json"))
+
+
 def _may_be_exported(snapshot: Path) -> bool:
     """Whether to ask the hub for a record. A cached model with no event tags needs no network."""
-    if (snapshot / RECORD_FILE).is_file() or not _has(snapshot, _WEIGHTS):
+    if (snapshot / RECORD_FILE).is_file():
         return True
     tokenizer = snapshot / "tokenizer.json"
     return tokenizer.is_file() and b'"<EVENT>"' in tokenizer.read_bytes()
