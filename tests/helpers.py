@@ -22,6 +22,18 @@ def thenwhat(*arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
 
 
+def offline_and_light(*arguments, cwd):
+    """A command's output, where it can reach no network and import no heavy library."""
+    program = """import sys
+sys.modules.update(dict.fromkeys(["torch", "transformers", "ray", "prefect"]))
+def refuse(event, _):
+    assert event not in ("socket.connect", "socket.getaddrinfo")
+sys.addaudithook(refuse)
+from flows.cli import main
+main()"""
+    return subprocess.check_output([sys.executable, "-c", program, *arguments], cwd=cwd, text=True)
+
+
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 

@@ -152,6 +152,11 @@ def undeleted(example: Row) -> list[int]:
     return shown
 
 
+def with_a_pair_shown(example: Example) -> Example:
+    """The example, with its deleted events put back only if fewer than two are left to order."""
+    return example if len(example["shown"]) > 1 else example | {"shown": undeleted(example)}
+
+
 # Transforms, which derive a benchmark's examples from its dataset's.
 
 

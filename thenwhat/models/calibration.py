@@ -9,7 +9,7 @@ from scipy.optimize import minimize_scalar
 
 from thenwhat.errors import InputError
 from thenwhat.examples import Example, shown_input
-from thenwhat.models.pairwise import LogOdds, PairwiseRanker, best_order
+from thenwhat.models.pairwise import LogOdds, PairwiseRanker, locally_best_order
 from thenwhat.types import OrderingInput
 
 _MIN_PAIRS = 50
@@ -32,7 +32,7 @@ def calibration_scale(chains: Iterable[LogOdds]) -> float:
         [
             log_odds[min(neighbours), max(neighbours)]
             for log_odds in chains
-            for neighbours in pairwise(best_order(log_odds))
+            for neighbours in pairwise(locally_best_order(log_odds))
         ]
     )
     if len(margins) < _MIN_PAIRS:

@@ -6,19 +6,24 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from thenwhat.protocols import Inserter, Ranking
+from thenwhat.models.inputs import as_events
+from thenwhat.protocols import Inserter, Orderer, Ordering, Ranking
 from thenwhat.types import Event, OrderingInput
 
 LogOdds = NDArray[np.float64]  # antisymmetric: `[i, j]` is for event i preceding event j
 _MIN_GAIN = 1e-9  # above rounding error, so that the search ends
 
 
-class PairwiseRanker(Inserter):
+class PairwiseRanker(Orderer, Inserter):
     """A base for the models that give confidences."""
 
     def log_odds(self, inputs: Sequence[OrderingInput]) -> list[LogOdds]:
         """Judge every pair of each input's events."""
         raise NotImplementedError
+
+    def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
+        inputs = [OrderingInput(as_events(events, find_verbs=False)) for events in batch]
+        return [ranking_of(log_odds).ordering() for log_odds in self.log_odds(inputs)]
 
     def place_scores(self, batch: Sequence[tuple[Sequence[Event], Event]]) -> list[list[float]]:
         """A place's log-likelihood is that of each given event being on its side of the new one."""
@@ -44,12 +49,12 @@ def canonical_order(events: Sequence[Event], ignore_case: bool = False) -> list[
 
 def ranking_of(log_odds: LogOdds) -> Ranking:
     """The best order, with the probability that each of its events precedes the next."""
-    order = best_order(log_odds)
+    order = locally_best_order(log_odds)
     margins = np.array([log_odds[pair] for pair in pairwise(order)])
     return Ranking.of(order)._replace(confidences=np.exp(_log_sigmoid(margins)).round(4).tolist())
 
 
-def best_order(log_odds: LogOdds) -> list[int]:
+def locally_best_order(log_odds: LogOdds) -> list[int]:
     """An order in which moving no one event raises the expected number of pairs that are right.
 
     The exact optimum is NP-hard. This local search starts from the events' summed log-odds.

@@ -1,12 +1,10 @@
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from infra.shipped_scores import published_scores
-from tests.helpers import ROOT, json_lines
+from tests.helpers import ROOT, json_lines, offline_and_light
 from thenwhat import InputError
 from thenwhat.models import SHIPPED
 from thenwhat.models.record import read_scores
@@ -19,15 +17,7 @@ def test_a_shipped_model_has_its_published_scores(name):
 
 
 def test_the_shipped_models_are_listed_with_no_store_network_or_torch(tmp_path):
-    program = """import sys
-sys.modules.update(dict.fromkeys(["torch", "transformers", "ray", "prefect"]))
-def refuse(event, _):
-    assert event not in ("socket.connect", "socket.getaddrinfo")
-sys.addaudithook(refuse)
-from flows.cli import main
-main()"""
-    command = [sys.executable, "-c", program, "models", "--json"]
-    rows = json_lines(subprocess.check_output(command, cwd=tmp_path, text=True))
+    rows = json_lines(offline_and_light("models", "--json", cwd=tmp_path))
     assert {row["names"][0]: Path(row["folder"]) for row in rows} == SHIPPED
     assert all(row["scores"] for row in rows) and list(tmp_path.iterdir()) == []
 

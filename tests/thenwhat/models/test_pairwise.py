@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thenwhat.models.calibration import calibration_scale
-from thenwhat.models.pairwise import best_order, from_scores, ranking_of
+from thenwhat.models.pairwise import from_scores, locally_best_order, ranking_of
 
 
 def pairs_right(log_odds, order):
@@ -36,7 +36,7 @@ def test_moving_no_one_event_puts_more_pairs_right_even_with_cycles(seed):
 
 
 def test_a_model_that_has_diverged_still_gives_an_order():
-    assert sorted(best_order(np.full((3, 3), np.nan))) == [0, 1, 2]
+    assert sorted(locally_best_order(np.full((3, 3), np.nan))) == [0, 1, 2]
 
 
 def test_calibration_finds_how_much_too_sure_a_ranker_is():

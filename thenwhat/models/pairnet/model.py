@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from thenwhat.models.inputs import as_events
-from thenwhat.models.pairwise import LogOdds, PairwiseRanker, ranking_of
+from thenwhat.models.pairwise import LogOdds, PairwiseRanker
 from thenwhat.nn.batching import by_length
 from thenwhat.nn.load_errors import parsing_files
 from thenwhat.nn.numpy_bert import Floats, NumpyBert, normalize
 from thenwhat.nn.serialization import load_config, load_int8_weights
 from thenwhat.nn.tokenizers import check_event_count, check_length, plain_tokenizer
-from thenwhat.protocols import Orderer, Ordering
 from thenwhat.types import Event, OrderingInput
 
 WORD_EMBEDDINGS = "encoder.embeddings.word_embeddings.weight"
@@ -42,17 +40,13 @@ class EventTokenizer:
         return self._cls_id, *ids, self._sep_id
 
 
-class PairNet(Orderer, PairwiseRanker):
+class PairNet(PairwiseRanker):
     def __init__(
         self, config: Mapping[str, Any], weights: Mapping[str, Floats], tokenizer: EventTokenizer
     ) -> None:
         encoder_weights = {name.removeprefix("encoder."): w for name, w in weights.items()}
         self._encoder = NumpyBert(config, encoder_weights)
         self._weights, self._tokenizer = weights, tokenizer
-
-    def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
-        inputs = [OrderingInput(as_events(events, find_verbs=False)) for events in batch]
-        return [ranking_of(log_odds).ordering() for log_odds in self.log_odds(inputs)]
 
     def log_odds(self, inputs: Sequence[OrderingInput]) -> list[LogOdds]:
         encoded = [self._encode(item.events) for item in inputs]

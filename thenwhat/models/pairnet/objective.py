@@ -11,7 +11,7 @@ from torch.nn.functional import layer_norm, logsigmoid
 from transformers import BertConfig, BertModel
 
 from thenwhat.errors import InputError
-from thenwhat.examples import Example, shown_events, undeleted
+from thenwhat.examples import Example, shown_events, with_a_pair_shown
 from thenwhat.models import augmentation, is_exported, write_card
 from thenwhat.models.calibration import validation_scale
 from thenwhat.models.pairnet.model import (
@@ -111,7 +111,7 @@ class PairNetObjective(Objective):
 
     def collate(self, examples: Sequence[Example]) -> Batch:
         # A deleted event stays out, so that each shuffle of a chain has other neighbours.
-        examples = [e if len(e["shown"]) > 1 else e | {"shown": undeleted(e)} for e in examples]
+        examples = [with_a_pair_shown(example) for example in examples]
         encoded = [self._encode(_augment(shown_events(example))) for example in examples]
         inputs = {
             "events": Packed.of([tokens for events in encoded for tokens in events]),

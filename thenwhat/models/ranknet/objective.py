@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from thenwhat.devices import trains_on_gpu
 from thenwhat.errors import InputError
-from thenwhat.examples import Example, shown_input, undeleted
+from thenwhat.examples import Example, shown_input, with_a_pair_shown
 from thenwhat.models import write_card
 from thenwhat.models.augmentation import as_steps
 from thenwhat.models.calibration import in_true_order, try_log_odds, validation_scale
@@ -37,7 +37,7 @@ class RankNetObjective(RankerObjective):
 
     def collate(self, examples: Sequence[Example]) -> Batch:
         # A deleted event stays out, so that short inputs are learnt too.
-        examples = [e if len(e["shown"]) > 1 else e | {"shown": undeleted(e)} for e in examples]
+        examples = [with_a_pair_shown(example) for example in examples]
         batch = EncodedBatch.of([self._encode(self._augment(example)) for example in examples])
         size = batch.event_mask.shape[1]
         targets = np.zeros((len(examples), size, size), np.float32)

@@ -6,37 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from thenwhat.models.inputs import as_events
 from thenwhat.models.metr.tokenization import MetrTokenizer
 from thenwhat.models.pairwise import (
     LogOdds,
     PairwiseRanker,
     canonical_order,
     from_scores,
-    ranking_of,
 )
 from thenwhat.nn.batching import by_length
 from thenwhat.nn.load_errors import parsing_files
 from thenwhat.nn.numpy_bert import Floats, NumpyBert
 from thenwhat.nn.serialization import load_config, load_int8_weights
-from thenwhat.protocols import Orderer, Ordering
-from thenwhat.types import Event, OrderingInput
+from thenwhat.types import OrderingInput
 
 HEAD_WEIGHT = "head.score.weight"
 _TOKENS_PER_BATCH = 1024
 
 
-class SmallRankNet(Orderer, PairwiseRanker):
+class SmallRankNet(PairwiseRanker):
     def __init__(
         self, config: Mapping[str, Any], weights: Mapping[str, Floats], tokenizer: MetrTokenizer
     ) -> None:
         encoder_weights = {name.removeprefix("encoder."): w for name, w in weights.items()}
         self._encoder, self._tokenizer = NumpyBert(config, encoder_weights), tokenizer
         [self._head] = weights[HEAD_WEIGHT]
-
-    def order_many(self, batch: Sequence[Sequence[str | Event]]) -> list[Ordering]:
-        inputs = [OrderingInput(as_events(events, find_verbs=False)) for events in batch]
-        return [ranking_of(log_odds).ordering() for log_odds in self.log_odds(inputs)]
 
     def log_odds(self, inputs: Sequence[OrderingInput]) -> list[LogOdds]:
         orders = [canonical_order(item.events, ignore_case=True) for item in inputs]

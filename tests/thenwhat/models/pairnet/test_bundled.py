@@ -2,15 +2,13 @@
 
 import json
 import os
-import subprocess
-import sys
 from statistics import fmean
 
 import pytest
 
 import thenwhat
 from infra.bundle import Chain, measured
-from tests.helpers import ROOT, json_lines
+from tests.helpers import ROOT, json_lines, offline_and_light
 from tests.helpers import thenwhat as run
 from tests.speed.ordering import caters
 from thenwhat import Ordering
@@ -100,15 +98,7 @@ def test_it_gives_the_answers_that_were_published(model, shared_data):
 
 
 def test_the_command_needs_no_store_network_or_heavy_library(tmp_path):
-    program = """import sys
-sys.modules.update(dict.fromkeys(["torch", "transformers", "ray", "prefect"]))
-def refuse(event, _):
-    assert event not in ("socket.connect", "socket.getaddrinfo")
-sys.addaudithook(refuse)
-from flows.cli import main
-main()"""
-    command = [sys.executable, "-c", program, "order", *CAKE, "--json"]
-    [results] = json_lines(subprocess.check_output(command, cwd=tmp_path, text=True))
+    [results] = json_lines(offline_and_light("order", *CAKE, "--json", cwd=tmp_path))
     assert (results["order"], len(results["confidences"])) == ([1, 0], 1)
     assert [*tmp_path.iterdir()] == []
 
