@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from thenwhat.corpus.readers.markdown import FRONT_MATTER
 from thenwhat.errors import InputError
 
 # Word's bullets are pasted as a character of the Symbol font.
@@ -51,11 +52,12 @@ def check_no_markup(text: str, source: str) -> None:
 
 def parse_list(text: str, source: str) -> PlainList:
     """`source` names the text in notes and errors. A CSV or TSV file must have one column."""
-    rows = text.splitlines()
+    rows = _without_front_matter(text.splitlines())
     if source.lower().endswith((".csv", ".tsv")):
         rows = _only_column(text, source)
     lines = _without_labels([_without_markers(number, row) for number, row in enumerate(rows, 1)])
-    has_markers = sum(line.is_marked for line in lines) > 1
+    marked = [line.number for line in lines if line.is_marked]
+    has_markers = len(marked) > 1
     events: list[str] = []
     notes, item = [], None  # the line that began the current event
     for line, following in zip(lines, [*rows[1:], ""], strict=False):
@@ -63,7 +65,7 @@ def parse_list(text: str, source: str) -> PlainList:
             raise InputError(f"{source} is the table that `events` prints: add --json to that.")
         if _RULE.fullmatch(line.text):
             item = None
-        elif item and item.is_marked and not line.is_marked and line.indent > item.indent:
+        elif item and item.is_marked and _continues(item, line, is_last=item.number == marked[-1]):
             events[-1] += f" {line.text}"
         elif not line.is_marked and (
             _HEADING.fullmatch(line.text)
@@ -80,6 +82,23 @@ def parse_list(text: str, source: str) -> PlainList:
             f"Each line of {source} is taken as one event. For prose, use `thenwhat timeline`."
         )
     return PlainList(events, notes)
+
+
+def _continues(item: _Line, line: _Line, is_last: bool) -> bool:
+    """Whether a line is the rest of a wrapped item, and not a step whose marker was left off."""
+    if line.is_marked:
+        return False
+    if line.indent > item.indent:
+        return True
+    is_mid_sentence = line.text[0].islower() and not _HEADING.fullmatch(line.text)
+    return is_mid_sentence and (item.text[0].isupper() or not is_last)
+
+
+def _without_front_matter(rows: list[str]) -> list[str]:
+    """Its lines are left blank, so that the others keep their numbers."""
+    match = FRONT_MATTER.match("\n".join(rows))
+    count = match[0].count("\n") + 1 if match else 0
+    return [""] * count + rows[count:]
 
 
 def _without_markers(number: int, row: str) -> _Line:

@@ -65,6 +65,26 @@ def test_a_heading_is_skipped_with_a_note_and_a_wrapped_item_is_joined(text):
     assert events_in(text) == STEPS and "as a heading" in note and "The door" in note
 
 
+@pytest.mark.parametrize(
+    ("text", "steps"),
+    [
+        ("1. Sand the\ndoor\n2. Prime it\n3. Paint\nit\nblue", STEPS),
+        ("- sand the\ndoor\n- prime it\npaint it blue", [step.lower() for step in STEPS]),
+        ("- Sand the door\nthen:\n- Prime it\n- Paint it blue", STEPS),
+        ("Sand the door\nprime it", ["Sand the door", "prime it"]),
+    ],
+)
+def test_an_item_may_wrap_with_no_indent(text, steps):
+    assert events_in(text) == steps
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("marker", ["", "- "])
+def test_front_matter_holds_no_steps(marker, line_end):
+    front_matter = ["---", "title: The door", "tags:", "  - paint", "  - weekend", "---"]
+    assert events_in(line_end.join(front_matter + [marker + step for step in STEPS])) == STEPS
+
+
 def test_a_program_is_warned_of_a_skipped_line():
     with pytest.warns(UserWarning, match="Skipped line 1 of the list, as a heading: Sand the door"):
         assert listed("Sand the door\n1. Prime it\n2. Paint it blue") == STEPS[1:]

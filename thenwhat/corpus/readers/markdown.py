@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_block import StateBlock
 
-_FRONT_MATTER = re.compile(
+FRONT_MATTER = re.compile(
     r"\A\s*+(---|\+\+\+)[ \t]*\n(?=(?:#.*\n)*+[\w\"'-]+ *[:=])(?s:.*?)\n(?:\1|\.\.\.)[ \t]*$",
     re.MULTILINE,
 )
@@ -33,7 +33,7 @@ _CODE = re.compile(r"[{}=#$]|//|\w\(")
 
 
 def read(file: File) -> Iterator[Document | Problem]:
-    text = _FRONT_MATTER.sub("", file.whole_text(limits.MARKDOWN_CHARACTERS))
+    text = FRONT_MATTER.sub("", file.whole_text(limits.MARKDOWN_CHARACTERS))
     limits.check_markup(sum(map(text.count, _MARKS)), limits.MARKDOWN_MARKS)
     parser = _parser()
     tokens = parser.parse(_EXTENSIONS.sub("", text))
