@@ -21,12 +21,13 @@ from thenwhat.models import adapters, hub
 from thenwhat.models.files import ADAPTER_WEIGHTS, weights_in
 from thenwhat.models.hub import HubModel
 from thenwhat.models.record import RECORD_FILE, ModelRecord
-from thenwhat.models.spec import PretrainedSpec, TrainedSpec
+from thenwhat.models.spec import PretrainedSpec
+from thenwhat.nn.serialization import WEIGHTS_FILE
 from training.provenance import record_in
 
 _SMALL_FILES = ["config.json", "tokenizer*.json", "vocab.json", "merges.txt", "vocab.txt"]
 _TOKENIZERS = ("tokenizer.json", "vocab.json", "vocab.txt")
-_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_WEIGHTS = (WEIGHTS_FILE, "pytorch_model.bin")
 
 
 class PretrainedModel(NamedTuple):
@@ -57,17 +58,15 @@ def locate(name: str, store: Store, spec: PretrainedSpec) -> PretrainedModel:
     elif copied := copy_in(store, name):
         return copied
     else:
-        is_new = not _is_cached(name)
-        folder = _hub_config(name, key).parent
-        base = _on_hub(name, folder, spec, is_new)
+        folder = _hub_config(name, spec).parent
+        base = _on_hub(name, folder)
     try:
         model_type = json.loads((folder / "config.json").read_bytes())["model_type"]
     except (OSError, ValueError, KeyError, TypeError):
         if base.record is None:
             raise InputError(f"{key} is {name}, whose config.json names no model type.") from None
         model_type = base.record.model
-    is_own_export = model_type == spec.name and isinstance(spec, TrainedSpec) and not spec.teacher
-    if model_type not in spec.base_types and not is_own_export:
+    if not spec.can_start_from(model_type):
         expected = " or ".join(map(str.upper, spec.base_types))
         raise InputError(f"{key} must be a {expected} model, and {name} is {model_type}.")
     return base
@@ -128,24 +127,15 @@ def _copy_files(source: Path, target: Path) -> None:
         shutil.copyfile(path, target / path.name)
 
 
-def _on_hub(name: str, snapshot: Path, spec: PretrainedSpec, is_new: bool) -> PretrainedModel:
+def _on_hub(name: str, snapshot: Path) -> PretrainedModel:
     pinned = HubModel(hub.name_of(snapshot), snapshot.name)
-    if (
-        "bart" in spec.base_types
-        and (is_new or _may_be_exported(snapshot))
-        and hub.download_small_files(pinned)
-    ):
+    if _may_be_exported(snapshot) and hub.download_small_files(pinned):
         download = None if weights_in(snapshot).is_file() else name
         fetch, record = partial(_download_exported, pinned), record_in(snapshot)
         return PretrainedModel(name, snapshot.name, fetch, True, download, record)
     download = None if _has(snapshot, _WEIGHTS) else name
     fetch = partial(_download, pinned.repository, snapshot)
     return PretrainedModel(name, snapshot.name, fetch, True, download)
-
-
-def _is_cached(name: str) -> bool:
-    model = HubModel.parse(name)
-    return bool(model and hub.cached_file(model, "config.json"))
 
 
 def _may_be_exported(snapshot: Path) -> bool:
@@ -181,7 +171,8 @@ def _has(folder: Path, any_of: tuple[str, ...]) -> bool:
     return any((folder / name).exists() for name in any_of)
 
 
-def _hub_config(name: str, key: str) -> Path:
+def _hub_config(name: str, spec: PretrainedSpec) -> Path:
+    key = spec.base_key
     if could_name_a_model(name):
         raise InputError(
             f"{key} cannot be {name}, whose meaning can change: give its folder, which "
@@ -190,7 +181,10 @@ def _hub_config(name: str, key: str) -> Path:
     if (model := HubModel.parse(name)) is None:
         raise InputError(f"{key} is {name}, which is not a model folder. {hub.PREFIX_HINT}")
     try:
-        config = hub.cached_file(model, "config.json") or hub.download_file(model, "config.json")
+        if (config := hub.cached_file(model, "config.json")) is None:
+            # The record comes first, so that a cached config without one is a plain model's.
+            hub.download_file(model, RECORD_FILE)
+            config = hub.download_file(model, "config.json")
     except ThenwhatError as error:
         raise InputError(f"{key}: {error}") from error
     if config is None:

@@ -14,12 +14,12 @@ from thenwhat.models.files import (
     LICENCE,
     MODEL_CARD,
     NETWORK_FILES,
-    WEIGHTS,
     new_folder,
     weights_in,
 )
 from thenwhat.models.record import ADAPTER_FILE, ModelRecord, Scores
 from thenwhat.nn.load_errors import check_files
+from thenwhat.nn.serialization import WEIGHTS_FILE
 
 RANK = 16
 
@@ -39,7 +39,7 @@ def export(entry: Entry, source: Path, target: Path, form: AdapterForm | None = 
     scores = entry.scores
     with new_folder(target) as draft:
         if form is None:
-            _copy(adapters.merged(source), draft, WEIGHTS, *NETWORK_FILES)
+            _copy(adapters.merged(source), draft, WEIGHTS_FILE, *NETWORK_FILES)
         elif form == AdapterForm() and adapters.read_config(source):
             _copy(source, draft, ADAPTER_WEIGHTS, ADAPTER_FILE, *NETWORK_FILES)
         else:
@@ -90,7 +90,7 @@ def _write_adapter(
     rank = form.rank or (2 * RANK if record.pretrained and not began_as_base else RANK)
     full = adapters.merged(source)
     _copy(full, draft, *NETWORK_FILES)
-    return rank, write_adapter(full / WEIGHTS, base, rank, draft)
+    return rank, write_adapter(full / WEIGHTS_FILE, base, rank, draft)
 
 
 def _as_adapter(budget: str | None, rank: int) -> str | None:

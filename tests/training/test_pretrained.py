@@ -1,6 +1,7 @@
 """Fine-tuning from a TemporalBART: in a folder, on the hub, or the one that ships."""
 
 import shutil
+from unittest.mock import Mock
 
 import huggingface_hub
 import pytest
@@ -77,6 +78,16 @@ def test_a_hub_base_is_pinned_first_and_its_weights_fetched_later(hub, exported,
     share(base, store)
     hub.stop()
     assert locate("ada/recipes@v2", store, BART).record == base.record
+
+
+def test_an_export_is_known_after_an_interrupted_first_look(hub, exported, store, monkeypatch):
+    hub.publish("ada/recipes", exported)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(
+            "thenwhat.models.hub.download_small_files", Mock(side_effect=KeyboardInterrupt)
+        )
+        locate("ada/recipes", store, BART)
+    assert locate("ada/recipes", store, BART).record.checked == ["caters"]
 
 
 def test_a_hub_base_must_pass_the_checks_that_a_loaded_model_does(hub, exported, store):

@@ -21,9 +21,10 @@ from safetensors.numpy import load_file, save_file
 from thenwhat.environment import cache_home
 from thenwhat.errors import ThenwhatError, check_format, describe
 from thenwhat.models import hub
-from thenwhat.models.files import ADAPTER_WEIGHTS, NETWORK_FILES, WEIGHTS
+from thenwhat.models.files import ADAPTER_WEIGHTS, NETWORK_FILES
 from thenwhat.models.record import ADAPTER_FILE, ModelRecord, read_record
 from thenwhat.nn.load_errors import damaged, loading_model
+from thenwhat.nn.serialization import WEIGHTS_FILE
 
 _FORMAT = 1
 # A checkpoint holds its tied embeddings under just one of these names.
@@ -74,7 +75,7 @@ def merged(folder: Path) -> Path:
 
 def pending_download(folder: Path, config: AdapterConfig) -> str | None:
     """The base model's name, if merging the adapter would have to download it."""
-    is_here = _merged_path(folder).is_dir() or hub.cached_file(config.hub_model, WEIGHTS)
+    is_here = _merged_path(folder).is_dir() or hub.cached_file(config.hub_model, WEIGHTS_FILE)
     return None if is_here else config.base
 
 
@@ -103,7 +104,7 @@ def _merged_path(folder: Path) -> Path:
 
 def _base_weights(config: AdapterConfig, name: str) -> Path:
     try:
-        return hub.download_weights(config.hub_model, WEIGHTS, name)
+        return hub.download_weights(config.hub_model, WEIGHTS_FILE, name)
     except hub.HubUnreachableError as error:
         raise ThenwhatError(
             f"The model {name} needs {config.base} ({filesize.decimal(config.base_bytes)}) once, "
@@ -127,7 +128,7 @@ def _write_merged(folder: Path, base_file: Path, target: Path) -> None:
     # Under the lock, a partial folder is that of a merge that was killed.
     shutil.rmtree(partial := target.with_suffix(".partial"), ignore_errors=True)
     partial.mkdir()
-    save_file(weights, partial / WEIGHTS, metadata={"format": "pt"})
+    save_file(weights, partial / WEIGHTS_FILE, metadata={"format": "pt"})
     for name in NETWORK_FILES:
         shutil.copyfile(folder / name, partial / name)
     _merged_record(folder).write(partial)

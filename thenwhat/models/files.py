@@ -15,12 +15,12 @@ from pathlib import Path
 from thenwhat.errors import InputError, is_full_disk
 from thenwhat.models.record import ADAPTER_FILE, RECORD_FILE, SCORES_FILE
 from thenwhat.nn.load_errors import damaged, parsing_files
+from thenwhat.nn.serialization import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 
-WEIGHTS, ADAPTER_WEIGHTS, MODEL_CARD = "model.safetensors", "adapter.safetensors", "README.md"
-LICENCE = "LICENSE"
-_CONFIGS = ("config.json", "generation_config.json", "tokenizer_config.json")
+ADAPTER_WEIGHTS, MODEL_CARD, LICENCE = "adapter.safetensors", "README.md", "LICENSE"
+_CONFIGS = (CONFIG_FILE, "generation_config.json", "tokenizer_config.json")
 # What a network and its tokenizer are built from, besides the weights.
-NETWORK_FILES = (*_CONFIGS, "tokenizer.json")
+NETWORK_FILES = (*_CONFIGS, TOKENIZER_FILE)
 SMALL_FILES = (RECORD_FILE, ADAPTER_FILE, *NETWORK_FILES, SCORES_FILE, MODEL_CARD, LICENCE)
 
 _UNSAFE_KEY = re.compile(
@@ -32,7 +32,7 @@ _PEFT_CONFIG = "adapter_config.json"  # `transformers` would load the model that
 
 
 def weights_in(folder: Path) -> Path:
-    return folder / (ADAPTER_WEIGHTS if (folder / ADAPTER_FILE).is_file() else WEIGHTS)
+    return folder / (ADAPTER_WEIGHTS if (folder / ADAPTER_FILE).is_file() else WEIGHTS_FILE)
 
 
 def check_free(folder: Path) -> None:

@@ -12,14 +12,16 @@ from safetensors.numpy import save_file
 from thenwhat.errors import InputError
 from thenwhat.models import hub
 from thenwhat.models.adapters import AdapterConfig, base_tensor
-from thenwhat.models.files import ADAPTER_WEIGHTS, WEIGHTS
+from thenwhat.models.files import ADAPTER_WEIGHTS
+from thenwhat.nn.quantization import quantize_rows
+from thenwhat.nn.serialization import WEIGHTS_FILE
 
 _POWER_ITERATIONS = 6
 
 
 def write_adapter(weights: Path, base: hub.HubModel, rank: int, folder: Path) -> float:
     """Write the adapter's own files. Return the share of the squared difference that it keeps."""
-    base_file = hub.download_weights(base, WEIGHTS)
+    base_file = hub.download_weights(base, WEIGHTS_FILE)
     stored: dict[str, NDArray[Any]] = {}
     kept = total = 0.0
     with safe_open(weights, "np") as model, safe_open(base_file, "np") as pretrained:
@@ -35,7 +37,8 @@ def write_adapter(weights: Path, base: hub.HubModel, rank: int, folder: Path) ->
             up, down = _factors(difference, rank)
             kept += float(np.square(up).sum())
             total += float(np.square(difference).sum())
-            stored |= _quantized(f"{name}:up", up) | _quantized(f"{name}:down", down)
+            for key, factor in ((f"{name}:up", up), (f"{name}:down", down)):
+                stored[key], stored[f"{key}_scale"] = quantize_rows(factor)
             stored[f"{name}:new_rows"] = tensor[len(before) :].astype(np.float16)
     save_file(stored, folder / ADAPTER_WEIGHTS)
     commit = base_file.parent.name
@@ -52,9 +55,3 @@ def _factors(matrix: NDArray[Any], rank: int) -> tuple[NDArray[Any], NDArray[Any
             torch.from_numpy(matrix), oversampled, _POWER_ITERATIONS
         )
     return (left * values).T[:rank].numpy(), right.T[:rank].numpy()
-
-
-def _quantized(name: str, factor: NDArray[Any]) -> dict[str, NDArray[Any]]:
-    largest = np.abs(factor).max(axis=1, keepdims=True)
-    scale = np.where(largest > 0, largest / 127, 1).astype(np.float32)
-    return {name: np.ascontiguousarray(np.rint(factor / scale), np.int8), f"{name}_scale": scale}

@@ -47,6 +47,9 @@ class PretrainedSpec(ModelSpec, ABC):
         """Load the model to run in int8 where that is faster. Most have no such form."""
         return self.load(folder, decoding, beams)
 
+    def can_start_from(self, model_type: str) -> bool:
+        return model_type in self.base_types
+
     def usable_decoding(self, decoding: str | None) -> str | None:
         """That decoding, or the nearest that this model has. None if it has no choice of one."""
         if not self.has_decodings:
@@ -70,6 +73,10 @@ class TrainedSpec(PretrainedSpec):
         self, base: Path, hparams: "Hyperparameters", teacher: Path | None = None
     ) -> "Objective":
         """Build what the loop trains. `base` may also be a folder that this model exported."""
+
+    def can_start_from(self, model_type: str) -> bool:
+        """Its own exports too, unless it is a student, whose export is quantized."""
+        return super().can_start_from(model_type) or (model_type == self.name and not self.teacher)
 
     def hyperparameters(self, train: TrainConfig, section: Any) -> "Hyperparameters":
         """Combine the `train` section with the model's own."""

@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 _SCALE = ".scale"
 
 
+def quantize_rows(matrix: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[Any]]:
+    """The matrix in int8, and a column with each row's scale."""
+    scales = np.abs(matrix).max(axis=1, keepdims=True).clip(min=1e-12) / 127
+    return np.ascontiguousarray(np.rint(matrix / scales), np.int8), scales
+
+
 def quantize_int8(weights: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """Quantize each matrix, with one scale a row. Vectors stay as they are."""
+    """Quantize each matrix. Vectors stay as they are."""
     quantized = {}
     for name, tensor in weights.items():
         if tensor.ndim == 2:
-            scale = np.abs(tensor).max(axis=1, keepdims=True).clip(min=1e-12) / 127
-            quantized[name + _SCALE] = scale
-            tensor = (tensor / scale).round().astype(np.int8)
+            tensor, quantized[name + _SCALE] = quantize_rows(tensor)
         quantized[name] = np.ascontiguousarray(tensor)
     return quantized
 

@@ -21,12 +21,11 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 NetworkConfig = dict[str, Any]
-WEIGHTS_FILE = "model.safetensors"
+CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE = "config.json", "model.safetensors", "tokenizer.json"
 
 _Network = TypeVar("_Network", bound="nn.Module")
 _Tokenizer = TypeVar("_Tokenizer")
 _FORMAT = 1
-_CONFIG_FILE, _TOKENIZER_FILE = "config.json", "tokenizer.json"
 
 
 class _ModelTokenizer(Protocol):
@@ -40,8 +39,8 @@ def save_config(
     """Write all of the folder but the weights."""
     folder.mkdir(parents=True, exist_ok=True)
     stored = {"format": _FORMAT, "room": tokenizer.max_length, "network": config}
-    (folder / _CONFIG_FILE).write_text(json.dumps(stored, indent=2, sort_keys=True) + "\n")
-    tokenizer.backend.save(str(folder / _TOKENIZER_FILE), pretty=pretty)
+    (folder / CONFIG_FILE).write_text(json.dumps(stored, indent=2, sort_keys=True) + "\n")
+    tokenizer.backend.save(str(folder / TOKENIZER_FILE), pretty=pretty)
 
 
 def load_config(
@@ -49,9 +48,9 @@ def load_config(
 ) -> tuple[NetworkConfig, _Tokenizer]:
     """Read what `save_config` wrote."""
     with parsing_files(folder):
-        path = folder / _CONFIG_FILE
+        path = folder / CONFIG_FILE
         stored = check_format(json.loads(path.read_bytes()), _FORMAT, path)
-        backend = Tokenizer.from_file(str(folder / _TOKENIZER_FILE))
+        backend = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         if backend.get_vocab_size() > stored["network"]["vocab_size"]:
             raise damaged(folder, "its tokenizer is another model's")
         return stored["network"], tokenizer_class(backend, int(stored["room"]))

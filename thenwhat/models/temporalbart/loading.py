@@ -15,9 +15,9 @@ from thenwhat.models.temporalbart.scoring import LoadedBart
 from thenwhat.models.temporalbart.tokenization import EVENT_TAG, TemporalBartTokenizer
 from thenwhat.nn.int8 import AsymmetricInt8Linear, SmoothedInt8Linear, has_fast_int8
 from thenwhat.nn.load_errors import damaged, loading_model
+from thenwhat.nn.serialization import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 from thenwhat.types import Event
 
-_CONFIG, _WEIGHTS, _TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
 _SIZE_KEYS = ("d_model", "encoder_ffn_dim", "decoder_ffn_dim", "vocab_size")
 _MIN_INT8_WIDTH = 1024  # BART-large's, which is where int8's accuracy was measured
 # A network's wide features are much the same on any text.
@@ -30,14 +30,14 @@ _CALIBRATION_EVENTS = [
 
 def load_bart(folder: Path, indexed: bool) -> LoadedBart:
     """Load onto torch's default device. On a CPU, fp32 weights stay mapped from their file."""
-    with loading_model(folder, _CONFIG, _WEIGHTS, _TOKENIZER):
-        config = json.loads((folder / _CONFIG).read_bytes())
-        tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+    with loading_model(folder, CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE):
+        config = json.loads((folder / CONFIG_FILE).read_bytes())
+        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         if tokenizer.token_to_id(EVENT_TAG) is None:
             raise damaged(folder, "its tokenizer has no event tags")
         device = torch.get_default_device()
         with torch.device("cpu"):
-            stored = load_file(folder / _WEIGHTS)
+            stored = load_file(folder / WEIGHTS_FILE)
         weights = {name: tensor.to(device, torch.float32) for name, tensor in stored.items()}
         try:
             _check_sizes(folder, config, weights, tokenizer)
@@ -76,6 +76,6 @@ def _check_sizes(
     sizes = {1, positions, *(config[key] for key in _SIZE_KEYS)}
     for name, tensor in weights.items():
         if not sizes.issuperset(tensor.shape):
-            raise damaged(folder, f"its {name} does not fit its {_CONFIG}")
+            raise damaged(folder, f"its {name} does not fit its {CONFIG_FILE}")
     if tokenizer.get_vocab_size() > config["vocab_size"]:
         raise damaged(folder, "its tokenizer has more tokens than its network")
