@@ -10,7 +10,7 @@ from thenwhat.devices import on_device
 from thenwhat.errors import InputError
 from thenwhat.models.generation.reranking import best_infills
 from thenwhat.models.inputs import Events, as_event, as_events, listed
-from thenwhat.models.pairwise import PairwiseRanker
+from thenwhat.models.pairwise import PairwiseRanker, constrained
 from thenwhat.protocols import (
     ContextRanker,
     Gap,
@@ -62,14 +62,14 @@ class Model(Orderer):
         self, batch: Sequence[Events], *, contexts: Sequence[str | None] | None = None
     ) -> list[Ordering]:
         lists = [listed(events) for events in batch]
+        texts = _checked_contexts(contexts, lists)
         with on_device(self._device):
-            orderings = self._network_orders(lists, _checked_contexts(contexts, lists))
-        results = []
-        for events, ordering in zip(lists, orderings, strict=True):
-            if (precedence := self._precedence(events)) is not None:
-                ordering = stated_order.reordered(ordering, precedence)
-            results.append(replace(ordering, events=[events[i] for i in ordering.order]))
-        return results
+            orderings = self._network_orders(lists, texts)
+            orderings = list(map(self._by_stated_times, orderings, lists, texts))
+        return [
+            replace(ordering, events=[events[i] for i in ordering.order])
+            for events, ordering in zip(lists, orderings, strict=True)
+        ]
 
     def _network_orders(self, batch: list[list[Any]], texts: list[str]) -> list[Ordering]:
         if not any(texts):
@@ -81,6 +81,15 @@ class Model(Orderer):
             for events, text in zip(batch, texts, strict=True)
         ]
         return [ranking.ordering() for ranking in ranker.rank_in_context(inputs)]
+
+    def _by_stated_times(self, ordering: Ordering, events: list[Any], text: str) -> Ordering:
+        if (precedence := self._precedence(events)) is None:
+            return ordering
+        ordering = stated_order.reordered(ordering, precedence)
+        if not isinstance(self._network, PairwiseRanker):
+            return ordering
+        item = OrderingInput.of(as_events(events, find_verbs=self.reads_context), text)
+        return constrained(ordering, self._network.log_odds([item])[0], precedence)
 
     def rank(self, events: Events, top: int = 5) -> list[ScoredOrder]:
         """The best orders with their scores: the best first, but any against a stated time last."""
@@ -167,7 +176,7 @@ class Model(Orderer):
 
 def _checked_contexts(contexts: Sequence[str | None] | None, batch: Sequence[Events]) -> list[str]:
     if contexts is None:
-        return []
+        return [""] * len(batch)
     if isinstance(contexts, str) or len(contexts) != len(batch):
         raise InputError("Give a list of contexts, one for each list of events.")
     for context in contexts:

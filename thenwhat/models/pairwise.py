@@ -1,6 +1,7 @@
 """Order events, and place a new one, from the log-odds that each precedes each other."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -50,8 +51,16 @@ def canonical_order(events: Sequence[Event], ignore_case: bool = False) -> list[
 def ranking_of(log_odds: LogOdds) -> Ranking:
     """The best order, with the probability that each of its events precedes the next."""
     order = locally_best_order(log_odds)
-    margins = np.array([log_odds[pair] for pair in pairwise(order)])
-    return Ranking.of(order)._replace(confidences=np.exp(_log_sigmoid(margins)).round(4).tolist())
+    return Ranking.of(order)._replace(confidences=_confidences(log_odds, order))
+
+
+def constrained(ordering: Ordering, log_odds: LogOdds, precedence: NDArray[np.bool_]) -> Ordering:
+    """Improve an order that keeps every pair of `precedence`, taking those pairs as certain."""
+    signs = precedence.astype(float) - precedence.T
+    # A move passes fewer events than this, so none that breaks such a pair can gain.
+    order = _local_search(ordering.order, np.tanh(log_odds / 2) + signs * 2 * len(signs))
+    confidences = _confidences(np.where(precedence, np.inf, log_odds), order)
+    return replace(ordering, order=order, confidences=confidences)
 
 
 def locally_best_order(log_odds: LogOdds) -> list[int]:
@@ -59,8 +68,13 @@ def locally_best_order(log_odds: LogOdds) -> list[int]:
 
     The exact optimum is NP-hard. This local search starts from the events' summed log-odds.
     """
-    leads = np.tanh(log_odds / 2)  # P(i before j) - P(j before i)
-    order = np.argsort(-log_odds.sum(axis=1), kind="stable").tolist()
+    start = np.argsort(-log_odds.sum(axis=1), kind="stable").tolist()
+    return _local_search(start, np.tanh(log_odds / 2))
+
+
+def _local_search(start: Sequence[int], leads: NDArray[np.float64]) -> list[int]:
+    """`leads[i, j]` is the gain of i preceding j, such as P(i before j) - P(j before i)."""
+    order = list(start)
     while len(order) > 1:
         # `gains[i, j]` is for moving the i-th event to just before the j-th, or to the end.
         passed = np.pad(leads[np.ix_(order, order)].cumsum(axis=1), ((0, 0), (1, 0)))
@@ -70,6 +84,11 @@ def locally_best_order(log_odds: LogOdds) -> list[int]:
             break
         order.insert(target - (target > source), order.pop(source))
     return order
+
+
+def _confidences(log_odds: LogOdds, order: Sequence[int]) -> list[float]:
+    margins = np.array([log_odds[pair] for pair in pairwise(order)])
+    return list(np.exp(_log_sigmoid(margins)).round(4).tolist())
 
 
 def _log_sigmoid(margins: LogOdds) -> LogOdds:

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,7 +55,7 @@ def reordered(ordering: Ordering, precedence: Precedence) -> Ordering:
         waiting_for[first] = math.inf
     next_dated = iter(in_time)
     order = [next(next_dated) if is_dated[event] else event for event in ordering.order]
-    return replace(ordering, order=order, confidences=_confidences(ordering, order, precedence))
+    return replace(ordering, order=order)
 
 
 def violations(precedence: Precedence, scored: ScoredOrder) -> int:
@@ -70,22 +69,6 @@ def allowed_places(precedence: Precedence) -> list[bool]:
     conflicts = [earlier[place:].sum() + later[:place].sum() for place in range(len(precedence))]
     fewest = min(conflicts)
     return [count == fewest for count in conflicts]
-
-
-def _confidences(ordering: Ordering, order: list[int], precedence: Precedence) -> list[float]:
-    """1 for a stated pair. The model's log-odds add up along its order, which gives the others."""
-    if not ordering.confidences:
-        return []
-    given = np.clip(ordering.confidences, 1e-4, 1 - 1e-4)
-    lateness = dict(
-        zip(ordering.order, accumulate(np.log(given / (1 - given)), initial=0.0), strict=True)
-    )
-    return [
-        1.0
-        if precedence[first, second]
-        else round((1 + math.tanh((lateness[second] - lateness[first]) / 2)) / 2, 4)
-        for first, second in pairwise(order)
-    ]
 
 
 def _time_of(text: str) -> TimeExpression | None:

@@ -1,6 +1,6 @@
 """Ordering from each pair's log-odds, and calibrating them."""
 
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import numpy as np
 import pytest
@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thenwhat.models.calibration import calibration_scale
-from thenwhat.models.pairwise import from_scores, locally_best_order, ranking_of
+from thenwhat.models.pairwise import constrained, from_scores, locally_best_order, ranking_of
+from thenwhat.protocols import Ordering
 
 
 def pairs_right(log_odds, order):
@@ -33,6 +34,19 @@ def test_moving_no_one_event_puts_more_pairs_right_even_with_cycles(seed):
         moved = ranking.order.copy()
         moved.insert(target, moved.pop(source))
         assert pairs_right(log_odds, moved) <= pairs_right(log_odds, ranking.order) + 1e-9
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_stated_pairs_hold_and_the_other_neighbours_keep_the_models_own_confidence(seed):
+    rng = np.random.default_rng(seed)
+    table = rng.normal(0, 3, (count := 2 + seed % 9, count))
+    log_odds, precedence = table - table.T, np.triu(rng.random((count, count)) < 0.3, 1)
+    result = constrained(Ordering(list(range(count))), log_odds, precedence)
+    assert sorted(result.order) == list(range(count))
+    assert not np.tril(precedence[np.ix_(result.order, result.order)]).any()
+    for pair, confidence in zip(pairwise(result.order), result.confidences, strict=True):
+        expected = 1 if precedence[pair] else 1 / (1 + np.exp(-log_odds[pair]))
+        assert confidence == pytest.approx(expected, abs=1e-4) and confidence >= 0.5
 
 
 def test_a_model_that_has_diverged_still_gives_an_order():

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 import thenwhat
-from thenwhat.timelines.stated_order import stated_precedence
+from thenwhat.protocols import Ordering
+from thenwhat.timelines.stated_order import reordered, stated_precedence
 
 
 @pytest.fixture(scope="module")
@@ -57,12 +58,17 @@ def test_times_that_settle_nothing_leave_the_order_to_the_model(events):
     assert stated_precedence(events) is None
 
 
-def test_undated_events_keep_their_places_and_a_stated_pair_is_certain(model):
+def test_a_stated_pair_is_certain_and_no_neighbours_are_likelier_reversed(model):
     events = ["Bo ate the pie in 1990", "Bo baked a pie in 1995", "Bo washed the plate"]
     bare, result = thenwhat.load(stated_times=False).order(events), model.order(iter(events))
     assert bare.order.index(1) < bare.order.index(0)
-    assert result.order == [{0: 1, 1: 0}.get(event, event) for event in bare.order]
+    assert result.order.index(0) < result.order.index(1) and min(result.confidences) >= 0.5
     assert len(result.confidences) == 2 and model.order(events[:2]).confidences == [1]
+
+
+def test_without_confidences_undated_events_keep_their_places():
+    precedence = stated_precedence(["Bo ate in 1990", "Bo baked in 1995", "Bo washed up"])
+    assert reordered(Ordering([1, 2, 0]), precedence).order == [0, 2, 1]
 
 
 def test_insert_gives_no_probability_to_a_place_that_the_times_forbid(model):
