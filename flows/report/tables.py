@@ -1,6 +1,6 @@
 """Lay scores out as tables, which the HTML, Markdown and LaTeX templates then render."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, product
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from thenwhat.models import HEURISTICS, report_order
 _NO_MODEL = "No model"
 _SETTINGS = {_NO_MODEL: _NO_MODEL, "zero-shot": "Zero-shot", "in-domain": "In-domain"}
 Score = Mapping[str, Any]
+_Key = tuple[str, str, str]  # a row's setting, system and run
 
 
 class Cell(NamedTuple):
@@ -194,7 +195,8 @@ def _table(layout: TableLayout, scores: Sequence[Score], not_run: str) -> Table:
     paper_setting = layout.published.paper.setting if layout.published else ""
     keys = {_key(score) for score in scores}
     quoted = {system for column in columns for system in column.quoted or ()}
-    keys |= {_key({"system": system, "setting": paper_setting}) for system in quoted}
+    paper_keys = {_paper_key(system, paper_setting, keys) for system in quoted}
+    keys |= paper_keys
     if subset := layout.only_systems_in:
         kept = {*layout.controls, *(s["system"] for s in scores if s["subset"] == subset)}
         kept.update(layout.published.scores(subset, layout.metrics[0]) if layout.published else ())
@@ -211,7 +213,7 @@ def _table(layout: TableLayout, scores: Sequence[Score], not_run: str) -> Table:
             unchecked=any(score.get("unchecked") for score in row_scores),
             run=run,
             scores=row_scores,
-            is_comparable=setting in (paper_setting, _NO_MODEL) and not run,
+            is_comparable=(setting, system, run) in paper_keys,
         )
         row.cells.extend(column.cell(row) for column in columns)
         groups.setdefault(_SETTINGS.get(setting, setting), []).append(row)
@@ -255,11 +257,16 @@ def _budget(row: Sequence[Score]) -> str:
     return f"{first['budget']}{minutes}{decoded}{latency}"
 
 
-def _key(score: Score) -> tuple[str, str, str]:
-    """A row's setting, system and run."""
+def _key(score: Score) -> _Key:
     if score["system"] in HEURISTICS:
         return _NO_MODEL, score["system"], ""
     return score["setting"], score["system"], score.get("run") or ""
+
+
+def _paper_key(system: str, setting: str, keys: Iterable[_Key]) -> _Key:
+    """The row for the paper's scores: the system's first run in that setting, or else a new one."""
+    unnamed = _key({"system": system, "setting": setting})
+    return min((key for key in keys if key[:2] == unnamed[:2]), default=unnamed)
 
 
 def _notes(table: Table) -> Iterator[str]:

@@ -64,8 +64,7 @@ def test_tables_are_of_the_merged_scores(store, tmp_path):
     [note] = export(store, only(store, INDEXED, 58.0), out, "ours")
     assert note.startswith(f"Replaced the run ours of {INDEXED}")
     files = written(out)
-    assert f"| {INDEXED} (ours) | Zero-shot | 58.0 (56.0–61.0) |  |  |" in files["tables.md"]
-    assert f"| {INDEXED} | Zero-shot |  |  | 79.7 |" in files["tables.md"]
+    assert f"| {INDEXED} (ours) | Zero-shot | 58.0 (56.0–61.0) |  | 79.7 |" in files["tables.md"]
     assert "| pointer | Zero-shot |  | 52.0 (50.0–55.0) | 54.1 |" in files["tables.md"]
     assert r"{pointer} &  & 52.0 & 54.1 &  & 52.3 \\" in files["tables.tex"]
     # What the system's newer run did not run stays.

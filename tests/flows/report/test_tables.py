@@ -47,6 +47,13 @@ def test_ours_stands_beside_the_papers_and_what_was_not_measured_is_blank():
     assert table.rows[-1].budget == "tiny, 9 steps of 4"
 
 
+def test_with_only_named_runs_the_papers_score_stands_beside_the_first():
+    scores = [score("pointer", "caters", run=run) for run in ("b", "a")]
+    _, rows = cells(scores, "Ordering on CaTeRS")
+    papers = {name: row[1] for (_, name), row in rows.items() if name.startswith("pointer")}
+    assert papers == {"pointer (a)": "54.1", "pointer (b)": ""}
+
+
 def test_in_domain_and_the_authors_protocol_stand_apart():
     scores = [
         score(INDEXED, "caters", 70.0, setting="in-domain"),
