@@ -39,7 +39,7 @@ def demo(
         "Next:\n"
         f'  thenwhat order{in_store} "Mia ate the cake" "Mia baked a cake"\n'
         f'  thenwhat sql{in_store} "SELECT predicate, text FROM events LIMIT 10"\n'
-        f"  thenwhat run{in_store} YOUR_BOOKS/    # your own model, in an hour or two"
+        f"  thenwhat run{in_store} YOUR_BOOKS/    # your own model, in about an hour"
     )
 
 

@@ -137,6 +137,7 @@ def _smoke_test(cluster: Cluster, zero_stage: int) -> Iterator[Finding]:
         failure = describe(error)
     reduced = "all-reduce" in store.names_in(work)
     store.remove(store.files_under(work))
-    yield Finding(_ALL_NODES, "all-reduce", reduced, f"{ranks} ranks" if reduced else str(failure))
+    detail = f"world size {ranks}" if reduced else str(failure)
+    yield Finding(_ALL_NODES, "all-reduce", reduced, detail)
     if reduced:
         yield Finding(_ALL_NODES, "checkpoint", not failure, failure or f"ZeRO {zero_stage}")
