@@ -227,7 +227,8 @@ def _columns(layout: TableLayout, scores: Sequence[Score]) -> Iterator[Column]:
         heading, digits = _heading(layout, subset, metric), 2 if subset == RATED else 1
         column = Column(heading, subset, metric, digits)
         matching = [s for s in scores if (s["subset"], s["metric"]) == (subset, metric)]
-        digests = sorted({score["examples"] for score in matching})
+        sizes = {score["examples"]: score["n"] for score in matching}
+        digests = sorted(sizes, key=lambda digest: (-sizes[digest], digest))
         for digest in digests or [""]:
             yield column._replace(
                 scores=[score for score in matching if score["examples"] == digest],

@@ -54,6 +54,12 @@ def test_with_only_named_runs_the_papers_score_stands_beside_the_first():
     assert papers == {"pointer (a)": "54.1", "pointer (b)": ""}
 
 
+def test_the_larger_set_of_examples_has_the_first_column():
+    scores = [score("pointer", "caters", n=40), score(INDEXED, "caters", examples="bbbbbbbb2")]
+    table, _ = cells(scores, "Ordering on CaTeRS")
+    assert [column.size for column in table.columns[:2]] == ["n=1,200", "n=40"]
+
+
 def test_in_domain_and_the_authors_protocol_stand_apart():
     scores = [
         score(INDEXED, "caters", 70.0, setting="in-domain"),
