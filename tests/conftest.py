@@ -31,6 +31,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keep bytes out of test ids: gzip and zip stamp the time, and xdist's workers must agree."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture
 def store(tmp_path):
     from storage.store import Store
