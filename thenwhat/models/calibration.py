@@ -13,7 +13,9 @@ from thenwhat.models.pairwise import LogOdds, PairwiseRanker, locally_best_order
 from thenwhat.types import OrderingInput
 
 _MIN_PAIRS = 50
-_SCALE_BOUNDS = (0.05, 4.0)
+# A small validation set repeats its few chains, and is often all right by luck.
+_MIN_PAIRS_TO_SHARPEN = 1000
+_MIN_SCALE, _MAX_SCALE = 0.05, 4.0
 
 
 def validation_scale(ranker: PairwiseRanker, validation: Iterable[Sequence[Example]]) -> float:
@@ -37,7 +39,8 @@ def calibration_scale(chains: Iterable[LogOdds]) -> float:
     )
     if len(margins) < _MIN_PAIRS:
         return 1.0
-    fit = minimize_scalar(lambda s: np.logaddexp(0, -s * margins).mean(), bounds=_SCALE_BOUNDS)
+    bounds = _MIN_SCALE, _MAX_SCALE if len(margins) >= _MIN_PAIRS_TO_SHARPEN else 1.0
+    fit = minimize_scalar(lambda s: np.logaddexp(0, -s * margins).mean(), bounds=bounds)
     return float(fit.x)
 
 
