@@ -22,11 +22,11 @@ from thenwhat.models.files import ADAPTER_WEIGHTS, weights_in
 from thenwhat.models.hub import HubModel
 from thenwhat.models.record import RECORD_FILE, ModelRecord
 from thenwhat.models.spec import PretrainedSpec
-from thenwhat.nn.serialization import WEIGHTS_FILE
+from thenwhat.nn.serialization import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 from training.provenance import record_in
 
-_SMALL_FILES = ["config.json", "tokenizer*.json", "vocab.json", "merges.txt", "vocab.txt"]
-_TOKENIZERS = ("tokenizer.json", "vocab.json", "vocab.txt")
+_SMALL_FILES = [CONFIG_FILE, "tokenizer*.json", "vocab.json", "merges.txt", "vocab.txt"]
+_TOKENIZERS = (TOKENIZER_FILE, "vocab.json", "vocab.txt")
 _WEIGHTS = (WEIGHTS_FILE, "pytorch_model.bin")
 
 
@@ -46,11 +46,11 @@ class _Copy(Output):
 def locate(name: str, store: Store, spec: PretrainedSpec) -> PretrainedModel:
     """Pin the revision of a spec's base, with no weights downloaded. If cached, offline."""
     folder, key = Path(name).expanduser(), spec.base_key
-    if name in models.SHIPPED and not (folder / "config.json").is_file():
+    if name in models.SHIPPED and not (folder / CONFIG_FILE).is_file():
         folder = models.SHIPPED[name]
     if models.is_exported(folder):
         base = in_folder(folder := folder.resolve())
-    elif (folder / "config.json").is_file():
+    elif (folder / CONFIG_FILE).is_file():
         folder = verified_folder(folder.resolve())
         base = PretrainedModel(
             folder.name, folder_digest(folder), partial(_check_complete, name, folder)
@@ -61,7 +61,7 @@ def locate(name: str, store: Store, spec: PretrainedSpec) -> PretrainedModel:
         folder = _hub_config(name, spec).parent
         base = _on_hub(name, folder)
     try:
-        model_type = json.loads((folder / "config.json").read_bytes())["model_type"]
+        model_type = json.loads((folder / CONFIG_FILE).read_bytes())["model_type"]
     except (OSError, ValueError, KeyError, TypeError):
         if base.record is None:
             raise InputError(f"{key} is {name}, whose config.json names no model type.") from None
@@ -142,7 +142,7 @@ def _may_be_exported(snapshot: Path) -> bool:
     """Whether to ask the hub for a record. A cached model with no event tags needs no network."""
     if (snapshot / RECORD_FILE).is_file():
         return True
-    tokenizer = snapshot / "tokenizer.json"
+    tokenizer = snapshot / TOKENIZER_FILE
     return tokenizer.is_file() and b'"<EVENT>"' in tokenizer.read_bytes()
 
 
@@ -181,10 +181,10 @@ def _hub_config(name: str, spec: PretrainedSpec) -> Path:
     if (model := HubModel.parse(name)) is None:
         raise InputError(f"{key} is {name}, which is not a model folder. {hub.PREFIX_HINT}")
     try:
-        if (config := hub.cached_file(model, "config.json")) is None:
+        if (config := hub.cached_file(model, CONFIG_FILE)) is None:
             # The record comes first, so that a cached config without one is a plain model's.
             hub.download_file(model, RECORD_FILE)
-            config = hub.download_file(model, "config.json")
+            config = hub.download_file(model, CONFIG_FILE)
     except ThenwhatError as error:
         raise InputError(f"{key}: {error}") from error
     if config is None:

@@ -19,7 +19,7 @@ from thenwhat.models.files import (
 )
 from thenwhat.models.record import ADAPTER_FILE, ModelRecord, Scores
 from thenwhat.nn.load_errors import check_files
-from thenwhat.nn.serialization import WEIGHTS_FILE
+from thenwhat.nn.serialization import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 
 RANK = 16
 
@@ -34,7 +34,7 @@ def export(entry: Entry, source: Path, target: Path, form: AdapterForm | None = 
     spec, notes = checked_spec_in(source), []
     if form and "bart" not in spec.base_types:
         raise InputError(f"Only a TemporalBART has an adapter form, and this is a {spec.name}.")
-    check_files(source, weights_in(source).name, "config.json", "tokenizer.json")
+    check_files(source, weights_in(source).name, CONFIG_FILE, TOKENIZER_FILE)
     record = entry.record.model_copy(update={"decoding": _decoding(entry)})
     scores = entry.scores
     with new_folder(target) as draft:

@@ -10,7 +10,7 @@ from thenwhat.devices import on_device
 from thenwhat.errors import InputError
 from thenwhat.models.generation.reranking import best_infills
 from thenwhat.models.inputs import Events, as_event, as_events, listed
-from thenwhat.models.pairwise import PairwiseRanker, constrained
+from thenwhat.models.pairwise import PairwiseRanker, constrained_ordering
 from thenwhat.protocols import (
     ContextRanker,
     Gap,
@@ -89,7 +89,7 @@ class Model(Orderer):
         if not isinstance(self._network, PairwiseRanker):
             return ordering
         item = OrderingInput.of(as_events(events, find_verbs=self.reads_context), text)
-        return constrained(ordering, self._network.log_odds([item])[0], precedence)
+        return constrained_ordering(ordering, self._network.log_odds([item])[0], precedence)
 
     def rank(self, events: Events, top: int = 5) -> list[ScoredOrder]:
         """The best orders with their scores: the best first, but any against a stated time last."""

@@ -54,7 +54,9 @@ def ranking_of(log_odds: LogOdds) -> Ranking:
     return Ranking.of(order)._replace(confidences=_confidences(log_odds, order))
 
 
-def constrained(ordering: Ordering, log_odds: LogOdds, precedence: NDArray[np.bool_]) -> Ordering:
+def constrained_ordering(
+    ordering: Ordering, log_odds: LogOdds, precedence: NDArray[np.bool_]
+) -> Ordering:
     """Improve an order that keeps every pair of `precedence`, taking those pairs as certain."""
     signs = precedence.astype(float) - precedence.T
     # A move passes fewer events than this, so none that breaks such a pair can gain.

@@ -8,7 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thenwhat.models.calibration import calibration_scale
-from thenwhat.models.pairwise import constrained, from_scores, locally_best_order, ranking_of
+from thenwhat.models.pairwise import (
+    constrained_ordering,
+    from_scores,
+    locally_best_order,
+    ranking_of,
+)
 from thenwhat.protocols import Ordering
 
 
@@ -41,7 +46,7 @@ def test_stated_pairs_hold_and_the_other_neighbours_keep_the_models_own_confiden
     rng = np.random.default_rng(seed)
     table = rng.normal(0, 3, (count := 2 + seed % 9, count))
     log_odds, precedence = table - table.T, np.triu(rng.random((count, count)) < 0.3, 1)
-    result = constrained(Ordering(list(range(count))), log_odds, precedence)
+    result = constrained_ordering(Ordering(list(range(count))), log_odds, precedence)
     assert sorted(result.order) == list(range(count))
     assert not np.tril(precedence[np.ix_(result.order, result.order)]).any()
     for pair, confidence in zip(pairwise(result.order), result.confidences, strict=True):
@@ -63,3 +68,9 @@ def test_calibration_finds_how_much_too_sure_a_ranker_is():
     ]
     assert calibration_scale(chains) == pytest.approx(1 / 3, abs=0.03)
     assert calibration_scale(chains[:10]) == 1
+
+
+def test_a_few_right_answers_do_not_make_a_ranker_surer():
+    right = from_scores(np.array([1.0, 0]))
+    assert calibration_scale([right] * 200) == pytest.approx(1, abs=1e-3)
+    assert calibration_scale([right] * 2000) > 2

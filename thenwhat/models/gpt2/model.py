@@ -25,7 +25,7 @@ from thenwhat.models.generation.prefix_tree import PrefixTree, step_inputs, tree
 from thenwhat.models.generation.sampling import Generation, Sampler, Tokens, Vocabulary, pieces_of
 from thenwhat.models.inputs import as_events
 from thenwhat.nn.load_errors import damaged, loading_model
-from thenwhat.nn.serialization import WEIGHTS_FILE
+from thenwhat.nn.serialization import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 from thenwhat.nn.tokenizers import check_length, plain_tokenizer
 from thenwhat.protocols import Gap, Orderer, Ordering, Sampling
 from thenwhat.types import Event
@@ -41,8 +41,8 @@ _ROWS_PER_PROJECTION = 256
 def load(folder: Path, suffix_first: bool) -> "Gpt2":
     """Load GPT-2, or with `suffix_first` Infilling GPT-2."""
     weights = [] if (folder / "pytorch_model.bin").exists() else [WEIGHTS_FILE]
-    vocabulary = [] if (folder / "tokenizer.json").exists() else ["vocab.json"]
-    with loading_model(folder, "config.json", *weights, *vocabulary):
+    vocabulary = [] if (folder / TOKENIZER_FILE).exists() else ["vocab.json"]
+    with loading_model(folder, CONFIG_FILE, *weights, *vocabulary):
         config = AutoConfig.from_pretrained(folder)
         if config.model_type != "gpt2":
             raise InputError(f"{folder} holds a {config.model_type}, not a GPT-2.")
