@@ -22,6 +22,11 @@ from thenwhat.protocols import Capability
 from thenwhat.text import displayable
 
 
+def source_name(file: str) -> str:
+    """What a message calls an input."""
+    return "standard input" if file == "-" else file
+
+
 def check_exists(file: str) -> None:
     path = Path(file).expanduser()
     if file != "-" and (os.path.isdir(path) or not os.path.exists(path)):
@@ -53,7 +58,7 @@ def named_documents(file: str, config: ReadingConfig) -> Iterator[NamedDocument]
     """The documents of one file. One with no name of its own is named after the file."""
     file_name = displayable(Path(file).name)
     with as_path(file) as path:
-        documents = _readable(read_documents(path, config), file)
+        documents = _readable(read_documents(path, config), source_name(file))
         first = list(islice(documents, 2))
         is_several = len(first) > 1
         for number, document in enumerate(chain(first, documents), start=1):
@@ -61,7 +66,7 @@ def named_documents(file: str, config: ReadingConfig) -> Iterator[NamedDocument]
             yield NamedDocument(name, is_several, document)
 
 
-def _readable(items: Iterable[Document | Problem], file: str) -> Iterator[Document]:
+def _readable(items: Iterable[Document | Problem], source: str) -> Iterator[Document]:
     """Yield the documents and report the problems, which are an error if there is no document."""
     problems: list[Problem] = []
     has_document = False
@@ -71,11 +76,11 @@ def _readable(items: Iterable[Document | Problem], file: str) -> Iterator[Docume
         else:
             has_document = True
         while has_document and problems:
-            terminal.note(f"Left out of {file}: {problems.pop(0).detail}.")
+            terminal.note(f"Left out of {source}: {problems.pop(0).detail}.")
         if isinstance(item, Document):
             yield item
     if problems and problems[0].reason != "empty file":
-        raise InputError(f"{file}: {problems[0].detail}.")
+        raise InputError(f"{source}: {problems[0].detail}.")
 
 
 def load_model(

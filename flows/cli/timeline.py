@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from flows.cli import options
-from flows.cli.inputs import NamedDocument, load_model, named_documents
+from flows.cli.inputs import NamedDocument, load_model, named_documents, source_name
 from flows.cli.progress import live_display
 from flows.cli.terminal import terminal
 from flows.cli.text import label_events
@@ -76,7 +76,7 @@ def timeline(
     kept = []
     for named in named_documents(file, config.ingest):
         with live_display("extract events") as display:
-            narrative = _extract(named.document, config.extract, file)
+            narrative = _extract(named.document, config.extract, source_name(file))
             display.relabel(f"order {len(narrative.events):,} events")
             written = date or _record_date(named)
             result = build_timeline(narrative, date=written, model=loaded, window=window)
@@ -111,9 +111,11 @@ def _checked_output(
     return path
 
 
-def _extract(document: Document, config: ExtractConfig, file: str) -> Narrative:
+def _extract(document: Document, config: ExtractConfig, source: str) -> Narrative:
     if document.chain:
-        raise InputError(f"{file} holds ready-made chains, not text: use `thenwhat order --input`.")
+        raise InputError(
+            f"{source} holds ready-made chains, not text: use `thenwhat order --input`."
+        )
     sentences = sentences_of(document)
     narrative = Narrative(document.text, sentences, label_events(document.text, sentences, config))
     return with_noun_events(narrative) if config.nouns else narrative

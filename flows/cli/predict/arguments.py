@@ -4,7 +4,7 @@ import os
 import re
 import sys
 
-from flows.cli.inputs import as_path
+from flows.cli.inputs import as_path, source_name
 from flows.cli.terminal import terminal
 from thenwhat.corpus.encoding import read_text
 from thenwhat.errors import InputError
@@ -35,11 +35,11 @@ def read_queries(arguments: list[str] | None, input_file: str | None, fewest: in
     if "\n" in argument.strip():  # as from "$(cat steps.txt)"
         source, queries = "the list", _parsed(argument, "the list")
     elif _names_a_file(argument, fewest):
-        source, queries = argument, _from_file(argument)
+        source, queries = source_name(argument), _from_file(argument)
     else:
         return Queries({"": {"events": arguments}})
     if not queries.by_place:
-        raise InputError(f"There are no events in {'standard input' if source == '-' else source}.")
+        raise InputError(f"There are no events in {source}.")
     return queries
 
 
@@ -66,10 +66,10 @@ def _from_file(file: str) -> Queries:
         try:
             text = read_text(path)
         except InputError as error:  # which names the temporary copy of a pipe
-            raise InputError(str(error).replace(str(path), file)) from None
+            raise InputError(str(error).replace(str(path), source_name(file))) from None
         except PermissionError as error:
             raise InputError(f"{file} cannot be read ({error.strerror}).") from None
-    return _parsed(text, file)
+    return _parsed(text, source_name(file))
 
 
 def _parsed(text: str, source: str) -> Queries:

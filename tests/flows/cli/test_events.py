@@ -20,7 +20,7 @@ def test_events_of_a_table_from_standard_input():
     assert [(event["doc_id"], event["text"]) for event in json_lines(done.stdout)] == [
         ("b", "Mia baked a cake")
     ]
-    assert done.stderr == 'Left out of -: line 2 has no text in "tale".\n'
+    assert done.stderr == 'Left out of standard input: line 2 has no text in "tale".\n'
 
 
 def test_events_of_a_pickle_are_its_own(tmp_path):

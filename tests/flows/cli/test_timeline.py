@@ -166,7 +166,7 @@ def test_order_takes_a_context_for_all_lines_or_on_each(tiny_ranker, tiny_model)
     )
     assert row["order"] == thenwhat.load(tiny_ranker).order(events, context="Cold.").order
     line = json.dumps({"events": events, "context": long})
-    with pytest.raises(InputError, match=r"Line 1 of -: .*their context take"):
+    with pytest.raises(InputError, match=r"Line 1 of standard input: .*their context take"):
         ask("order", "--input=-", "--model", tiny_ranker, text=line)
     assert json_lines(ask("order", "--input=-", "--model", tiny_model, text=line).stdout)
     with pytest.raises(InputError, match="cannot read a context"):
