@@ -22,7 +22,7 @@ from tasks.runtime.shards import ShardJob
 from tasks.runtime.stage import stage
 from thenwhat.errors import ThenwhatError
 
-_VERSION = 3
+_VERSION = 4
 _WORKERS_PER_GPU = 4  # most of tagging is spent on the CPU, so one worker leaves a GPU idle
 
 

@@ -1,5 +1,6 @@
 """Extract events from text, with any labeller."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,14 @@ from thenwhat.types import FACTUAL, Argument, Event
 
 VERB_ROLES = {"V", "C-V"}
 Texts = Sequence[tuple[str, Sequence[Offsets]]]  # each with its sentences' offsets
+# "Rome, June 3 (AFP) - " or "OSLO — ", but not a subject before an aside: "NASA - America's own - "
+_DATELINE = re.compile(
+    r"""(?: (?:[A-Z0-9][\w.'-]*,?\s){1,6} \((?:AP|AFP|Reuters|CNN|UPI|Xinhua|Bloomberg)\)
+          | [A-Z][A-Z .'-]{2,24}[A-Z] (?:,(?:\s[A-Z0-9][\w.]*,?){1,4})? (?!\s?\W+\w.*(?:\s-|[–—])) )
+        \s?(?:\s[-_]\s|--|[–—])\s?(?=[A-Z0-9"“])""",
+    re.VERBOSE,
+)
+_MAX_DATELINE_SENTENCE = 2  # after a headline and a byline
 
 
 def extract_events(
@@ -24,7 +33,9 @@ def extract_events(
     sentences = [
         (text_index, sentence_index, text, *words_of(text, sentence))
         for text_index, (text, offsets) in enumerate(texts)
-        for sentence_index, sentence in enumerate(offsets)
+        for sentence_index, sentence in enumerate(
+            _without_dateline(text, offsets) if wording == "full" else offsets
+        )
     ]
     labelled = labeller.frames([without_prefixes(words) for *_, words in sentences], nouns=nouns)
     events: list[list[Event]] = [[] for _ in texts]
@@ -32,6 +43,14 @@ def extract_events(
         sentence = Sentence(text, offsets, [word.lower() for word in words])
         events[text_index] += _events(*join_compounds(sentence, frames), number, wording)
     return events
+
+
+def _without_dateline(text: str, sentences: Sequence[Offsets]) -> Sequence[Offsets]:
+    """Leave out a news text's dateline, which a tagger takes for part of the lead's arguments."""
+    for i, (start, end) in enumerate(sentences[: _MAX_DATELINE_SENTENCE + 1]):
+        if dateline := _DATELINE.match(text, start, end):
+            return [*sentences[:i], (dateline.end(), end), *sentences[i + 1 :]]
+    return sentences
 
 
 def _events(

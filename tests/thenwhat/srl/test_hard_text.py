@@ -45,6 +45,22 @@ def test_a_title_and_a_time_end_no_sentence():
     assert event.text == "Mr. Hale left at 9 a.m. on Monday"
 
 
+@pytest.mark.parametrize(
+    "dateline",
+    ["LONDON (Reuters) - ", "LEEDS, March 5, 2024 - ", "NEW YORK—", "Rome, June 3 (AFP) -- "],
+)
+def test_a_dateline_is_no_part_of_an_event(dateline):
+    text = f"Mill lost\n\n{dateline}A storm destroyed the mill, police said."
+    said = thenwhat.events(text)[-1]
+    assert said.text == "A storm destroyed the mill police said"
+    assert all(text[a.start : a.end] == a.text for a in said.arguments)
+
+
+@pytest.mark.parametrize("aside", [" - America's space agency - ", "—America's space agency—"])
+def test_a_subject_in_capitals_is_no_dateline(aside):
+    assert thenwhat.events(f"NASA{aside}launched a probe.")[-1].text.startswith("NASA")
+
+
 def test_a_word_of_5000_letters_stays_whole():
     word = "".join(random.Random(0).choices("abcdefgh", k=5000))
     first, second = thenwhat.events(f"Ida painted the {word} red. Then she slept.")
