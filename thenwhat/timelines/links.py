@@ -43,6 +43,7 @@ class Link(NamedTuple):
     is_after: bool
     reason: Reason
     overlaps: bool = False  # they are simultaneous, and the order is that of their starts
+    is_immediate: bool = False  # one follows right on the other, so a time of either dates both
 
     @property
     def pair(self) -> tuple[int, int]:
