@@ -6,6 +6,7 @@ import unicodedata
 
 Offsets = tuple[int, int]
 
+NEWS_AGENCY = r"\((?:AP|AFP|Reuters|CNN|UPI|Xinhua|Bloomberg)\)"  # as a dateline credits it
 BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n)+")
 
 # These keep their full stop: "Mr." is one word.

@@ -11,15 +11,16 @@ from thenwhat.srl.factuality import factuality, noun_factuality
 from thenwhat.srl.frames import Frame, Labeller, Span
 from thenwhat.srl.morphology import noun_lemma
 from thenwhat.srl.wording import Sentence, Wording, full_text, paper_text, spelt_out
-from thenwhat.text import Offsets, words_of
+from thenwhat.text import NEWS_AGENCY, Offsets, words_of
 from thenwhat.types import FACTUAL, Argument, Event
 
 VERB_ROLES = {"V", "C-V"}
 Texts = Sequence[tuple[str, Sequence[Offsets]]]  # each with its sentences' offsets
 # "Rome, June 3 (AFP) - " or "OSLO — ", but not a subject before an aside: "NASA - America's own - "
 _DATELINE = re.compile(
-    r"""(?: (?:[A-Z0-9][\w.'-]*,?\s){1,6} \((?:AP|AFP|Reuters|CNN|UPI|Xinhua|Bloomberg)\)
-          | [A-Z][A-Z .'-]{2,24}[A-Z] (?:,(?:\s[A-Z0-9][\w.]*,?){1,4})? (?!\s?\W+\w.*(?:\s-|[–—])) )
+    rf"""(?: (?:[A-Z0-9][\w.'-]*,?\s){{1,6}} {NEWS_AGENCY}
+          | [A-Z][A-Z .'-]{{2,24}}[A-Z] (?:,(?:\s[A-Z0-9][\w.]*,?){{1,4}})?
+            (?!\s?\W+\w.*(?:\s-|[–—])) )
         \s?(?:\s[-_]\s|--|[–—])\s?(?=[A-Z0-9"“])""",
     re.VERBOSE,
 )

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
+from thenwhat.text import NEWS_AGENCY
 from thenwhat.timelines.structure import Structure
 from thenwhat.timelines.times.expressions import find_times
 from thenwhat.timelines.times.readers import TimeExpression
@@ -24,8 +25,9 @@ _DATELINE_LABEL = re.compile(
     r"|(?:[A-Z][\w.'-]*,?\s+|\(\w+\)\s*|[-–—|·]\s*|(?i:by)\s)+"
 )
 _AGENCY = re.compile(
-    r"\((?:AP|AFP|Reuters|CNN|UPI|Xinhua|Bloomberg)\)"
-    r"|\A\s*(?!CHAPTER|BOOK|PART|NOTE|TODO|INFO|WARN|ERROR)[A-Z]{4,}(?:[ ,][\w ,.]{0,30})?\s[-–—_]"
+    NEWS_AGENCY
+    + r"|\A\s*(?!CHAPTER|BOOK|PART|NOTE|TODO|INFO|WARN|ERROR)"
+    + r"[A-Z]{4,}(?:[ ,][\w ,.]{0,30})?\s[-–—_]"
 )
 _FIRST_PERSON = re.compile(r"\b(?:I|[Ww]e|[Mm]y|me)\b")
 _PERSONAL = re.compile(r"(?i)(?:s?he|they|I|we|you|his|her|my|our)\b")
