@@ -23,7 +23,6 @@ _CONNECTIVE = re.compile(
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_IMMEDIATE = re.compile(r"(?i)when|upon|as\ssoon\sas|the\smoment")
 _ADVERB = re.compile(
     r"""\b(?:
       (?P<later>(?<!by\s)(?<!until\s)(?<!since\s)(?<!back\s)then|later|afterwards?|subsequently|thereafter|eventually|finally
@@ -86,11 +85,13 @@ def _phrase_links(structure: Structure, match: re.Match[str]) -> Iterator[Link]:
     if match[0].lower() == "once" and (first.pos == "noun" or first.start - match.end() <= 1):
         return  # "he once lived there"
     reason = Reason("cause" if match.lastgroup == "cause" else "connective", (match.span(),))
-    overlaps, is_immediate = match.lastgroup == "meanwhile", bool(_IMMEDIATE.fullmatch(match[0]))
+    overlaps = match.lastgroup == "meanwhile"
+    # "Since" and "until" name the far end of a span, which says little of when its event is.
+    dates_anchor = match.lastgroup in ("when", "earlier") and match[0].lower() != "since"
     for host, dependent in product(hosts, dependents):
         is_after = _is_after(match, events[dependent], events[host], text)
         for anchor in _with_subject(structure, host):
-            yield Link(dependent, anchor, is_after, reason, overlaps, is_immediate)
+            yield Link(dependent, anchor, is_after, reason, overlaps, dates_anchor)
 
 
 def _landmark_links(structure: Structure, matches: list[re.Match[str]]) -> Iterator[Link]:

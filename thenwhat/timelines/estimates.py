@@ -150,7 +150,7 @@ class Estimator:
                 return known.time
         if (link := self._link_to.get(i)) and (known := self._known(link.event)):
             is_consistent = (known.time > self._cursor) == link.is_after
-            sets_the_time = link.is_immediate or link.event < i
+            sets_the_time = link.dates_anchor or link.event < i
             is_dated = link.event in self._dates.of_events
             if (sets_the_time and is_dated) or link.overlaps or not is_consistent:
                 return known.time

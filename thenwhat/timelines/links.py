@@ -43,7 +43,7 @@ class Link(NamedTuple):
     is_after: bool
     reason: Reason
     overlaps: bool = False  # they are simultaneous, and the order is that of their starts
-    is_immediate: bool = False  # one follows right on the other, so a time of either dates both
+    dates_anchor: bool = False  # an undated `anchor` takes the stated time of `event`
 
     @property
     def pair(self) -> tuple[int, int]:
